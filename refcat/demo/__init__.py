@@ -1,0 +1,1 @@
+"""A small invented sample in every input format."""

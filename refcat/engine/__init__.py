@@ -1,0 +1,1 @@
+"""Runs partition functions in parallel, and remembers what they wrote."""

@@ -1,0 +1,70 @@
+"""Cuts bucketed parts into partitions that fit in a worker."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from refcat.engine.runner import Runner
+from refcat.storage import BUCKETS, Output, Part, Partition
+
+# A file is read by at most about this many partitions. Past that each would read mostly others' rows.
+FAN_OUT = 32
+
+# Work below this share of a partition is not worth spreading over the workers.
+_SMALL = 1 / 16
+
+
+def partition(run: Runner, parts: Sequence[Part], growth: float = 1) -> list[Partition]:
+    """Partitions that cover every bucket. `growth` is how much larger than its input a unit's work is."""
+    return split(run, parts, partition_count(run, growth * sum(part.weight for part in parts)))
+
+
+def copartition(run: Runner, *tables: Sequence[Part], growth: float = 1) -> list[tuple[Partition, ...]]:
+    """The same ranges of buckets from each of several tables, for a join."""
+    count = partition_count(run, growth * sum(part.weight for table in tables for part in table))
+    return list(zip(*(split(run, table, count) for table in tables), strict=True))
+
+
+def partition_count(run: Runner, weight: float) -> int:
+    if weight <= run.partition_bytes * _SMALL:
+        return 1
+    rounds = ceil(weight / run.partition_bytes / run.pool.workers)
+    return min(rounds * run.pool.workers, BUCKETS)
+
+
+def split(run: Runner, parts: Sequence[Part], count: int) -> list[Partition]:
+    """Exactly `count` partitions of equal width."""
+    while wide := _too_wide(parts, count):
+        narrow = [part for part in parts if (part.start, part.stop) not in wide]
+        calls = [(piece,) for group in wide.values() for piece in _pieces(run, group)]
+        parts = narrow + run.map(_regroup, calls)["rows"]
+    bounds = [ceil(BUCKETS * position / count) for position in range(count + 1)]
+    held: list[list[Part]] = [[] for _ in range(count)]
+    for part in parts:
+        for position in range(part.start * count // BUCKETS, (part.stop - 1) * count // BUCKETS + 1):
+            held[position].append(part)
+    return [Partition(tuple(held[position]), *bounds[position : position + 2]) for position in range(count)]
+
+
+def _too_wide(parts: Sequence[Part], count: int) -> dict[tuple[int, int], list[Part]]:
+    groups = defaultdict(list)
+    for part in parts:
+        if (part.stop - part.start) * count > FAN_OUT * BUCKETS:
+            groups[part.start, part.stop].append(part)
+    return {bounds: group for bounds, group in groups.items() if len(group) > FAN_OUT}
+
+
+def _pieces(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
+    """One radix pass: a few files at a time, cut in FAN_OUT ranges. The number of files stays about the same."""
+    start, stop = parts[0].start, parts[0].stop
+    bounds = [start + (stop - start) * step // FAN_OUT for step in range(FAN_OUT + 1)]
+    batches = ceil(sum(part.weight for part in parts) / (FAN_OUT * run.partition_bytes)) or 1
+    size = ceil(len(parts) / batches)
+    for first in range(0, len(parts), size):
+        for low, high in itertools.pairwise(bounds):
+            yield Partition(tuple(parts[first : first + size]), low, high)
+
+
+def _regroup(out: Output, piece: Partition) -> None:
+    out.write_bucketed("rows", piece.read(), piece)

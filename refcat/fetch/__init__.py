@@ -1,0 +1,1 @@
+"""Downloads the inputs that are named by URL or by dump."""

@@ -1,0 +1,1 @@
+"""From matched references to the rows of the graph."""

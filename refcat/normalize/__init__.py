@@ -1,0 +1,1 @@
+"""Cleans text, names, numbers and identifiers, once, on the way in."""

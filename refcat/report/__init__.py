@@ -1,0 +1,1 @@
+"""A build's statistics, and the page that shows them."""

@@ -1,0 +1,110 @@
+"""Every setting, once. The command line, the Luigi parameters and the documentation are made from this."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from refcat.errors import RefcatError
+
+REFERENCE_INPUTS = ("releases", "refs", "crossref", "grobid", "wikipedia")
+INPUTS = (*REFERENCE_INPUTS, "openlibrary", "cdx", "overlap_with")
+EXPORTS = ("doi-table", "opencitations", "citation-counts", "elasticsearch")
+
+DEFAULT_PARTITION_ROWS = 200_000
+_MAIN_PROCESS_BYTES = 350_000_000
+_IDLE_WORKER_BYTES = 200_000_000
+_PEAK_BYTES_PER_ROW = 4_000
+_MIN_PARTITION_ROWS = 20_000
+
+
+def _setting(default: Any, value: str, help: str) -> Any:
+    return field(default=default, metadata={"value": value, "help": help})
+
+
+def _inputs(help: str) -> Any:
+    return _setting((), "P", help)
+
+
+@dataclass(frozen=True)
+class Settings:
+    data_dir: str = _setting("", "DIR", "where the cache and the snapshots are kept")
+
+    releases: tuple[str, ...] = _inputs("fatcat release export; or fatcat:latest, or fatcat:ITEM, to download one")
+    refs: tuple[str, ...] = _inputs("raw reference lines")
+    crossref: tuple[str, ...] = _inputs("Crossref works")
+    grobid: tuple[str, ...] = _inputs("GROBID TEI files")
+    wikipedia: tuple[str, ...] = _inputs("Wikipedia citations; de=P says that P is from the German Wikipedia")
+    openlibrary: tuple[str, ...] = _inputs("Open Library dumps; or openlibrary:latest to download them")
+    cdx: tuple[str, ...] = _inputs("CDX or CDXJ files of web captures")
+    overlap_with: tuple[str, ...] = _inputs("another citation graph to compare with")
+    overrides: str = _setting("", "FILE", "a CSV of links to force or forbid")
+    max_rejected: float = _setting(0.01, "SHARE", "the share of a file's lines that may be unreadable")
+
+    processes: int = _setting(0, "N", "worker processes; 0 is one per core")
+    memory: str = _setting("", "SIZE", "memory for the whole run, such as 2GB; on a cluster, for one worker")
+    partition_rows: int = _setting(0, "N", "references that a worker takes at once; 0 follows from the memory")
+    cluster: str = _setting("", "ADDRESS", "a Dask scheduler to run the partitions on")
+
+    keys: tuple[str, ...] = _setting((), "NAME", "a key for fuzzy candidates, built in or module:name; default: all")
+    crowd_limit: int = _setting(20, "N", "a key that more records share is narrowed, or else skipped")
+    max_candidates: int = _setting(8, "N", "candidates verified per reference")
+    evaluation_sample: int = _setting(5000, "N", "references whose DOI is hidden to estimate precision and recall")
+
+    wayback_budget: int = _setting(0, "N", "URLs to look up at the Wayback CDX API per month")
+    wayback_rate: float = _setting(24.0, "N", "requests a minute to the CDX API")
+    live_sample: int = _setting(0, "N", "archived URLs to check on the live web")
+
+    export: tuple[str, ...] = _setting((), "NAME", f"a further export: {', '.join(EXPORTS)}")
+    licence: str = _setting("CC0-1.0", "TEXT", "the licence that the manifest states for the graph")
+    max_shrink: float = _setting(0.1, "SHARE", "how far the graph, or a sizeable part of it, may shrink")
+    accept_shrink: bool = _setting(False, "", "publish this build although it shrank")
+
+    archive_url: str = _setting("https://archive.org", "URL", "where fatcat's exports are")
+    openlibrary_url: str = _setting("https://openlibrary.org", "URL", "where Open Library's dumps are")
+    wayback_url: str = _setting("https://web.archive.org", "URL", "where the CDX API is")
+    retries: int = _setting(8, "N", "further tries after a request fails")
+    retry_wait: float = _setting(2.0, "SECONDS", "the first pause between tries, which then doubles")
+
+    def check(self) -> None:
+        if not self.data_dir:
+            raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
+        for name, value in vars(self).items():
+            lowest = 1 if name in ("crowd_limit", "max_candidates") else 0
+            if isinstance(value, int | float) and not value >= lowest:
+                raise RefcatError(f"{option(name)} must be at least {lowest}, not {value}")
+        for name in ("max_rejected", "max_shrink"):
+            if getattr(self, name) > 1:
+                raise RefcatError(f"{option(name)} is a share from 0 to 1, such as 0.1 for 10%")
+        if unknown := set(self.export) - set(EXPORTS):
+            raise RefcatError(f"no export is called {min(unknown)!r}: choose from {', '.join(EXPORTS)}")
+        self.plan()
+
+    def plan(self) -> tuple[int, int]:
+        """How many workers to start, and how many references each takes at once, to stay within the memory."""
+        workers = self.processes or _cores()
+        rows = DEFAULT_PARTITION_ROWS
+        if self.memory:
+            spare = parse_size(self.memory) - (0 if self.cluster else _MAIN_PROCESS_BYTES)
+            smallest_worker = _IDLE_WORKER_BYTES + _MIN_PARTITION_ROWS * _PEAK_BYTES_PER_ROW
+            if spare < smallest_worker:
+                needed = (_MAIN_PROCESS_BYTES + smallest_worker) // 10**6
+                raise RefcatError(f"--memory {self.memory} is too little: a build needs at least {needed}MB")
+            workers = 1 if self.cluster else min(workers, spare // smallest_worker)
+            rows = min(rows, (spare // workers - _IDLE_WORKER_BYTES) // _PEAK_BYTES_PER_ROW)
+        return workers, self.partition_rows or rows
+
+
+def option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_size(text: str) -> int:
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", text.strip().lower())
+    if not size:
+        raise RefcatError(f"{text!r} is not a size: write it like 2GB, 1500MB or 4GiB")
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** ("kmgt".index(size[2]) + 1))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

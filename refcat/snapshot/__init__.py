@@ -1,0 +1,1 @@
+"""Publishing, checking and comparing snapshots."""

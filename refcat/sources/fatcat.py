@@ -1,0 +1,118 @@
+"""fatcat's release export: records, and the references inside them."""
+
+from collections import Counter
+
+import polars as pl
+import pyarrow as pa
+
+from refcat.schema import NUMBER, RECORD, REFERENCE, conform
+from refcat.sources import fields
+from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.sources.lines import split_lines
+from refcat.sources.source import Block, Parsed, Source
+
+_REFERENCE_EXTRA = struct(
+    *("unstructured", "subtitle", "publisher", "volume", "issue", "pages", "page", "volume-title", "series-title"),
+    *("doi", "pmid", "pmcid", "arxiv_id", "isbn13", "isbn", "url"),
+    authors=TEXTS,
+)
+_RELATIONS = pa.list_(struct("relationType", "relatedIdentifier"))
+_RELEASE = struct(
+    *("ident", "work_id", "state", "redirect", "title", "subtitle", "original_title", "release_type", "release_stage"),
+    *("release_date", "volume", "issue", "pages", "number", "publisher", "container_id"),
+    release_year=INTEGER,
+    ext_ids=struct("doi", "pmid", "pmcid", "arxiv", "isbn13"),
+    container=struct("name", "issnl", extra=struct("abbrev")),
+    contribs=pa.list_(struct("raw_name", "given_name", "surname", "role")),
+    extra=struct(
+        "container_name",
+        subtitle=TEXTS,
+        crossref=struct("type", subtitle=TEXTS),
+        pubmed=struct(),
+        datacite=struct(relations=_RELATIONS),
+    ),
+    refs=pa.list_(
+        struct(
+            *("key", "title", "container_name", "locator", "target_release_id"),
+            index=INTEGER,
+            year=INTEGER,
+            extra=_REFERENCE_EXTRA,
+        )
+    ),
+)
+_VERSION_RELATIONS = ["IsVersionOf", "HasVersion", "IsIdenticalTo", "IsNewVersionOf", "IsPreviousVersionOf"]
+_ORIGINS = ("pubmed", "crossref", "datacite")
+
+_extra = pl.col("extra").struct
+
+
+def parse(block: Block) -> Parsed:
+    lines = read_json_lines(block.data, _RELEASE)
+    lines.require(fields.ident(pl.col("ident")).is_not_null(), "no release ident")
+    own_fields = pl.col("work_id", "title", "ext_ids", "refs", "redirect", "release_year", "contribs")
+    lines.require(pl.any_horizontal(own_fields.is_not_null(), pl.col("state") == "deleted"), "not a release")
+    releases = lines.rows.with_columns(fields.ident(pl.col(name)) for name in ("ident", "work_id", "redirect", "state"))
+    citable = releases.filter(~pl.col("state").is_in(["deleted", "wip"]).fill_null(False))
+    tables = {"records": _records(citable), "references": _references(releases)}
+    return Parsed(lines.lines, tables, lines.rejections, Counter(references=int(releases["refs"].list.len().sum())))
+
+
+def _records(releases: pl.DataFrame) -> pl.DataFrame:
+    person, relation, container = pl.element().struct, pl.element().struct, pl.col("container").struct
+    name = pl.coalesce(
+        person["raw_name"], pl.concat_str(person["given_name"], person["surname"], separator=" ", ignore_nulls=True)
+    )
+    authors = pl.col("contribs").list.filter(person["role"].fill_null("author") == "author")
+    people = pl.when(authors.list.len() > 0).then(authors).otherwise("contribs")
+    versions = _extra["datacite"].struct["relations"].list.filter(relation["relationType"].is_in(_VERSION_RELATIONS))
+    kind = _extra["crossref"].struct["type"]
+    records = releases.with_columns(people=people).select(
+        *("ident", "redirect", "title", "original_title", "volume", "issue", "pages", "publisher"),
+        pl.col("ext_ids").struct.field("doi", "pmid", "pmcid", "arxiv"),
+        work=pl.coalesce("work_id", "ident"),
+        type=pl.when(kind.is_in(["journal-issue", "journal-volume"])).then(kind).otherwise("release_type"),
+        stage="release_stage",
+        subtitle=pl.coalesce(
+            "subtitle", _extra["subtitle"].list.first(), _extra["crossref"].struct["subtitle"].list.first()
+        ),
+        authors=pl.col("people").list.eval(name),
+        surnames=pl.col("people").list.eval(person["surname"]),
+        year=pl.coalesce(fields.year(pl.col("release_year")), fields.year_in(pl.col("release_date"))),
+        date="release_date",
+        container=pl.coalesce(container["name"], _extra["container_name"]),
+        container_abbrev=container["extra"].struct["abbrev"],
+        issn=pl.coalesce(container["issnl"], "container_id"),
+        article_number="number",
+        isbns=pl.concat_list(pl.col("ext_ids").struct["isbn13"]).list.drop_nulls(),
+        related_dois=versions.list.eval(relation["relatedIdentifier"]),
+    )
+    return conform(records, RECORD)
+
+
+def _references(releases: pl.DataFrame) -> pl.DataFrame:
+    origin = pl.coalesce(pl.when(_extra[name].is_not_null()).then(pl.lit(f"fatcat-{name}")) for name in _ORIGINS)
+    listed = releases.filter(pl.col("refs").list.len() > 0).select(
+        "refs",
+        position=pl.int_ranges(pl.col("refs").list.len()),
+        source_ident="ident",
+        source_work="work_id",
+        source_year=fields.year(pl.col("release_year")),
+        source_stage="release_stage",
+        provenance=origin.fill_null("fatcat"),
+    )
+    entries = listed.explode("refs", "position").unnest("refs").unnest("extra")
+    # Crossref's importer keeps the first page in `locator`.
+    first_page = pl.when(pl.col("provenance") == "fatcat-crossref").then("locator")
+    references = entries.with_columns(
+        index=pl.coalesce(pl.col("index").cast(NUMBER, strict=False), "position") + 1,
+        year=fields.year(pl.col("year")),
+        container=pl.coalesce("container_name", "volume-title", "series-title"),
+        pages=pl.coalesce("pages", "page", first_page),
+        target_ident="target_release_id",
+        arxiv="arxiv_id",
+        isbn=pl.coalesce("isbn13", "isbn"),
+    )
+    return conform(references, REFERENCE)
+
+
+FATCAT = Source("a fatcat release export", split_lines, parse)

@@ -1,0 +1,25 @@
+"""Field clean-ups that every source needs. An unusable value becomes null, and costs nothing else."""
+
+import polars as pl
+
+from refcat.schema import NUMBER
+
+EARLIEST_YEAR, LATEST_YEAR = 1000, 2200
+
+
+def year(number: pl.Expr) -> pl.Expr:
+    return pl.when(number.is_between(EARLIEST_YEAR, LATEST_YEAR)).then(number).cast(NUMBER)
+
+
+def year_in(text: pl.Expr) -> pl.Expr:
+    """The year in `2001a` or `April 10, 1998`."""
+    return year(text.str.extract(r"(?:^|[^0-9])([12][0-9]{3})(?:[^0-9]|[01][0-9][0-3][0-9]$|$)").cast(NUMBER))
+
+
+def filled(text: pl.Expr) -> pl.Expr:
+    stripped = text.str.strip_chars()
+    return pl.when(stripped != "").then(stripped)
+
+
+def ident(text: pl.Expr) -> pl.Expr:
+    return filled(text).str.to_lowercase()

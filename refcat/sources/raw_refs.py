@@ -1,0 +1,49 @@
+"""Raw reference lines, as fatcat-scholar writes them."""
+
+from collections import Counter
+
+import polars as pl
+
+from refcat.schema import NUMBER, REFERENCE, conform
+from refcat.sources import fields
+from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.sources.lines import split_lines
+from refcat.sources.source import Block, Parsed, Source
+
+_LINE = struct(
+    *("release_ident", "work_ident", "release_stage", "key", "locator", "target_release_id", "ref_source"),
+    release_year=INTEGER,
+    index=INTEGER,
+    biblio=struct(
+        *("unstructured", "title", "subtitle", "container_name", "publisher", "volume", "issue", "pages"),
+        *("doi", "pmid", "pmcid", "arxiv_id", "isbn", "url"),
+        contrib_raw_names=TEXTS,
+        year=INTEGER,
+    ),
+)
+
+
+def parse(block: Block) -> Parsed:
+    lines = read_json_lines(block.data, _LINE)
+    lines.require(pl.col("biblio").is_not_null() | pl.col("target_release_id").is_not_null(), "no biblio object")
+    lines.require(fields.ident(pl.col("release_ident")).is_not_null(), "no release_ident, so nothing cites it")
+    provenance = fields.ident(pl.col("ref_source")).fill_null("unknown")
+    references = lines.rows.unnest("biblio").with_columns(
+        source_ident=fields.ident(pl.col("release_ident")),
+        source_work=fields.ident(pl.col("work_ident")),
+        source_year=fields.year(pl.col("release_year")),
+        source_stage="release_stage",
+        provenance=provenance,
+        index=pl.col("index").cast(NUMBER, strict=False),
+        target_ident="target_release_id",
+        authors="contrib_raw_names",
+        year=fields.year(pl.col("year")),
+        container="container_name",
+        pages=pl.coalesce("pages", pl.when(provenance == "fatcat-crossref").then("locator")),
+        arxiv="arxiv_id",
+    )
+    counts = Counter(references=lines.lines - len(lines.rejections))
+    return Parsed(lines.lines, {"references": conform(references, REFERENCE)}, lines.rejections, counts)
+
+
+RAW_REFS = Source("a file of raw reference lines", split_lines, parse)

@@ -1,0 +1,175 @@
+"""Intermediate files: what they hold, how they are bucketed, and whether they are still whole."""
+
+import io
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+BUCKETS = 1 << 16
+ROW_GROUPS = 64
+MIN_ROW_GROUP = 8192
+
+# The bucket of a row whose `key` is a 64-bit hash.
+KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
+
+
+def stable_bucket(text: pl.Expr) -> pl.Expr:
+    """A bucket for text that is the same in every release, which snapshots rely on. Polars' own hash is not."""
+    tail = pl.concat_str(pl.lit(" " * 32), text).cast(pl.Binary).bin.tail(32)
+    words = tail.bin.reinterpret(dtype=pl.Array(pl.UInt32, 8))
+    mixed = text.str.len_bytes().cast(pl.UInt64)
+    for position in range(8):
+        mixed = (mixed + words.arr.get(position).cast(pl.UInt64)) * pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
+    return (mixed // (1 << 48)).cast(pl.UInt16).alias("bucket")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One finished file. If it has a `bucket` column, it is sorted by that, and holds buckets `start` to `stop`."""
+
+    path: str
+    rows: int
+    weight: int  # bytes in memory
+    start: int
+    stop: int
+    size: int
+    crc: int
+    changed_ns: int
+
+    @property
+    def identity(self) -> str:
+        """The unit that wrote it and its name there, which hold wherever the data directory is."""
+        return "/".join(self.path.rsplit("/", 2)[1:])
+
+    def intact(self) -> bool:
+        try:
+            stat = Path(self.path).stat()
+            return stat.st_size == self.size and (stat.st_ctime_ns == self.changed_ns or crc(self.path) == self.crc)
+        except OSError:
+            return False
+
+    def scan(self) -> pl.LazyFrame:
+        return scan([self])
+
+    def read(self, *columns: str) -> pl.DataFrame:
+        return self.scan().select(columns or pl.all()).collect()
+
+
+def scan(parts: Iterable[Part], schema: pl.Schema | None = None) -> pl.LazyFrame:
+    """The rows of the parts, in order. `schema` shapes the result where there may be no part."""
+    paths = [part.path for part in parts]
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False) if paths else pl.LazyFrame(schema=schema)
+
+
+def crc(path: str | Path) -> int:
+    checksum = 0
+    with Path(path).open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A range of buckets across the parts that hold some of it: what one worker takes into memory."""
+
+    parts: tuple[Part, ...]
+    start: int
+    stop: int
+
+    def scan(self, schema: pl.Schema | None = None) -> pl.LazyFrame:
+        if not self.parts:
+            return pl.LazyFrame(schema={**(schema or {}), "bucket": pl.UInt16})
+        if all(self.start <= part.start and part.stop <= self.stop for part in self.parts):
+            return scan(self.parts)
+        return scan(self.parts).filter(pl.col("bucket").is_between(self.start, self.stop - 1))
+
+    def read(self, *columns: str) -> pl.DataFrame:
+        return self.scan().select(columns or pl.all()).collect()
+
+
+@dataclass
+class Product:
+    """What a unit of work, or a whole stage, made: named lists of parts, counts that add up, and small notes."""
+
+    parts: dict[str, list[Part]] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> list[Part]:
+        return self.parts.get(name, [])
+
+    def all_parts(self) -> list[Part]:
+        return [part for parts in self.parts.values() for part in parts]
+
+    def intact(self) -> bool:
+        return all(part.intact() for part in self.all_parts())
+
+    @staticmethod
+    def gather(products: Iterable["Product"]) -> "Product":
+        whole = Product()
+        for product in products:
+            for name, parts in product.parts.items():
+                whole.parts.setdefault(name, []).extend(parts)
+            whole.counts.update(product.counts)
+            whole.notes.update(product.notes)
+        return whole
+
+
+class Output:
+    """Where a unit of work writes. Nothing in it counts until the unit returns."""
+
+    def __init__(self, folder: Path, unit: str) -> None:
+        self.folder = folder
+        self.unit = unit
+        self.product = Product()
+        self.counts = self.product.counts
+        self.notes = self.product.notes
+
+    def write(self, name: str, frame: pl.DataFrame) -> None:
+        self._write_parquet(name, frame, None, statistics=False)
+
+    def write_bucketed(self, name: str, frame: pl.DataFrame, within: Partition | None = None) -> None:
+        """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
+        if not frame["bucket"].is_sorted():
+            frame = frame.sort("bucket", maintain_order=True)
+        self._write_parquet(name, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
+
+    def write_bytes(
+        self, name: str, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
+    ) -> None:
+        path = self.path(name, suffix)
+        path.write_bytes(data)
+        self.add(name, path, rows, within=within)
+
+    def path(self, name: str, suffix: str) -> Path:
+        """A place for a file that the caller writes itself, and then passes to `add`."""
+        return self.folder / f"{name}-{len(self.product[name])}{suffix}"
+
+    def add(self, name: str, path: Path, rows: int = 0, weight: int = 0, within: Partition | None = None) -> None:
+        stat = path.stat()
+        start, stop = (within.start, within.stop) if within else (0, BUCKETS)
+        part = Part(str(path), rows, weight or stat.st_size, start, stop, stat.st_size, crc(path), stat.st_ctime_ns)
+        self.product.parts.setdefault(name, []).append(part)
+
+    def _write_parquet(self, name: str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
+        # Through memory, so that a full disk is a plain OSError.
+        encoded = io.BytesIO()
+        frame.write_parquet(encoded, compression="lz4", **options)
+        path = self.path(name, ".parquet")
+        path.write_bytes(encoded.getbuffer())
+        self.add(name, path, frame.height, weight(frame), within)
+
+
+def weight(frame: pl.DataFrame) -> int:
+    # Polars' estimate leaves out the 16 bytes that every string costs.
+    return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
+
+
+def total_rows(parts: Sequence[Part]) -> int:
+    return sum(part.rows for part in parts)

@@ -1,0 +1,1 @@
+"""Decides whether a pair is a link, and says why."""

@@ -1,0 +1,1 @@
+"""References to web pages, and their captures in the Wayback Machine."""

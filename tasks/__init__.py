@@ -1,0 +1,1 @@
+"""The Luigi DAG and the command line."""

@@ -1,0 +1,1 @@
+"""The verbs of the `refcat` command. Each module has `add_parser(commands)`."""
