@@ -1,13 +1,20 @@
 """Reading: one task per source."""
 
+import re
 from typing import Any, ClassVar
 
+from refcat.sources.crossref import CROSSREF
 from refcat.sources.fatcat import FATCAT
+from refcat.sources.grobid import GROBID
+from refcat.sources.openlibrary import OPENLIBRARY
 from refcat.sources.raw_refs import RAW_REFS
 from refcat.sources.reading import read_files
 from refcat.sources.source import Source
+from refcat.sources.wikipedia import DEFAULT_LANGUAGE, WIKIPEDIA
 
 from .inputs import InputStage
+
+_WITH_LANGUAGE = re.compile(r"([a-z]{2,3}(?:-[a-z]+)*|simple)=(.+)", re.IGNORECASE)
 
 
 class ReadSource(InputStage):
@@ -28,3 +35,32 @@ class ReadReleases(ReadSource):
 class ReadRefs(ReadSource):
     setting = "refs"
     source = RAW_REFS
+
+
+class ReadCrossref(ReadSource):
+    setting = "crossref"
+    source = CROSSREF
+
+
+class ReadGrobid(ReadSource):
+    setting = "grobid"
+    source = GROBID
+    outcome = "{references:,} references in {lines:,} files, {rejected_lines:,} files with no citing work"
+
+
+class ReadOpenLibrary(ReadSource):
+    setting = "openlibrary"
+    source = OPENLIBRARY
+
+
+class ReadWikipedia(ReadSource):
+    setting = "wikipedia"
+    source = WIKIPEDIA
+
+    def patterns(self) -> list[tuple[str, str]]:
+        return [_with_language(pattern) for _, pattern in super().patterns()]
+
+
+def _with_language(pattern: str) -> tuple[str, str]:
+    named = _WITH_LANGUAGE.fullmatch(pattern)
+    return (named[1].lower(), named[2]) if named else (DEFAULT_LANGUAGE, pattern)

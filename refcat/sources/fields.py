@@ -23,3 +23,21 @@ def filled(text: pl.Expr) -> pl.Expr:
 
 def ident(text: pl.Expr) -> pl.Expr:
     return filled(text).str.to_lowercase()
+
+
+def title_and_container(title: pl.Expr, journal: pl.Expr, volume: pl.Expr, series: pl.Expr) -> list[pl.Expr]:
+    """Crossref's four kinds of title as our two. Beside a journal, a `volume-title` is the title of the cited work."""
+    return [
+        pl.coalesce(title, pl.when(journal != volume).then(volume)).alias("title"),
+        pl.coalesce(journal, volume, series).alias("container"),
+    ]
+
+
+def list_of(text: pl.Expr) -> pl.Expr:
+    """A list of one, or null."""
+    return pl.when(text.is_not_null()).then(pl.concat_arr(text).arr.to_list())
+
+
+def pmcid(text: pl.Expr) -> pl.Expr:
+    """Wikipedia leaves out the prefix."""
+    return text.str.replace(r"^([0-9])", "PMC$1")

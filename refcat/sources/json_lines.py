@@ -15,6 +15,7 @@ from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE
 from refcat.sources.source import Rejection
 
 MAX_DEPTH = 1024  # orjson's own limit
+TOO_DEEP_CAUSE = f"nested over {MAX_DEPTH} deep"
 _RUN_BYTES = 1 << 20
 _MISFITS_PER_RUN = 16
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[]{}\n"))
@@ -135,7 +136,7 @@ def _load_object(line: bytes) -> dict[str, Any]:
         value = orjson.loads(line)
     except orjson.JSONDecodeError as error:
         too_deep = "depth" in error.msg or "recursion" in error.msg
-        raise ValueError(f"nested over {MAX_DEPTH} deep" if too_deep else f"not JSON: {error.msg}") from None
+        raise ValueError(TOO_DEEP_CAUSE if too_deep else f"not JSON: {error.msg}") from None
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
@@ -25,7 +26,7 @@ _MAX_SKIPPED_BYTES = 8 * MAX_LINE_BYTES
 @contextlib.contextmanager
 def open_stream(path: str) -> Iterator[io.BufferedReader]:
     """The file's decompressed bytes. A truncated or corrupt archive raises RefcatError when it is read."""
-    with Path(path).open("rb") as file:
+    with Path(path).open("rb", 1 << 16) as file:
         magic = file.peek(4)[:4]
         try:
             if magic[:2] == b"\x1f\x8b":
@@ -66,3 +67,9 @@ def _skip_line(stream: IO[bytes], line: int) -> None:
         if not piece or piece.endswith(b"\n"):
             return
     raise RefcatError(f"line {line}: {OVERLONG_CAUSE}, and no end of it is in sight")
+
+
+def text_lines(data: bytes) -> pl.DataFrame:
+    """A block's lines as `text`, with their number as `line`. Bytes that are not UTF-8 become U+FFFD."""
+    lines = pl.Series("text", [data.decode(errors="replace")]).str.split("\n").explode().str.strip_suffix("\r")
+    return lines.to_frame().with_row_index("line", 1)

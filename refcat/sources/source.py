@@ -26,6 +26,7 @@ class Block:
     first_line: int = 1
     member: str = ""  # the file inside an archive that it is from
     context: str = ""  # all else that parsing it needs, such as the file's header
+    line_offsets: tuple[int, ...] = ()  # if its lines are not the file's own: how far past `first_line` each began
 
 
 @dataclass

@@ -1,0 +1,17 @@
+"""Open Library's dumps as a catalog of books."""
+
+from typing import ClassVar
+
+from refcat.catalog.openlibrary import join_openlibrary
+
+from .read import ReadOpenLibrary
+from .stage import Stage
+
+
+class JoinOpenLibrary(Stage):
+    function = staticmethod(join_openlibrary)
+    needs: ClassVar = {"dumps": ReadOpenLibrary}
+    outcome = "{editions:,} editions, {works:,} works"
+
+    def wanted(self) -> bool:
+        return bool(self.upstream)
