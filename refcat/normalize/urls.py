@@ -1,0 +1,161 @@
+"""Finds the URLs in references, and undoes what typesetting and PDF extraction did to them."""
+
+import html
+import html.entities
+
+import polars as pl
+
+from refcat.normalize.surt import mend, respell, surt
+
+MAX_URL_LENGTH = 2048
+MAX_BREAKS = 3
+
+_SCHEME = r"(?i-u:https?|ftp)://"
+# Brackets belong to a URL only in pairs.
+_CHARACTER = r"""[^\x00-\x20\x7f-\xa0<>"()\[\]«»\u2000-\u206f\u2329\u232a\u27e8\u27e9\u3000-\u303f\uff00-\uff65]"""
+_WORD = rf"(?:{_CHARACTER}|\({_CHARACTER}*\)|\[{_CHARACTER}*\])+"
+_START = rf"(?:{_SCHEME}|(?i-u:www)[0-9]?\.)"
+_LABEL = r"[0-9A-Za-z_\xc0-\U0010ffff-]+"
+_HOST = rf"(?:{_LABEL}\.)+(?:xn--[0-9a-z-]+|[A-Za-z]{{2,}}|[\xc0-\U0010ffff]{{2,}})|[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}"
+_ADDRESS = rf"^[a-z]+://(?:{_HOST})(?::[0-9]{{1,5}})?(?:[/?#].*)?"
+_PUNCTUATION = ".,;:!?'`*|"
+
+_LOOKALIKES = {
+    **dict.fromkeys("∼˜≃⁓～", "~"),
+    **dict.fromkeys("‐‑‒–−", "-"),
+    **dict.fromkeys("\u00ad\u200b\u2060\ufeff", ""),
+    **dict.fromkeys("\x00\t\n\r\u00a0\u2009\u202f", " "),
+    **{f"\\{mark}": mark for mark in "_/&%#~"},
+    **{"{": "", "}": "", "ﬁ": "fi", "ﬂ": "fl", "ﬀ": "ff", "ﬃ": "ffi", "ﬄ": "ffl"},
+}
+_DAMAGED_START = r"(?i-u:tps?) ?:(?:[^/]|/[^/]|// |//(?i-u:http))|(?i-u:tps?) :|www\. |[,;](?i-u:https?)://"
+_SPACED_HOST = r"^[a-z]+://(?:[0-9a-z-]+(?:\. ?| \.))+?(?:(?:com|org|edu|gov|net)(?-u:\b)|[a-z]{2}/)"
+_GLUED_NOTE = r"[.,;](?:[Aa]ccessed|[Rr]etrieved|Last|Available|Viewed|Visited)(?:[0-9:,][^/]*)?$"
+_PLAYBACK = rf"^{_SCHEME}(?:web\.)?archive\.org/web/[0-9]{{4,14}}(?:[a-z]{{2}}_)?/?"
+# Words that follow a URL in a sentence. A site may well have a page called `2013` or `last`.
+_PROSE = r"^(?i-u:(?:19|20)[0-9]{2}|accessed|retrieved|last|visited|viewed|online|and|or|in|on|at)[.,;:]*$"
+_LIKE_A_PATH = r"[/=_]|\.[a-z]{2,5}(?-u:\b)|[a-z]-[a-z]"
+
+_NO_DOMAIN = r"^[^,)]*,www\)"  # as in `Proc. WWW.Springer`
+_IDENTIFIER = "|".join(
+    (
+        r"^org,doi[,)]",
+        r"^[^)]*,(?:dx-)?doi(?:-org)?(?:,dx)?\)/10\.",  # a publisher's resolver, or a library's proxy
+        r"^net,handle,hdl\)/10\.",
+        r"^(?:org,arxiv|gov,lanl,(?:xxx|arxiv))[,a-z]*\)/(?:(?:abs|pdf|html|ps|format|ftp)(?:/|$)|[0-9]{4}\.)",
+        r"^gov,nih,nlm,ncbi,pubmed\)/[0-9]",
+        r"^gov,nih,nlm,ncbi\)/(?:m/)?pubmed/?(?:\?term=)?[0-9]",
+        r"^gov,nih,nlm,ncbi\)/entrez/.*db=pubmed.*list_uids=[0-9]",
+        r"^(?:gov,nih,nlm,ncbi(?:,pmc)?|org,europepmc)\)/(?:labs/)?(?:pmc/)?articles/(?:pmc)?[0-9]",
+        r"^org,europepmc\)/(?:abstract|article)/(?:med|pmc)/",
+    )
+)
+
+
+def find_urls(queries: pl.DataFrame) -> pl.DataFrame:
+    """The pages that WEB_QUERY rows name: `ref`, `url`, `surt`, and the `written` URL with the text `after` it.
+
+    A URL that stands for a DOI, an arXiv id, a PMID or a PMCID names no page.
+    """
+    field = (
+        pl.col("url").str.strip_chars().str.replace(r"^(?://)?([0-9A-Za-z.-]+\.[A-Za-z]{2,}(?:[/?#]|$))", "http://$1")
+    )
+    texts = queries.select("ref", text=pl.concat_str(field, "unstructured", separator=" <> ", ignore_nulls=True))
+    marked = _plain_text(texts["text"]).str.replace_all(_START + _WORD, "\x00$0")
+    pieces = texts.with_columns(text=marked.str.split("\x00").list.slice(1)).explode("text").drop_nulls("text")
+    text = _mend_breaks(pieces["text"].str.head(MAX_URL_LENGTH + 1))
+    found = pieces.select("ref", text, written=text.str.extract(f"^{_WORD}", 0))
+    found = found.select("ref", "written", after=pl.col("text").str.strip_prefix(pl.col("written")))
+    return _pages(found, _trim(found["written"]))
+
+
+def readings(found: pl.DataFrame) -> pl.DataFrame:
+    """Every way to read each found URL, for captures to choose from: `ref`, `plain`, `rank`, `url`, `surt`, `likely`.
+
+    `plain` is the SURT of the reading that stands when none is confirmed. Of those confirmed, the lowest rank wins.
+    """
+    found = found.with_columns(plain="surt")
+    with_stop = found.filter(pl.col("written") == pl.col("url") + ".")
+    others = pl.concat([*_joins(found), with_stop.select("ref", "plain", url="written", rank=1, likely=False)])
+    others = _pages(others, others["url"]).filter(pl.col("surt") != pl.col("plain"))
+    plain = found.select("ref", "plain", "url", rank=0, likely=True, surt="surt")
+    return pl.concat([plain, others]).unique(["ref", "plain", "surt"], keep="first", maintain_order=True)
+
+
+def _plain_text(texts: pl.Series) -> pl.Series:
+    texts = mend(texts, "&[#0-9A-Za-z]+;", _unescape).str.replace_many(_LOOKALIKES)
+    return mend(texts, _DAMAGED_START, _mend_start)
+
+
+def _unescape(texts: pl.Series) -> pl.Series:
+    def character(entity: str) -> str:
+        # Python alone would read the `&copy` in `&copyright;`.
+        return html.unescape(entity) if entity[1] == "#" else html.entities.html5.get(entity[1:], entity)
+
+    return respell(texts.str.replace_all("&(?:amp;)+", "&"), "&#?[0-9A-Za-z]{1,12};", character)
+
+
+def _mend_start(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_all(r"((?i-u:https?|ftp)) ?: *(?:/ ?/? *|\\\\|(www\.))", "${1}://${2}")
+    texts = texts.str.replace_all(rf"(?:{_SCHEME})+({_SCHEME})", "$1").str.replace_all(rf"([,;])({_SCHEME})", "$1 $2")
+    return texts.str.replace_all(r"www\. +([0-9a-z-]+\. ?[a-z])", "www.$1")
+
+
+def _mend_breaks(texts: pl.Series) -> pl.Series:
+    """Texts that begin with a URL, with its scheme in order and those line breaks closed that are beyond doubt."""
+    texts = mend(texts, "^(?:[^hf]|[a-z]*[A-Z])", _with_scheme)
+    texts = mend(texts, r"^[a-z]+://[0-9a-z.-]+(?:\. | \.)[0-9a-z]", _close_host)
+    texts = mend(texts, r"^[^ ]*[-_=] +[0-9A-Za-z]", _close_path)
+    return mend(texts, "[0-9]--[0-9]", _single_hyphens)
+
+
+def _with_scheme(texts: pl.Series) -> pl.Series:
+    scheme = texts.str.extract(f"^{_SCHEME}", 0).str.to_lowercase().fill_null("http://")
+    return scheme + texts.str.replace(f"^{_SCHEME}", "")
+
+
+def _close_host(texts: pl.Series) -> pl.Series:
+    host = texts.str.extract(_SPACED_HOST, 0).fill_null("")
+    return host.str.replace_all(" ", "") + texts.str.replace(_SPACED_HOST, "")
+
+
+def _close_path(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace(r"^([^ ]*) +(accessed|retrieved|last|visited)(?-u:\b)", "$1 <> $2")
+    for _ in range(MAX_BREAKS):
+        texts = texts.str.replace(r"^([^ ]*[-_=]) +([0-9a-z]|[A-Z][0-9A-Za-z]*(?:[-_/]|\.[a-z]))", "${1}${2}")
+    return texts
+
+
+def _single_hyphens(texts: pl.Series) -> pl.Series:
+    """BibTeX takes the hyphen in `2018-11-29` for a range of pages. Twice, since the matches can overlap."""
+    page_range = r"([0-9])--([0-9]+(?-u:\b))"
+    return texts.str.replace_all(page_range, "$1-$2").str.replace_all(page_range, "$1-$2")
+
+
+def _trim(urls: pl.Series) -> pl.Series:
+    return urls.str.replace(_GLUED_NOTE, "").str.strip_chars_end(_PUNCTUATION)
+
+
+def _pages(rows: pl.DataFrame, urls: pl.Series) -> pl.DataFrame:
+    """The rows whose URL is that of a page, with its `url` and `surt`. A copy in the Wayback Machine names its page."""
+    urls = mend(urls, _PLAYBACK + ".", lambda copies: _with_scheme(copies.str.replace(_PLAYBACK, "")))
+    urls = mend(urls, "@", lambda urls: urls.str.replace("://[^/?#]*@", "://")).str.extract(_ADDRESS, 0)
+    rows = rows.with_columns(url=urls, surt=surt(urls))
+    is_page = ~pl.col("surt").str.contains(f"{_NO_DOMAIN}|{_IDENTIFIER}")
+    return rows.filter(is_page, pl.col("url").str.len_chars() <= MAX_URL_LENGTH)
+
+
+def _joins(found: pl.DataFrame) -> list[pl.DataFrame]:
+    """The URLs that result if the spaces after one are line breaks. Longer ones rank first."""
+    joins = []
+    found = found.with_columns(likely=False)
+    for breaks in range(1, MAX_BREAKS + 1):
+        word = pl.col("after").str.extract(f"^ +({_WORD})")
+        found = found.with_columns(word=word).filter(~pl.col("word").str.contains(_PROSE))
+        found = found.with_columns(
+            written=pl.col("written") + pl.col("word"),
+            after=pl.col("after").str.strip_chars_start(" ").str.strip_prefix(pl.col("word")),
+            likely=pl.col("word").str.contains(_LIKE_A_PATH) & pl.col("written").str.ends_with("/"),
+        )
+        joins.append(found.select("ref", "plain", url=_trim(found["written"]), rank=-breaks, likely="likely"))
+    return joins

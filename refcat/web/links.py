@@ -1,0 +1,101 @@
+"""Links references to web pages, and each page to its capture nearest in time."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.engine.lookup import Lookup, look_up, select, write_request
+from refcat.engine.runner import Runner
+from refcat.normalize.urls import find_urls, readings
+from refcat.schema import WEB_LINK, conform
+from refcat.storage import Output, Part, Product, total_rows
+from refcat.web.captures import ARCHIVED, CAPTURE, KEY, NOT_CHECKED, distance
+
+PLAYBACK = "https://web.archive.org/web/"
+_UNDATED = 9999  # so that a work without a year gets the newest capture
+_MENTION = ("ref", "plain")
+
+
+def link_pages(run: Runner, pages: Product, captures: Product, answers: Product) -> Product:
+    """`links`: a part of WEB_LINK rows for each part of `queries`."""
+    table = captures["captures"] + answers["captures"]
+    if not total_rows(table):
+        return run.map(_link_unchecked, [(queries,) for queries in pages["queries"]])
+    read = read_urls(run, pages)
+    linked = look_up(run, _link, table, read["requests"], [(part,) for part in read["readings"]])
+    return Product(read.parts | linked.parts, linked.counts)  # with the readings, so that they stay cached
+
+
+def read_urls(run: Runner, pages: Product) -> Product:
+    """For each part of `queries`, its `readings` and the `requests` for their captures."""
+    return run.map(_read_urls, [(queries,) for queries in pages["queries"]])
+
+
+def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The readings of the URLs in WEB_QUERY rows, each with its `status` and whether it was `chosen`; and the links.
+
+    `table` is the `captures` parts of IndexCaptures and ReadWaybackAnswers, and may be empty.
+    """
+    read = _readings(queries)
+    judged = _with_nearest_capture(read, select(table, read["key"]) if table else CAPTURE.to_frame())
+    chosen = _choose(judged)
+    marks = chosen.select(*_MENTION, "surt", chosen=True)
+    shown = judged.join(marks, on=[*_MENTION, "surt"], how="left", maintain_order="left")
+    return shown.select("ref", "url", "surt", "status", pl.col("chosen").fill_null(False)), _links(chosen)
+
+
+def _link_unchecked(out: Output, queries: Part) -> None:
+    links = WEB_LINK.to_frame()
+    if queries.rows:
+        found = find_urls(queries.read()).unique(["ref", "surt"], keep="first", maintain_order=True)
+        found = found.select("ref", target_url="url", target_url_surt="surt", target_archive_status=pl.lit(NOT_CHECKED))
+        links = conform(found, WEB_LINK)
+    out.write("links", links)
+    out.counts["links"] += links.height
+
+
+def _read_urls(out: Output, queries: Part) -> None:
+    read = _readings(queries.read())
+    out.write("readings", read)
+    write_request(out, "requests", read["key"])
+
+
+def _readings(queries: pl.DataFrame) -> pl.DataFrame:
+    years = queries.select("ref", year=pl.col("source_year").fill_null(_UNDATED))
+    return readings(find_urls(queries)).with_columns(KEY).join(years, on="ref", maintain_order="left")
+
+
+def _link(out: Output, captures: Lookup, read: Part) -> None:
+    links = _links(_choose(_with_nearest_capture(read.read(), captures.read())))
+    out.write("links", links)
+    out.counts["links"] += links.height
+    out.counts["archived"] += int((links["target_archive_status"] == ARCHIVED).sum())
+
+
+def _with_nearest_capture(read: pl.DataFrame, captures: pl.DataFrame) -> pl.DataFrame:
+    nearest = (
+        read.select("surt", "year")
+        .unique()
+        .join(captures.drop("key"), on="surt")
+        .sort(distance(pl.col("year")), "time", "original", nulls_last=True)
+        .unique(["surt", "year"], keep="first")
+    )
+    judged = read.join(nearest, on=["surt", "year"], how="left", maintain_order="left")
+    return judged.with_columns(pl.col("status").fill_null(NOT_CHECKED))
+
+
+def _choose(judged: pl.DataFrame) -> pl.DataFrame:
+    confirmed = pl.col("status") == ARCHIVED
+    standing = judged.filter(confirmed | (pl.col("rank") == 0))
+    ordered = standing.sort("ref", ~confirmed, "rank", maintain_order=True)
+    return ordered.unique(_MENTION, keep="first", maintain_order=True)
+
+
+def _links(chosen: pl.DataFrame) -> pl.DataFrame:
+    return chosen.unique(["ref", "surt"], keep="first", maintain_order=True).select(
+        "ref",
+        target_url="url",
+        target_url_surt="surt",
+        target_wayback_url=PLAYBACK + pl.col("time").dt.strftime("%Y%m%d%H%M%S/") + pl.col("original"),
+        target_archive_status="status",
+    )

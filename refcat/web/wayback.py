@@ -1,0 +1,123 @@
+"""Spends the month's budget of CDX API requests on the most cited pages that nothing else covers."""
+
+import logging
+import sqlite3
+from collections import Counter
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from refcat.engine.lookup import Lookup, look_up, write_table
+from refcat.engine.pool import Progress
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.errors import RefcatError
+from refcat.fetch.client import Client, NetworkError, Overloaded, check_url
+from refcat.inputs import InputFile, identify
+from refcat.storage import Output, Part, Partition, Product
+from refcat.web import answers
+from refcat.web.captures import CAPTURE
+from refcat.web.cdx_api import CdxApi
+from refcat.web.links import read_urls
+
+log = logging.getLogger("refcat")
+
+FAILURES_OF_AN_OUTAGE = 3
+_ASKED = pl.Schema({"key": pl.UInt64(), "month": pl.String()})
+
+
+def count_uncovered(run: Runner, pages: Product, captures: Product) -> Product:
+    """`uncovered`: how often each chunk cites each page that the CDX files lack."""
+    read = read_urls(run, pages)
+    calls = [(part,) for part in read["readings"]]
+    if not captures["captures"]:
+        counted = run.map(_count, [(None, *call) for call in calls])
+    else:
+        counted = look_up(run, _count, captures["captures"], read["requests"], calls)
+    return Product(read.parts | counted.parts)  # with the readings, so that they stay cached
+
+
+def _count(out: Output, captures: Lookup | None, read: Part) -> None:
+    covered = pl.col("key").is_in((captures.read() if captures else CAPTURE.to_frame())["key"].implode())
+    best_covered = pl.col("rank").filter(covered).min().over("ref", "plain").fill_null(1)
+    wanted = read.read().filter("likely", pl.col("rank") < best_covered)
+    counts = wanted.group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), cited=pl.col("ref").n_unique())
+    write_table(out, "uncovered", counts)
+
+
+def ask_wayback(
+    run: Runner,
+    cited: Product,
+    month: str,
+    wayback_budget: int,
+    store: Path,
+    wayback_url: str,
+    wayback_rate: float,
+    client: Client,
+    started: str,
+) -> Product:
+    """Add answers to the store. `unanswered` counts the pages that an outage left for the next run."""
+    if not wayback_rate:
+        raise RefcatError("--wayback-rate must be above 0; --wayback-budget 0 turns the look-ups off")
+    check_url(wayback_url)
+    api = CdxApi(wayback_url, wayback_rate, client)
+    with answers.open_store(store) as connection:
+        budget = wayback_budget - answers.asked_in(connection, month)
+        wanted = _most_wanted(run, cited, stored(store), month, budget) if budget > 0 else []
+        counts = _ask(api, wanted, connection, month, run.progress)
+    return Product(counts=counts, notes={"store": stored(store)[0].sha256, "started": started})
+
+
+def stored(store: Path) -> list[InputFile]:
+    """The store as an input, if there is one."""
+    if not store.exists():
+        return []
+    if store.with_name(f"{store.name}-journal").exists():
+        with answers.open_store(store):  # undoes the write that a killed run began
+            pass
+    return identify([store], store.with_name("hashes.json"))
+
+
+def _ask(api: CdxApi, wanted: list[list[str]], store: sqlite3.Connection, month: str, progress: Progress) -> Counter:
+    answered = failures = 0
+    for position, (surt, url) in enumerate(wanted):
+        progress("asking", position, len(wanted))
+        try:
+            status, timestamps = api.ask(url)
+        except NetworkError as error:
+            log.warning("No answer about %s, which stays not checked until the next run: %s", surt, error)
+            failures += 1
+            if failures == FAILURES_OF_AN_OUTAGE or isinstance(error, Overloaded):
+                break
+        else:
+            answers.add(store, answers.Answer(surt, url.partition("#")[0], month, status, " ".join(timestamps)))
+            answered, failures = answered + 1, 0
+    return Counter(answered=answered, unanswered=len(wanted) - answered)
+
+
+def _most_wanted(run: Runner, cited: Product, store: list[InputFile], month: str, budget: int) -> list[list[str]]:
+    """The SURT and URL of each page to ask for, in order."""
+    a_year_ago = f"{int(month[:4]) - 1}{month[4:]}"
+    pairs = copartition(run, cited["uncovered"], answers.read_answers(run, store)["asked"])
+    leaders = run.map(_rank, [(*pair, a_year_ago, budget) for pair in pairs if pair[0].parts])["leaders"]
+    return orjson.loads(Path(run.one(_list, leaders, budget)["list"][0].path).read_bytes()) if leaders else []
+
+
+def _rank(out: Output, cited: Partition, asked: Partition, a_year_ago: str, budget: int) -> None:
+    pages = cited.scan().group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), pl.col("cited").sum())
+    pages = pages.join(asked.scan(_ASKED), on="key", how="left").with_columns(again=pl.col("month").is_not_null())
+    out.write("leaders", _leaders(pages.filter(~pl.col("again") | (pl.col("month") <= a_year_ago)), budget))
+
+
+def _list(out: Output, leaders: list[Part], budget: int) -> None:
+    best = leaders[0].read()
+    for part in leaders[1:]:
+        best = _leaders(pl.concat([best.lazy(), part.scan()]), budget)
+    out.write_bytes("list", orjson.dumps(best.select("surt", "url").rows()), ".json")
+
+
+def _leaders(pages: pl.LazyFrame, budget: int) -> pl.DataFrame:
+    """Pages never asked for come before those whose answer is a year old."""
+    ordered = pages.sort("again", "cited", "surt", descending=[False, True, False])
+    return ordered.select("surt", "url", "again", "cited").head(budget).collect()

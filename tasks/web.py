@@ -1,0 +1,112 @@
+"""Web pages: the captures in CDX files and at the Wayback Machine, the links to them, and the live web."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from refcat.errors import RefcatError
+from refcat.fetch.client import Client
+from refcat.sources.cdx import CDX
+from refcat.web.answers import STORE, read_answers
+from refcat.web.captures import index_captures
+from refcat.web.links import link_pages
+from refcat.web.live import check_live_web
+from refcat.web.wayback import ask_wayback, count_uncovered, stored
+
+from .base import RefcatTask
+from .match import FindPages
+from .read import ReadSource
+from .stage import Stage
+
+
+class ReadCaptures(ReadSource):
+    setting = "cdx"
+    source = CDX
+
+
+class IndexCaptures(Stage):
+    function = staticmethod(index_captures)
+    needs: ClassVar = {"files": ReadCaptures}
+    outcome = "{pages:,} archived pages"
+
+    def wanted(self) -> bool:
+        return bool(self.upstream)
+
+
+class CountUncoveredPages(Stage):
+    function = staticmethod(count_uncovered)
+    needs: ClassVar = {"pages": FindPages, "captures": IndexCaptures}
+
+
+class AskWayback(Stage):
+    """Its result is the store of answers, which ReadWaybackAnswers takes as an input."""
+
+    function = staticmethod(ask_wayback)
+    needs: ClassVar = {"cited": CountUncoveredPages}
+    uses = ("wayback_budget",)
+    outcome = "{answered:,} answers, {unanswered:,} left for the next run"
+
+    def arguments(self) -> dict[str, Any]:
+        return {"month": _month(self)}
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "store": _store(self),
+            "wayback_url": self.wayback_url,
+            "wayback_rate": self.wayback_rate,
+            "client": Client(self.retries, self.retry_wait),
+            "started": self.started,
+        }
+
+    def is_done(self) -> bool:
+        """What an outage left is tried again, but not in the same run."""
+        if not super().is_done():
+            return False
+        product = self.product()
+        settled = not product.counts["unanswered"] or product.notes["started"] == self.started
+        return settled and [product.notes["store"]] == [file.sha256 for file in stored(_store(self))]
+
+
+class ReadWaybackAnswers(Stage):
+    """Known by the store's content, so a run that learns nothing new changes nothing downstream."""
+
+    function = staticmethod(read_answers)
+    outcome = "{answers:,} answers"
+
+    def wanted(self) -> bool:
+        return bool(self.wayback_budget) or _store(self).exists()
+
+    def requires(self) -> list[RefcatTask]:
+        return [self.sibling(AskWayback)] if self.wayback_budget else []
+
+    def arguments(self) -> dict[str, Any]:
+        if not all(task.is_done() for task in self.requires()):
+            raise RefcatError("the Wayback Machine has not been asked yet")
+        return {"files": stored(_store(self))}
+
+
+class LinkWebPages(Stage):
+    function = staticmethod(link_pages)
+    needs: ClassVar = {"pages": FindPages, "captures": IndexCaptures, "answers": ReadWaybackAnswers}
+    outcome = "{links:,} links, {archived:,} to archived pages"
+
+
+class CheckLiveWeb(Stage):
+    function = staticmethod(check_live_web)
+    needs: ClassVar = {"links": LinkWebPages}
+    uses = ("live_sample",)
+    outcome = "{checked:,} checked, {alive:,} alive, {gone:,} gone"
+
+    def wanted(self) -> bool:
+        return bool(self.live_sample)
+
+    def arguments(self) -> dict[str, Any]:
+        return {"month": _month(self)}
+
+
+def _month(task: RefcatTask) -> str:
+    """The month of a Monthly run, or else the one in which the run began."""
+    return task.month or task.started[:7]
+
+
+def _store(task: RefcatTask) -> Path:
+    return Path(task.data_dir).expanduser().resolve() / STORE
