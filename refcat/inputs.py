@@ -15,7 +15,7 @@ from refcat.errors import RefcatError
 log = logging.getLogger("refcat")
 
 # What dumps are shipped with, and what file managers add. In a folder these are not data.
-_BESIDE_THE_DATA = ("readme", "license", "licence", "manifest", "md5sum", "sha1sum", "sha256sum", "thumbs.db", ".", "_")
+BESIDE_THE_DATA = ("readme", "license", "licence", "manifest", "md5sum", "sha1sum", "sha256sum", "thumbs.db", ".", "_")
 _LARGE = 1 << 30
 
 
@@ -50,7 +50,7 @@ def find_files(pattern: str) -> list[Path]:
 
 def _files_below(folder: Path) -> Iterable[Path]:
     for entry in folder.iterdir():
-        if not entry.name.lower().startswith(_BESIDE_THE_DATA):
+        if not entry.name.lower().startswith(BESIDE_THE_DATA):
             yield from _files_below(entry) if entry.is_dir() else [entry]
 
 
