@@ -19,7 +19,7 @@ _REFERENCE = struct(
     *("article-title", "journal-title", "volume-title", "series-title"),
 )
 _WORK = struct(
-    *("DOI", "type", "subtype", "publisher", "volume", "issue", "page", "article-number"),
+    *("DOI", "type", "publisher", "volume", "issue", "page", "article-number"),
     **dict.fromkeys(("title", "subtitle", "original-title", "container-title", "short-container-title"), TEXTS),
     **dict.fromkeys(_DATES, _DATE),
     ISSN=TEXTS,

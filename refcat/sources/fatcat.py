@@ -5,16 +5,19 @@ from collections import Counter
 import polars as pl
 import pyarrow as pa
 
-from refcat.schema import NUMBER, RECORD, REFERENCE, conform
+from refcat.schema import RECORD, REFERENCE, conform
 from refcat.sources import fields
-from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
-from refcat.sources.lines import split_lines
+from refcat.sources.json_documents import split_json
+from refcat.sources.json_lines import INTEGER, TEXTS, JsonLines, read_json_lines, struct
+from refcat.sources.json_values import load_object
 from refcat.sources.source import Block, Parsed, Source
 
 _REFERENCE_EXTRA = struct(
-    *("unstructured", "subtitle", "publisher", "volume", "issue", "pages", "page", "volume-title", "series-title"),
+    *("unstructured", "subtitle", "publisher", "volume", "issue", "pages", "page"),
+    *("journal-title", "volume-title", "series-title"),
     *("doi", "pmid", "pmcid", "arxiv_id", "isbn13", "isbn", "url"),
     authors=TEXTS,
+    crossref=struct("author", "unstructured", "volume", "issue", "doi"),  # where imports of 2018 put them
 )
 _RELATIONS = pa.list_(struct("relationType", "relatedIdentifier"))
 _RELEASE = struct(
@@ -28,7 +31,7 @@ _RELEASE = struct(
         "container_name",
         subtitle=TEXTS,
         crossref=struct("type", subtitle=TEXTS),
-        pubmed=struct(),
+        pubmed=struct(pub_types=TEXTS),
         datacite=struct(relations=_RELATIONS),
     ),
     refs=pa.list_(
@@ -41,7 +44,7 @@ _RELEASE = struct(
     ),
 )
 _VERSION_RELATIONS = ["IsVersionOf", "HasVersion", "IsIdenticalTo", "IsNewVersionOf", "IsPreviousVersionOf"]
-_ORIGINS = ("pubmed", "crossref", "datacite")
+_ORIGINS = {"pubmed": "pub_types", "crossref": "type", "datacite": "relations"}  # each with a member that is usual
 
 _extra = pl.col("extra").struct
 
@@ -52,6 +55,7 @@ def parse(block: Block) -> Parsed:
     own_fields = pl.col("work_id", "title", "ext_ids", "refs", "redirect", "release_year", "contribs")
     lines.require(pl.any_horizontal(own_fields.is_not_null(), pl.col("state") == "deleted"), "not a release")
     releases = lines.rows.with_columns(fields.ident(pl.col(name)) for name in ("ident", "work_id", "redirect", "state"))
+    releases = releases.with_columns(provenance=_provenances(lines))
     citable = releases.filter(~pl.col("state").is_in(["deleted", "wip"]).fill_null(False))
     tables = {"records": _records(citable), "references": _references(releases)}
     return Parsed(lines.lines, tables, lines.rejections, Counter(references=int(releases["refs"].list.len().sum())))
@@ -89,8 +93,25 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
     return conform(records, RECORD)
 
 
+def _provenances(lines: JsonLines) -> pl.Series:
+    """From the first origin in `extra` that is not empty. Where our schema sees nothing in one, the line decides."""
+    present = [pl.when(_extra[name].is_not_null()).then(pl.lit(f"fatcat-{name}")) for name in _ORIGINS]
+    seems_empty = pl.any_horizontal(
+        _extra[name].is_not_null() & _extra[name].struct[member].is_null() for name, member in _ORIGINS.items()
+    )
+    rows = lines.rows.select(
+        "line", provenance=pl.coalesce(*present, pl.lit("fatcat")), unsure=seems_empty & (pl.col("refs").list.len() > 0)
+    )
+    unsure = rows["unsure"].arg_true()
+    return rows["provenance"].scatter(unsure, [_provenance(text) for text in lines.texts(rows["line"][unsure])])
+
+
+def _provenance(line: bytes) -> str:
+    extra = load_object(line)["extra"]
+    return next((f"fatcat-{name}" for name in _ORIGINS if isinstance(extra, dict) and extra.get(name)), "fatcat")
+
+
 def _references(releases: pl.DataFrame) -> pl.DataFrame:
-    origin = pl.coalesce(pl.when(_extra[name].is_not_null()).then(pl.lit(f"fatcat-{name}")) for name in _ORIGINS)
     listed = releases.filter(pl.col("refs").list.len() > 0).select(
         "refs",
         position=pl.int_ranges(pl.col("refs").list.len()),
@@ -98,15 +119,19 @@ def _references(releases: pl.DataFrame) -> pl.DataFrame:
         source_work="work_id",
         source_year=fields.year(pl.col("release_year")),
         source_stage="release_stage",
-        provenance=origin.fill_null("fatcat"),
+        provenance="provenance",
     )
     entries = listed.explode("refs", "position").unnest("refs").unnest("extra")
     # Crossref's importer keeps the first page in `locator`.
     first_page = pl.when(pl.col("provenance") == "fatcat-crossref").then("locator")
+    early, container, volume = pl.col("crossref").struct, pl.col("container_name"), pl.col("volume-title")
+    journal = pl.coalesce("journal-title", pl.when(container.ne_missing(volume)).then(container))
     references = entries.with_columns(
-        index=pl.coalesce(pl.col("index").cast(NUMBER, strict=False), "position") + 1,
+        *fields.title_and_container(pl.col("title"), journal, volume, pl.col("series-title")),
+        *(pl.coalesce(name, early[name]) for name in ("unstructured", "volume", "issue", "doi")),
+        authors=pl.coalesce("authors", fields.list_of(early["author"])),
+        index=pl.coalesce(fields.index(pl.col("index") + 1), pl.col("position") + 1),
         year=fields.year(pl.col("year")),
-        container=pl.coalesce("container_name", "volume-title", "series-title"),
         pages=pl.coalesce("pages", "page", first_page),
         target_ident="target_release_id",
         arxiv="arxiv_id",
@@ -115,4 +140,4 @@ def _references(releases: pl.DataFrame) -> pl.DataFrame:
     return conform(references, REFERENCE)
 
 
-FATCAT = Source("a fatcat release export", split_lines, parse)
+FATCAT = Source("a fatcat release export", split_json, parse)

@@ -16,6 +16,10 @@ def year_in(text: pl.Expr) -> pl.Expr:
     return year(text.str.extract(r"(?:^|[^0-9])([12][0-9]{3})(?:[^0-9]|[01][0-9][0-3][0-9]$|$)").cast(NUMBER))
 
 
+def index(number: pl.Expr) -> pl.Expr:
+    return pl.when(number >= 0).then(number).cast(NUMBER, strict=False)
+
+
 def filled(text: pl.Expr) -> pl.Expr:
     stripped = text.str.strip_chars()
     return pl.when(stripped != "").then(stripped)

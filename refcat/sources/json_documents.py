@@ -10,7 +10,7 @@ import numpy as np
 
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
-from refcat.sources.json_lines import MAX_DEPTH, TOO_DEEP_CAUSE
+from refcat.sources.json_values import MAX_DEPTH, TOO_DEEP_CAUSE
 from refcat.sources.lines import MAX_LINE_BYTES, line_blocks, open_stream
 from refcat.sources.source import Block
 

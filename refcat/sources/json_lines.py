@@ -1,26 +1,21 @@
 """Parses a block of JSON lines into a frame: in bulk where the lines fit the schema, and one by one where not."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 import pyarrow as pa
 import pyarrow.json
 
-from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE
+from refcat.sources.json_values import MAX_DEPTH, fitter, load_object
+from refcat.sources.lines import OVERLONG
 from refcat.sources.source import Rejection
 
-MAX_DEPTH = 1024  # orjson's own limit
-TOO_DEEP_CAUSE = f"nested over {MAX_DEPTH} deep"
 _RUN_BYTES = 1 << 20
 _MISFITS_PER_RUN = 16
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b"[]{}\n"))
-_NUMBER = re.compile(r"\d+")
-_NAME_FIELDS = ("name", "raw_name", "surname", "family", "value", "key")
+_SCAN_BYTES = 1 << 18  # stays in the processor's cache
 
 TEXT = pa.string()
 TEXTS = pa.list_(TEXT)
@@ -41,11 +36,21 @@ class JsonLines:
 
     def require(self, condition: pl.Expr, cause: str) -> None:
         """Reject the rows that do not meet the condition."""
-        failing = self.rows.filter(~condition.fill_null(False))["line"]
-        if len(failing):
-            lines = self.data.split(b"\n")
-            self.rejections += [Rejection(line, cause, _excerpt(lines[line - 1])) for line in failing]
-            self.rows = self.rows.filter(condition)
+        passes = self.rows.select(condition.fill_null(False)).to_series()
+        if not passes.all():
+            failing = self.rows["line"].filter(~passes)
+            texts = zip(failing, self.texts(failing), strict=True)
+            self.rejections += [Rejection(line, cause, _excerpt(text)) for line, text in texts]
+            self.rows = self.rows.filter(passes)
+
+    def texts(self, lines: Iterable[int]) -> Iterator[bytes]:
+        """These lines as they are written. Their numbers must ascend."""
+        start, current = 0, 1
+        for line in lines:
+            for _ in range(line - current):
+                start = self.data.index(b"\n", start) + 1
+            current, end = line, self.data.find(b"\n", start)
+            yield self.data[start : end if end >= 0 else None]
 
 
 def read_json_lines(data: bytes, shape: pa.StructType) -> JsonLines:
@@ -62,24 +67,22 @@ def read_json_lines(data: bytes, shape: pa.StructType) -> JsonLines:
 
 
 class _Reader:
+    """pyarrow reads a stream of objects and knows no lines. It is given only lines that begin with `{` and end with
+    `}`: no object can span two of those, so if it finds as many objects as lines, each line held one."""
+
     def __init__(self, data: bytes, shape: pa.StructType) -> None:
         self.data = memoryview(data)
-        self.shape = shape
+        self.fit = fitter(shape)
         self.schema = pa.schema(shape)
         self.options = pyarrow.json.ParseOptions(explicit_schema=self.schema, unexpected_field_behavior="ignore")
         self.tables: list[pa.Table] = []
         self.rejections: list[Rejection] = []
-        octets = np.frombuffer(data, np.uint8)
-        ends = np.append(np.flatnonzero(octets == ord("\n")), len(data))
-        starts = np.append(0, ends[:-1] + 1)
-        filled = ends > starts
-        is_object = np.zeros_like(filled)
-        is_object[filled] = octets[starts[filled]] == ord("{")
-        for position in np.flatnonzero(filled & ~is_object):
-            filled[position] = bool(data[starts[position] : ends[position]].strip())
+        starts, ends, openers = _find_lines(data)
+        filled, plain = _classify_lines(data, starts, ends)
+        for position in np.flatnonzero(plain & (openers > MAX_DEPTH)):
+            plain[position] = _is_readable(data[starts[position] : ends[position]])
         self.numbers = np.flatnonzero(filled) + 1
-        self.starts, self.ends = starts[filled], ends[filled]
-        self.suspect = (~is_object | _maybe_too_deep(data))[filled]
+        self.starts, self.ends, self.suspect = starts[filled], ends[filled], ~plain[filled]
 
     def read_run(self, first: int, stop: int) -> None:
         """Read some lines in bulk, taking out one by one those that pyarrow refuses."""
@@ -96,11 +99,12 @@ class _Reader:
 
     def _read_bulk(self, first: int, stop: int) -> int | None:
         """Read these lines, or else say before which one to try again."""
-        piece = self.data[self.starts[first] : self.ends[stop - 1]]
+        piece = pa.py_buffer(self.data[self.starts[first] : self.ends[stop - 1]])
         whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece) + 1)
         try:
+            _check_utf8(piece)
             table = pyarrow.json.read_json(pa.BufferReader(piece), whole, self.options)
-            table.validate(full=True)
+            table.validate(full=True)  # for an escape that is half a surrogate pair
         except pa.ArrowInvalid as error:
             row = re.search(r"in row (\d+)", str(error))
             return min(first + int(row[1]), stop - 1) if row else (first + stop) // 2
@@ -114,58 +118,53 @@ class _Reader:
         for position in range(first, stop):
             line = bytes(self.data[self.starts[position] : self.ends[position]])
             try:
-                rows.append(coerce(_load_object(line), self.shape))
+                rows.append(self.fit(load_object(line)))
             except ValueError as error:
                 self.rejections.append(Rejection(int(self.numbers[position]), str(error), _excerpt(line)))
-        self.tables.append(pa.Table.from_pylist(rows, self.schema))
+        if rows:
+            self.tables.append(pa.Table.from_pylist(rows, self.schema))
 
 
-def _maybe_too_deep(data: bytes) -> np.ndarray:
-    """For each line, whether its brackets nest past the limit. Those in strings count too, so orjson has the say."""
-    marks = np.frombuffer(b"\n" + data.translate(None, _NOT_STRUCTURE), np.uint8)
-    newline = marks == ord("\n")
-    depth = np.cumsum(np.where(newline, 0, (marks & 2).astype(np.int8) - 1), dtype=np.int32)  # openers have bit 2
-    starts = np.flatnonzero(newline)
-    return np.maximum.reduceat(depth, starts) - depth[starts] > MAX_DEPTH
+def _find_lines(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each line starts and ends, and how many brackets open in it, which is the deepest that it can nest."""
+    octets = np.frombuffer(data, np.uint8)
+    ends, opened_before, opened = [], [], 0
+    for start in range(0, len(data), _SCAN_BYTES):
+        piece = octets[start : start + _SCAN_BYTES]
+        newlines, openers = np.flatnonzero(piece == ord("\n")), np.flatnonzero(piece | 0x20 == ord("{"))  # or [
+        ends.append(start + newlines)
+        opened_before.append(opened + openers.searchsorted(newlines))
+        opened += len(openers)
+    all_ends = np.concatenate([*ends, [len(data)]])
+    return np.append(0, all_ends[:-1] + 1), all_ends, np.diff(np.concatenate([[0], *opened_before, [opened]]))
 
 
-def _load_object(line: bytes) -> dict[str, Any]:
-    if line == OVERLONG:
-        raise ValueError(OVERLONG_CAUSE)
+def _classify_lines(data: bytes, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which lines are not blank, and which have the braces of an object around them."""
+    octets = np.frombuffer(data, np.uint8)
+    filled = ends > starts
+    last = ends[filled] - 1
+    last -= octets[last] == ord("\r")
+    plain = np.zeros_like(filled)
+    plain[filled] = (octets[starts[filled]] == ord("{")) & (octets[last] == ord("}"))
+    for position in np.flatnonzero(filled & ~plain):
+        line = data[starts[position] : ends[position]].strip(b" \t\r")
+        filled[position], plain[position] = bool(line), line.startswith(b"{") and line.endswith(b"}")
+    return filled, plain
+
+
+def _is_readable(line: bytes) -> bool:
     try:
-        value = orjson.loads(line)
-    except orjson.JSONDecodeError as error:
-        too_deep = "depth" in error.msg or "recursion" in error.msg
-        raise ValueError(TOO_DEEP_CAUSE if too_deep else f"not JSON: {error.msg}") from None
-    if not isinstance(value, dict):
-        raise ValueError("not a JSON object")
-    return value
+        load_object(line)
+    except ValueError:
+        return False
+    return True
 
 
-def coerce(value: Any, wanted: pa.DataType) -> Any:
-    """A JSON value in the wanted type where the difference is harmless, and otherwise None."""
-    if value is None or isinstance(value, bool):
-        return None
-    if isinstance(wanted, pa.ListType):
-        return [coerce(item, wanted.value_type) for item in (value if isinstance(value, list) else [value])]
-    if isinstance(value, list):
-        return coerce(value[0], wanted) if value and not isinstance(value[0], list) else None
-    if isinstance(wanted, pa.StructType):
-        if isinstance(value, str):
-            value = next(({name: value} for name in _NAME_FIELDS if wanted.get_field_index(name) >= 0), None)
-        if not isinstance(value, Mapping):
-            return None
-        return {member.name: coerce(value[member.name], member.type) for member in wanted if member.name in value}
-    if isinstance(value, Mapping):
-        value = next((value[name] for name in _NAME_FIELDS if isinstance(value.get(name), str)), None)
-    text = str(int(value)) if isinstance(value, float) and value.is_integer() else None if value is None else str(value)
-    return text if wanted == TEXT or text is None else _integer(text)
-
-
-def _integer(text: str) -> int | None:
-    """The number in `7`, `2001a` or `12 May 2001`: the longest, since that is the year in a date."""
-    digits = max(_NUMBER.findall(text), key=len, default="")
-    return int(digits) if 0 < len(digits) < 19 else None
+def _check_utf8(piece: pa.Buffer) -> None:
+    """pyarrow checks only the fields that it keeps."""
+    offsets = pa.py_buffer(np.array([0, len(piece)], np.int64))
+    pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, piece]).validate(full=True)
 
 
 def _excerpt(line: bytes) -> str:

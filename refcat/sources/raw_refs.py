@@ -4,10 +4,10 @@ from collections import Counter
 
 import polars as pl
 
-from refcat.schema import NUMBER, REFERENCE, conform
+from refcat.schema import REFERENCE, conform
 from refcat.sources import fields
+from refcat.sources.json_documents import split_json
 from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
-from refcat.sources.lines import split_lines
 from refcat.sources.source import Block, Parsed, Source
 
 _LINE = struct(
@@ -34,7 +34,7 @@ def parse(block: Block) -> Parsed:
         source_year=fields.year(pl.col("release_year")),
         source_stage="release_stage",
         provenance=provenance,
-        index=pl.col("index").cast(NUMBER, strict=False),
+        index=fields.index(pl.col("index")),
         target_ident="target_release_id",
         authors="contrib_raw_names",
         year=fields.year(pl.col("year")),
@@ -46,4 +46,4 @@ def parse(block: Block) -> Parsed:
     return Parsed(lines.lines, {"references": conform(references, REFERENCE)}, lines.rejections, counts)
 
 
-RAW_REFS = Source("a file of raw reference lines", split_lines, parse)
+RAW_REFS = Source("a file of raw reference lines", split_json, parse)

@@ -1,25 +1,24 @@
 """Reads a source's files into tables. A file is read once, and a changed one only where it changed."""
 
 import contextlib
+import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
+from refcat.engine.unit import UnitFunction
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
-from refcat.sources.source import Block, Rejection, Source
+from refcat.sources import archives, rejections
+from refcat.sources.source import Block, Source
 from refcat.storage import Output, Product
 
-# However small the share, a few bad lines pass, unless they are over a third of the file.
-FEW_LINES = 10
-EXCERPT_LENGTH = 200
 _SHARED_FILE_BYTES = 4 << 20
 
 
@@ -31,96 +30,133 @@ class _Unkeyed:
     identity: str = ""
 
 
+@dataclass(frozen=True)
+class _Piece:
+    """A block or a member of a large file, which waits on disk for a worker."""
+
+    call: Call
+    remove: Callable[[], None]
+    first_line: int = 1
+    member: str = ""
+
+
 def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_rejected: float) -> Product:
     """The files' tables. Each `rejected` part has an entry in the notes' `places`, which says where its block was."""
-    block_bytes = _Unkeyed(run.partition_bytes // 2)
+    block_bytes = _Unkeyed(run.partition_bytes // 4)
     # A file that would keep one worker busy while the others wait is cut up here, and parsed by all of them.
     fair_share = max(sum(file.size for file in files) // (2 * run.pool.workers), _SHARED_FILE_BYTES)
     for file in files:
         if file.size > fair_share and not run.finished(_read_file, source, file, block_bytes):
-            run.remember(_read_in_blocks(run, source, file, block_bytes.value), _read_file, source, file, block_bytes)
+            run.remember(_share_file(run, source, file, block_bytes), _read_file, source, file, block_bytes)
     products = run.each(_read_file, [(source, file, block_bytes) for file in files])
     places = []
     for file, product in zip(files, products, strict=True):
-        _check_rejected_share(source, file, product, max_rejected)
+        with _named(file.path):
+            rejections.check_share(source, product, max_rejected)
         places += [{"file": file.origin or file.path, **place} for place in product.notes["places"]]
     return replace(Product.gather(products), notes={"places": places})
 
 
 def _read_file(out: Output, source: Source, file: InputFile, block_bytes: _Unkeyed) -> None:
-    places = []
+    out.notes["places"] = []
     with _blame(file):
-        for block in source.split(file, block_bytes.value):
-            if first := _parse(out, source, block):
-                places.append(_place(block, first))
-    out.notes["places"] = places
+        if not archives.is_tar(file):
+            _parse_file(out, source, file, block_bytes.value)
+            return
+        for name, member in archives.unpack(file, out.folder):
+            _read_member(out, source, member, _Unkeyed(name), block_bytes)
+            archives.discard(Path(member.path))
 
 
-def _read_in_blocks(run: Runner, source: Source, file: InputFile, block_bytes: int) -> Product:
-    blocks: list[Block] = []
-    spool = cache.scratch_folder(run.stage_dir, fingerprint(file))
-
-    def calls() -> Iterator[Call]:
-        spooled: set[str] = set()
-        for block in source.split(file, block_bytes):
-            digest = hashlib.sha256(block.data).hexdigest()
-            blocks.append(replace(block, data=b""))
-            path = spool / fingerprint(digest, block.context)
-            call = (source, _Unkeyed(path, digest), block.context)
-            if path.name not in spooled and not run.finished(_read_block, *call):
-                spooled.add(path.name)
-                path.write_bytes(block.data)
-            _drop_parsed(run, waiting)
-            waiting.append(call)
-            run.progress(f"{Path(file.path).name}, line {block.first_line:,}", 0, 0)
-            yield call
-
-    waiting: list[Call] = []
-    try:
-        with _blame(file):
-            products = run.each(_read_block, calls())
-    finally:
-        cache.remove_scratch(run.stage_dir)
-    places = [_place(block, p.notes["first"]) for block, p in zip(blocks, products, strict=True) if p.notes["first"]]
-    return replace(Product.gather(products), notes={"places": places})
+def _read_member(out: Output, source: Source, member: InputFile, name: _Unkeyed, block_bytes: _Unkeyed) -> None:
+    out.notes.setdefault("places", [])
+    with _named(name.value):
+        _parse_file(out, source, member, block_bytes.value, name.value)
 
 
-def _drop_parsed(run: Runner, waiting: list[Call]) -> None:
-    """Remove the spooled blocks that are done with. A worker can't: its unit may have to run again."""
-    for call in [call for call in waiting if run.finished(_read_block, *call)]:
-        call[1].value.unlink(missing_ok=True)
-        waiting.remove(call)
+def _read_block(out: Output, source: Source, spooled: _Unkeyed, context: str, line_offsets: tuple[int, ...]) -> None:
+    out.notes["places"] = []
+    _parse(out, source, Block(spooled.value.read_bytes(), context=context, line_offsets=line_offsets))
 
 
-def _read_block(out: Output, source: Source, spooled: _Unkeyed, context: str) -> None:
-    out.notes["first"] = _parse(out, source, Block(spooled.value.read_bytes(), context=context))
+def _parse_file(out: Output, source: Source, file: InputFile, block_bytes: int, member: str = "") -> None:
+    if not file.size:
+        raise RefcatError("the file is empty")
+    for block in source.split(file, block_bytes):
+        _parse(out, source, replace(block, member=member or block.member))
+        rejections.check_beginning(source, out.product)
 
 
-def _parse(out: Output, source: Source, block: Block) -> tuple[int, str] | None:
-    """Write a block's tables. Returns the line and the cause of its first rejection, if it has one."""
+def _parse(out: Output, source: Source, block: Block) -> None:
     parsed = source.parse(block)
     for name, table in parsed.tables.items():
         if table.height:
             (out.write_bucketed if "bucket" in table.columns else out.write)(name, table)
     out.counts.update(parsed.counts, lines=parsed.lines)
-    if not parsed.rejections:
-        return None
-    rejections = sorted(parsed.rejections, key=lambda rejection: rejection.line)
-    out.write("rejected", _rejections_table(rejections))
-    out.counts["rejected_lines"] += len(rejections)
-    out.counts["unreadable_lines"] += sum(rejection.unreadable for rejection in rejections)
-    out.counts["rejected_references"] += sum(rejection.references for rejection in rejections)
-    return rejections[0].line, rejections[0].cause
+    if parsed.rejections:
+        rejections.write_rejections(out, block, parsed.rejections)
 
 
-def _rejections_table(rejections: list[Rejection]) -> pl.DataFrame:
-    rows = [(rejection.line, rejection.cause, rejection.excerpt[:EXCERPT_LENGTH]) for rejection in rejections]
-    return pl.DataFrame(rows, {"line": pl.Int64, "cause": pl.String, "excerpt": pl.String}, orient="row")
+def _share_file(run: Runner, source: Source, file: InputFile, block_bytes: _Unkeyed) -> Product:
+    spool = cache.scratch_folder(run.stage_dir, fingerprint(file))
+    try:
+        with _blame(file):
+            if archives.is_tar(file):
+                return _read_pieces(run, source, file, _read_member, _members(source, file, spool, block_bytes))
+            return _read_pieces(run, source, file, _read_block, _blocks(source, file, spool, block_bytes.value))
+    finally:
+        cache.remove_scratch(run.stage_dir)
 
 
-def _place(block: Block, first: Sequence[Any]) -> dict[str, Any]:
-    example = f"{block.member} line {block.first_line + first[0] - 1}: {first[1]}".strip()
-    return {"member": block.member, "first_line": block.first_line, "example": example}
+def _members(source: Source, file: InputFile, spool: Path, block_bytes: _Unkeyed) -> Iterator[_Piece]:
+    for name, member in archives.unpack(file, spool):
+        call = (source, member, _Unkeyed(name), block_bytes)
+        yield _Piece(call, functools.partial(archives.discard, Path(member.path)), member=name)
+
+
+def _blocks(source: Source, file: InputFile, spool: Path, block_bytes: int) -> Iterator[_Piece]:
+    for number, block in enumerate(_one_ahead(source.split(file, block_bytes))):
+        path = spool / str(number)
+        path.write_bytes(block.data)
+        call = (source, _Unkeyed(path, hashlib.sha256(block.data).hexdigest()), block.context, block.line_offsets)
+        yield _Piece(call, path.unlink, block.first_line, block.member)
+
+
+def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Decompress the next block while this one is hashed and written. All three let go of the GIL."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while block := coming.result():
+            coming = thread.submit(next, blocks, None)
+            yield block
+
+
+def _read_pieces(
+    run: Runner, source: Source, file: InputFile, function: UnitFunction, pieces: Iterator[_Piece]
+) -> Product:
+    origins: list[tuple[str, int]] = []
+    waiting: dict[int, _Piece] = {}
+
+    def calls() -> Iterator[Call]:
+        for number, piece in enumerate(pieces):
+            origins.append((piece.member, piece.first_line))
+            waiting[number] = piece
+            run.progress(f"{Path(file.path).name}, {piece.member or f'line {piece.first_line:,}'}", 0, 0)
+            yield piece.call
+            # A worker can't remove its own piece: its unit may have to run again.
+            for earlier in list(waiting):
+                if product := run.finished(function, *waiting[earlier].call):
+                    waiting.pop(earlier).remove()
+                    if earlier == 0:
+                        rejections.check_beginning(source, _gather([product], origins[:1]))
+
+    return _gather(run.each(function, calls()), origins)
+
+
+def _gather(products: list[Product], origins: list[tuple[str, int]]) -> Product:
+    pairs = zip(products, origins, strict=True)
+    places = [rejections.moved(place, *origin) for product, origin in pairs for place in product.notes["places"]]
+    return replace(Product.gather(products), notes={"places": places})
 
 
 @contextlib.contextmanager
@@ -128,24 +164,17 @@ def _blame(file: InputFile) -> Iterator[None]:
     """Put the file's name on errors, and refuse what was read if the file was written to meanwhile."""
     file.check_unchanged()
     try:
-        yield
-    except RefcatError as error:
+        with _named(file.path):
+            yield
+    except RefcatError:
         file.check_unchanged()
-        raise RefcatError(f"{file.path}: {error}") from None
+        raise
     file.check_unchanged()
 
 
-def _check_rejected_share(source: Source, file: InputFile, product: Product, max_rejected: float) -> None:
-    lines, unreadable = product.counts["lines"], product.counts["unreadable_lines"]
-    if not file.size:
-        raise RefcatError(f"{file.path}: the file is empty")
-    if not unreadable:
-        return
-    example = product.notes["places"][0]["example"]
-    if unreadable >= lines:
-        raise RefcatError(f"{file.path}: this is not {source.description} ({example})")
-    if unreadable > max(max_rejected * lines, min(FEW_LINES, lines / 3) if max_rejected else 0):
-        raise RefcatError(
-            f"{file.path}: {unreadable:,} of {lines:,} lines can't be read, more than the share of "
-            f"{max_rejected:g} that --max-rejected allows ({example})"
-        )
+@contextlib.contextmanager
+def _named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RefcatError as error:
+        raise RefcatError(f"{name}: {error}") from None
