@@ -3,6 +3,7 @@
 import contextlib
 import email.utils
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -52,12 +53,7 @@ class Transient(Exception):
 
 def public(url: str) -> str:
     """A URL without the parts that can hold a password or a token: the user, the query and the fragment."""
-    scheme, separator, rest = url.partition("://")
-    if not separator:
-        return url
-    host, slash, path = rest.partition("/")
-    host = host.rpartition("@")[2]
-    return f"{scheme}://{host}{slash}{path}".partition("?")[0].partition("#")[0]
+    return re.sub(r"(?s)://(?:[^/?#]*@)?([^?#]*).*", r"://\1", url)
 
 
 def check_url(url: str) -> None:

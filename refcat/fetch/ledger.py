@@ -1,0 +1,69 @@
+"""The record of a folder of downloads: what each source was resolved to, and which files refcat wrote."""
+
+import contextlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import orjson
+
+from refcat.engine.cache import write_atomically
+from refcat.fetch.remote import Remote
+from refcat.fetch.transfer import partials
+
+DOWNLOADS = "downloads"  # in the data directory, with a folder per setting
+_LEDGER = "ledger.json"
+_PLACE = re.compile(r"[0-9a-f]{24}/[\w+-][\w.+-]*")
+
+
+@dataclass(frozen=True)
+class Pin:
+    remotes: list[Remote]
+    run: str  # that resolved it
+    month: str  # whose monthly runs keep to it
+
+
+@dataclass
+class Ledger:
+    folder: Path
+    pins: dict[str, Pin] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)  # each place's SHA-256, or nothing while it is unfinished
+
+    @staticmethod
+    def load(folder: Path) -> "Ledger":
+        try:
+            saved = orjson.loads((folder / _LEDGER).read_bytes())
+            pins = {
+                key: Pin([Remote(**remote) for remote in pin["remotes"]], pin["run"], pin["month"])
+                for key, pin in saved["pins"].items()
+            }
+            return Ledger(folder, pins, {name: sha for name, sha in saved["written"].items() if _PLACE.fullmatch(name)})
+        except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
+            return Ledger(folder)
+
+    def save(self) -> None:
+        write_atomically(self.folder / _LEDGER, orjson.dumps({"pins": self.pins, "written": self.written}))
+
+    def remove(self, places: Collection[str]) -> None:
+        for name in places:
+            path = self.folder / name
+            for file in (path, *partials(path)):
+                file.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # what else is in the folder is someone else's
+                path.parent.rmdir()
+            del self.written[name]
+        if places:
+            self.save()
+
+
+def place(remote: Remote) -> str:
+    return f"{remote.version}/{remote.name}"
+
+
+def release_pins(data_dir: Path, setting: str = "*") -> None:
+    """Let the month's next run resolve its sources anew. What turns out to be unchanged is not downloaded again."""
+    for file in (data_dir / DOWNLOADS).glob(f"{setting}/{_LEDGER}"):
+        ledger = Ledger.load(file.parent)
+        ledger.pins = {key: replace(pin, month="") for key, pin in ledger.pins.items()}
+        ledger.save()

@@ -1,0 +1,41 @@
+import itertools
+from pathlib import Path
+
+import pytest
+
+from refcat.fetch.client import Client
+from refcat.fetch.mirror import Mirror
+from refcat.fetch.upstream import Upstream
+from tests.archive_server import ArchiveServer
+
+
+@pytest.fixture
+def server():
+    with ArchiveServer() as server:
+        yield server
+
+
+@pytest.fixture
+def mirror(tmp_path, server):
+    """Makes the mirror of a new run."""
+    runs = itertools.count()
+
+    def make(*sources, setting="releases", month="", retries=2, retry_wait=0.001):
+        upstream = Upstream(Client(retries, retry_wait), server.url, server.url)
+        return Mirror(tmp_path, setting, sources, upstream, f"run {next(runs)}", month)
+
+    return make
+
+
+@pytest.fixture
+def fetch(mirror):
+    """Fetches in a new run, and gives the files' contents."""
+
+    def run(*sources, **options):
+        copies = mirror(*sources, **options)
+        if not copies.is_current():
+            copies.update(lambda *progress: None)
+        assert copies.is_current()
+        return [Path(file.path).read_bytes() for files in copies.files().values() for file in files]
+
+    return run
