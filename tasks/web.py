@@ -1,5 +1,6 @@
 """Web pages: the captures in CDX files and at the Wayback Machine, the links to them, and the live web."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -75,11 +76,17 @@ class ReadWaybackAnswers(Stage):
     def wanted(self) -> bool:
         return bool(self.wayback_budget) or _store(self).exists()
 
-    def requires(self) -> list[RefcatTask]:
+    def askers(self) -> list[Stage]:
         return [self.sibling(AskWayback)] if self.wayback_budget else []
 
+    def requires(self) -> list[RefcatTask]:
+        return list(self.askers())
+
+    def ancestry(self) -> Iterator[Stage]:
+        return (stage for asker in self.askers() for stage in (*asker.ancestry(), asker))
+
     def arguments(self) -> dict[str, Any]:
-        if not all(task.is_done() for task in self.requires()):
+        if not all(asker.is_done() for asker in self.askers()):
             raise RefcatError("the Wayback Machine has not been asked yet")
         return {"files": stored(_store(self))}
 

@@ -128,7 +128,7 @@ class Client:
 
     def _check_status(self, url: str, response: requests.Response) -> None:
         status = response.status_code
-        if status in (408, 429) or status >= 500:
+        if status in (408, 429, 500) or status >= 502:
             asked = _retry_after(response.headers.get("Retry-After", ""))
             unasked = self.retry_wait * _PAUSES_AFTER_429 if status == 429 else 0
             raise Transient(f"HTTP {status}", unasked if asked is None else asked)

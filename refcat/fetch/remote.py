@@ -44,11 +44,8 @@ class Remote:
 
 def probe(client: Client, url: str, service: str = "", path: str = "") -> Remote:
     """What is at a URL now."""
-    try:
-        response = client.persist(url, lambda: _headers(client, url, "HEAD"))
-    except Refused:  # a signed URL is good for GET alone
-        response = client.persist(url, lambda: _headers(client, url, "GET"))
-    size = None if encoding(response) else total_size(response)
+    response = head(client, url)
+    size = None if encoding(response) else total_size(response) or None
     if checksum := _stated_checksum(url):
         return Remote(public(url), service, path, size, checksum)
     etag, modified = validators(response)
@@ -56,6 +53,14 @@ def probe(client: Client, url: str, service: str = "", path: str = "") -> Remote
         modified = ""  # the file can change again within that second
     unique = address_key(url) if etag or modified else os.urandom(8).hex()
     return Remote(public(url), service, path, size, "", etag, modified, unique)
+
+
+def head(client: Client, url: str) -> requests.Response:
+    """A response without its body."""
+    try:
+        return client.persist(url, lambda: _headers(client, url, "HEAD"))
+    except Refused:  # a signed URL is good for GET alone
+        return client.persist(url, lambda: _headers(client, url, "GET"))
 
 
 def _headers(client: Client, url: str, method: str) -> requests.Response:

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError, Refused, public
-from refcat.fetch.remote import Remote, address_key, probe
+from refcat.fetch.remote import Remote, address_key, head, probe
 
 FATCAT_COLLECTION = "fatcat_snapshots_and_exports"
 FATCAT_FILE = "release_export_expanded.json.gz"
@@ -114,12 +114,9 @@ class Upstream:
 
     def _openlibrary_dump(self, path: str) -> Remote:
         url = self._base("openlibrary_url") + path
-        for hop in self.client.persist(url, lambda: self._hops(url)):
-            place = _DOWNLOAD_PATH.search(urlsplit(hop).path)
+        response = head(self.client, url)
+        for hop in (*response.history, response):
+            place = _DOWNLOAD_PATH.search(urlsplit(hop.url).path)
             if place and (remote := self._item_file(unquote(place[1]), unquote(place[2]))):
                 return remote
         return probe(self.client, url, "openlibrary_url", path)
-
-    def _hops(self, url: str) -> list[str]:
-        with self.client.open(url, "HEAD", allow=(405,)) as response:
-            return [hop.url for hop in (*response.history, response)]

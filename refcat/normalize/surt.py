@@ -7,22 +7,22 @@ from urllib.parse import quote, unquote
 import polars as pl
 
 _PARTS = (
-    r"^(?:(?<scheme>[a-z][a-z0-9+.-]*)://)?(?:[^/?#]*@)?(?<host>\[[0-9a-f:.]+\]|[^/?#:]+)(?::(?<port>[0-9]*))?"
+    r"^(?:(?<scheme>https?|ftp)://)?(?:[^/?#]*@)?(?<host>\[[0-9a-f:.]+\]|[^/?#:]+)(?::(?<port>[0-9]+))?"
     r"(?<path>/[^?#]*)?(?:\?(?<query>[^#]*))?(?:#|$)"
 )
 _DEFAULT_PORTS = ("", "http:80", "https:443", "ftp:21")
 _UNUSUAL = r"[^!-$&-~]"  # a percent sign, or something that needs one
 _NEEDLESS_ESCAPES = {f"%{code:02x}": chr(code).lower() for code in range(0x21, 0x7F) if chr(code) not in "#%"}
-_PATH_SESSION = r";jsessionid=[0-9a-z]{32}$|/\((?:[a-z]\([0-9a-z]{24}\))+\)|/\([0-9a-z]{24}\)"
+_PATH_SESSION = r"/\((?:[a-z]\([0-9a-z]{24}\))+\)|/\([0-9a-z]{24}\)"
 _QUERY_SESSION = r"^(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cf(?:id|token)=.+)$"
 
 
 def surt(urls: pl.Series) -> pl.Series:
-    """`https://www.Example.com/A/?z=1&a=2#x` gives `com,example)/a?a=2&z=1`. Null where there is no host."""
+    """`https://www.Example.com/A/?z=1&a=2#x` gives `com,example)/a?a=2&z=1`. Null for what is no web address."""
     parts = urls.str.strip_chars().str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
     parts = parts.with_columns(
         mend(parts["host"], _UNUSUAL, _punycode),
-        mend(mend(parts["path"], _UNUSUAL, _normal_escapes), r"//|/\.|[;(]", _plain_path),
+        mend(mend(parts["path"], _UNUSUAL, _normal_escapes), r"/[/.(]", _plain_path),
         mend(mend(parts["query"], _UNUSUAL, _normal_escapes), "&|sid=|sess|^cf", _sorted_arguments),
     )
     host = pl.col("host").str.strip_chars(".").str.replace(r"^www[0-9]*\.([^.]+\.)", "$1")

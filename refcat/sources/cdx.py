@@ -8,8 +8,8 @@ import polars as pl
 
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
-from refcat.normalize.surt import surt
-from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE, split_lines
+from refcat.normalize.surt import mend, surt
+from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
 from refcat.sources.source import Block, Parsed, Rejection, Source
 from refcat.storage import KEY_BUCKET
 from refcat.web.captures import KEY, SUCCESSFUL, capture_time, thin
@@ -20,12 +20,11 @@ _FIELDS = {"b": "timestamp", "a": "original", "m": "mime", "s": "status", "k": "
 _JSON_FIELDS = {"url": "original", "mime": "mime", "status": "status", "digest": "digest"}
 _NOT_A_CAPTURE = r"^(?:$|(?i-u:CDX) |[!@](?:meta|OpenWayback-CDXJ|context|id|keys) )"
 _JSON_LINE = r"^[^ ]+ [^ ]+ \{"
-_BLOCK_SHARE = 4  # short lines, cut into many strings, take several times their size
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     legend = ""
-    for block in split_lines(file, block_bytes // _BLOCK_SHARE):
+    for block in split_lines(file, block_bytes):
         if not legend and block.data.strip():
             legend = _legend(block)
         yield replace(block, context=legend)
@@ -45,18 +44,17 @@ def parse(block: Block) -> Parsed:
     is_json = lines["text"].str.contains(_JSON_LINE)
     rows = pl.concat([_cdx(lines.filter(~is_json), block.context), _cdxj(lines.filter(is_json))], how="diagonal")
     rows = rows.with_columns(cause=_fault())
-    rejections = [Rejection(*row, references=0) for row in rows.drop_nulls("cause")["line", "cause", "text"].rows()]
+    faulty = rows.drop_nulls("cause")["line", "cause", "text"].rows()
+    rejections = [Rejection(line, cause, text, references=0) for line, cause, text in faulty]
     captures = _usable(rows.filter(pl.col("cause").is_null()))
     tables = {"captures": thin(captures, "revisit").with_columns(KEY_BUCKET)}
     return Parsed(lines.height, tables, rejections, Counter(usable=captures.height))
 
 
 def _lines(data: bytes) -> pl.DataFrame:
-    text = pl.Series("text", [data.decode(errors="replace")]).str.split("\n").explode()
-    text = text.str.strip_chars(" \t\r\ufeff")
-    if b"\t" in data or b"  " in data:
-        text = text.str.replace_all("[ \t]+", " ")
-    return text.to_frame().with_row_index("line", 1).filter(~pl.col("text").str.contains(_NOT_A_CAPTURE))
+    lines = text_lines(data if b"\n" in data else data.replace(b"\r", b"\n"))
+    text = mend(lines["text"].str.strip_chars(" \t\ufeff"), "\t|  ", lambda text: text.str.replace_all("[ \t]+", " "))
+    return lines.with_columns(text).filter(~pl.col("text").str.contains(_NOT_A_CAPTURE))
 
 
 def _cdx(lines: pl.DataFrame, legend: str) -> pl.DataFrame:
