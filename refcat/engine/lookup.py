@@ -25,12 +25,14 @@ class Lookup:
     table: tuple[Part, ...] = ()  # when it is small enough for each chunk to read
     answers: Partition | None = None
 
-    def read(self) -> pl.DataFrame:
-        if self.answers is None:
-            keys = self.request.scan().select("key")
-            return scan(self.table).drop("bucket").join(keys, on="key", how="semi").collect()
-        mine = pl.col("asker") == _asker(self.request.identity)
-        return self.answers.scan().filter(mine).drop("asker", "bucket").collect()
+    def read(self, *columns: str) -> pl.DataFrame:
+        if self.answers is not None:
+            rows = self.answers.scan().filter(pl.col("asker") == _asker(self.request.identity)).drop("asker")
+        elif self.request.rows:
+            rows = scan(self.table).join(self.request.scan().select("key"), on="key", how="semi")
+        else:
+            rows = scan(self.table).head(0)
+        return rows.select(columns or pl.exclude("bucket")).collect()
 
 
 def write_request(out: Output, name: str, keys: pl.Series) -> None:

@@ -1,0 +1,128 @@
+"""What keys are made of. Each clue is a frame with a `row`, which may have none or several of it."""
+
+from functools import cached_property
+
+import polars as pl
+
+from refcat.normalize.text import STOP
+from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_YEAR, numbers, tokenize
+
+# In a string, any of the first few names may be the first author's surname, and any of the last numbers a volume.
+_LEADING_NAMES = 3
+_LAST_NUMBERS = 7
+
+
+def position() -> pl.Expr:
+    """Counts from 0 within each run of one `row`."""
+    index = pl.int_range(pl.len(), dtype=pl.UInt32)
+    return index - pl.when(pl.col("row").ne_missing(pl.col("row").shift(1))).then(index).forward_fill()
+
+
+def _content(normal: pl.Series) -> pl.DataFrame:
+    return tokenize(normal).filter(IS_CONTENT).select("row", "word")
+
+
+def _last_initial(normal: pl.Series) -> pl.DataFrame:
+    last = tokenize(normal).filter(pl.col("row").ne_missing(pl.col("row").shift(-1)))
+    return last.select("row", initial=pl.col("word") % 256)
+
+
+class RecordClues:
+    def __init__(self, records: pl.DataFrame) -> None:
+        # A generic title is no evidence, so it makes no key.
+        titles = pl.col("title", "main_title", "head", "original_title", "^.*letters$")
+        self.frame = records.with_columns(pl.when(~pl.col("is_generic")).then(titles).name.keep()).with_row_index("row")
+
+    @cached_property
+    def title_words(self) -> pl.DataFrame:
+        """`word`, in order, of the title without its subtitle field or footnote if that leaves enough."""
+        main = pl.when(pl.col("main_letters").str.len_bytes() > 30).then("main_title").otherwise("title")
+        return _content(self.frame.select(main).to_series())
+
+    @cached_property
+    def head_words(self) -> pl.DataFrame:
+        return _content(self.frame.select(pl.coalesce("head", "main_title", "title")).to_series())
+
+    @cached_property
+    def original_words(self) -> pl.DataFrame:
+        return _content(self.frame["original_title"])
+
+    @cached_property
+    def names(self) -> pl.DataFrame:
+        return tokenize(STOP + self.frame["surnames"].list.first() + STOP).select("row", name="word")
+
+    @cached_property
+    def years(self) -> pl.DataFrame:
+        return self.frame.select("row", "year").drop_nulls()
+
+    @cached_property
+    def places(self) -> pl.DataFrame:
+        """`volume` and `page`, either of which may be null, and the `initial` of the journal's last word."""
+        numbered = self.frame.filter(pl.col("article_number").is_not_null())
+        places = [self.frame.select("row", "volume", "page"), numbered.select("row", "volume", page="article_number")]
+        initials = [_last_initial(self.frame[name]) for name in ("journal", "journal_abbrev", "journal_main")]
+        return pl.concat(places).join(pl.concat(initials).unique(), on="row", how="left")
+
+
+class ReferenceClues:
+    def __init__(self, pieces: pl.DataFrame) -> None:
+        self.frame = pieces.with_row_index("row")
+
+    @cached_property
+    def _raw(self) -> pl.DataFrame:
+        return tokenize(self.frame["raw"])
+
+    @cached_property
+    def _raw_numbers(self) -> pl.DataFrame:
+        return numbers(self._raw).filter(~pl.col("ends_range"))
+
+    @cached_property
+    def titles(self) -> pl.Series:
+        """The title field, or else the container where that may be a book's title."""
+        return self.frame.select(
+            pl.coalesce("title", pl.when(pl.col("volume").is_null()).then("container"))
+        ).to_series()
+
+    @cached_property
+    def title_words(self) -> pl.DataFrame:
+        return _content(self.titles)
+
+    @cached_property
+    def words(self) -> pl.DataFrame:
+        """`word`, in order, of all text that may hold the title."""
+        return pl.concat([self.title_words, self._raw.filter(IS_CONTENT).select("row", "word")])
+
+    @cached_property
+    def names(self) -> pl.DataFrame:
+        is_name = IS_NAME | (pl.col("length") == 2) & (pl.col("word") % 256 > ord("9")) & (position() == 0)  # Du, Le
+        leading = [
+            tokens.filter(is_name).filter(position() < _LEADING_NAMES).select("row", name="word")
+            for tokens in (tokenize(self.frame["authors"]), self._raw)
+        ]
+        return pl.concat(leading)
+
+    @cached_property
+    def years(self) -> pl.DataFrame:
+        in_string = self._raw_numbers.filter(IS_YEAR).filter(position() < 3)
+        given = self.frame.select("row", "year").drop_nulls()
+        return pl.concat([given, in_string.select("row", year=pl.col("number").cast(pl.Int32))]).unique()
+
+    @cached_property
+    def _last_numbers(self) -> pl.DataFrame:
+        return self._raw_numbers.filter(pl.col("row").ne_missing(pl.col("row").shift(-_LAST_NUMBERS)))
+
+    @cached_property
+    def numbers(self) -> pl.DataFrame:
+        """Each `number` that may be a volume or a page."""
+        given = [self.frame.select("row", number=name).drop_nulls() for name in ("volume", "page")]
+        return pl.concat([*given, self._last_numbers.select("row", "number")])
+
+    @cached_property
+    def places(self) -> pl.DataFrame:
+        """Each `volume` and `page` that may belong together: an issue and a year can stand between them."""
+        given = self.frame.select("row", "volume", "page").drop_nulls()
+        places = [given.join(_last_initial(self.frame["container"]), on="row", how="left")]
+        for distance in (1, 2, 3):
+            later = self._last_numbers.select("row", "initial", volume="number", page=pl.col("number").shift(-distance))
+            places.append(later.filter(pl.col("row") == pl.col("row").shift(-distance)))
+        return pl.concat(places, how="diagonal")

@@ -1,0 +1,47 @@
+"""Joins one kind of identifier with the catalog."""
+
+import polars as pl
+
+from refcat.engine.lookup import Lookup, look_up
+from refcat.engine.runner import Runner
+from refcat.storage import Output, Part, Product
+
+
+def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+    """The mentions of one scheme that the catalog knows, each in its best reading, with the `record` and its `work`."""
+    found = mentions.join(entries.select("value", "record", "work"), on="value")
+    best = found.filter(pl.col("reading") == pl.col("reading").min().over("piece", "place"))
+    once = best.sort("piece", "place", "record").unique(["piece", "record"], keep="first", maintain_order=True)
+    return once.select("piece", "scheme", "place", "value", "cut_short", "record", "work")
+
+
+def join_identifier(run: Runner, references: Product, catalog: Product, scheme: str) -> Product:
+    calls = [(mentions, scheme) for mentions in references["mentions"]]
+    return look_up(run, _join_identifier, catalog[scheme], references[f"{scheme}-request"], calls)
+
+
+def _join_identifier(out: Output, entries: Lookup, mentions: Part, scheme: str) -> None:
+    mine = mentions.scan().filter(pl.col("scheme") == scheme).collect()
+    pairs = named_records(mine, entries.read("value", "record", "work"))
+    out.write("pairs", pairs)
+    out.counts["pairs"] = pairs.height
+
+
+def find_citing(run: Runner, references: Product, catalog: Product) -> Product:
+    """The catalog's idents for the citing works, which Crossref and GROBID name by DOI."""
+    found = []
+    for scheme in ("target", "doi"):
+        requests = references[f"citing-{scheme}-request"]
+        found.append(look_up(run, _keep_releases, catalog[scheme], requests, [(scheme,)] * len(requests)))
+    return Product.gather(found)
+
+
+def _keep_releases(out: Output, entries: Lookup, scheme: str) -> None:
+    releases = one_release_each(entries.read(), scheme)
+    out.write(scheme, releases)
+    out.counts["found"] = releases.height
+
+
+def one_release_each(entries: pl.DataFrame, scheme: str) -> pl.DataFrame:
+    releases = entries.sort("value", "ident", "record").unique("value", keep="first")
+    return releases.select("value", "ident", "work", "year", "stage", scheme=pl.lit(scheme))

@@ -1,0 +1,134 @@
+"""The keys that pair a reference with the records that it may cite.
+
+A record has a few keys, and a reference has every key that its target could have. Each stays selective among
+200 million records, or is narrowed by the index where it does not.
+"""
+
+import importlib
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import jellyfish
+import polars as pl
+
+from refcat.candidates.clues import RecordClues, ReferenceClues, position
+from refcat.engine.fingerprint import code_fingerprint
+from refcat.errors import RefcatError
+from refcat.normalize import titles
+from refcat.normalize.tokens import spelling
+
+_SHORT_TITLE = 4  # content words: one typo in so few can spoil every trigram
+
+
+@dataclass(frozen=True)
+class Key:
+    """Each function gives a frame of `row` and one or more further columns, whose values together are the key."""
+
+    name: str
+    of_records: Callable[[RecordClues], pl.DataFrame]
+    of_references: Callable[[ReferenceClues], pl.DataFrame]
+
+    def hashed(self, values: pl.DataFrame) -> pl.DataFrame:
+        key = pl.lit(zlib.crc32(self.name.encode()), pl.UInt64)
+        for name, dtype in values.drop("row").schema.items():
+            key = (key + (pl.col(name).cast(pl.UInt64) if dtype.is_integer() else pl.col(name).hash())).hash()
+        return values.drop_nulls().select("row", key=key)
+
+
+def _record_titles(records: RecordClues) -> pl.DataFrame:
+    forms = ("letters", "main_letters", "original_letters")
+    return pl.concat(records.frame.select("row", title=form) for form in forms)
+
+
+def _reference_titles(references: ReferenceClues) -> pl.DataFrame:
+    return references.frame.select("row", title=titles.comparable(pl.lit(references.titles)))
+
+
+def _sounds(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
+    short = clues.title_words.filter(pl.len().over("row").is_between(2, _SHORT_TITLE))
+    distinct = short["word"].unique()
+    codes = pl.Series([jellyfish.nysiis(spelling(word)) for word in distinct], dtype=pl.String).hash()
+    sounds = short.select("row", pl.col("word").replace_strict(distinct, codes, return_dtype=pl.UInt64))
+    return sounds.group_by("row").agg(pl.col("word").sum())
+
+
+def _trigrams(words: pl.DataFrame) -> pl.DataFrame:
+    following = words.with_columns(second=pl.col("word").shift(-1), third=pl.col("word").shift(-2))
+    return following.filter(pl.col("row") == pl.col("row").shift(-2))
+
+
+def _record_trigrams(records: RecordClues) -> pl.DataFrame:
+    """The first, the last and one between, which share no word in a long title, so that one survives any typo."""
+    last = pl.col("row").ne_missing(pl.col("row").shift(-1))
+    return pl.concat(
+        _trigrams(words).filter(position().is_in([0, 3]) | last)
+        for words in (records.title_words, records.original_words)
+    )
+
+
+def _record_short_titles(records: RecordClues) -> pl.DataFrame:
+    short = records.head_words.filter(pl.len().over("row") < 3, position() == 0)
+    return records.names.join(short, on="row")
+
+
+def _record_author_words(records: RecordClues) -> pl.DataFrame:
+    ends = records.title_words.filter((position() == 0) | pl.col("row").ne_missing(pl.col("row").shift(-1)))
+    return records.names.join(ends, on="row").join(records.years, on="row")
+
+
+def _author_words(references: ReferenceClues) -> pl.DataFrame:
+    return references.names.join(references.words, on="row")
+
+
+def _author_volume_page(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
+    return clues.names.join(clues.places.drop("initial"), on="row")
+
+
+def _record_author_numbers(records: RecordClues) -> pl.DataFrame:
+    numbers = pl.concat(records.places.select("row", number=name) for name in ("volume", "page"))
+    return records.names.join(records.years, on="row").join(numbers.filter(pl.col("number") > 0), on="row")
+
+
+def _journal_place(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
+    return clues.places.select("row", "initial", "volume", "page").join(clues.years, on="row")
+
+
+KEYS = (
+    Key("title", _record_titles, _reference_titles),
+    Key("nysiis", _sounds, _sounds),
+    Key("title-words", _record_trigrams, lambda references: _trigrams(references.words)),
+    Key("author-short-title", _record_short_titles, _author_words),
+    Key("author-word-year", _record_author_words, lambda refs: _author_words(refs).join(refs.years, on="row")),
+    Key("author-volume-page", _author_volume_page, _author_volume_page),
+    Key(
+        "author-year-number",
+        _record_author_numbers,
+        lambda references: references.names.join(references.years, on="row").join(references.numbers, on="row"),
+    ),
+    Key("journal-volume-page", _journal_place, _journal_place),
+)
+
+
+def choose_keys(names: Sequence[str]) -> list[Key]:
+    """The named keys, or all the built-in ones. `module:name` is a Key of the user's own."""
+    built_in = {key.name: [key] for key in KEYS} | {"all": list(KEYS)}
+    return [key for name in names or ["all"] for key in built_in.get(name) or [_plugged_in(name)]]
+
+
+def plugin_fingerprints(names: Sequence[str]) -> list[str]:
+    """So that a change to the code of the user's own keys is noticed. An unknown name is an error."""
+    choose_keys(names)
+    return [code_fingerprint(name.partition(":")[0]) for name in names if ":" in name]
+
+
+def _plugged_in(name: str) -> Key:
+    module, _, attribute = name.partition(":")
+    try:
+        key = getattr(importlib.import_module(module), attribute) if attribute else None
+    except (ImportError, AttributeError, ValueError) as error:
+        raise RefcatError(f"the key {name} can't be loaded: {error}") from None
+    if not isinstance(key, Key):
+        known = ", ".join(key.name for key in KEYS)
+        raise RefcatError(f"no key is called {name!r}: choose from all, {known}, or name a Key as module:name")
+    return key

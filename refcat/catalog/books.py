@@ -1,0 +1,39 @@
+"""The catalog of Open Library works, in the shape of the catalog of releases, so that the same matching serves."""
+
+import polars as pl
+
+from refcat.catalog.tables import record_key, sort_identifiers, write_identifiers, write_works
+from refcat.engine.chunks import Chunk, pack
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.normalize.records import normalize_records
+from refcat.schema import RECORD
+from refcat.storage import Output, Partition, Product
+
+
+def build_book_catalog(run: Runner, editions: Product) -> Product:
+    spread = run.map(_bucket_editions, [(chunk,) for chunk in pack([editions["records"]], run.partition_rows)])
+    merged = run.map(_merge_editions, [(piece,) for piece in partition(run, spread["records"], growth=4)])
+    merged.parts["isbn"] = sort_identifiers(run, merged["isbn"], "isbn")["isbn"]
+    return merged
+
+
+def _bucket_editions(out: Output, chunk: Chunk) -> None:
+    write_table(out, "records", chunk.scan(RECORD).with_columns(key=pl.col("work").hash()).collect())
+
+
+def _merge_editions(out: Output, piece: Partition) -> None:
+    """A work has a record for each title and first author that its editions have, not for each edition."""
+    is_edition = pl.col("ident") != pl.col("work")
+    given = piece.read().sort(
+        "work", pl.col("authors").list.len().fill_null(0) == 0, is_edition, "year", "ident", nulls_last=True
+    )
+    given = given.with_columns(ident="work")
+    look = pl.struct("work", "title", pl.col("surnames").list.first())
+    normal = normalize_records(given).with_columns(given["key"]).with_columns(record_key(pl.col("key"), look))
+    write_identifiers(out, normal, ["isbn"])
+    first = given["work"].is_first_distinct()
+    write_works(out, given.filter(first), normal.filter(first))
+    write_table(out, "records", normal.drop("author_keys").filter(pl.col("key").is_first_distinct()), piece)
+    out.counts["records"] = int(first.sum())

@@ -1,0 +1,61 @@
+"""What goes on down the funnel: to books, and then to web pages."""
+
+import polars as pl
+
+from refcat.catalog.tables import IDENTIFIER_KEY
+from refcat.engine.lookup import write_request
+from refcat.engine.runner import Runner
+from refcat.graph.clean import piece_owners
+from refcat.normalize.mentions import MENTION
+from refcat.normalize.references import PIECE
+from refcat.schema import WEB_QUERY, conform
+from refcat.storage import Output, Part, Product, scan
+
+
+def book_queries(
+    pieces: pl.DataFrame, mentions: pl.DataFrame, papers: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The pieces and ISBNs to try. A piece that is linked to a book's release is tried as that release."""
+    linked = papers.drop_nulls("ident")
+    books = linked.drop_nulls("book_title").filter(pl.len().over("piece") == 1)
+    as_releases = books.select("piece", title="book_title", authors="book_authors", has_publisher=True)
+    their_isbns = books.select("piece", value="book_isbns").explode("value").drop_nulls()
+    their_isbns = their_isbns.with_columns(scheme=pl.lit("isbn"), place=0, reading=0, cut_short=False)
+    taken = linked.join(books, on="piece", how="anti")
+    own_isbns = mentions.filter(pl.col("scheme") == "isbn").join(taken, on="piece", how="anti")
+    return (
+        pl.concat([pieces.join(linked, on="piece", how="anti"), conform(as_releases, PIECE)]),
+        pl.concat([conform(own_isbns, MENTION), conform(their_isbns, MENTION)]),
+    )
+
+
+def select_book_queries(run: Runner, references: Product, papers: Product) -> Product:
+    """A product in the shape of the cleaned references, for the same stages to match with books."""
+    calls = zip(references["pieces"], references["mentions"], papers["decisions"], strict=True)
+    return run.map(_select_book_queries, list(calls))
+
+
+def _select_book_queries(out: Output, pieces: Part, mentions: Part, papers: Part) -> None:
+    described, isbns = book_queries(pieces.read(), mentions.read(), papers.read())
+    out.write("pieces", described)
+    out.write("mentions", isbns)
+    write_request(out, "isbn-request", isbns.select(IDENTIFIER_KEY).to_series())
+    out.counts["queries"] = described.height
+
+
+def web_queries(references: pl.LazyFrame, linked_refs: pl.DataFrame) -> pl.DataFrame:
+    may_hold_url = pl.col("url").is_not_null() | pl.col("unstructured").str.contains(r"(?i-u)https?:|www\.|ftp:")
+    found = references.with_row_index("ref").select(WEB_QUERY.names()).filter(may_hold_url).collect()
+    return found.join(linked_refs, on="ref", how="anti")
+
+
+def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
+    decisions = zip(*(product["decisions"] for product in (papers, books) if product["decisions"]), strict=True)
+    return run.map(_find_pages, list(zip(references["given"], references["cuts"], decisions, strict=True)))
+
+
+def _find_pages(out: Output, given: Part, cuts: Part, decisions: tuple[Part, ...]) -> None:
+    linked = scan(decisions).select("piece", "ident").drop_nulls().collect()
+    queries = web_queries(given.scan(), linked.join(piece_owners(given, cuts), on="piece"))
+    out.write("queries", queries)
+    out.counts["queries"] = queries.height

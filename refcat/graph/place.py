@@ -1,0 +1,144 @@
+"""Puts each reference beside all that was decided of it, and sends it to the bucket of its citing work."""
+
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.graph import json_text
+from refcat.graph.clean import citing_names, piece_owners
+from refcat.schema import EDGE_SOURCE, WEB_LINK
+from refcat.storage import Output, Part, Product, scan, stable_bucket
+from refcat.verify.decide import DECISION
+
+# The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
+FIELD_CODES = {
+    **{"ARXIV": "arxiv", "CN": "container", "CRN": "authors", "DOI": "doi", "IS": "issue", "ISBN": "isbn"},
+    **{"P": "pages", "PMCID": "pmcid", "PMID": "pmid", "PUB": "publisher", "T": "title", "TID": "target_ident"},
+    **{"U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
+}
+_CSL = {
+    **{"title": "title", "subtitle": "subtitle", "container-title": "container", "publisher": "publisher"},
+    **{"volume": "volume", "issue": "issue", "page": "pages", "DOI": "doi", "PMID": "pmid", "PMCID": "pmcid"},
+    **{"arxiv": "arxiv", "ISBN": "isbn", "URL": "url", "fatcat": "target_ident"},
+}
+TARGETS = ("target_release_ident", "target_work_ident", "target_openlibrary_work", *WEB_LINK.names()[1:])
+
+
+def place_references(
+    run: Runner, references: Product, citing: Product, papers: Product, books: Product, pages: Product
+) -> Product:
+    calls = zip(
+        *(references[name] for name in ("given", "cuts", "cited-keys")),
+        zip(citing["target"], citing["doi"], strict=True),
+        papers["decisions"],
+        books["decisions"] or [None] * len(papers["decisions"]),
+        pages["links"],
+        strict=True,
+    )
+    return run.map(_place_references, list(calls))
+
+
+def _place_references(
+    out: Output,
+    given: Part,
+    cuts: Part,
+    keys: Part,
+    citing: tuple[Part, ...],
+    papers: Part,
+    books: Part | None,
+    pages: Part,
+) -> None:
+    references = given.read()
+    book_decisions = scan([books] if books else [], DECISION).collect()
+    outcomes = _outcomes(piece_owners(given, cuts), papers.read(), book_decisions, pages.read())
+    present = (pl.col(name).is_not_null().cast(pl.UInt16) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
+    described = pl.any_horizontal(pl.col("unstructured", "title", "container", "url").is_not_null())
+    rows = references.select(
+        *_citing_side(references, scan(citing).collect()),
+        "list_version",
+        keys.read().to_series(),
+        ref=pl.int_range(pl.len(), dtype=pl.UInt32),
+        ref_index="index",
+        ref_key="key",
+        ref_locator="locator",
+        match_provenance="provenance",
+        cited=_cited(references),
+        fields=pl.sum_horizontal(present).cast(pl.UInt16),
+        otherwise=pl.when(described).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
+    )
+    placed = rows.join(outcomes, on="ref", how="left", maintain_order="left").with_columns(
+        match_reason=pl.coalesce("match_reason", "otherwise"),
+        is_first=pl.col("ref").is_first_distinct(),
+        chunk=pl.lit(out.unit),
+    )
+    out.write_bucketed("rows", placed.drop("otherwise"))
+    out.counts["references"] = references.height
+
+
+def _citing_side(references: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFrame:
+    """The citing work under the catalog's idents, where it has it. This is worked out once for each run of rows."""
+    given = references.select(pl.col("^source_.*$"))
+    changes = given.select(
+        pl.any_horizontal(pl.all().ne_missing(pl.all().shift(1))) | (pl.int_range(pl.len()) == 0)
+    ).to_series()
+    named = citing_names(given.filter(changes)).join(releases, on=["scheme", "value"], how="left")
+    runs = given.filter(changes).join(
+        named, on=["source_ident", "source_doi"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    own_ident = pl.when(pl.col("source_ident").is_null()).then("doi:" + pl.col("value"))
+    side = runs.select(
+        source_release_ident=pl.coalesce("ident", "source_ident", own_ident),
+        source_work_ident=pl.coalesce("work", "source_work", own_ident),
+        source_release_stage=pl.coalesce("source_stage", "stage"),
+        source_wikipedia_article="source_article",
+        source_year=pl.coalesce("source_year", "year"),
+    )
+    return side.with_columns(stable_bucket(EDGE_SOURCE))[changes.cum_sum() - 1]
+
+
+def _cited(references: pl.DataFrame) -> pl.Expr:
+    """What an unmatched row shows of the reference: its string, its fields as CSL, or both."""
+    csl = json_text.joined(
+        json_text.texts_member("author", pl.col("authors"), '{"name":"', '"}'),
+        pl.concat_str(pl.lit('"issued":{"date-parts":[['), "year", pl.lit("]]}")),
+        *json_text.members(references, _CSL),
+    )
+    string = json_text.text_member("target_unstructured", pl.col("unstructured"))
+    return pl.concat_str(
+        pl.lit("{"), string + ",", pl.lit('"target_csl":{'), csl, pl.lit("}}"), ignore_nulls=True
+    ).str.replace(',"target_csl":{}}', "}", literal=True)
+
+
+def _outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, pages: pl.DataFrame) -> pl.DataFrame:
+    """For each `ref`, a row per link, or else one that says why there is none."""
+    verdict = {"match_status": "status", "match_reason": "reason", "match_conflict": "conflict"}
+    to_papers = papers.drop_nulls("ident").select(
+        "piece", "step", **verdict, target_release_ident="ident", target_work_ident="work"
+    )
+    to_books = books.drop_nulls("ident").join(
+        papers.select("piece", first_conflict="conflict").drop_nulls(), on="piece", how="left"
+    )
+    also_book = (
+        to_books.sort("piece", "work").unique("piece", keep="first").select("piece", target_openlibrary_work="work")
+    )
+    only_books = to_books.join(to_papers, on="piece", how="anti").with_columns(
+        conflict=pl.coalesce("first_conflict", "conflict")
+    )
+    only_books = only_books.select(
+        "piece",
+        **verdict,
+        step=pl.when(pl.col("step") == "isbn").then("step").otherwise(pl.lit("book")),
+        target_openlibrary_work="work",
+    )
+    links = pl.concat([to_papers.join(also_book, on="piece", how="left"), only_books], how="diagonal").join(
+        owners, on="piece"
+    )
+
+    refusals = (
+        pl.concat([papers, books]).filter(pl.col("ident").is_null()).join(owners, on="piece", maintain_order="left")
+    )
+    refusals = refusals.sort("piece", maintain_order=True).unique("ref", keep="first").join(links, on="ref", how="anti")
+    refusals = refusals.select("ref", match_reason="reason", match_conflict="conflict")
+    to_pages = pages.join(refusals.drop("match_reason"), on="ref", how="left").with_columns(
+        step=pl.lit("web"), match_status=pl.lit("exact"), match_reason=pl.lit("url")
+    )
+    return pl.concat([links.drop("piece"), to_pages, refusals.join(pages, on="ref", how="anti")], how="diagonal")

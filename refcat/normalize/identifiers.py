@@ -1,0 +1,82 @@
+"""The canonical form of each kind of identifier. What is not one becomes null."""
+
+from urllib.parse import unquote
+
+import polars as pl
+
+from refcat.normalize.text import replace_distinct, unescape, where
+
+DOI_START = r"10\.[0-9]{4,9}(?:\.[0-9]+)*/"
+
+_ARCHIVES = (
+    "acc-phys|adap-org|alg-geom|ao-sci|astro-ph|atom-ph|bayes-an|chao-dyn|chem-ph|cmp-lg|comp-gas|cond-mat|cs|dg-ga|"
+    "funct-an|gr-qc|hep-ex|hep-lat|hep-ph|hep-th|math-ph|math|mtrl-th|nlin|nucl-ex|nucl-th|patt-sol|physics|plasm-ph|"
+    "q-alg|q-bio|quant-ph|solv-int|supr-con"
+)
+_YEAR_MONTH = "[0-9]{2}(?:0[1-9]|1[0-2])"
+OLD_ARXIV = rf"(?:{_ARCHIVES})(?:\.[a-z-]{{2,9}})?/{_YEAR_MONTH}[0-9]{{3}}(?:v[0-9]+)?"
+NEW_ARXIV = rf"{_YEAR_MONTH}\.[0-9]{{4,5}}(?:v[0-9]+)?"
+ISBN = r"(?:97[89][- ]?)?(?:[0-9][- ]?){9}[0-9x]"
+
+
+def plain(text: pl.Series) -> pl.Series:
+    """Lower case, with entities, typographic dashes and the escapes of URLs undone."""
+    return where(text, text.str.contains(r"[&%\\]|[^\x00-\x7f]"), _undo_escapes).str.to_lowercase()
+
+
+def _undo_escapes(text: pl.Series) -> pl.Series:
+    text = unescape(text).str.replace_all(r"[\u2010-\u2015\u2212]", "-").str.replace_all(r"[\u00ad\u200b\ufeff]", "")
+    # A DOI may hold a percent sign, so only URLs are decoded.
+    in_url = text.str.contains(r"(?i)https?:|doi\.org|www\.|10\.[0-9]+%2f")
+    decoded = where(text, in_url, lambda urls: replace_distinct(urls, "%[2-7][0-9A-Fa-f]", unquote))
+    return decoded.str.replace_all(r"\_", "_", literal=True)
+
+
+def doi(text: pl.Series) -> pl.Series:
+    lower = plain(text)
+    untidy = ~lower.str.contains(rf"^{DOI_START}[!-.0-~][!-~]*$")
+    return where(lower, untidy, _tidy_doi)
+
+
+def _tidy_doi(text: pl.Series) -> pl.Series:
+    found = text.str.replace_all(r"\s+", "").str.extract(rf"({DOI_START}.+)")
+    return found.str.replace("10.1037//", "10.1037/", literal=True)
+
+
+def pmid(text: pl.Series) -> pl.Series:
+    return text.str.extract(r"(?i)^\s*(?:pmid|pubmed|\S*pubmed\S*/)?[: ]*0*([1-9][0-9]{0,8})(?:\.0|[./])?\s*$")
+
+
+def pmcid(text: pl.Series) -> pl.Series:
+    return ("PMC" + text.str.extract(r"(?i)(?:^\s*|pmc(?:id)?[: ]*)([1-9][0-9]{0,8})(?:\.[0-9]+)?/?\s*$")).alias(
+        text.name
+    )
+
+
+def arxiv(text: pl.Series) -> pl.Series:
+    """With its version, if it has one, and without the subject class of an old identifier."""
+    found = text.str.to_lowercase().str.extract(rf"(?:^|[^0-9a-z-])({OLD_ARXIV}|{NEW_ARXIV})(?:[^0-9]|$)")
+    return found.str.replace(r"\.[a-z-]+/", "/")
+
+
+def without_version(arxiv_id: pl.Expr) -> pl.Expr:
+    return arxiv_id.str.replace(r"v[0-9]+$", "")
+
+
+def isbn(text: pl.Series) -> pl.Series:
+    """Thirteen digits, if the check digit of the ten or thirteen given is right."""
+    given = pl.col("given")
+    body = pl.when(given.str.len_bytes() == 10).then("978" + given.str.head(9)).otherwise(given.str.head(12))
+    sums = pl.DataFrame({"given": plain(text).str.replace_all("isbn(?:-?1[03])?|[^0-9x]", "")}).with_columns(body=body)
+    check = (10 - _weighted_sum(pl.col("body"), [1, 3] * 6) % 10) % 10
+    thirteen = pl.col("body") + check.cast(pl.String)
+    valid_ten = given.str.contains("^[0-9]{9}[0-9x]$") & (_weighted_sum(given, list(range(10, 0, -1))) % 11 == 0)
+    valid_thirteen = given.str.contains("^97[89][0-9]{10}$") & (given == thirteen)
+    # Rows of one digit pass the check, and are what people type when they have no ISBN.
+    filler = pl.col("body").str.slice(3).is_in([str(digit) * 9 for digit in range(10)] + ["123456789", "012345678"])
+    return sums.select(pl.when((valid_ten | valid_thirteen) & ~filler).then(thirteen).alias(text.name)).to_series()
+
+
+def _weighted_sum(digits: pl.Expr, weights: list[int]) -> pl.Expr:
+    values = (digits.str.slice(place, 1).cast(pl.Int32, strict=False).fill_null(10) for place in range(len(weights)))
+    return pl.sum_horizontal(value * weight for value, weight in zip(values, weights, strict=True))

@@ -1,0 +1,94 @@
+"""Records in the form that matching reads."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from refcat.normalize import identifiers, journals, text, titles
+from refcat.normalize.names import normalize_authors
+from refcat.normalize.numbers import digits, first_number, last_page, title_part
+from refcat.normalize.tokens import count_content_words
+
+MAX_TITLE_CHARACTERS = 600
+
+
+def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
+    """From RECORD. Text is in the normal form."""
+    title, subtitle = (pl.col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("title", "subtitle"))
+    texts = records.select(
+        main_title=titles.without_footnote(title),
+        title=pl.concat_str(title, subtitle, separator=": ", ignore_nulls=True),
+        original_title=pl.col("original_title").str.head(MAX_TITLE_CHARACTERS),
+        container=pl.col("container").str.head(MAX_TITLE_CHARACTERS),
+        container_abbrev=pl.when(pl.col("container_abbrev").ne_missing(pl.col("container"))).then("container_abbrev"),
+    )
+    page = first_number(pl.col("pages"))
+    normal = records.select(
+        *("ident", "work", "type", "stage", "year", "issn"),
+        *(text.normalize(column) for column in texts),
+        *normalize_authors(records),
+        identifiers.doi(records["doi"]),
+        identifiers.pmid(records["pmid"]),
+        identifiers.pmcid(records["pmcid"]),
+        identifiers.arxiv(records["arxiv"]),
+        isbns=_each(records["isbns"], identifiers.isbn),
+        related_dois=_each(records["related_dois"], identifiers.doi),
+        author_count=pl.col("authors").list.len(),
+        volume=first_number(pl.col("volume")),
+        issue=first_number(pl.col("issue")),
+        page=page,
+        last_page=pl.when(last_page(pl.col("pages")) >= page).then(last_page(pl.col("pages"))),
+        article_number=pl.coalesce(first_number(pl.col("article_number")), _number_in_doi(page)),
+    )
+    return _with_journal_forms(_with_title_forms(normal))
+
+
+def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
+    title, spaced = pl.col("title"), text.words(records["title"])
+    main = pl.when(pl.col("main_title") != title).then("main_title")
+    records = records.with_columns(main_title=main, head=titles.head(pl.coalesce(main, title)), spaced=spaced)
+    forms = {
+        "letters": "title",
+        "main_letters": "main_title",
+        "head_letters": "head",
+        "original_letters": "original_title",
+    }
+    # Front matter is often titled with the journal's name, which every reference to that journal contains.
+    named_like_journal = (title == pl.col("container")) & pl.col("surnames").is_null()
+    return records.with_columns(
+        **{form: titles.comparable(pl.col(name)) for form, name in forms.items()},
+        title_words=count_content_words(records["title"]),
+        is_generic=(titles.is_generic(pl.col("spaced")) | named_like_journal).fill_null(False),
+        is_placeholder=titles.is_placeholder(pl.col("spaced")).fill_null(False),
+        is_notice=titles.is_notice(title).fill_null(False),
+        part=title_part(title),
+        title_digits=digits(pl.coalesce("main_title", title)),
+        title_numbers=title.str.count_matches("[0-9]+").fill_null(0),
+    ).drop("spaced")
+
+
+def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:
+    names = records.select("container", "container_abbrev").unique()
+    forms = {"journal": pl.col("container"), "journal_abbrev": pl.col("container_abbrev")}
+    forms["journal_main"] = journals.main_name(pl.col("container"))
+    names = names.with_columns(**{form: journals.significant(name) for form, name in forms.items()})
+    names = names.with_columns(
+        **{f"{form}_starts": text.view(pl.col(form), text.clipped, 2) for form in forms},
+        journal_acronym=" " + text.view(text.view(pl.col("journal"), text.clipped, 1), text.letters) + " ",
+    )
+    joined = records.join(
+        names, on=["container", "container_abbrev"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    return joined.drop("container_abbrev")
+
+
+def _number_in_doi(page: pl.Expr) -> pl.Expr:
+    """Journals that number their articles end the DOI with the number, and often give no page, or page 1."""
+    return pl.when(page.fill_null(1) == 1).then("doi").str.extract("([0-9]{3,8})$").cast(pl.UInt32)
+
+
+def _each(lists: pl.Series, clean: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    if not lists.list.len().sum():
+        return lists.clear(len(lists))
+    cleaned = lists.list.eval(pl.element().map_batches(clean, pl.String, is_elementwise=True))
+    return cleaned.list.drop_nulls().list.unique(maintain_order=True)

@@ -1,0 +1,167 @@
+"""One normal form for all text, and the views of it that matching needs.
+
+The normal form is lower-case ASCII words and numbers, with exactly one gap before, between and after them. The gap
+is the strongest punctuation that stood there: `Tides: the Inner-Sea (2000b)` is `.tides-the inner$sea.2000 b.`
+The work is done on the bytes of a whole column at once, which is several times faster than regular expressions.
+"""
+
+import html
+import string
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from unidecode import unidecode
+
+# Gaps, from weakest to strongest.
+SPACE, HYPHEN, COMMA, COLON, STOP = " ", "$", ",", "-", "."
+GAP = r"[ $,.\-]"
+
+_END = 127  # stands between the strings of a column while they are one buffer
+_APOSTROPHE = ord("'")
+_ENTITY = r"&(?:amp;|#38;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,10});"
+_TAG = r"</?[A-Za-z][A-Za-z0-9:]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>"
+_TEX = r"""\\["'`^~=.]|\\(?:emph|text[a-z]{2}|math[a-z]{2,3}|it|bf|em|rm|newblock)\b|[{}]"""
+
+
+def _table(other: str | None, *groups: tuple[str, str]) -> bytes:
+    table = bytearray(range(256)) if other is None else bytearray(other.encode() * 256)
+    for characters, replacements in groups:
+        for position, character in enumerate(characters):
+            table[ord(character)] = ord(replacements[position % len(replacements)])
+    return bytes(table)
+
+
+_KEPT = string.ascii_lowercase + string.digits + "'" + chr(_END)
+_TO_NORMAL = _table(
+    SPACE,
+    (_KEPT, _KEPT),
+    (string.ascii_uppercase, string.ascii_lowercase),
+    ("-", HYPHEN),
+    (",", COMMA),
+    (":", COLON),
+    ('.;?!"()[]`*', STOP),
+)
+_GAPS = (SPACE + HYPHEN + COMMA + COLON + STOP).encode()
+_TO_SPACES = _table(None, (_GAPS.decode(), SPACE))
+
+
+def replace_distinct(text: pl.Series, pattern: str, replacement: Callable[[str], str]) -> pl.Series:
+    """Replace all matches of a pattern, calling Python once for each distinct one."""
+    found = text.str.extract_all(pattern).explode().drop_nulls().unique().to_list()
+    return text.str.replace_many(found, [replacement(match) for match in found]) if found else text
+
+
+def where(text: pl.Series, condition: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply a costly change to just the few values that need it."""
+    positions = condition.arg_true()
+    return text.clone().scatter(positions, change(text.gather(positions))) if len(positions) else text
+
+
+def unescape(text: pl.Series) -> pl.Series:
+    """Resolve character entities, also those that were escaped again and again."""
+    return replace_distinct(text, _ENTITY, lambda entity: html.unescape(html.unescape(html.unescape(entity))))
+
+
+def to_ascii(text: pl.Series) -> pl.Series:
+    """Text without entities, markup and hyphenation, and transliterated."""
+    text = where(text, text.str.contains(r"[&<\\{\n\x7f]"), _without_markup)
+    foreign = text.str.len_bytes() != text.str.len_chars()
+    return where(text, foreign, lambda some: replace_distinct(some, r"[^\x00-\x7f]", _transliterate))
+
+
+def _without_markup(text: pl.Series) -> pl.Series:
+    plain = unescape(text).str.replace_all(rf"{_TAG}|{_TEX}|\x7f", "")
+    return plain.str.replace_all(r"(\p{Ll})[-‐] *\r?\n\s*(\p{Ll})", "$1$2")
+
+
+def _transliterate(character: str) -> str:
+    # The soft and hard signs of Cyrillic come out as quotes, which would split a word.
+    return unidecode(character).replace("'", "").replace('"', "") if character.isalpha() else unidecode(character)
+
+
+def normalize(text: pl.Series) -> pl.Series:
+    """The normal form. Text with no letter or digit is null."""
+    return from_ascii(to_ascii(text))
+
+
+def from_ascii(text: pl.Series) -> pl.Series:
+    normal = _on_bytes((STOP + text + STOP).alias(text.name), _normalize_bytes)
+    return normal.set(normal.str.len_bytes() < 3, None)
+
+
+def _normalize_bytes(data: bytes) -> np.ndarray:
+    codes = np.frombuffer(data.translate(_TO_NORMAL), np.uint8).copy()
+    apostrophes = np.flatnonzero(codes == _APOSTROPHE)
+    inside_word = (codes[apostrophes - 1] >= ord("a")) & (codes[apostrophes + 1] >= ord("a"))
+    codes[apostrophes[~inside_word]] = ord(STOP)
+    is_gap = codes < ord("0")
+    run = is_gap[:-1] & is_gap[1:]
+    keep = np.append(True, ~run)
+    keep[apostrophes[inside_word]] = False
+    for reach in (1, 2, 4, 8):  # carry the strongest of a run of gaps to its first
+        np.maximum(codes[:-reach], codes[reach:] * run, out=codes[:-reach])
+        run = run[:-reach] & run[reach:]
+    codes = codes[keep]
+    is_digit, is_letter = codes - np.uint8(ord("0")) < 10, codes - np.uint8(ord("a")) < 26
+    glued = np.flatnonzero((is_digit[:-1] & is_letter[1:]) | (is_letter[:-1] & is_digit[1:]))
+    return np.insert(codes, glued + 1, ord(SPACE))
+
+
+def words(normal: pl.Series) -> pl.Series:
+    """` tides the inner sea 2000 b `: for finding whole words."""
+    return _on_bytes(normal, lambda data: data.translate(_TO_SPACES))
+
+
+def letters(normal: pl.Series) -> pl.Series:
+    """`tidestheinnersea2000b`: the same wherever words were split or glued."""
+    return _on_bytes(normal, lambda data: data.translate(None, _GAPS))
+
+
+def gaps(normal: pl.Series) -> pl.Series:
+    """For each position in `letters`, and for its end, the gap before it. Inside a word it is a letter or digit."""
+
+    def before_letters(data: bytes) -> np.ndarray:
+        codes = np.frombuffer(data, np.uint8)
+        return codes[np.append(codes[1:] >= ord("0"), True) | (codes == _END)]
+
+    return _on_bytes(normal, before_letters)
+
+
+def clipped(spaced: pl.Series, length: int) -> pl.Series:
+    """` ti th in se `: the start of each of the `words`, which is what abbreviations keep."""
+
+    def starts(data: bytes) -> np.ndarray:
+        codes = np.frombuffer(data, np.uint8)
+        outside = (codes < ord("0")) | (codes == _END)
+        keep = outside.copy()
+        for distance in range(1, length + 1):
+            keep[distance:] |= outside[:-distance]
+        return codes[keep]
+
+    return _on_bytes(spaced, starts)
+
+
+def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray]) -> pl.Series:
+    """Change the strings of an ASCII column as one buffer, in which each is followed by `_END`."""
+    present = text.is_not_null()
+    if not present.any():
+        return text
+    # The padding lets array shifts ignore how short the buffer is.
+    changed = np.frombuffer(change(buffer(text.drop_nulls(), chr(_END)) + bytes([_END]) * 16), np.uint8)
+    ends = np.flatnonzero(changed == _END)[:-16] + 1
+    strings = pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(np.append(0, ends)), pa.py_buffer(changed))
+    result = pl.Series(text.name, strings).str.strip_suffix(chr(_END))
+    if len(result) == len(text):
+        return result
+    return result.gather((present.cum_sum() - 1).set(~present, None))
+
+
+def buffer(text: pl.Series, terminator: str) -> bytes:
+    return text.str.join(terminator).cast(pl.Binary).item() + terminator.encode()
+
+
+def view(column: pl.Expr, change: Callable[..., pl.Series], *arguments: object) -> pl.Expr:
+    """One of this module's functions as an expression."""
+    return column.map_batches(lambda text: change(text, *arguments), pl.String)

@@ -1,0 +1,53 @@
+"""What a title alone says of a record."""
+
+import polars as pl
+
+from refcat.normalize.text import GAP, STOP, letters, view
+
+_GENERIC = (
+    "(?:(?:an?|the|general|guest|editors?|editorial|special issue|authors?|subject|volume|cumulative|book|new|recent|"
+    "brief|concluding|closing|opening|annual|front|back|inside|issue|table of|list of|call for|letters? to the|"
+    "from the|about the|notes? (?:on|to|for)|instructions? (?:to|for)|information for|in this|and|to|of|for|[0-9]+) )*"
+    "(?:editorials?|introduction|preface|foreword|contents?|index|indexes|indices|reviews?|comments?|commentary|"
+    "discussion|reply|response|rejoinder|erratum|errata|corrigendum|corrections?|letters?|correspondence|"
+    "conclusions?|remarks|summary|abstracts?|references|bibliography|acknowledge?ments?|announcements?|news|notes?|"
+    "obituary|obituaries|in memoriam|matter|cover|masthead|board|editors?|authors?|contributors|papers|issue|"
+    "appendix|untitled|title page|copyright|ibid|ibidem|idem|op cit|overview|information|books received|calendar|"
+    "advertisements?|reviewers|referees|frontmatter|backmatter|keynote|report|oup accepted manuscript)"
+    "(?: (?:to|of|for|and|vol|volume|volumes|issue|[0-9]+))*"
+)
+_NOTICE = (
+    "erratum|errata|corrigendum|corrigenda|addendum|retraction|correction (?:to|for)|comments? (?:on|to)|"
+    "a comment|reply|rejoinder|response to (?:the )?(?:comments?|letter)|discussion of|commentary on|book reviews?|"
+    "replication data|supplementary (?:material|data)|faculty (?:of 1000|opinions)"
+)
+_NOTICE_ALONE = r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|re|commentary)[.-]"
+_PLACEHOLDER = r"^ (?:deleted|defunct|dummy|test|invalid|inactive|withdrawn) doi |^ doi (?:deleted|not in use)"
+_FOOTNOTE = r"(?s)(\p{Ll}{3}[?)”]?)(?:\s*[*☆★†‡]|[0-9]{1,2} ?\p{Lu}\p{Ll}* |<sup>|[0-9]$).*"
+
+
+def is_generic(spaced: pl.Expr) -> pl.Expr:
+    return spaced.str.contains(f"^ {_GENERIC} $")
+
+
+def is_placeholder(spaced: pl.Expr) -> pl.Expr:
+    return spaced.str.contains(_PLACEHOLDER)
+
+
+def is_notice(normal: pl.Expr) -> pl.Expr:
+    """An erratum, reply or review, which repeats the title of another work."""
+    return normal.str.contains(f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}")
+
+
+def without_footnote(title: pl.Expr) -> pl.Expr:
+    return title.str.replace(_FOOTNOTE, "$1")
+
+
+def head(normal: pl.Expr) -> pl.Expr:
+    """The title before its subtitle."""
+    return normal.str.extract(r"^(\..{2,}?[a-z0-9]{2})[.-]") + STOP
+
+
+def comparable(normal: pl.Expr) -> pl.Expr:
+    """The title's letters and digits, without the leading article that references often drop."""
+    return view(normal.str.strip_prefix(".the ").str.strip_prefix(".a ").str.strip_prefix(".an "), letters)

@@ -1,0 +1,73 @@
+"""Words as numbers, from which keys are made."""
+
+import numpy as np
+import polars as pl
+
+from refcat.normalize.text import HYPHEN, buffer
+
+_PREFIX_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
+
+# Words that say nothing of which work is meant: grammar, the particles of names, and the furniture of citations.
+STOP_WORDS = (
+    "a an and are as at be by can do does for from how in into is it its not of on or that the their to via what when "
+    "why with das de del della den der des di die du el en et la las le les los und une van von zur "
+    "al eds ed jr no pp vol volume issue page pages http https www doi url isbn pmid arxiv "
+    "accessed available online retrieved"
+).split()
+
+
+def token(word: str) -> int:
+    return int.from_bytes(word.encode()[:8], "little")
+
+
+def spelling(value: int) -> str:
+    return value.to_bytes(8, "little").rstrip(b"\0").decode()
+
+
+_STOP_TOKENS = pl.Series([token(word) for word in STOP_WORDS], dtype=pl.UInt64).implode()
+_BEFORE_VOLUME = pl.Series([token(word) for word in ("v", "vol", "volume", "bd", "t")], dtype=pl.UInt64).implode()
+
+IS_YEAR = pl.col("number").is_between(1800, 2099)
+IS_NUMBER = pl.col("word") % 256 <= ord("9")
+IS_NAME = ~IS_NUMBER & (pl.col("length") >= 2) & ~pl.col("word").is_in(_STOP_TOKENS)
+IS_CONTENT = IS_NAME & (pl.col("length") >= 3)
+
+
+def tokenize(normal: pl.Series) -> pl.DataFrame:
+    """A row per word: the `row` that it is from, its first eight bytes as `word`, its `length` and the `gap` before."""
+    rows = normal.is_not_null().arg_true().to_numpy()
+    text = normal.drop_nulls()
+    codes = np.frombuffer(buffer(text, "") + bytes(8), np.uint8)
+    gaps = np.flatnonzero(codes[:-8] < ord("0"))
+    lengths = np.diff(gaps) - 1
+    starts, lengths = gaps[:-1][lengths > 0] + 1, lengths[lengths > 0]
+    eights = np.ndarray(len(codes) - 7, "<u8", codes, strides=(1,))
+    ends = np.searchsorted(starts, text.str.len_bytes().cast(pl.Int64).cum_sum().to_numpy())
+    return pl.DataFrame(
+        {
+            "row": np.repeat(rows, np.diff(ends, prepend=0)),
+            "word": eights[starts] & _PREFIX_MASKS[np.minimum(lengths, 8)],
+            "length": np.minimum(lengths, 255).astype(np.uint8),
+            "gap": codes[starts - 1],
+        }
+    )
+
+
+def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
+    """The tokens that are numbers: `row`, `number`, whether it `ends_range`, and the `initial` of the word before."""
+    follows_number = IS_NUMBER.shift(1) & (pl.col("row") == pl.col("row").shift(1))
+    ends_range = follows_number & (pl.col("gap") == ord(HYPHEN))
+    lettered = (ends_range & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1)  # as in E101-E106
+    initial = pl.when(~IS_NUMBER & ~pl.col("word").is_in(_BEFORE_VOLUME)).then(pl.col("word") % 256).forward_fill()
+    found = tokens.with_columns(ends_range=(ends_range | lettered).fill_null(False), initial=initial)
+    found = found.filter(IS_NUMBER & (pl.col("length") <= 8))
+    digits = found["word"].to_numpy().view(np.uint8).reshape(-1, 8)
+    value = np.zeros(found.height, np.uint32)
+    for place in digits.T:
+        value = np.where(place > 0, value * 10 + (place & 15), value)
+    return found.select("row", "ends_range", "initial", number=pl.Series(value))
+
+
+def count_content_words(normal: pl.Series) -> pl.Series:
+    rows = tokenize(normal).filter(IS_CONTENT)["row"].to_numpy()
+    return pl.Series(normal.name, np.bincount(rows, minlength=len(normal)), pl.Int32)

@@ -1,0 +1,44 @@
+"""`refcat.compare`: two fatcat releases, by the rules that the pipeline uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from refcat.errors import RefcatError
+from refcat.normalize.records import normalize_records
+from refcat.sources import fatcat
+from refcat.sources.source import Block
+from refcat.verify.judge import judge
+from refcat.verify.rules import LINKING, RULES, Scope
+from refcat.verify.versions import as_pairs
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str
+    reason: str
+    sentence: str
+
+    @property
+    def is_link(self) -> bool:
+        return self.status in LINKING
+
+
+def compare_releases(a: Mapping[str, Any], b: Mapping[str, Any]) -> Verdict:
+    # In a fixed order, so that the verdict is the same both ways round.
+    first, second = sorted((_line(a, "a"), _line(b, "b")))
+    parsed = fatcat.parse(Block(first + b"\n" + second))
+    if parsed.rejections:
+        raise RefcatError(f"not a fatcat release: {parsed.rejections[0].cause}")
+    records = normalize_records(parsed.tables["records"])
+    rule = RULES[judge(as_pairs(records[:1], records[1:]), Scope.RECORDS)["rule"].item()]
+    return Verdict(rule.status, rule.reason, rule.sentence)
+
+
+def _line(release: Mapping[str, Any], stand_in: str) -> bytes:
+    """A release as a line of the export. One that was never saved has no ident, and its state is of no concern."""
+    fields = {name: value for name, value in release.items() if name not in ("ident", "state", "refs")}
+    line = orjson.dumps({"ext_ids": {}, **fields}, option=orjson.OPT_SORT_KEYS)
+    return line[:-1] + b',"ident":' + orjson.dumps(release.get("ident") or stand_in) + b"}"

@@ -1,0 +1,49 @@
+"""Runs the rule table over pairs."""
+
+import polars as pl
+
+from refcat.verify import features, versions
+from refcat.verify.cited import prepare_cited
+from refcat.verify.features import col, fails, holds
+from refcat.verify.rules import LINKING, RULES, Scope
+
+REASON = col("rule").replace_strict(dict(enumerate(rule.reason for rule in RULES)), return_dtype=pl.String)
+STATUS = col("rule").replace_strict(dict(enumerate(rule.status for rule in RULES)), return_dtype=pl.String)
+LINKS = col("rule").is_in([number for number, rule in enumerate(RULES) if rule.status in LINKING])
+
+# How well a record fits, for choosing among those that the rules accept.
+_WEIGHTS = (
+    (8, col("title_same")),
+    (5, ~holds(col("title_same")) & (col("title_shortened") | col("title_alike"))),
+    (-4, col("title_differs")),
+    (4, col("first_author_alike")),
+    (1, col("authors_found") >= 2),
+    (2, col("year_gap") == 0),
+    (1, col("year_gap") <= 1),
+    (3, col("journal_alike")),
+    (2, col("volume_same")),
+    (4, col("page_same")),
+    (-2, fails(col("page_same"))),
+    (1, col("issue_same")),
+)
+FIT = pl.sum_horizontal(holds(condition).cast(pl.Int16) * weight for weight, condition in _WEIGHTS)
+
+
+def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    """Put each pair's reference (by `piece`) and record (by `record`) beside it. A reference may say nothing more."""
+    cited = prepare_cited(pieces.join(pairs, on="piece", how="semi"))
+    known = records.select(pl.all().name.prefix("record_")).rename({"record_key": "record"})
+    defaults = {"scheme": pl.lit(None, pl.String), "cut_short": pl.lit(False)}
+    pairs = pairs.with_columns(**{name: value for name, value in defaults.items() if name not in pairs.columns})
+    return pairs.join(cited, on="piece", how="left").join(known, on="record")
+
+
+def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+    """The pairs with their features, their `fit`, and the number of the `rule` that decides each."""
+    layers = (*features.LAYERS, versions.LAYER) if scope is Scope.RECORDS else features.LAYERS
+    for layer in layers:
+        pairs = pairs.with_columns(**layer)
+    fired = [
+        pl.when(rule.when).then(pl.lit(number, pl.UInt8)) for number, rule in enumerate(RULES) if scope in rule.scope
+    ]
+    return pairs.with_columns(rule=pl.coalesce(fired), fit=FIT)

@@ -1,0 +1,52 @@
+"""Verification as stages: each chunk fetches its candidates' records, and decides beside its references."""
+
+import polars as pl
+
+from refcat.engine.lookup import Lookup, look_up, write_request
+from refcat.engine.runner import Runner
+from refcat.storage import Output, Part, Product, scan
+from refcat.verify.decide import decide, decide_identified, judge_described, judge_identified
+
+# Pairs are wide once judged, so only so many are at a time.
+_SLICE_PAIRS = 150_000
+
+
+def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
+    pairs = list(zip(*(join["pairs"] for join in joins.values()), strict=True))
+    asked = run.map(_ask_for_records, [(parts,) for parts in pairs])
+    calls = list(zip(pairs, references["pieces"], references["mentions"], strict=True))
+    return Product.gather([asked, look_up(run, _check_identifiers, catalog["records"], asked["request"], calls)])
+
+
+def _ask_for_records(out: Output, pairs: tuple[Part, ...]) -> None:
+    write_request(out, "request", scan(pairs).select("record").collect().to_series())
+
+
+def _check_identifiers(out: Output, records: Lookup, pairs: tuple[Part, ...], pieces: Part, mentions: Part) -> None:
+    chosen = judge_identified(scan(pairs).collect(), pieces.read(), records.read())
+    decisions = decide_identified(chosen, mentions.read())
+    out.write("decisions", decisions)
+    _count(out, decisions)
+
+
+def verify_candidates(
+    run: Runner, references: Product, catalog: Product, exact: Product, candidates: Product
+) -> Product:
+    calls = list(zip(candidates["pairs"], references["pieces"], exact["decisions"], strict=True))
+    return look_up(run, _verify_candidates, catalog["records"], candidates["request"], calls)
+
+
+def _verify_candidates(out: Output, fetched: Lookup, candidates: Part, described: Part, identified: Part) -> None:
+    pairs, pieces, exact, records = candidates.read(), described.read(), identified.read(), fetched.read()
+    slices = pairs.height // _SLICE_PAIRS + 1
+    decided = []
+    for number in range(slices):
+        mine = pl.col("piece") % slices == number
+        decided.append(decide(exact.filter(mine), judge_described(pairs.filter(mine), pieces, records)))
+    decisions = pl.concat(decided)
+    out.write("decisions", decisions)
+    _count(out, decisions)
+
+
+def _count(out: Output, decisions: pl.DataFrame) -> None:
+    out.counts["links"] = decisions["ident"].count()
