@@ -5,7 +5,21 @@ from pathlib import Path
 import orjson
 
 CURRENT = "current"
+SNAPSHOTS = "snapshots"
+
 MANIFEST = "manifest.json"
+STATS = "stats.json"
+REPORT = "report.html"
+
+# A snapshot's folders of parts. Later releases read those from BIBLIOREF to NAMES.
+BIBLIOREF = "biblioref"
+EDGES = "edges"
+WORKS = "works"
+CITED_BY = "cited-by"
+NAMES = "names"
+ADDED = "added"
+REMOVED = "removed"
+REJECTED = "rejected"
 
 
 def published_stages(data_dir: Path) -> dict[str, str]:

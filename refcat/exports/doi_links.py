@@ -1,0 +1,74 @@
+"""The edges between works with DOIs, with what the two catalog records say of each."""
+
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition, partition
+from refcat.exports.tables import WORK, one_per_ident
+from refcat.schema import EDGE, TEXT, TEXTS
+from refcat.storage import Output, Partition, Product, stable_bucket
+
+_CATALOG = pl.Schema({**WORK, "author_keys": TEXTS})
+_DOI = r"^10\.[^\s/]+/\S+$"
+_DATE = r"^[0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
+
+
+def pair_dois(run: Runner, graph: Product, catalog: Product) -> Product:
+    """Parts `links`, with one row for each pair of DOIs: `citing` and `cited`, the `citing_date` and `cited_date`,
+    and whether the two have the `same_journal` and a `same_author`."""
+    if not graph["edges"]:
+        return Product()
+    citing = run.map(_describe_citing_works, copartition(run, graph["edges"], catalog["works"], growth=2))["edges"]
+    pieces = [piece for piece in copartition(run, citing, catalog["works"], growth=2) if piece[0].parts]
+    cited = run.map(_describe_cited_works, pieces)["links"]
+    return run.map(_drop_repeats, [(links,) for links in partition(run, cited) if links.parts])
+
+
+def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> None:
+    between_releases = edges.scan(EDGE).select("source_year", ident="source_release_ident", to="target_release_ident")
+    described = between_releases.drop_nulls(["ident", "to"]).collect().join(_records(works), on="ident", how="left")
+    # A citing work that the catalog lacks may still be known by its DOI.
+    doi = pl.coalesce("doi", pl.col("ident").str.extract("^doi:(.+)"))
+    citing = described.select(
+        ident="to",
+        citing=doi,
+        citing_date=pl.coalesce("date", pl.col("source_year").cast(TEXT)),
+        citing_issn="issn",
+        citing_authors="author_keys",
+    )
+    with_doi = citing.filter(pl.col("citing").str.contains(_DOI))
+    out.write_bucketed("edges", with_doi.with_columns(stable_bucket(pl.col("ident"))))
+
+
+def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> None:
+    records = _records(works).filter(pl.col("doi").str.contains(_DOI))
+    numbered = edges.read().with_row_index("edge")
+    # Name by name, so that the thousands of authors of a much cited work are not copied to each of its edges.
+    ours = numbered.select("edge", "ident", author="citing_authors").explode("author")
+    theirs = records.select("ident", author="author_keys").explode("author")
+    self_citing = ours.join(theirs, on=["ident", "author"], how="semi")["edge"]
+    links = numbered.join(records.drop("author_keys"), on="ident").select(
+        "citing",
+        "citing_date",
+        cited="doi",
+        cited_date="date",
+        same_journal=(pl.col("citing_issn") == pl.col("issn")).fill_null(False),
+        same_author=pl.col("edge").is_in(self_citing.implode()),
+    )
+    between_two = links.filter(pl.col("citing") != pl.col("cited"))
+    out.write_bucketed("links", between_two.with_columns(stable_bucket(pl.col("citing"))))
+
+
+def _drop_repeats(out: Output, links: Partition) -> None:
+    """Two releases can have one DOI."""
+    details = ("citing_date", "cited_date", "same_journal", "same_author")
+    ordered = links.read().sort("bucket", "citing", "cited", *details, nulls_last=True)
+    distinct = ordered.unique(["citing", "cited"], keep="first", maintain_order=True)
+    out.write_bucketed("links", distinct, links)
+    out.counts["links"] = distinct.height
+
+
+def _records(works: Partition) -> pl.DataFrame:
+    records = works.scan(_CATALOG).select("ident", "doi", "year", "date", "issn", "author_keys").collect()
+    date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))
+    return one_per_ident(records).with_columns(date=date).drop("year")

@@ -1,0 +1,55 @@
+"""The kinds of file that a snapshot is made of, and how to find a few rows in them."""
+
+import io
+from collections.abc import Sequence
+
+import polars as pl
+import pyarrow as pa
+
+from refcat.storage import Output, Part, Partition, stable_bucket, weight
+
+ROW_GROUP = 32_768
+
+
+def write_parquet(out: Output, name: str, rows: pl.DataFrame, within: Partition | None = None) -> None:
+    """A partition's rows are put in order of their bucket, so that a look-up reads one row group."""
+    if within and not rows["bucket"].is_sorted():
+        rows = rows.sort("bucket", maintain_order=True)
+    encoded = io.BytesIO()  # through memory, so that a full disk is a plain OSError
+    rows.write_parquet(encoded, compression="zstd", compression_level=1, row_group_size=ROW_GROUP)
+    path = out.path(name, ".parquet")
+    path.write_bytes(encoded.getbuffer())
+    out.add(name, path, rows.height, weight(rows), within)
+    out.counts["rows"] += rows.height
+
+
+def write_lines(out: Output, name: str, lines: pl.DataFrame, suffix: str) -> None:
+    """Write each row's values, tab-separated and unquoted, as a line of a zstd file."""
+    text = io.BytesIO()
+    lines.write_csv(text, include_header=False, separator="\t", quote_style="never")
+    out.write_bytes(name, pa.compress(text.getbuffer(), "zstd", asbytes=True), f"{suffix}.zst", lines.height)
+    out.counts["rows"] += lines.height
+
+
+def write_csv(out: Output, name: str, rows: pl.DataFrame) -> None:
+    out.write_bytes(name, rows.write_csv().encode(), ".csv", rows.height)
+    out.counts["rows"] += rows.height
+
+
+def write_spreadsheet(out: Output, name: str, rows: pl.DataFrame) -> None:
+    """A CSV that spreadsheets read as UTF-8, and in which they take no text for a formula."""
+    inert = rows.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
+    out.write_bytes(name, inert.write_csv().encode("utf-8-sig"), ".csv", rows.height)
+    out.counts["rows"] += rows.height
+
+
+def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series) -> pl.DataFrame:
+    """The rows whose key is among the values, from parts bucketed by that key. Other parts are not opened."""
+    wanted = values.cast(pl.String).drop_nulls().unique().to_frame("key").with_columns(stable_bucket(pl.col("key")))
+    found = []
+    for part in parts:
+        mine = wanted.filter(pl.col("bucket").is_between(part.start, part.stop - 1))
+        if mine.height:
+            nearby = part.scan().filter(pl.col("bucket").is_in(mine["bucket"].implode()))
+            found.append(nearby.filter(key.is_in(mine["key"].implode())).collect())
+    return pl.concat(found or [parts[0].scan().head(0).collect()]).drop("bucket")

@@ -1,0 +1,103 @@
+"""How the graph's citations between DOIs overlap with those of other graphs."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.errors import RefcatError
+from refcat.fetch.client import public
+from refcat.inputs import InputFile
+from refcat.sources import graph_rows
+from refcat.sources.other_graphs import OTHER_GRAPH
+from refcat.sources.reading import read_files
+from refcat.storage import KEY_BUCKET, Output, Part, Partition, Product
+
+
+def read_graphs(run: Runner, files: Sequence[InputFile], max_rejected: float) -> Product:
+    """The files with one label are one graph. Its citations between DOIs are the parts `pairs <its number>`."""
+    graphs = Product(notes={"names": [], "without_dois": [], "places": []})
+    for number, label in enumerate(dict.fromkeys(file.label for file in files)):
+        name = public(label)
+        read = read_files(run, OTHER_GRAPH, [file for file in files if file.label == label], max_rejected)
+        _check_has_dois(name, read)
+        named = _name_by_doi(run, read["links"], read["namings"]) if read["links"] else Product()
+        pairs = {f"pairs {number}": read["pairs"] + named["pairs"], "rejected": graphs["rejected"] + read["rejected"]}
+        # The tables that were joined are listed too, so that the cache keeps them for when one file changes.
+        graphs.parts |= pairs | {f"ids {number}": read["links"] + read["namings"]}
+        graphs.counts.update(lines=read.counts["lines"], rejected_lines=read.counts["rejected_lines"])
+        graphs.notes["names"].append(name)
+        graphs.notes["without_dois"].append(read.counts["without_dois"] + named.counts["without_dois"])
+        graphs.notes["places"] += read.notes["places"]
+    return graphs
+
+
+def compare_with_graphs(run: Runner, ours: Product, theirs: Product) -> Product:
+    names = theirs.notes["names"]
+    keyed = run.map(_key_our_pairs, [(part,) for part in ours["links"]])["pairs"]
+    tables = [theirs[f"pairs {number}"] for number in range(len(names))]
+    overlap = run.map(_count_overlap, copartition(run, keyed, *tables, growth=3))
+    overlap.notes["graphs"] = [
+        {
+            "graph": name,
+            **{count: overlap.counts[f"{count} {number}"] for count in ("both", "only_ours", "only_theirs")},
+            "theirs_without_dois": theirs.notes["without_dois"][number],
+        }
+        for number, name in enumerate(names)
+    ]
+    return overlap
+
+
+def _check_has_dois(name: str, read: Product) -> None:
+    if read["links"] and not read["namings"]:
+        raise RefcatError(
+            f"{name} has no DOIs, only ids of its own, so it can't be compared. "
+            "For the OpenCitations Index, put the CSV files of OpenCitations Meta in one folder with it, and name that"
+        )
+    if not read["pairs"] and not read["namings"]:
+        raise RefcatError(f"{name} has no citation between two DOIs, so it can't be compared")
+
+
+def _name_by_doi(run: Runner, links: Sequence[Part], namings: Sequence[Part]) -> Product:
+    half_named = run.map(_name_cited_works, copartition(run, links, namings, growth=3))
+    named = run.map(_name_citing_works, copartition(run, half_named["links"], namings, growth=3))
+    named.counts.update(half_named.counts)
+    return named
+
+
+def _name_cited_works(out: Output, links: Partition, namings: Partition) -> None:
+    turned = _join_dois(out, links, namings).select(key="other", other="doi")
+    out.write_bucketed("links", turned.with_columns(KEY_BUCKET))
+
+
+def _name_citing_works(out: Output, links: Partition, namings: Partition) -> None:
+    pairs = _join_dois(out, links, namings).select(graph_rows.pair_key(pl.col("doi"), pl.col("other")))
+    out.write_bucketed("pairs", pairs.with_columns(KEY_BUCKET))
+
+
+def _join_dois(out: Output, links: Partition, namings: Partition) -> pl.DataFrame:
+    dois = namings.scan(graph_rows.NAMING).select("key", "doi").unique()
+    joined = links.scan(graph_rows.LINK).select("key", "other").unique().join(dois, on="key", how="left").collect()
+    out.counts["without_dois"] = joined["doi"].null_count()
+    return joined.drop_nulls()
+
+
+def _key_our_pairs(out: Output, links: Part) -> None:
+    out.write_bucketed("pairs", graph_rows.pairs(links.read("citing", "cited")))
+
+
+def _count_overlap(out: Output, ours: Partition, *graphs: Partition) -> None:
+    our_keys = unshared = _distinct_keys(ours)
+    for number, graph in enumerate(graphs):
+        their_keys = _distinct_keys(graph)
+        both = our_keys.join(their_keys, on="key", how="semi").height
+        out.counts[f"both {number}"] = both
+        out.counts[f"only_ours {number}"] = our_keys.height - both
+        out.counts[f"only_theirs {number}"] = their_keys.height - both
+        unshared = unshared.join(their_keys, on="key", how="anti")
+    out.counts["in_no_other_graph"] = unshared.height
+
+
+def _distinct_keys(pairs: Partition) -> pl.DataFrame:
+    return pairs.scan(graph_rows.PAIR).select("key").unique().collect()

@@ -1,0 +1,115 @@
+"""A published snapshot, as its manifest describes it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from refcat.errors import RefcatError
+from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
+from refcat.storage import BUCKETS, Part
+
+FORMAT_VERSION = 1
+_PLAIN_PATH = re.compile(r"(\w[\w-]*/)?\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One file of a snapshot."""
+
+    path: str
+    bytes: int
+    sha256: str
+    rows: int = 0
+    buckets: tuple[int, int] = (0, BUCKETS)  # the first, and the one after the last
+    memory: int = 0  # bytes once read, which sizes the partitions of a comparison
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class PublishedPart(Part):
+    sha256: str = ""
+
+    @property
+    def identity(self) -> str:
+        # Every snapshot uses the same file names.
+        return self.sha256
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    path: Path
+    created: datetime
+    build: str  # the fingerprint of all that went into it
+    previous: str | None
+    counts: dict[str, Any]
+    files: tuple[Entry, ...]
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def entries(self, folder: str) -> list[Entry]:
+        return [entry for entry in self.files if entry.folder == folder]
+
+    def parts(self, folder: str) -> list[Part]:
+        return [self._part(entry) for entry in self.entries(folder)]
+
+    def _part(self, entry: Entry) -> Part:
+        path = str(self.path / entry.path)
+        return PublishedPart(path, entry.rows, entry.memory, *entry.buckets, entry.bytes, 0, 0, entry.sha256)
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    """The snapshot in a folder. A link is followed once, so a build that switches `current` disturbs no reader."""
+    path = path.resolve()
+    try:
+        manifest = orjson.loads((path / MANIFEST).read_bytes())
+        if (version := manifest["format_version"]) != FORMAT_VERSION:
+            raise RefcatError(
+                f"{path} has format version {version!r}, and this refcat reads version {FORMAT_VERSION}: upgrade refcat"
+            )
+        created, counts = datetime.fromisoformat(manifest["created"]), manifest["counts"]
+        files = tuple(map(_entry, manifest["files"]))
+        return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files)
+    except FileNotFoundError:
+        raise RefcatError(f"{path} is not a whole snapshot: it has no {MANIFEST}") from None
+    except KeyError as error:
+        raise RefcatError(f"{path / MANIFEST} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError) as error:
+        raise RefcatError(f"{path / MANIFEST} is damaged: {error}") from None
+
+
+def _entry(listed: dict[str, Any]) -> Entry:
+    if not _PLAIN_PATH.fullmatch(listed["path"]):
+        raise ValueError(f"{listed['path']!r} is not a path inside the snapshot")
+    start, stop = listed["buckets"]
+    return Entry(listed["path"], listed["bytes"], listed["sha256"], listed["rows"], (start, stop), listed["memory"])
+
+
+def _counts(counts: dict[str, Any]) -> dict[str, Any]:
+    totals = {name: int(counts[name]) for name in ("rows", "edges", "unmatched")}
+    return totals | {name: dict(counts[name]) for name in ("edges_by_provenance", "edges_by_target")}
+
+
+def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:
+    """The snapshot that a user means: `current`, a name in the data directory, or the path of any snapshot."""
+    places = [data_dir / SNAPSHOTS / name, data_dir / name] if data_dir else []
+    if name != CURRENT or not data_dir:
+        places.append(Path(name).expanduser())
+    if found := next((place for place in places if place.is_dir()), None):
+        return read_snapshot(found)
+    if data_dir and name == CURRENT:
+        raise RefcatError(f"{data_dir} has no snapshot yet: `refcat build` makes one")
+    raise RefcatError(f"no snapshot is called {name}: `refcat snapshots --data-dir DIR` lists them")
+
+
+def snapshot_folders(data_dir: Path) -> list[Path]:
+    """Oldest first, which is the order of their names."""
+    return sorted(manifest.parent for manifest in (data_dir / SNAPSHOTS).glob(f"[0-9]*/{MANIFEST}"))

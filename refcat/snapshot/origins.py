@@ -1,0 +1,62 @@
+"""What a snapshot says of where it came from."""
+
+import importlib.metadata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from refcat import __version__
+from refcat.engine.fingerprint import LIBRARIES
+from refcat.fetch.client import public
+from refcat.inputs import InputFile
+from refcat.settings import Settings
+from refcat.storage import Product
+
+_CREDITS = {
+    "releases": ("fatcat, by the Internet Archive", "CC0"),
+    "refs": ("Raw references given by the builder", "those of their sources, which each row names as its provenance"),
+    "crossref": ("Crossref and its members", "bibliographic metadata is free to reuse"),
+    "grobid": ("References extracted from PDFs by GROBID", "those of the documents"),
+    "wikipedia": ("Wikipedia and its contributors", "CC BY-SA"),
+    "openlibrary": ("Open Library, by the Internet Archive", "CC0"),
+    "cdx": ("Indexes of web captures", "those of the archive that made them"),
+    "wayback_budget": ("The Wayback Machine, by the Internet Archive", "the Internet Archive's terms of use"),
+}
+
+
+@dataclass(frozen=True)
+class StageRun:
+    """A finished stage of a build."""
+
+    name: str
+    marker: str
+    product: Product
+    setting: str = ""  # for a stage that reads input: the setting that names its files
+    files: Sequence[InputFile] = ()
+
+
+def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Any]:
+    return {
+        "licence": settings.licence,
+        "credits": [
+            {"source": source, "terms": terms} for name, (source, terms) in _CREDITS.items() if getattr(settings, name)
+        ],
+        "code": {"refcat": __version__} | {library: importlib.metadata.version(library) for library in LIBRARIES},
+        "settings": _public_settings(vars(settings)),
+        "inputs": [_input(stage.setting, file) for stage in stages for file in stage.files],
+        "stages": {stage.name: stage.marker for stage in stages},
+    }
+
+
+def _input(setting: str, file: InputFile) -> dict[str, Any]:
+    return {"setting": setting, "file": file.origin or file.path, "bytes": file.size, "sha256": file.sha256}
+
+
+def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value if name == "licence" else _without_secrets(value) for name, value in settings.items()}
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, str):
+        return public(value)
+    return [_without_secrets(item) for item in value] if isinstance(value, Iterable) else value

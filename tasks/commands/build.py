@@ -1,0 +1,35 @@
+"""`refcat build`: run the DAG, and say what came of it."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import luigi
+
+from refcat.report.summary import summary_lines
+
+from ..launch import add_settings, given_settings, launch
+from ..publish import Build, Monthly
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "build",
+        help="build the graph and publish it as a snapshot",
+        description="Build the graph and publish it as a snapshot. P is a file, a folder, a glob or a URL, "
+        "plain, gzip or zstd, and can be repeated. Every setting can also stand in luigi.cfg.",
+    )
+    add_settings(parser)
+    parser.set_defaults(command=lambda options: build(Build, **given_settings(options)))
+
+
+def build(kind: type[Build | Monthly] = Build, **parameters: Any) -> None:
+    with contextlib.suppress(ValueError, luigi.parameter.ParameterException):  # `launch` explains these
+        if obstacle := Build(**parameters).obstacle:
+            raise obstacle
+    print_summary(Path(launch(kind, **parameters).data_dir))
+
+
+def print_summary(data_dir: Path) -> None:
+    """Say what the current snapshot holds, and where its files are."""
+    print(*summary_lines(data_dir.expanduser()), sep="\n")

@@ -1,0 +1,56 @@
+"""`refcat diff`: the edges added and removed between two snapshots."""
+
+import argparse
+import contextlib
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from refcat.engine.pool import LocalPool
+from refcat.engine.runner import Runner
+from refcat.errors import RefcatError
+from refcat.settings import Settings
+from refcat.snapshot.changes import compare_snapshots
+from refcat.snapshot.diff import diff_lines, json_lines
+from refcat.snapshot.layout import CURRENT
+from refcat.snapshot.manifest import Snapshot, read_snapshot
+
+from ..launch import add_settings, given_settings
+from .snapshots import named_snapshot
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser("diff", help="the edges added and removed between two snapshots")
+    parser.add_argument("old", nargs="?", help="a name or a path (default: the one before the new)")
+    parser.add_argument("new", nargs="?", default=CURRENT, help="a name or a path (default: the current one)")
+    parser.add_argument("--json", action="store_true", help="print every added and removed edge as a JSON line")
+    add_settings(parser, "data_dir", "processes", "memory")
+    parser.set_defaults(command=diff)
+
+
+def diff(options: argparse.Namespace) -> None:
+    new = named_snapshot(options, options.new)
+    old = named_snapshot(options, options.old) if options.old else _before(new)
+    settings = replace(Settings(**given_settings(options)), data_dir=str(new.path))
+    settings.check()
+    workers, partition_rows = settings.plan()
+    with tempfile.TemporaryDirectory(prefix="refcat-diff-") as scratch, contextlib.closing(LocalPool(workers)) as pool:
+        run = Runner(Path(scratch, "diff"), pool, partition_rows, lambda *progress: None)
+        changes = compare_snapshots(run, old, new)
+        if options.json:
+            sys.stdout.writelines(json_lines(changes))
+        else:
+            print(*diff_lines(old, new, changes), sep="\n")
+
+
+def _before(snapshot: Snapshot) -> Snapshot:
+    if not snapshot.previous:
+        raise RefcatError(f"{snapshot.name} is the first snapshot: name another to compare it with")
+    if not (path := snapshot.path.with_name(snapshot.previous)).is_dir():
+        raise RefcatError(
+            f"{snapshot.previous}, the snapshot before {snapshot.name}, is not here: "
+            f"name another, or read added/ and removed/ in {snapshot.path}"
+        )
+    return read_snapshot(path)

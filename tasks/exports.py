@@ -1,0 +1,74 @@
+"""The graph in the forms that people use: one task for each."""
+
+from typing import ClassVar
+
+from refcat.exports.citation_counts import export_citation_counts
+from refcat.exports.doi_links import pair_dois
+from refcat.exports.doi_tables import export_doi_table, export_opencitations
+from refcat.exports.elasticsearch import export_elasticsearch
+from refcat.exports.indexes import index_citations, index_names
+from refcat.exports.tables import export_edges, export_works
+
+from .catalog import BuildBookCatalog, BuildCatalog
+from .graph import MergeReferences
+from .stage import Stage
+
+
+class Export(Stage):
+    """Each of its lists of parts becomes a folder of the snapshot."""
+
+    choice: ClassVar[str] = ""  # its name for --export, unless every snapshot has it
+    outcome = "{rows:,} rows"
+
+    def wanted(self) -> bool:
+        return not self.choice or self.choice in self.settings.export
+
+
+class ExportEdges(Export):
+    function = staticmethod(export_edges)
+    needs = {"graph": MergeReferences}
+
+
+class ExportWorks(Export):
+    function = staticmethod(export_works)
+    needs = {"catalog": BuildCatalog, "books": BuildBookCatalog}
+
+
+class IndexCitations(Export):
+    function = staticmethod(index_citations)
+    needs = {"graph": MergeReferences}
+
+
+class IndexNames(Export):
+    function = staticmethod(index_names)
+    needs = {"works": ExportWorks}
+
+
+class PairDois(Stage):
+    function = staticmethod(pair_dois)
+    needs = {"graph": MergeReferences, "catalog": BuildCatalog}
+    outcome = "{links:,} citations between DOIs"
+
+
+class ExportDoiTable(Export):
+    choice = "doi-table"
+    function = staticmethod(export_doi_table)
+    needs = {"dois": PairDois}
+
+
+class ExportOpenCitations(Export):
+    choice = "opencitations"
+    function = staticmethod(export_opencitations)
+    needs = {"dois": PairDois}
+
+
+class ExportCitationCounts(Export):
+    choice = "citation-counts"
+    function = staticmethod(export_citation_counts)
+    needs = {"index": IndexCitations, "works": ExportWorks}
+
+
+class ExportElasticsearch(Export):
+    choice = "elasticsearch"
+    function = staticmethod(export_elasticsearch)
+    needs = {"graph": MergeReferences}

@@ -1,0 +1,61 @@
+"""What the report and stats.json say of the graph."""
+
+from dataclasses import replace
+
+from refcat.fetch.upstream import is_remote
+from refcat.inputs import InputFile, find_files
+from refcat.report.lacking import rank_lacking
+from refcat.report.most_cited import rank_cited
+from refcat.report.overlap import compare_with_graphs, read_graphs
+from refcat.report.tally import count_rows
+
+from .exports import ExportWorks, IndexCitations, PairDois
+from .graph import MergeReferences
+from .inputs import InputStage
+from .stage import Stage
+
+
+class CountRows(Stage):
+    function = staticmethod(count_rows)
+    needs = {"graph": MergeReferences}
+    outcome = "{edges:,} edges from {citing:,} documents"
+
+
+class RankCitedWorks(Stage):
+    function = staticmethod(rank_cited)
+    needs = {"index": IndexCitations, "works": ExportWorks}
+    outcome = "{cited:,} documents are cited"
+
+
+class RankLackingWorks(Stage):
+    function = staticmethod(rank_lacking)
+    needs = {"graph": MergeReferences}
+
+
+class ReadOtherGraphs(InputStage):
+    setting = "overlap_with"
+    function = staticmethod(read_graphs)
+    uses = ("max_rejected",)
+    outcome = "{lines:,} lines, {rejected_lines:,} rejected"
+
+    def patterns(self) -> list[tuple[str, str]]:
+        return [(pattern, pattern) for _, pattern in super().patterns()]
+
+    def files(self) -> list[InputFile]:
+        """One file may be in two graphs, as when a folder is named, and a file in it too."""
+        known = {file.path: file for file in super().files()}
+        files = []
+        for label, pattern in dict.fromkeys(self.patterns()):
+            downloads = [path for path, file in known.items() if file.label == label]
+            paths = downloads if is_remote(pattern) else map(str, find_files(pattern))
+            files += [replace(known[path], label=label) for path in paths]
+        return files
+
+
+class CompareWithOtherGraphs(Stage):
+    function = staticmethod(compare_with_graphs)
+    needs = {"ours": PairDois, "theirs": ReadOtherGraphs}
+    outcome = "{in_no_other_graph:,} citations between DOIs are in no other graph"
+
+    def wanted(self) -> bool:
+        return "theirs" in self.upstream

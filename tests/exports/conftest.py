@@ -1,0 +1,3 @@
+from tests.snapshot.world import world
+
+__all__ = ["world"]

@@ -1,0 +1,149 @@
+import gzip
+import io
+import json
+import zipfile
+
+import polars as pl
+import pytest
+
+from refcat.errors import RefcatError
+from refcat.inputs import identify
+from refcat.report.overlap import compare_with_graphs, read_graphs
+from refcat.storage import Output, scan
+from tests.support import stats
+
+A, B, C = "10.5555/a", "10.5555/b", "10.5555/(sici)1-2(1997)38:2<167::aid-x1>3.0.co;2-z,1"
+OURS = [(A, B), (A, C), (B, A)]
+COCI = f'oci,citing,cited,creation\n1,{A},{B},2001\n2,{A},"{C}",2001\n3,"{C}",{B},\n'
+TABLE = f"{A}\t{B}\n{A}\t{C}\n{C}\t{B}\n"
+
+
+def zipped(**members):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+        for name, content in members.items():
+            writer.writestr(name.replace("_", "."), content)
+    return archive.getvalue()
+
+
+def openalex(*works):
+    return "".join(json.dumps({"id": f"https://openalex.org/W{n}", **work}) + "\n" for n, work in works)
+
+
+@pytest.fixture
+def read(tmp_path, runner):
+    def read(*contents, partition_rows=200_000):
+        paths = [tmp_path / f"file{number}" for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_graphs(runner("Read", partition_rows), identify(paths, tmp_path / "hashes.json"), 0.01)
+
+    return read
+
+
+@pytest.fixture
+def overlap(tmp_path, runner, read):
+    def overlap(*contents, ours=OURS, **options):
+        out = Output(tmp_path, "ours")
+        out.write("links", pl.DataFrame(ours, ["citing", "cited"], orient="row"))
+        (graph,) = compare_with_graphs(runner(**options), out.product, read(*contents, **options)).notes["graphs"]
+        return graph["both"], graph["only_ours"], graph["only_theirs"]
+
+    return overlap
+
+
+SPELLINGS = {
+    "coci": COCI,
+    "first column called id": COCI.replace("oci,", "id,"),
+    "gzip": gzip.compress(COCI.encode()),
+    "zip": zipped(a_csv=COCI, README_md="about"),
+    "zip in a zip": zipped(inner_zip=zipped(a_csv=COCI)),
+    "from a spreadsheet": "\ufeffCitations of 2024, by source and target\r\n,,,\r\n"
+    + COCI.upper().replace("\n", "\r\n,,,\r\n"),
+    "joined end to end": COCI + COCI,
+    "tabs": TABLE,
+    "tabs under an unknown header": "paper\tother\n" + TABLE,
+    "cited first": f"cited_doi\tciting_doi\n{B}\t{A}\n{C}\t{A}\n{B}\t{C}\n",
+    "cited by": f"doi\tcited_by\n{B}\t{A}\n{C}\t{A}\n{B}\t{C}\n",
+    "semicolons": f'{A};{B}\n{A};"{C}"\n"{C}";{B}\n',
+    "spaces": TABLE.replace("\t", "  "),
+    "urls": TABLE.replace("10.5555", "https://doi.org/10.5555"),
+    "among other ids": "citing\tcited\n" + TABLE.replace("10.5555", "omid:br/1 doi:10.5555").replace("\n", " pmid:7\n"),
+    "one side unknown": f"{A}\t\n{TABLE}NULL\t{B}\n",
+}
+
+
+@pytest.mark.parametrize("content", SPELLINGS.values(), ids=SPELLINGS)
+def test_one_graph_in_many_spellings(overlap, content):
+    assert overlap(content) == (2, 1, 1)
+
+
+def test_openalex_ids_are_joined_across_files(overlap):
+    cites = {
+        "doi": f"https://doi.org/{A.upper()}",
+        "referenced_works": [f"https://openalex.org/W{n}" for n in (2, 3, 9)],
+    }
+    cited = openalex((2, {"doi": f"https://doi.org/{B}"}), (3, {"doi": None, "referenced_works": []}))
+    assert overlap(openalex((1, cites)), cited) == (1, 2, 0)
+
+
+def test_the_opencitations_index_is_read_through_meta(overlap):
+    index = "id,citing,cited\n1-2,omid:br/1,omid:br/2\n2-3,omid:br/2,omid:br/3\n"
+    meta = (
+        f'"id","title"\n"omid:br/1 doi:{A} pmid:5","On\nlines"\n"doi:{B} omid:br/2","B"\n"omid:br/3 doi:10.5555/d",""\n'
+    )
+    assert overlap(index, meta) == (1, 2, 1)
+    with pytest.raises(RefcatError, match="has no DOIs, only ids of its own"):
+        overlap(index)
+
+
+def test_many_partitions_give_the_same_overlap(overlap):
+    pairs = [(f"10.5555/{number}", f"10.5555/x{number % 7}") for number in range(3000)]
+    table = "".join(f"{citing},{cited}\n" for citing, cited in pairs[1000:])
+    assert overlap(table, ours=pairs[:1500], partition_rows=50) == (500, 1000, 1500)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("123\t456\n", "no DOIs were found"),
+        ("citing,cited\n123,456\n", r"not a citation graph with DOIs \(line 2: no DOI\)"),
+        ("citing,cited\n", "has no citation between two DOIs"),
+        (openalex((1, {"referenced_works": ["W2"]})), "has no DOIs"),
+        ('{"ident": "a"}\n', "no OpenAlex work id"),
+        (zipped(a_csv=COCI)[:-30], "truncated or corrupt"),
+        (zipped(a_txt=COCI), "holds no CSV file"),
+        (COCI.encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_compared_says_why(read, content, message):
+    with pytest.raises(RefcatError, match=message):
+        read(content)
+
+
+def test_a_bad_line_is_set_aside_with_its_number(read):
+    graph = read(f"A title\n\n{COCI}4,{A},{B},with,commas\n5,{B},{A},\n")
+    (line, cause), (place,) = scan(graph["rejected"]).select("line", "cause").collect().row(0), graph.notes["places"]
+    assert (place["first_line"] + line - 1, cause) == (7, "not the columns of the other rows")
+
+
+def test_real_files(read, shared):
+    samples = shared / "samples"
+    for name in ("coci_quoted.csv", "coci_unquoted.csv"):
+        assert sum(part.rows for part in read((samples / "opencitations" / name).read_bytes())["pairs 0"]) == 6
+    works = (samples / "openalex/works-2025-05.jsonl").read_text()
+    cited = sum(len(set(json.loads(line)["referenced_works"])) for line in works.splitlines())
+    assert read(works).notes["without_dois"] == [cited]
+    with pytest.raises(RefcatError, match="has no DOIs"):
+        read((samples / "opencitations/index_omid.csv").read_bytes())
+
+
+def test_a_build_has_one_entry_for_each_graph(world):
+    numbers = stats(world.data_dir)
+    ours = 40 + 20
+    assert [list(graph.values()) for graph in numbers["overlap"]] == [
+        [str(world.inputs / "graphs"), 6, ours - 6, 1, 0],
+        [str(world.inputs / "openalex.jsonl"), 1, ours - 1, 1, 1],
+        [str(world.inputs / "graphs/table.tsv"), 1, ours - 1, 0, 0],
+    ]
+    assert numbers["edges_in_no_other_graph"] == ours - 7
