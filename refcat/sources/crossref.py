@@ -74,7 +74,7 @@ def _records(works: pl.DataFrame) -> pl.DataFrame:
     people = pl.when(pl.col("author").list.len() > 0).then("author").otherwise("editor")
     records = works.with_columns(people=people).select(
         *("doi", "indexed", "stage", "year", "publisher", "volume", "issue"),
-        pl.col("title", "subtitle").list.first(),
+        *(fields.unless_empty(pl.col(name).list.first()) for name in ("title", "subtitle")),
         type=pl.col("type").replace(_TYPES),
         original_title=pl.col("original-title").list.first(),
         authors=pl.col("people").list.eval(pl.coalesce(name, person["name"])),
@@ -91,14 +91,14 @@ def _records(works: pl.DataFrame) -> pl.DataFrame:
 
 
 def _references(works: pl.DataFrame) -> pl.DataFrame:
-    listed = works.filter(pl.col("reference").list.len() > 0).select(
+    listed = works.select(
         *("reference", "indexed", "line"),
         index=pl.int_ranges(1, pl.col("reference").list.len() + 1),
         source_doi="doi",
         source_year="year",
         source_stage="stage",
     )
-    entries = listed.explode("reference", "index").unnest("reference")
+    entries = listed.explode("reference", "index", empty_as_null=False, keep_nulls=False).unnest("reference")
     content = pl.struct("index", *_REFERENCE.names).hash() % _TIE_BREAKS
     titles = (pl.col(f"{kind}-title") for kind in ("article", "journal", "volume", "series"))
     references = entries.with_columns(content=content.cast(pl.Int64)).with_columns(
@@ -109,7 +109,8 @@ def _references(works: pl.DataFrame) -> pl.DataFrame:
         pages="first-page",
         authors=fields.list_of(pl.col("author")),
         year=fields.year_in(pl.col("year")),
-        doi="DOI",
+        doi=pl.col("DOI").str.to_lowercase(),
+        unstructured=fields.unless_empty(pl.col("unstructured")),
         isbn=pl.col("ISBN").str.replace(r"^https?://id\.crossref\.org/isbn/", ""),
     )
     return conform(references, REFERENCE)

@@ -17,7 +17,7 @@ _REFERENCE_EXTRA = struct(
     *("journal-title", "volume-title", "series-title"),
     *("doi", "pmid", "pmcid", "arxiv_id", "isbn13", "isbn", "url"),
     authors=TEXTS,
-    crossref=struct("author", "unstructured", "volume", "issue", "doi"),  # where imports of 2018 put them
+    crossref=struct("author", "unstructured", "volume", "doi"),  # where imports of 2018 put them
 )
 _RELATIONS = pa.list_(struct("relationType", "relatedIdentifier"))
 _RELEASE = struct(
@@ -56,7 +56,7 @@ def parse(block: Block) -> Parsed:
     lines.require(pl.any_horizontal(own_fields.is_not_null(), pl.col("state") == "deleted"), "not a release")
     releases = lines.rows.with_columns(fields.ident(pl.col(name)) for name in ("ident", "work_id", "redirect", "state"))
     releases = releases.with_columns(provenance=_provenances(lines))
-    citable = releases.filter(~pl.col("state").is_in(["deleted", "wip"]).fill_null(False))
+    citable = releases.drop("refs").filter(~pl.col("state").is_in(["deleted", "wip"]).fill_null(False))
     tables = {"records": _records(citable), "references": _references(releases)}
     return Parsed(lines.lines, tables, lines.rejections, Counter(references=int(releases["refs"].list.len().sum())))
 
@@ -82,12 +82,12 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
         authors=pl.col("people").list.eval(name),
         surnames=pl.col("people").list.eval(person["surname"]),
         year=pl.coalesce(fields.year(pl.col("release_year")), fields.year_in(pl.col("release_date"))),
-        date="release_date",
+        date=pl.col("release_date").str.extract(r"^([0-9]{4}(?:-[0-9]{2}){0,2})(?:$|[T ])"),
         container=pl.coalesce(container["name"], _extra["container_name"]),
         container_abbrev=container["extra"].struct["abbrev"],
         issn=pl.coalesce(container["issnl"], "container_id"),
         article_number="number",
-        isbns=pl.concat_list(pl.col("ext_ids").struct["isbn13"]).list.drop_nulls(),
+        isbns=fields.list_of(pl.col("ext_ids").struct["isbn13"]),
         related_dois=versions.list.eval(relation["relatedIdentifier"]),
     )
     return conform(records, RECORD)
@@ -112,7 +112,7 @@ def _provenance(line: bytes) -> str:
 
 
 def _references(releases: pl.DataFrame) -> pl.DataFrame:
-    listed = releases.filter(pl.col("refs").list.len() > 0).select(
+    listed = releases.select(
         "refs",
         position=pl.int_ranges(pl.col("refs").list.len()),
         source_ident="ident",
@@ -121,14 +121,14 @@ def _references(releases: pl.DataFrame) -> pl.DataFrame:
         source_stage="release_stage",
         provenance="provenance",
     )
-    entries = listed.explode("refs", "position").unnest("refs").unnest("extra")
+    entries = listed.explode("refs", "position", empty_as_null=False, keep_nulls=False).unnest("refs").unnest("extra")
     # Crossref's importer keeps the first page in `locator`.
     first_page = pl.when(pl.col("provenance") == "fatcat-crossref").then("locator")
     early, container, volume = pl.col("crossref").struct, pl.col("container_name"), pl.col("volume-title")
     journal = pl.coalesce("journal-title", pl.when(container.ne_missing(volume)).then(container))
     references = entries.with_columns(
         *fields.title_and_container(pl.col("title"), journal, volume, pl.col("series-title")),
-        *(pl.coalesce(name, early[name]) for name in ("unstructured", "volume", "issue", "doi")),
+        *(pl.coalesce(name, early[name]) for name in ("unstructured", "volume", "doi")),
         authors=pl.coalesce("authors", fields.list_of(early["author"])),
         index=pl.coalesce(fields.index(pl.col("index") + 1), pl.col("position") + 1),
         year=fields.year(pl.col("year")),

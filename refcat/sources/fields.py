@@ -12,8 +12,11 @@ def year(number: pl.Expr) -> pl.Expr:
 
 
 def year_in(text: pl.Expr) -> pl.Expr:
-    """The year in `2001a` or `April 10, 1998`."""
-    return year(text.str.extract(r"(?:^|[^0-9])([12][0-9]{3})(?:[^0-9]|[01][0-9][0-3][0-9]$|$)").cast(NUMBER))
+    """The year in `2001a`, `April 10, 1998`, or `19741983`, where a range has lost its dash."""
+    number = year(text.cast(pl.Int64, strict=False))
+    other = pl.when(number.is_null()).then(text)
+    alone = other.str.extract(r"(?:^|[^0-9])([12][0-9]{3})(?:[^0-9]|$)")
+    return pl.coalesce(number, year(pl.coalesce(alone, other.str.extract(r"((?:1[5-9]|20)[0-9]{2})")).cast(NUMBER)))
 
 
 def index(number: pl.Expr) -> pl.Expr:
@@ -39,9 +42,13 @@ def title_and_container(title: pl.Expr, journal: pl.Expr, volume: pl.Expr, serie
 
 def list_of(text: pl.Expr) -> pl.Expr:
     """A list of one, or null."""
-    return pl.when(text.is_not_null()).then(pl.concat_arr(text).arr.to_list())
+    return pl.when(text != "").then(pl.concat_arr(text).arr.to_list())
 
 
 def pmcid(text: pl.Expr) -> pl.Expr:
     """Wikipedia leaves out the prefix."""
     return text.str.replace(r"^([0-9])", "PMC$1")
+
+
+def unless_empty(text: pl.Expr) -> pl.Expr:
+    return pl.when(text != "").then(text)

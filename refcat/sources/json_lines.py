@@ -13,8 +13,8 @@ from refcat.sources.json_values import MAX_DEPTH, fitter, load_object
 from refcat.sources.lines import OVERLONG
 from refcat.sources.source import Rejection
 
-_RUN_BYTES = 1 << 20
-_MISFITS_PER_RUN = 16
+_RUN_BYTES = 4 << 20
+_MISFITS_PER_RUN = 64
 _SCAN_BYTES = 1 << 18  # stays in the processor's cache
 
 TEXT = pa.string()
@@ -62,7 +62,9 @@ def read_json_lines(data: bytes, shape: pa.StructType) -> JsonLines:
         first = stop
     table = pa.concat_tables(reader.tables) if reader.tables else reader.schema.empty_table()
     rejected = [rejection.line for rejection in reader.rejections]
-    rows = pl.DataFrame(table).with_columns(line=pl.Series(np.setdiff1d(reader.numbers, rejected, assume_unique=True)))
+    rows = pl.DataFrame(table.combine_chunks()).with_columns(
+        line=pl.Series(np.setdiff1d(reader.numbers, rejected, assume_unique=True))
+    )
     return JsonLines(rows, len(reader.numbers), reader.rejections, data)
 
 

@@ -33,6 +33,7 @@ _NOT_TEXT = {
     rb"PK\x03\x04": "the file is a zip archive: unpack it first",
     rb"\xfd7zXZ|BZh[1-9]1AY|7z\xbc\xaf": "the file is compressed with xz, bzip2 or 7-Zip: use gzip, zstd or neither",
     rb"\x1f\x8b|\x28\xb5\x2f\xfd": "the file is compressed twice: unpack it once",
+    rb"[ -~][^\n\r\0]*+\r[^\n\0]++\Z": "the file's lines end in CR alone: save it with LF or CRLF",
 }
 
 

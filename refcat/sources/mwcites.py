@@ -9,10 +9,11 @@ import polars as pl
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
 from refcat.sources import fields
-from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE, open_stream, split_lines, text_lines
+from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
 from refcat.sources.source import Block, Rejection
 
 _NEEDED = {"page_title", "type", "id"}
+_HEAD_BYTES = 1 << 16
 _SEPARATORS = "\t,;"
 _FIELDS = {"doi": ["doi"], "pmid": ["pmid"], "pmcid": ["pmc", "pmcid"], "arxiv": ["arxiv"], "isbn": ["isbn"]}
 
@@ -28,9 +29,8 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
 
 
 def _find_header(file: InputFile) -> tuple[int, str]:
-    with open_stream(file.path) as stream:
-        head = stream.peek().decode("utf-8-sig", errors="replace")
-    for number, line in enumerate(head.split("\n"), 1):
+    head = next(split_lines(file, _HEAD_BYTES), Block(b"")).data[:_HEAD_BYTES]
+    for number, line in enumerate(head.decode(errors="replace").split("\n"), 1):
         if set(_names(line)) >= _NEEDED:
             return number, line
     raise RefcatError("this is neither Parquet nor mwcites' TSV, whose header names page_title, type and id")
@@ -69,9 +69,7 @@ def _cells(text: pl.Expr, separator: str) -> pl.Expr:
     cell = pl.element().str.strip_prefix(separator)
     is_quoted = cell.str.contains(r'^"(?:[^"]|"")*"$')
     unquoted = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-    cells = (separator + text).str.extract_all(
-        f'{separator}(?:"(?:[^"\t]|"")*")?[^{separator}]*',
-    )
+    cells = (separator + text).str.extract_all(f'{separator}(?:"(?:[^"\t]|"")*")?[^{separator}]*')
     return cells.list.eval(pl.when(is_quoted).then(unquoted).otherwise(cell))
 
 

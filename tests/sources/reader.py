@@ -1,0 +1,91 @@
+"""Reads files as a stage does, and gives back plain rows."""
+
+import gzip
+import io
+import json
+import tarfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from refcat.inputs import identify
+from refcat.sources.reading import read_files
+from refcat.storage import Product, scan
+
+
+@dataclass
+class Read:
+    product: Product
+
+    @property
+    def counts(self):
+        return self.product.counts
+
+    @property
+    def records(self):
+        return rows(self.product["records"])
+
+    @property
+    def references(self):
+        return rows(self.product["references"])
+
+    @property
+    def rejected(self):
+        """(member, line in the file, cause) of each."""
+        blocks = zip(self.product.notes["places"], self.product["rejected"], strict=True)
+        return [
+            (place["member"], place["first_line"] + line - 1, cause)
+            for place, part in blocks
+            for line, cause in part.read("line", "cause").rows()
+        ]
+
+
+class Reader:
+    """Call it with a source, and with paths or the contents of files."""
+
+    def __init__(self, runner, folder):
+        self.runner = runner
+        self.folder = folder
+
+    def __call__(self, source, *inputs, name="input", label="", max_rejected=0.01, partition_rows=200_000):
+        paths = [self._path(given, f"{n}/{name}") for n, given in enumerate(inputs)]
+        files = [replace(file, label=label) for file in identify(paths, self.folder / "hashes.json")]
+        self.run = self.runner(f"Read{partition_rows}", partition_rows)
+        return Read(read_files(self.run, source, files, max_rejected))
+
+    def _path(self, given, name):
+        if isinstance(given, Path):
+            return given
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(given.encode() if isinstance(given, str) else given)
+        return path
+
+
+def rows(parts):
+    """Without their null fields."""
+    found = scan(parts).collect().to_dicts()
+    return [{name: value for name, value in row.items() if value is not None} for row in found]
+
+
+def json_lines(objects):
+    return "".join(json.dumps(item) + "\n" for item in objects).encode()
+
+
+def zstd(data):
+    return pa.compress(data, "zstd", asbytes=True)
+
+
+def gz(data):
+    return gzip.compress(data, 1, mtime=0)
+
+
+def tar(members):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, data in members.items():
+            header = tarfile.TarInfo(name)
+            header.size = len(data)
+            archive.addfile(header, io.BytesIO(data))
+    return packed.getvalue()
