@@ -56,6 +56,7 @@ class InputStage(Stage):
 def release_suspect_dumps(task: RefcatTask, error: BaseException) -> None:
     """A month keeps to its dumps, unless they may be why it failed: upstream may have mended them by the next run."""
     machine_failed = isinstance(error.__context__, OSError | BrokenExecutor)
-    if isinstance(error, RefcatError) and not machine_failed and not isinstance(task, Fetch):
+    if task.month and isinstance(error, RefcatError) and not machine_failed and not isinstance(task, Fetch):
         with contextlib.suppress(RefcatError, OSError):  # as when another run holds the data directory
-            release_pins(task.this_run.data_dir, task.setting if isinstance(task, InputStage) else "*")
+            setting = task.setting if isinstance(task, InputStage) else "*"
+            release_pins(task.this_run.data_dir, task.month, task.started, setting)

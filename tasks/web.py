@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client
@@ -26,7 +26,7 @@ class ReadCaptures(ReadSource):
 
 class IndexCaptures(Stage):
     function = staticmethod(index_captures)
-    needs: ClassVar = {"files": ReadCaptures}
+    needs = {"files": ReadCaptures}
     outcome = "{pages:,} archived pages"
 
     def wanted(self) -> bool:
@@ -35,14 +35,14 @@ class IndexCaptures(Stage):
 
 class CountUncoveredPages(Stage):
     function = staticmethod(count_uncovered)
-    needs: ClassVar = {"pages": FindPages, "captures": IndexCaptures}
+    needs = {"pages": FindPages, "captures": IndexCaptures}
 
 
 class AskWayback(Stage):
     """Its result is the store of answers, which ReadWaybackAnswers takes as an input."""
 
     function = staticmethod(ask_wayback)
-    needs: ClassVar = {"cited": CountUncoveredPages}
+    needs = {"cited": CountUncoveredPages}
     uses = ("wayback_budget",)
     outcome = "{answered:,} answers, {unanswered:,} left for the next run"
 
@@ -93,13 +93,13 @@ class ReadWaybackAnswers(Stage):
 
 class LinkWebPages(Stage):
     function = staticmethod(link_pages)
-    needs: ClassVar = {"pages": FindPages, "captures": IndexCaptures, "answers": ReadWaybackAnswers}
+    needs = {"pages": FindPages, "captures": IndexCaptures, "answers": ReadWaybackAnswers}
     outcome = "{links:,} links, {archived:,} to archived pages"
 
 
 class CheckLiveWeb(Stage):
     function = staticmethod(check_live_web)
-    needs: ClassVar = {"links": LinkWebPages}
+    needs = {"links": LinkWebPages}
     uses = ("live_sample",)
     outcome = "{checked:,} checked, {alive:,} alive, {gone:,} gone"
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import orjson
@@ -61,9 +61,9 @@ def place(remote: Remote) -> str:
     return f"{remote.version}/{remote.name}"
 
 
-def release_pins(data_dir: Path, setting: str = "*") -> None:
-    """Let the month's next run resolve its sources anew. What turns out to be unchanged is not downloaded again."""
+def release_pins(data_dir: Path, month: str, run: str, setting: str = "*") -> None:
+    """Let the month's runs after this one resolve their sources anew. What is unchanged is not downloaded again."""
     for file in (data_dir / DOWNLOADS).glob(f"{setting}/{_LEDGER}"):
         ledger = Ledger.load(file.parent)
-        ledger.pins = {key: replace(pin, month="") for key, pin in ledger.pins.items()}
+        ledger.pins |= {key: Pin(pin.remotes, run, "") for key, pin in ledger.pins.items() if pin.month == month}
         ledger.save()

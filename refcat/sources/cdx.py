@@ -52,7 +52,7 @@ def parse(block: Block) -> Parsed:
 
 
 def _lines(data: bytes) -> pl.DataFrame:
-    lines = text_lines(data if b"\n" in data else data.replace(b"\r", b"\n"))
+    lines = text_lines(data)
     text = mend(lines["text"].str.strip_chars(" \t\ufeff"), "\t|  ", lambda text: text.str.replace_all("[ \t]+", " "))
     return lines.with_columns(text).filter(~pl.col("text").str.contains(_NOT_A_CAPTURE))
 

@@ -6,8 +6,10 @@ import json
 import pytest
 from refcat.tasks.launch import launch
 from refcat.tasks.read import ReadRefs, ReadReleases, ReadWikipedia
+from refcat.tasks.stage import Stage
 
 from refcat.errors import RefcatError
+from refcat.storage import Product
 from tests.archive_server import status
 from tests.support import raw_ref, release, run, write_lines
 
@@ -57,6 +59,24 @@ def test_a_broken_dump_does_not_hold_up_its_month(server, read):
     assert read(ReadReleases, **inputs).product().counts["lines"] == 50
     server.add_fatcat("2024-03-03", export(60))
     assert read(ReadReleases, **inputs).product().counts["lines"] == 50
+
+
+class RefuseFewLines(Stage):
+    needs = {"releases": ReadReleases}
+
+    @staticmethod
+    def function(run, releases):
+        if releases.counts["lines"] < 50:
+            raise RefcatError("too few")
+        return Product()
+
+
+def test_nor_does_a_dump_that_a_later_stage_refuses(server, read):
+    server.add_fatcat("2024-03-01", export(20))
+    with pytest.raises(RefcatError, match="failed"):
+        read(RefuseFewLines, releases="fatcat:latest", month="2024-03")
+    server.add_fatcat("2024-03-01", export(50))
+    assert read(RefuseFewLines, releases="fatcat:latest", month="2024-03").complete()
 
 
 def test_a_failure_of_the_machine_keeps_the_months_dumps(server, read, tmp_path):

@@ -139,11 +139,11 @@ def test_a_month_moves_on_from_a_dump_that_cannot_be_had(server, fetch, fate):
 def test_a_released_pin_is_resolved_anew(server, fetch, tmp_path):
     url = server.put("refs", b"one")
     fetch(url, month="2024-01")
-    release_pins(tmp_path)
+    release_pins(tmp_path, "2024-01", "a failed run")
     fetch(url, month="2024-01")
     assert len(server.downloads()) == 1
     server.put("refs", b"two")
-    release_pins(tmp_path)
+    release_pins(tmp_path, "2024-01", "a failed run")
     assert fetch(url, month="2024-01") == [b"two"]
 
 

@@ -45,7 +45,6 @@ FORMS = {
     "milliseconds": ELEVEN.replace("200624", "200624123"),
     "files joined": f" CDX N b a m s k r M S V g\n{ELEVEN} CDX N b a m s k r M S V g\n{cdxj()}",
     "windows": codecs.BOM_UTF8 + f"\r\n CDX N b a m s k r M S V g\r\n\r\n{ELEVEN.strip()}\r\n\r\n".encode(),
-    "carriage returns": f" CDX N b a m s k r M S V g\r{ELEVEN.strip()}\r",
     "tabs": ELEVEN.replace(" ", "\t"),
     "gzip": gzip.compress(ELEVEN.encode()),
     "cdxj": cdxj(),

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-
-from refcat.storage import scan
 from refcat.tasks.launch import launch
 from refcat.tasks.web import AskWayback, CheckLiveWeb, LinkWebPages
+
+from refcat.storage import scan
 from tests.archive_server import status
 from tests.support import raw_ref, release, write_lines
 from tests.web.support import capture
