@@ -1,6 +1,5 @@
 """Web pages: the captures in CDX files and at the Wayback Machine, the links to them, and the live web."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -76,17 +75,11 @@ class ReadWaybackAnswers(Stage):
     def wanted(self) -> bool:
         return bool(self.wayback_budget) or _store(self).exists()
 
-    def askers(self) -> list[Stage]:
+    def requires(self) -> list[RefcatTask]:
         return [self.sibling(AskWayback)] if self.wayback_budget else []
 
-    def requires(self) -> list[RefcatTask]:
-        return list(self.askers())
-
-    def ancestry(self) -> Iterator[Stage]:
-        return (stage for asker in self.askers() for stage in (*asker.ancestry(), asker))
-
     def arguments(self) -> dict[str, Any]:
-        if not all(asker.is_done() for asker in self.askers()):
+        if not all(asker.is_done() for asker in self.requires()):
             raise RefcatError("the Wayback Machine has not been asked yet")
         return {"files": stored(_store(self))}
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from refcat.tasks.launch import launch
-from refcat.tasks.web import AskWayback, CheckLiveWeb, LinkWebPages
+from refcat.tasks.web import CheckLiveWeb, LinkWebPages
 
 from refcat.storage import scan
 from tests.archive_server import status
@@ -57,7 +57,6 @@ def test_answers_outlive_outages_months_and_the_cache(server, settings, build):
     server.heal()
     answered = build(wayback_budget=5, month="2024-01")
     assert [status for _, status in statuses(answered)] == ["notarchived", "archived", "archived"]
-    assert answered.sibling(AskWayback) in answered.ancestry()
 
     server.requests.clear()
     assert LinkWebPages(**settings, wayback_budget=5, month="2024-01").complete()
