@@ -25,8 +25,12 @@ _REPLACEMENTS = {f" {word} ": " " for word in _DROPPED.split()} | {
 
 def significant(normal: pl.Expr) -> pl.Expr:
     """` j chemical studies ` for the Journal of Chemical Studies."""
+    return significant_words(text.view(normal, text.words))
+
+
+def significant_words(spaced: pl.Expr) -> pl.Expr:
     # Each word gets spaces of its own, so that neighbours can both be replaced.
-    apart = text.view(normal, text.words).str.replace_all(" ", "  ", literal=True)
+    apart = spaced.str.replace_all(" ", "  ", literal=True)
     replaced = apart.str.replace_many({old: new.strip() and new for old, new in _REPLACEMENTS.items()})
     kept = replaced.str.replace_all("  ", " ", literal=True)
     return pl.when(kept.str.len_bytes() > 2).then(kept)

@@ -25,9 +25,16 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
         surname=text.view(text.view(_surname().str.head(200), text.normalize), text.words),
     ).filter(~text.view(pl.col("name"), text.words).str.contains(_NOBODY))
     people = people.with_columns(surname=_longest_word(people["surname"])).drop_nulls()
-    people = people.with_columns(key=pl.concat_str("surname", _initial(), separator=" ", ignore_nulls=True))
-    listed = people.group_by("row").agg(surnames="surname", names="name", author_keys="key")
-    listed = listed.with_columns(pl.col("names").list.join("").str.replace_all("..", ".", literal=True))
+    people = people.with_columns(
+        spaced=" " + pl.col("surname") + " ", key=pl.concat_str("surname", _initial(), separator=" ", ignore_nulls=True)
+    )
+    listed = people.group_by("row").agg(
+        surnames="surname", spaced_surnames="spaced", names="name", first_name=pl.col("name").first(), author_keys="key"
+    )
+    listed = listed.with_columns(
+        text.view(pl.col("first_name"), text.words),
+        pl.col("names").list.join("").str.replace_all("..", ".", literal=True),
+    )
     return (
         pl.DataFrame(height=records.height)
         .with_row_index("row")
@@ -56,7 +63,7 @@ def _initial() -> pl.Expr:
 
 def _longest_word(surnames: pl.Series) -> pl.Series:
     def longest(compounds: pl.Series) -> pl.Series:
-        words = compounds.str.replace_all(_PARTICLES, "-").str.split(" ")
+        words = compounds.str.replace_all(_PARTICLES, "-").str.split(" ").list.reverse()
         chosen = words.list.get(words.list.eval(pl.element().str.len_bytes()).list.arg_max())
         return chosen.zip_with(chosen != "-", compounds.str.extract(r"(\S+)$"))
 

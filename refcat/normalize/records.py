@@ -33,6 +33,7 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         identifiers.arxiv(records["arxiv"]),
         isbns=_each(records["isbns"], identifiers.isbn),
         related_dois=_each(records["related_dois"], identifiers.doi),
+        has_footnote=titles.has_footnote(title).fill_null(False),
         author_count=pl.col("authors").list.len(),
         volume=first_number(pl.col("volume")),
         issue=first_number(pl.col("issue")),
@@ -53,6 +54,7 @@ def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
         "head_letters": "head",
         "original_letters": "original_title",
     }
+    has_footnote = pl.col("has_footnote")
     # Front matter is often titled with the journal's name, which every reference to that journal contains.
     named_like_journal = (title == pl.col("container")) & pl.col("surnames").is_null()
     return records.with_columns(
@@ -61,10 +63,10 @@ def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
         is_generic=(titles.is_generic(pl.col("spaced")) | named_like_journal).fill_null(False),
         is_placeholder=titles.is_placeholder(pl.col("spaced")).fill_null(False),
         is_notice=titles.is_notice(title).fill_null(False),
-        part=title_part(title),
+        part=title_part(pl.coalesce(pl.when(~has_footnote).then(title), "main_title")),
         title_digits=digits(pl.coalesce("main_title", title)),
-        title_numbers=title.str.count_matches("[0-9]+").fill_null(0),
-    ).drop("spaced")
+        title_numbers=title.str.count_matches("[0-9]+").fill_null(0).cast(pl.Int32),
+    ).drop("spaced", "has_footnote")
 
 
 def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:
@@ -74,6 +76,9 @@ def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:
     names = names.with_columns(**{form: journals.significant(name) for form, name in forms.items()})
     names = names.with_columns(
         **{f"{form}_starts": text.view(pl.col(form), text.clipped, 2) for form in forms},
+        in_proceedings=pl.col("container")
+        .str.contains("proceedings|conference|symposium|workshop|lecture notes")
+        .fill_null(False),
         journal_acronym=" " + text.view(text.view(pl.col("journal"), text.clipped, 1), text.letters) + " ",
     )
     joined = records.join(

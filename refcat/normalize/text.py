@@ -59,6 +59,16 @@ def where(text: pl.Series, condition: pl.Series, change: Callable[[pl.Series], p
     return text.clone().scatter(positions, change(text.gather(positions))) if len(positions) else text
 
 
+def per_distinct(column: pl.Expr, change: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """Apply a costly change once to each value of a column that repeats a few, such as the names of journals."""
+
+    def mapped(text: pl.Series) -> pl.Series:
+        distinct = text.drop_nulls().unique().to_frame("old").with_columns(new=change(pl.col("old")))
+        return text.to_frame("old").join(distinct, on="old", how="left", maintain_order="left")["new"]
+
+    return column.map_batches(mapped, pl.String)
+
+
 def unescape(text: pl.Series) -> pl.Series:
     """Resolve character entities, also those that were escaped again and again."""
     return replace_distinct(text, _ENTITY, lambda entity: html.unescape(html.unescape(html.unescape(entity))))
@@ -72,7 +82,8 @@ def to_ascii(text: pl.Series) -> pl.Series:
 
 
 def _without_markup(text: pl.Series) -> pl.Series:
-    plain = unescape(text).str.replace_all(rf"{_TAG}|{_TEX}|\x7f", "")
+    # An en dash from TeX can come out of a PDF as a brace.
+    plain = unescape(text).str.replace_all(r"([0-9])\{([0-9])", "$1-$2").str.replace_all(rf"{_TAG}|{_TEX}|\x7f", "")
     return plain.str.replace_all(r"(\p{Ll})[-‐] *\r?\n\s*(\p{Ll})", "$1$2")
 
 

@@ -17,11 +17,12 @@ _GENERIC = (
     "(?: (?:to|of|for|and|vol|volume|volumes|issue|[0-9]+))*"
 )
 _NOTICE = (
-    "erratum|errata|corrigendum|corrigenda|addendum|retraction|correction (?:to|for)|comments? (?:on|to)|"
+    "erratum|errata|corrigendum|corrigenda|addendum|retraction (?:of|note)|comments? (?:on|to)|"
     "a comment|reply|rejoinder|response to (?:the )?(?:comments?|letter)|discussion of|commentary on|book reviews?|"
     "replication data|supplementary (?:material|data)|faculty (?:of 1000|opinions)"
 )
 _NOTICE_ALONE = r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|re|commentary)[.-]"
+_NOTICE_OPENING = r"[.-]correction (?:to|for)[ .-]"
 _PLACEHOLDER = r"^ (?:deleted|defunct|dummy|test|invalid|inactive|withdrawn) doi |^ doi (?:deleted|not in use)"
 _FOOTNOTE = r"(?s)(\p{Ll}{3}[?)”]?)(?:\s*[*☆★†‡]|[0-9]{1,2} ?\p{Lu}\p{Ll}* |<sup>|[0-9]$).*"
 
@@ -36,7 +37,11 @@ def is_placeholder(spaced: pl.Expr) -> pl.Expr:
 
 def is_notice(normal: pl.Expr) -> pl.Expr:
     """An erratum, reply or review, which repeats the title of another work."""
-    return normal.str.contains(f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}")
+    return normal.str.contains(f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}|{_NOTICE_OPENING}")
+
+
+def has_footnote(title: pl.Expr) -> pl.Expr:
+    return title.str.contains(_FOOTNOTE)
 
 
 def without_footnote(title: pl.Expr) -> pl.Expr:

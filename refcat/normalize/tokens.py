@@ -27,6 +27,8 @@ def spelling(value: int) -> str:
 _STOP_TOKENS = pl.Series([token(word) for word in STOP_WORDS], dtype=pl.UInt64).implode()
 _BEFORE_VOLUME = pl.Series([token(word) for word in ("v", "vol", "volume", "bd", "t")], dtype=pl.UInt64).implode()
 
+_ORDINAL = [token(ending) for ending in ("st", "nd", "rd", "th")]
+
 IS_YEAR = pl.col("number").is_between(1800, 2099)
 IS_NUMBER = pl.col("word") % 256 <= ord("9")
 IS_NAME = ~IS_NUMBER & (pl.col("length") >= 2) & ~pl.col("word").is_in(_STOP_TOKENS)
@@ -54,13 +56,15 @@ def tokenize(normal: pl.Series) -> pl.DataFrame:
 
 
 def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
-    """The tokens that are numbers: `row`, `number`, whether it `ends_range`, and the `initial` of the word before."""
+    """The numbers, save ordinals: `row`, `number`, whether it `ends_range`, and the `initial` of the word before."""
     follows_number = IS_NUMBER.shift(1) & (pl.col("row") == pl.col("row").shift(1))
     ends_range = follows_number & (pl.col("gap") == ord(HYPHEN))
     lettered = (ends_range & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1)  # as in E101-E106
     initial = pl.when(~IS_NUMBER & ~pl.col("word").is_in(_BEFORE_VOLUME)).then(pl.col("word") % 256).forward_fill()
     found = tokens.with_columns(ends_range=(ends_range | lettered).fill_null(False), initial=initial)
-    found = found.filter(IS_NUMBER & (pl.col("length") <= 8))
+    found = found.filter(
+        IS_NUMBER & (pl.col("length") <= 8) & ~pl.col("word").shift(-1).is_in(_ORDINAL).fill_null(False)
+    )
     digits = found["word"].to_numpy().view(np.uint8).reshape(-1, 8)
     value = np.zeros(found.height, np.uint32)
     for place in digits.T:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from refcat.verify.features import col, fails, holds, record
+from refcat.verify.evidence import col, fails, holds, record
 from refcat.verify.judge import LINKS, judge
 from refcat.verify.rules import Scope
-from refcat.verify.versions import as_pairs
+from refcat.verify.features.versions import as_pairs, same
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"
 
@@ -23,8 +23,11 @@ _PREFERENCE = (
     record("ident"),
     col("record"),
 )
+_SAME_RANGE = (
+    col("located") & col("journal_alike") & holds(same("last_page") & (record("last_page") > record("page") + 1))
+)
 _DUPLICATES = (
-    (holds(col("title_same")) | col("title_shortened") & ~col("subtitles_differ") | col("title_alike") & col("located"))
+    (holds(col("title_same")) | col("title_shortened") | col("title_alike") & col("located") | _SAME_RANGE)
     & holds(col("same_authors"))
     & holds(col("year_gap") == 0)
     & ~fails(col("page_same"))

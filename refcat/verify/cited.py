@@ -1,6 +1,8 @@
 """The forms of a reference that the features compare, worked out once for all of its candidates."""
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from refcat.normalize import journals, text, titles
 from refcat.normalize.numbers import digits, named_part, title_part
@@ -11,49 +13,79 @@ _PUBLISHER = (
     "press|publishers?|publishing|verlag|books|editions|editorial|edition|edn|wiley|routledge|blackwell|sage|"
     "mcgraw|prentice|addison|macmillan|palgrave|penguin|harper|norton|pergamon|erlbaum|dover|freeman|kaufmann"
 )
-_UNPUBLISHED = "thesis|dissertation|working paper|discussion paper|tech rep|technical report|mimeo"
+_THESIS_OR_REPORT = f"thesis|dissertation|(?:working|discussion) paper|tech(?:nical)?{GAP}rep(?:ort)?|mimeo"
+_PERIODICAL = "journal|proc|proceedings|conf|conference|symposium|workshop|trans|transactions"
 
 
 def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
     """From PIECE."""
-    raw, container = pl.col("raw"), pl.col("container")
-    title_is_container = pl.col("title").is_null() & pl.col("volume").is_null() & container.is_not_null()
+    raw, container, title = pl.col("raw"), pl.col("container"), pl.col("title")
+    title_is_container = title.is_null() & pl.col("volume").is_null() & container.is_not_null()
     prepared = pieces.with_columns(
-        title=pl.when(title_is_container).then(container).otherwise("title"),
+        title=pl.when(title_is_container).then(container).otherwise(title),
         title_is_container=title_is_container,
         raw_words=text.view(raw, text.words),
         raw_letters=text.view(raw, text.letters),
         raw_gaps=text.view(raw, text.gaps),
         author_words=text.view(pl.col("authors"), text.words),
-        journal=journals.significant(container),
-        raw_journal=journals.significant(raw),
+        journal=text.per_distinct(container, journals.significant),
     )
-    title = pl.col("title")
     prepared = prepared.with_columns(
         letters=titles.comparable(title),
         head_letters=titles.comparable(titles.head(title)),
         journal_starts=text.view(pl.col("journal"), text.clipped, 2),
-        raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2),
+        raw_journal=journals.significant_words(pl.col("raw_words")),
         is_notice=titles.is_notice(pl.coalesce(title, raw)).fill_null(False),
         part=pl.coalesce(title_part(title), named_part(raw)),
         title_digits=digits(title),
-        names_publisher=pl.col("has_publisher") | raw.str.contains(f"{GAP}(?:{_PUBLISHER}){GAP}").fill_null(False),
-        is_unpublished=pl.concat_str(raw, container, ignore_nulls=True).str.contains(_UNPUBLISHED.replace(" ", GAP)),
+        names_publisher=pl.col("has_publisher") | _has_word(raw, _PUBLISHER),
+        names_periodical=_has_word(raw, _PERIODICAL),
+        is_unpublished=_has_word(raw, _THESIS_OR_REPORT) | _has_word(container, _THESIS_OR_REPORT),
     )
-    return prepared.with_row_index("row").join(_string_facts(pieces["raw"]), on="row", how="left").drop("row")
+    prepared = prepared.with_columns(raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2))
+    return prepared.hstack(_string_facts(pieces["raw"]))
+
+
+def _has_word(normal: pl.Expr, words: str) -> pl.Expr:
+    return normal.str.contains(f"{GAP}(?:{words}){GAP}").fill_null(False)
 
 
 def _string_facts(raw: pl.Series) -> pl.DataFrame:
+    """What a string's numbers may be, and how many phrases it has that are long enough for a title."""
     tokens = tokenize(raw)
-    starts_range = pl.col("ends_range").shift(-1) & ~(IS_YEAR & (pl.col("number").shift(-1) - pl.col("number") > 99))
-    found = numbers(tokens).with_columns(starts_range=starts_range.fill_null(False)).filter(~pl.col("ends_range"))
-    number = pl.col("number")
-    year = IS_YEAR & ~pl.col("starts_range")
-    facts = found.group_by("row").agg(
-        raw_numbers=number,
-        raw_years=number.filter(year).cast(pl.Int32),
-        raw_range=number.filter(pl.col("starts_range") & ~IS_YEAR).last(),
-        raw_number_count=(~year).sum().cast(pl.Int32),
-    )
-    words = tokens.group_by("row").agg(raw_word_count=IS_CONTENT.sum().cast(pl.Int32))
-    return words.join(facts, on="row", how="left")
+    number, ends_range = pl.col("number"), pl.col("ends_range")
+    spans_years = IS_YEAR & (number.shift(-1) - number > 99)
+    found = numbers(tokens).with_columns(starts_range=(ends_range.shift(-1) & ~spans_years).fill_null(False))
+    ends, found = found.filter(ends_range), found.filter(~ends_range)
+    is_year = IS_YEAR & ~pl.col("starts_range")
+    others = found.filter(~is_year)
+    is_last = pl.col("row").ne_missing(pl.col("row").shift(-1))
+    years = found.filter(is_year).with_columns(number.cast(pl.Int32))
+    lists = {
+        "raw_numbers": found,
+        "raw_years": years,
+        "raw_places": others,
+        "raw_pages": others.filter(pl.col("starts_range") | is_last),
+    }
+    singles = {"raw_range": found.filter("starts_range").filter(is_last), "raw_range_end": ends.filter(is_last)}
+    return pl.DataFrame(
+        {name: _as_lists(rows, len(raw)) for name, rows in lists.items()}
+        | {
+            name: pl.Series(dtype=pl.UInt32).extend_constant(None, len(raw)).scatter(rows["row"], rows["number"])
+            for name, rows in singles.items()
+        }
+        | {"raw_phrases": _count_phrases(tokens, len(raw))}
+    ).select(pl.when(raw.is_not_null()).then(pl.all()).name.keep())
+
+
+def _as_lists(rows: pl.DataFrame, count: int) -> pl.Series:
+    offsets = np.searchsorted(rows["row"].to_numpy(), np.arange(count + 1))
+    return pl.Series(pa.LargeListArray.from_arrays(offsets, rows["number"].to_arrow()))
+
+
+def _count_phrases(tokens: pl.DataFrame, count: int) -> pl.Series:
+    """Runs of three or more content words with no punctuation between them, which a list of names does not have."""
+    words = tokens.with_columns(phrase=(pl.col("gap") > ord(text.HYPHEN)).cum_sum()).filter(IS_CONTENT)
+    phrase = pl.col("phrase")
+    third = words.filter(phrase == phrase.shift(2), phrase.ne_missing(phrase.shift(3)))
+    return pl.Series(np.bincount(third["row"].to_numpy(), minlength=count), dtype=pl.Int32)

@@ -12,7 +12,7 @@ from refcat.sources import fatcat
 from refcat.sources.source import Block
 from refcat.verify.judge import judge
 from refcat.verify.rules import LINKING, RULES, Scope
-from refcat.verify.versions import as_pairs
+from refcat.verify.features.versions import as_pairs
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import polars as pl
 
 from refcat.schema import TEXT, conform
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
-from refcat.verify.features import col, record
+from refcat.verify.evidence import col, record
 from refcat.verify.judge import LINKS, REASON, STATUS, judge, pair_up
 from refcat.verify.rules import DIFFERENT, Scope, first_author, located, some_author, title_fits
 

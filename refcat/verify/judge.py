@@ -2,10 +2,18 @@
 
 import polars as pl
 
-from refcat.verify import features, versions
 from refcat.verify.cited import prepare_cited
-from refcat.verify.features import col, fails, holds
+from refcat.verify.evidence import col, fails, holds
+from refcat.verify.features import authors, place, title, versions
 from refcat.verify.rules import LINKING, RULES, Scope
+
+LAYERS = (
+    place.FOUND | authors.FOUND | title.FOUND,
+    place.JUDGED | authors.JUDGED | title.BOUNDED,
+    place.COMBINED | title.MATCHED,
+    title.SCORED,
+    title.JUDGED,
+)
 
 REASON = col("rule").replace_strict(dict(enumerate(rule.reason for rule in RULES)), return_dtype=pl.String)
 STATUS = col("rule").replace_strict(dict(enumerate(rule.status for rule in RULES)), return_dtype=pl.String)
@@ -14,7 +22,7 @@ LINKS = col("rule").is_in([number for number, rule in enumerate(RULES) if rule.s
 # How well a record fits, for choosing among those that the rules accept.
 _WEIGHTS = (
     (8, col("title_same")),
-    (5, ~holds(col("title_same")) & (col("title_shortened") | col("title_alike"))),
+    (5, col("generic_title_same") | col("title_shortened") | col("title_alike")),
     (-4, col("title_differs")),
     (4, col("first_author_alike")),
     (1, col("authors_found") >= 2),
@@ -23,6 +31,7 @@ _WEIGHTS = (
     (3, col("journal_alike")),
     (2, col("volume_same")),
     (4, col("page_same")),
+    (3, col("both_page_one")),
     (-2, fails(col("page_same"))),
     (1, col("issue_same")),
 )
@@ -40,7 +49,7 @@ def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) ->
 
 def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
     """The pairs with their features, their `fit`, and the number of the `rule` that decides each."""
-    layers = (*features.LAYERS, versions.LAYER) if scope is Scope.RECORDS else features.LAYERS
+    layers = (*LAYERS, versions.LAYER) if scope is Scope.RECORDS else LAYERS
     for layer in layers:
         pairs = pairs.with_columns(**layer)
     fired = [

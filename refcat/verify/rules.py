@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.verify.features import col, fails, has, holds, record
-from refcat.verify.versions import both, one_way, own, same
+from refcat.verify.evidence import col, fails, has, holds, record
+from refcat.verify.features.versions import both, one_way, own, same
 
 EXACT, STRONG, WEAK, AMBIGUOUS, DIFFERENT = "exact", "strong", "weak", "ambiguous", "different"
 LINKING = (EXACT, STRONG)
@@ -37,7 +37,7 @@ def _count(*conditions: pl.Expr) -> pl.Expr:
     return pl.sum_horizontal(holds(condition).cast(pl.Int8) for condition in conditions)
 
 
-title_same, title_shortened, title_alike = holds(col("title_same")), col("title_shortened"), col("title_alike")
+title_same, title_shortened, title_alike = col("title_same"), col("title_shortened"), col("title_alike")
 title_fits = title_same | title_shortened | title_alike
 first_author, some_author = col("first_author_alike"), col("authors_found") > 0
 no_author_fits = fails(col("first_author_same")) & ~first_author & ~some_author
@@ -47,9 +47,13 @@ is_book = record("type") == "book"
 is_journal_article = record("type").is_in(["article-journal", "review-book", "review", "stub"])
 agreements = _count(journal, volume, page)
 other_journal = fails(col("journal_same")) & ~journal
-other_page = fails(page) & ~col("page_within")
+other_page = fails(page) & ~col("page_near")
 conflicts = _count(other_journal, fails(volume), other_page)
-cites_a_place = col("volume").is_not_null() | col("page").is_not_null() | col("raw_range").is_not_null()
+elsewhere = fails(volume) | other_page  # unlike a journal's name, a number is plainly not the record's
+is_letter = record("last_page") - record("page") <= 1
+# A sibling paper has another word where a sloppy reference has a typo, or a word too few or too many.
+same_words = (col("words_dropped") == 0) & (col("words_added").fill_null(0) == 0)
+no_other_word = (col("words_dropped") + col("words_added") <= 2) & (col("words_dropped") * col("words_added") == 0)
 
 
 def _by(scheme: str, reason: str, name: str, equal: pl.Expr | None) -> list[Rule]:
@@ -73,11 +77,7 @@ RULES = (
         "The identifier is that of a whole issue or volume, and the reference is to an article.",
         record("type").is_in(["journal-issue", "journal-volume"])
         & ~title_fits
-        & (
-            col("page").is_not_null()
-            | col("title").is_not_null() & ~col("title_is_container")
-            | (col("raw_word_count") >= 4) & (col("raw_number_count") >= 2)
-        ),
+        & (col("cites_page") | col("has_title") & ~col("names_nobody") & ~col("title_is_container")),
     ),
     Rule(
         "contradicted",
@@ -90,7 +90,7 @@ RULES = (
         & (col("scheme") != "isbn")
         & (
             col("title_differs")
-            & col("describes_itself")
+            & (col("title").is_not_null() | year_gap.is_not_null() | (col("raw_phrases") >= 2))
             & (no_author_fits | record("surnames").is_null() & (year_gap > 2))
             | no_author_fits & fails(volume) & fails(page)
         ),
@@ -257,8 +257,17 @@ RULES = (
         "contribintersectionempty",
         DIFFERENT,
         DESCRIBED,
-        "No author in common.",
-        no_author_fits & ~(title_fits & (agreements >= 2) & (conflicts == 0) | title_same & page),
+        "No author in common, and too little else to put that down to a garbled name.",
+        no_author_fits
+        & ~(
+            title_fits & (agreements >= 2) & ~elsewhere
+            | title_same & page
+            | (title_same | title_alike)
+            & (record("title_words") >= 5)
+            & (agreements > 0)
+            & (year_gap == 0)
+            & ~elsewhere
+        ),
     ),
     Rule(
         "year",
@@ -277,27 +286,38 @@ RULES = (
         "Another year, with too little else that agrees. A book has editions, so its year is no veto.",
         ~is_book
         & (
-            (year_gap == 1) & (agreements == 0) & (conflicts > 0)
-            | (year_gap >= 2) & (agreements < 2)
-            | (year_gap > 3) & ~(title_fits & located)
+            (year_gap == 1) & (agreements == 0) & elsewhere
+            | (year_gap >= 2) & (agreements < 2) & (conflicts > 0)
+            | (year_gap > 3) & ~(title_fits & (agreements >= 2) & ~elsewhere)
         ),
     ),
     Rule(
         "otherplace",
         DIFFERENT,
         DESCRIBED,
-        "It was published somewhere else: two of journal, volume and page disagree.",
+        "It was published somewhere else: in another volume on another page, or in another year in another journal.",
         ~is_book
-        & (conflicts >= 2)
         & ~holds(page)
-        & ~(title_same & journal & (year_gap == 0) & col("title_is_distinct")),
+        & (
+            fails(volume)
+            & other_page
+            & ~(title_same & col("title_is_distinct") & (year_gap == 0) & ~journal & (col("authors_found") >= 2))
+            | other_journal & elsewhere & (year_gap > 0) & ~holds(volume)
+        ),
+    ),
+    Rule(
+        "followup",
+        DIFFERENT,
+        DESCRIBED,
+        "The record is a page or two elsewhere in the same journal, as a letter that repeats a title is.",
+        journal & other_page & is_letter & (col("raw_range_end").is_null() | (col("raw_range_end") != record("page"))),
     ),
     Rule(
         "shorttitle",
         AMBIGUOUS,
         DESCRIBED,
         "A title of one or two words, without the year or the journal to back it.",
-        ~is_book & ~col("title_is_distinct") & ~holds(year_gap == 0) & (agreements == 0),
+        ~is_book & ~col("title_is_distinct") & ~holds(year_gap <= 1) & (agreements == 0),
     ),
     # Title and authors.
     Rule(
@@ -404,7 +424,9 @@ RULES = (
         STRONG,
         DESCRIBED,
         "A title that fits, at the record's page, in its volume or its year.",
-        title_fits & (located | page & (year_gap == 0) & (first_author | journal)),
+        (title_fits | col("main_title_same") | (col("title_score") >= 75))
+        & (located & (first_author | some_author | journal) | page & (year_gap == 0) & (first_author | some_author))
+        | title_fits & (located | page & journal & (year_gap == 0)),
     ),
     Rule(
         "authorplace",
@@ -414,58 +436,94 @@ RULES = (
         (first_author | some_author) & journal & located & (~col("title_differs") | (year_gap <= 1)),
     ),
     Rule(
+        "genericplace",
+        STRONG,
+        DESCRIBED,
+        "A title such as Introduction, with the first author, the journal or book, and the year.",
+        col("generic_title_same")
+        & first_author
+        & journal
+        & (year_gap == 0)
+        & ~elsewhere
+        & (volume | page | col("both_page_one")),
+    ),
+    Rule(
         "titleartifact",
         STRONG,
         DESCRIBED,
-        "First author and year agree, and the title does but for a subtitle or a footnote. Unless it is long, so does the journal.",
+        "The first author, and the title but for a subtitle or a footnote, with the year or the journal.",
         title_shortened
         & first_author
         & (
-            is_book & ~col("subtitles_differ")
-            | (journal | holds(page)) & ~other_page & (year_gap <= 1)
-            | (year_gap == 0) & (conflicts == 0) & ~col("subtitles_differ")
+            is_book
+            | ~elsewhere
+            & (
+                (year_gap == 0)
+                | (agreements > 0) & (year_gap <= 1).fill_null(True)
+                | (year_gap == 1) & (conflicts == 0)
+            )
         ),
     ),
     Rule(
         "similartitle",
         STRONG,
         DESCRIBED,
-        "The first author, and a title that differs by a few letters, with the year and nothing against it.",
-        first_author
-        & title_alike
-        & ~other_page
-        & ((year_gap <= 1) & (agreements > 0) | (col("title_score") >= 94) & (is_book | (year_gap == 0))),
+        "An author, and a title with typos, or with a word or two more or less but none exchanged, and the year.",
+        (first_author | (col("authors_found") >= 2))
+        & (
+            title_alike
+            & same_words
+            & (is_book | (year_gap <= 1).fill_null(True) & (~elsewhere | (year_gap == 0) & (agreements > 0)))
+            | title_alike & journal & volume & (year_gap <= 1) & (col("page_near") | col("both_page_one"))
+            | (col("title_score") >= 80)
+            & (no_other_word | same_words)
+            & ~is_book
+            & (year_gap == 0)
+            & ~elsewhere
+            & col("title_is_distinct")
+        ),
     ),
     Rule(
         "titlejournal",
         STRONG,
         DESCRIBED,
-        "One side names no author, but a distinct title, the journal and the year agree.",
-        (title_same | title_alike)
+        "The authors are missing or garbled, but a distinct title, the year and the journal or volume agree.",
+        (title_same | title_alike & same_words)
         & col("title_is_distinct")
-        & journal
+        & (journal | volume)
         & (year_gap == 0)
-        & (conflicts == 0)
-        & ~no_author_fits,
+        & ~elsewhere,
     ),
     Rule("title", DIFFERENT, DESCRIBED | RECORDS, "The titles differ.", col("title_differs")),
     Rule(
         "journalplace",
         STRONG,
         DESCRIBED,
-        "One side names no author, but journal, volume, first page and year agree.",
-        col("first_author_same").is_null() & col("journal_same") & located & (year_gap == 0),
+        "Journal, volume, first page and year agree, and the reference names no author, or the record is an article without any.",
+        (
+            col("names_nobody")
+            | record("surnames").is_null() & ~record("is_generic") & (record("last_page") - record("page") >= 4)
+        )
+        & col("journal_same")
+        & located
+        & (year_gap == 0),
     ),
     Rule(
         "authorvolume",
         STRONG,
         DESCRIBED,
-        "First author, journal and year agree, with the volume or the page, and the other is not given or is page 1.",
+        "First author, journal and year agree, with the volume and no page but 1, or with the page and no volume.",
         first_author
         & journal
         & (year_gap <= 1)
-        & (volume & page.is_null() | page & volume.is_null())
-        & ~fails(col("issue_same")),
+        & ~fails(col("issue_same"))
+        & (~col("has_title") | title_fits | (col("title_score") >= 75) & no_other_word | record("title").is_null())
+        & (
+            volume
+            & page.is_null()
+            & (~col("cites_page") | record("page").is_null() & record("article_number").is_null() & col("issue_same"))
+            | page & volume.is_null()
+        ),
     ),
     Rule("insufficient", WEAK, DESCRIBED | RECORDS, "Nothing rules it out, but too little agrees.", pl.lit(True)),
 )

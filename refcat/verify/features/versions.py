@@ -10,7 +10,7 @@ from refcat.normalize.identifiers import without_version
 from refcat.normalize.references import PIECE
 from refcat.schema import conform
 from refcat.verify.cited import prepare_cited
-from refcat.verify.features import Layer, holds, record, similarity
+from refcat.verify.evidence import Layer, holds, record, similarity
 
 Side = Callable[[str], pl.Expr]
 

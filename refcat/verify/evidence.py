@@ -1,0 +1,55 @@
+"""The vocabulary that features and rules are written in.
+
+A pair has the reference's columns (`cited.py`) and the record's, with `record_` in front. A feature that ends in
+`_same` is true, false where both sides give the field and it differs, or null where either does not give it.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+from rapidfuzz import process
+
+col = pl.col
+
+# Features that can be worked out together. One whose name starts with `_` is only a step towards others.
+Layer = dict[str, pl.Expr]
+
+
+def record(name: str) -> pl.Expr:
+    return col(f"record_{name}")
+
+
+def holds(condition: pl.Expr) -> pl.Expr:
+    """True only if known to be."""
+    return condition.fill_null(False)
+
+
+def fails(condition: pl.Expr) -> pl.Expr:
+    """True only if known not to be."""
+    return ~condition.fill_null(True)
+
+
+def either(*verdicts: pl.Expr) -> pl.Expr:
+    """True if any is, null if all are, and otherwise false."""
+    true, known = (pl.any_horizontal(map(test, verdicts)) for test in (holds, pl.Expr.is_not_null))
+    return pl.when(known).then(true)
+
+
+def has(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
+    return whole.str.contains(part, literal=True)
+
+
+def among(numbers: str, number: pl.Expr) -> pl.Expr:
+    return pl.when(number.is_not_null()).then(col(numbers).list.contains(number))
+
+
+def similarity(scorer: Callable[..., float], a: pl.Expr, b: pl.Expr, when: pl.Expr) -> pl.Expr:
+    """From 0 to 100. It is the one costly step, so it is null unless `when` holds."""
+
+    def score(columns: Sequence[pl.Series]) -> pl.Series:
+        rows = (columns[0].is_not_null() & columns[1].is_not_null()).arg_true()
+        scores = process.cpdist(*(column.gather(rows).to_list() for column in columns), scorer=scorer, dtype=np.uint8)
+        return pl.Series(dtype=pl.UInt8).extend_constant(None, len(columns[0])).scatter(rows, scores)
+
+    return pl.map_batches([pl.when(when).then(a), b], score, pl.UInt8)

@@ -1,0 +1,120 @@
+"""The title: as a field, or as a part of a string."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+
+from refcat.normalize import text
+from refcat.normalize.tokens import STOP_WORDS
+from refcat.verify.evidence import Layer, col, either, holds, record, similarity
+
+FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
+
+# A main title of this many letters needs no subtitle to tell it from others.
+_TELLING_LETTERS = 30
+_MIN_SCORED_LETTERS = 10
+
+
+def _words_lacking(normal: pl.Expr, other_letters: pl.Expr, when: pl.Expr) -> pl.Expr:
+    """How many content words of one title the other has nothing like. It tells a typo from another word."""
+
+    def count(columns: Sequence[pl.Series]) -> pl.Series:
+        titles = pl.DataFrame({"word": columns[0], "other": columns[1]}).with_row_index("row").drop_nulls()
+        words = titles.with_columns(col("word").str.extract_all("[a-z]{3,}")).explode("word").drop_nulls()
+        words = words.filter(~col("word").is_in(STOP_WORDS), ~col("other").str.contains(col("word"), literal=True))
+        scores = process.cpdist(words["word"].to_list(), words["other"].to_list(), scorer=fuzz.partial_ratio)
+        lacking = np.bincount(words["row"].to_numpy()[scores < 75], minlength=len(columns[0]))
+        return (
+            pl.Series(dtype=pl.Int64)
+            .extend_constant(None, len(columns[0]))
+            .scatter(titles["row"], lacking[titles["row"]])
+        )
+
+    return pl.map_batches([pl.when(when).then(normal), other_letters], count, pl.Int64)
+
+
+def _gap_after(form: str) -> pl.Expr:
+    return col("raw_gaps").str.slice(col(f"_{form}_at") + record(form).str.len_bytes(), 1)
+
+
+def _gap_after_clean_start(form: str) -> pl.Expr:
+    """The gap at which the title ends in the string, if no word runs on into it, save an article or a year."""
+    gaps = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(5)
+    return pl.when(gaps.str.contains(r"[.,$-](?:.{0,2} )?$|[0-9]{3} (?: )?$|[0-9]{3} .{0,2} $")).then(_gap_after(form))
+
+
+FOUND: Layer = {f"_{form}_at": col("raw_letters").str.find(record(form), literal=True) for form in FORMS}
+
+BOUNDED: Layer = {f"_{form}_ends": _gap_after_clean_start(form) for form in FORMS}
+
+
+def _is_whole(form: str) -> pl.Expr:
+    return either(col("letters") == record(form), col(f"_{form}_ends").is_in([text.STOP, text.COMMA]))
+
+
+_written = (
+    holds(_is_whole(FULL))
+    | holds(_is_whole(ORIGINAL))
+    | holds(_is_whole(MAIN) & (record(MAIN).str.len_bytes() >= _TELLING_LETTERS))
+)
+_only_the_reference_goes_on = (col("head_letters") == record(FULL)) | col("_letters_ends").is_not_null()
+_both_go_on = pl.any_horizontal(
+    holds((col("head_letters") == record(form)) | (col(f"_{form}_ends") == text.COLON)) for form in (MAIN, HEAD)
+)
+
+MATCHED: Layer = {
+    "title_same": _written & ~record("is_generic"),
+    "generic_title_same": _written & record("is_generic"),
+    "title_shortened": ~record("is_generic")
+    & ~_written
+    & (holds(_is_whole(MAIN)) | holds(_is_whole(HEAD)) | holds(_only_the_reference_goes_on)),
+    "main_title_same": ~record("is_generic") & _both_go_on,
+}
+
+_something_agrees = (
+    (col("authors_found") > 0)
+    | col("first_author_alike")
+    | holds(col("page_same"))
+    | col("journal_alike") & holds(col("year_gap") == 0)
+)
+_journal_phrases = (
+    (col("journal_same") & (record("journal_starts").str.len_bytes() >= 9)).fill_null(False).cast(pl.Int32)
+)
+_string_has_title = holds(col("raw_phrases") > _journal_phrases)
+_unsettled = ~col("title_same") & ~record("is_generic") & (_something_agrees | col("scheme").is_not_null())
+
+SCORED: Layer = {
+    "has_title": col("title").is_not_null() & ~col("title_is_container") | _string_has_title,
+    "title_score": pl.max_horizontal(
+        *(similarity(fuzz.ratio, col("letters"), record(form), _unsettled) for form in (FULL, MAIN, ORIGINAL)),
+        *(
+            similarity(
+                fuzz.partial_ratio,
+                col("raw_letters"),
+                record(form),
+                _unsettled & col("letters").is_null() & (record(form).str.len_bytes() >= _MIN_SCORED_LETTERS),
+            )
+            for form in (FULL, MAIN)
+        ),
+    ),
+}
+
+_close = holds(col("title_score") >= 75) & ~col("located")
+_record_title = (
+    pl.when(record(MAIN).str.len_bytes() >= _TELLING_LETTERS).then(record("main_title")).otherwise(record("title"))
+)
+_one_is_a_part = (col("part").is_null() != record("part").is_null()) & col("title").is_not_null()
+
+JUDGED: Layer = {
+    "title_alike": holds(col("title_score") >= 90) & (record(FULL).str.len_bytes() >= _MIN_SCORED_LETTERS),
+    "title_differs": holds(col("title_score") < 60) & col("has_title") & ~col("title_shortened"),
+    "title_is_distinct": record("title_words") >= 3,
+    "words_dropped": _words_lacking(_record_title, pl.coalesce("letters", "raw_letters"), _close),
+    "words_added": _words_lacking(col("title"), record(FULL), _close),
+    "numbers_differ": holds(col("part") != record("part"))
+    | holds((col("title_digits").str.head(4) != record("title_digits").str.head(4)))
+    | (col("title_shortened") | holds(col("title_score") >= 75)) & _one_is_a_part
+    | col("title_shortened") & (col("part").is_null() != record("part").is_null()),
+}
