@@ -1,7 +1,5 @@
 """Open Library's dumps as a catalog of books."""
 
-from typing import ClassVar
-
 from refcat.catalog.openlibrary import join_openlibrary
 
 from .read import ReadOpenLibrary
@@ -10,7 +8,7 @@ from .stage import Stage
 
 class JoinOpenLibrary(Stage):
     function = staticmethod(join_openlibrary)
-    needs: ClassVar = {"dumps": ReadOpenLibrary}
+    needs = {"dumps": ReadOpenLibrary}
     outcome = "{editions:,} editions, {works:,} works"
 
     def wanted(self) -> bool:

@@ -5,8 +5,7 @@ import contextlib
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -38,18 +37,18 @@ _NOT_TEXT = {
 
 
 @contextlib.contextmanager
-def open_stream(path: str) -> Iterator[io.BufferedReader]:
+def open_stream(path: str) -> Iterator["io.BufferedReader[Any]"]:
     """The file's decompressed bytes. A truncated or corrupt archive raises RefcatError when it is read."""
-    with Path(path).open("rb", _PEEK_BYTES) as file:
+    with io.BufferedReader(io.FileIO(path), _PEEK_BYTES) as file:
         magic = file.peek(4)[:4]
         try:
             if magic[:2] == b"\x1f\x8b":
-                yield io.BufferedReader(igzip.IGzipFile(fileobj=file), _PEEK_BYTES)  # type: ignore[type-var]
+                yield io.BufferedReader(igzip.IGzipFile(fileobj=file), _PEEK_BYTES)
             elif magic == b"\x28\xb5\x2f\xfd" or magic[1:] == b"\x2a\x4d\x18":
                 yield io.BufferedReader(pa.input_stream(path, compression="zstd"), _PEEK_BYTES)
             else:
                 yield file
-        except (OSError, EOFError, isal_zlib.error) as error:
+        except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
             if getattr(error, "errno", None):  # the system's fault, not the file's
                 raise
             raise RefcatError(f"the file is truncated or corrupt ({error})") from None

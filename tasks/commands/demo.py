@@ -1,0 +1,25 @@
+"""`refcat demo`: build a graph from the sample that comes with the package."""
+
+import argparse
+from typing import Any
+
+from refcat.demo import SAMPLE, demo_settings
+
+from ..publish import Build
+from .build import build
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "demo",
+        help="build a graph from a small built-in sample",
+        description="Build a graph from a small invented sample that has every kind of input. Needs no network.",
+    )
+    parser.add_argument("--data-dir", default="refcat-demo", metavar="DIR", help="where to build (default %(default)s)")
+    parser.set_defaults(command=demo)
+
+
+def demo(options: argparse.Namespace) -> None:
+    print(f"Building a graph from the sample in {SAMPLE}", flush=True)
+    # Every setting is given, so that none comes from a luigi.cfg.
+    build(Build, **vars(demo_settings(options.data_dir)))

@@ -1,0 +1,77 @@
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from refcat.settings import INPUTS
+from tests.support import biblioref, refcat, stats
+
+PROJECT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Someone's working directory, with their own configuration."""
+    folder = tmp_path_factory.mktemp("demo")
+    (folder / "luigi.cfg").write_text("[refcat]\ndata_dir = theirs\nrefs = missing.jsonl\nmax_rejected = 0\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def printed(folder):
+    return refcat("demo", cwd=folder).stdout
+
+
+@pytest.fixture(scope="module")
+def data_dir(folder, printed):
+    return folder / "refcat-demo"
+
+
+def test_it_ends_by_saying_what_it_found_and_where_the_files_are(printed, data_dir):
+    assert f"{stats(data_dir)['references']['linked']} linked" in printed
+    named = [word for word in printed.split() if word.startswith("refcat-demo/")]
+    assert "refcat-demo/current/report.html" in named
+    assert all((data_dir.parent / path).exists() for path in named)
+
+
+def test_it_reads_every_kind_of_input_and_nothing_from_the_configuration(data_dir):
+    assert {given["setting"] for given in stats(data_dir)["inputs"] if given["lines"]} >= set(INPUTS)
+    assert not (data_dir.parent / "theirs").exists()
+
+
+def test_it_shows_every_outcome_and_every_kind_of_link(data_dir):
+    rows, references = biblioref(data_dir), stats(data_dir)["references"]
+    assert all(references[outcome] for outcome in ("unmatched", "duplicates", "self_loops", "rejected"))
+    assert references["linked"] >= 200
+    assert {row["match_reason"] for row in rows} >= {"doi", "pmid", "arxiv", "isbn", "titleauthormatch", "override"}
+    assert {row["match_provenance"] for row in rows} >= {"fatcat-crossref", "fatcat-pubmed", "crossref", "grobid"}
+    for field in ("source_wikipedia_article", "target_openlibrary_work", "target_wayback_url", "target_unstructured"):
+        assert any(field in row for row in rows)
+
+
+def test_a_second_run_publishes_nothing_new(data_dir, printed):
+    assert refcat("demo", cwd=data_dir.parent).stdout == printed
+    assert len(list((data_dir / "snapshots").iterdir())) == 1
+
+
+def test_it_runs_from_an_installed_wheel_in_any_folder(tmp_path, data_dir):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for name in ("refcat", "tasks"):
+        shutil.copytree(PROJECT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(PROJECT / name, source)
+    pip, offline = [sys.executable, "-m", "pip", "--quiet"], ["--no-deps", "--no-index"]
+    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", source], cwd=tmp_path, check=True)
+    subprocess.run([*pip, "install", *offline, "--target", site, *tmp_path.glob("*.whl")], check=True)
+    shutil.rmtree(source)
+    # Without `site`, Python finds the libraries but not the editable install.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")])}
+    command = [sys.executable, "-S", site / "bin/refcat", "demo", "--data-dir", "out"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert str(site) in done.stdout
+    assert biblioref(tmp_path / "out") == biblioref(data_dir)
