@@ -53,8 +53,8 @@ def test_it_shows_every_outcome_and_every_kind_of_link(data_dir):
         assert any(field in row for row in rows)
 
 
-def test_a_second_run_publishes_nothing_new(data_dir, printed):
-    assert refcat("demo", cwd=data_dir.parent).stdout == printed
+def test_a_second_run_publishes_nothing_new(data_dir):
+    assert "Nothing has changed" in refcat("demo", cwd=data_dir.parent).stdout
     assert len(list((data_dir / "snapshots").iterdir())) == 1
 
 
