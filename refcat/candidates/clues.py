@@ -108,6 +108,12 @@ class ReferenceClues:
         return pl.concat([given, in_string.select("row", year=pl.col("number").cast(pl.Int32))]).unique()
 
     @cached_property
+    def only_year(self) -> pl.Series:
+        """For each row, its year, unless it has none or several."""
+        sole = self.years.filter(pl.col("row").is_unique())
+        return pl.Series(dtype=pl.Int32).extend_constant(None, self.frame.height).scatter(sole["row"], sole["year"])
+
+    @cached_property
     def _last_numbers(self) -> pl.DataFrame:
         return self._raw_numbers.filter(pl.col("row").ne_missing(pl.col("row").shift(-_LAST_NUMBERS)))
 

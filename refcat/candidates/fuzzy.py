@@ -13,6 +13,7 @@ from refcat.storage import Output, Part, Product
 
 # Strings have a hundred keys each before the filter, so they are keyed in slices that stay small.
 _SLICE_ROWS = 40_000
+_LONE_KEY_YEARS = 1
 
 
 def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter) -> pl.DataFrame:
@@ -27,16 +28,23 @@ def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter)
     crowded = crowded.join(clues.years, on="row", how="left").join(clues.names, on="row", how="left")
     narrow = [crowded.drop_nulls(by).select("row", narrowed(by), "kind") for by in NARROWINGS]
     found = pl.concat([found, *narrow])
-    return found.select("key", "kind", piece=pieces["piece"].gather(found["row"])).unique(["piece", "key"])
+    owners = pieces.select("piece", cited_year=clues.only_year)[found["row"]]
+    return found.select("key", "kind").hstack(owners).unique(["piece", "key"])
 
 
 def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl.DataFrame:
     """`piece` and `record`. Records that share more keys, and rarer ones, come first."""
-    hits = keys.lazy().join(entries.lazy(), on="key")
-    scored = hits.group_by("piece", "record").agg(score=(60 + 120 // pl.col("crowd").cast(pl.Int32)).sum())
-    ranked = scored.sort("piece", "score", "record", descending=[False, True, False]).with_columns(row="piece")
+    hits = keys.join(entries, on="key")
+    scored = hits.group_by("piece", "record").agg(
+        score=(60 + 120 // pl.col("crowd").cast(pl.Int32)).sum(),
+        hits=pl.len(),
+        gap=(pl.col("year").first() - pl.col("cited_year").first()).abs(),
+    )
+    # One shared key and another year is chance, and most pairs are of this kind.
+    plausible = scored.filter((pl.col("hits") > 1) | (pl.col("gap") <= _LONE_KEY_YEARS).fill_null(True))
+    ranked = plausible.sort("piece", "score", "record", descending=[False, True, False]).with_columns(row="piece")
     best = pl.when(position() == 0).then("score").forward_fill()
-    return ranked.filter(position() < limit, 3 * pl.col("score") >= best).select("piece", "record").collect()
+    return ranked.filter(position() < limit, 3 * pl.col("score") >= best).select("piece", "record")
 
 
 def key_references(

@@ -53,7 +53,9 @@ def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: 
 def _key_records(out: Output, records: Part, keys: Sequence[str], plugins: object) -> None:
     clues = RecordClues(records.read())
     entries = pl.concat(key.hashed(key.of_records(clues)) for key in choose_keys(keys))
-    known = clues.frame.select("row", "year", record="key").join(clues.names, on="row", how="left")
+    known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book")).join(
+        clues.names, on="row", how="left"
+    )
     write_table(out, "entries", entries.join(known, on="row").drop("row"))
 
 
@@ -63,7 +65,14 @@ def _sort_keys(out: Output, piece: Partition, crowd_limit: int, bits: int) -> No
     narrowings = [crowded.drop_nulls(by).with_columns(narrowed(by), base="key") for by in NARROWINGS]
     narrow = _with_crowd(pl.concat(narrowings)).filter(pl.col("crowd") <= crowd_limit)
     table = pl.concat([entries.filter(pl.col("crowd") <= crowd_limit), narrow.drop("base")])
-    write_table(out, "index", table.select("key", "record", pl.col("crowd").cast(pl.UInt16)).sort("key"), piece)
+    write_table(
+        out,
+        "index",
+        table.select("key", "record", pl.when(~pl.col("is_book")).then("year"), pl.col("crowd").cast(pl.UInt16)).sort(
+            "key"
+        ),
+        piece,
+    )
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()
     out.counts["skipped_keys"] = crowded["key"].n_unique() - narrow["base"].n_unique()

@@ -59,10 +59,10 @@ def _trigrams(words: pl.DataFrame) -> pl.DataFrame:
 
 
 def _record_trigrams(records: RecordClues) -> pl.DataFrame:
-    """The first, the last and one between, which share no word in a long title, so that one survives any typo."""
+    """The first, the last and two between, so that some survive a typo or a lost subtitle."""
     last = pl.col("row").ne_missing(pl.col("row").shift(-1))
     return pl.concat(
-        _trigrams(words).filter(position().is_in([0, 3]) | last)
+        _trigrams(words).filter(position().is_in([0, 2, 4]) | last)
         for words in (records.title_words, records.original_words)
     )
 

@@ -3,7 +3,8 @@
 import polars as pl
 
 from refcat.normalize import text
-from refcat.normalize.references import MAX_AUTHORS
+
+MAX_AUTHORS = 30
 
 _NOBODY = r"^ (?:n a|na|anon|anonymous|unknown|et al|none|the editors?|editors?|no authors? listed) $"
 _PARTICLES = r"\b(?:van|von|der|den|del|della|dos|das|jr|sr|iii|junior|filho|neto)\b"
@@ -35,6 +36,8 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
         text.view(pl.col("first_name"), text.words),
         pl.col("names").list.join("").str.replace_all("..", ".", literal=True),
     )
+    initials = text.view(text.view(pl.col("first_name"), text.clipped, 1), text.letters)
+    listed = listed.with_columns(first_initials=pl.when(initials.str.len_bytes() > 1).then(initials))
     return (
         pl.DataFrame(height=records.height)
         .with_row_index("row")

@@ -8,6 +8,8 @@ _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix x
 _SPELLED = "one two three four five six".split()
 _DIGITS = {word: str(value) for words in (_ROMAN, _SPELLED) for value, word in enumerate(words, 1)}
 _LONG_ROMAN = "|".join(numeral for numeral in _ROMAN if len(numeral) > 1 and numeral != "xi")
+_ANY_NUMERAL = "|".join([*_DIGITS, "[0-9]{1,2}"])
+PART_MARK = rf"{GAP}(?:(?:part|teil|paper) (?:{_ANY_NUMERAL})|{_LONG_ROMAN}){GAP}"
 
 
 def first_number(text: pl.Expr) -> pl.Expr:
@@ -22,8 +24,7 @@ def last_page(pages: pl.Expr) -> pl.Expr:
 
 def named_part(normal: pl.Expr) -> pl.Expr:
     """The 3 of `Part 3` or `. III.`, which can be told from initials and volumes even inside a whole citation."""
-    any_numeral = "|".join([*_DIGITS, "[0-9]{1,2}"])
-    found = normal.str.extract(rf"({GAP}(?:part|teil|paper) (?:{any_numeral})|[a-z]{{4}}{GAP}(?:{_LONG_ROMAN})){GAP}")
+    found = normal.str.extract(rf"({GAP}(?:part|teil|paper) (?:{_ANY_NUMERAL})|[a-z]{{4}}{GAP}(?:{_LONG_ROMAN})){GAP}")
     return found.str.extract("([a-z0-9]+)$").replace(_DIGITS)
 
 

@@ -56,7 +56,7 @@ def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
     }
     has_footnote = pl.col("has_footnote")
     # Front matter is often titled with the journal's name, which every reference to that journal contains.
-    named_like_journal = (title == pl.col("container")) & pl.col("surnames").is_null()
+    named_like_journal = (title == pl.col("container")) & pl.col("type").ne_missing("book")
     return records.with_columns(
         **{form: titles.comparable(pl.col(name)) for form, name in forms.items()},
         title_words=count_content_words(records["title"]),
@@ -79,6 +79,7 @@ def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:
         in_proceedings=pl.col("container")
         .str.contains("proceedings|conference|symposium|workshop|lecture notes")
         .fill_null(False),
+        container_letters=text.view(pl.col("container").str.strip_prefix(".the"), text.letters).str.head(60),
         journal_acronym=" " + text.view(text.view(pl.col("journal"), text.clipped, 1), text.letters) + " ",
     )
     joined = records.join(

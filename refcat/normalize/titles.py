@@ -23,6 +23,7 @@ _NOTICE = (
 )
 _NOTICE_ALONE = r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|re|commentary)[.-]"
 _NOTICE_OPENING = r"[.-]correction (?:to|for)[ .-]"
+NOTICE = f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}|{_NOTICE_OPENING}"
 _PLACEHOLDER = r"^ (?:deleted|defunct|dummy|test|invalid|inactive|withdrawn) doi |^ doi (?:deleted|not in use)"
 _FOOTNOTE = r"(?s)(\p{Ll}{3}[?)”]?)(?:\s*[*☆★†‡]|[0-9]{1,2} ?\p{Lu}\p{Ll}* |<sup>|[0-9]$).*"
 
@@ -37,7 +38,7 @@ def is_placeholder(spaced: pl.Expr) -> pl.Expr:
 
 def is_notice(normal: pl.Expr) -> pl.Expr:
     """An erratum, reply or review, which repeats the title of another work."""
-    return normal.str.contains(f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}|{_NOTICE_OPENING}")
+    return normal.str.contains(NOTICE)
 
 
 def has_footnote(title: pl.Expr) -> pl.Expr:

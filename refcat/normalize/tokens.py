@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from refcat.normalize.text import HYPHEN, buffer
+from refcat.normalize.text import HYPHEN, SPACE, buffer
 
 _PREFIX_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 
@@ -59,7 +59,9 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
     """The numbers, save ordinals: `row`, `number`, whether it `ends_range`, and the `initial` of the word before."""
     follows_number = IS_NUMBER.shift(1) & (pl.col("row") == pl.col("row").shift(1))
     ends_range = follows_number & (pl.col("gap") == ord(HYPHEN))
-    lettered = (ends_range & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1)  # as in E101-E106
+    lettered = (ends_range & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1) & (
+        pl.col("gap") == ord(SPACE)
+    )  # as in E101-E106
     initial = pl.when(~IS_NUMBER & ~pl.col("word").is_in(_BEFORE_VOLUME)).then(pl.col("word") % 256).forward_fill()
     found = tokens.with_columns(ends_range=(ends_range | lettered).fill_null(False), initial=initial)
     found = found.filter(

@@ -4,7 +4,7 @@ import polars as pl
 
 from refcat.verify.evidence import col, fails, holds, record
 from refcat.verify.judge import LINKS, judge
-from refcat.verify.rules import Scope
+from refcat.verify.rule import Scope
 from refcat.verify.features.versions import as_pairs, same
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from refcat.normalize import journals, text, titles
-from refcat.normalize.numbers import digits, named_part, title_part
+from refcat.normalize.numbers import PART_MARK, digits, named_part, title_part
 from refcat.normalize.text import GAP
 from refcat.normalize.tokens import IS_CONTENT, IS_YEAR, numbers, tokenize
 
@@ -37,6 +37,8 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         raw_journal=journals.significant_words(pl.col("raw_words")),
         is_notice=titles.is_notice(pl.coalesce(title, raw)).fill_null(False),
         part=pl.coalesce(title_part(title), named_part(raw)),
+        notice_at=_letters_before(raw, titles.NOTICE),
+        part_at=_letters_before(raw, PART_MARK),
         title_digits=digits(title),
         names_publisher=pl.col("has_publisher") | _has_word(raw, _PUBLISHER),
         names_periodical=_has_word(raw, _PERIODICAL),
@@ -44,6 +46,11 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
     )
     prepared = prepared.with_columns(raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2))
     return prepared.hstack(_string_facts(pieces["raw"]))
+
+
+def _letters_before(normal: pl.Expr, pattern: str) -> pl.Expr:
+    """Where a pattern first stands, as a position in the text's `letters`."""
+    return text.view(normal.str.head(normal.str.find(pattern).cast(pl.Int64)), text.letters).str.len_bytes()
 
 
 def _has_word(normal: pl.Expr, words: str) -> pl.Expr:

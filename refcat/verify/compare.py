@@ -11,7 +11,8 @@ from refcat.normalize.records import normalize_records
 from refcat.sources import fatcat
 from refcat.sources.source import Block
 from refcat.verify.judge import judge
-from refcat.verify.rules import LINKING, RULES, Scope
+from refcat.verify.rule import LINKING, Scope
+from refcat.verify.rules import RULES
 from refcat.verify.features.versions import as_pairs
 
 

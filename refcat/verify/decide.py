@@ -6,7 +6,8 @@ from refcat.schema import TEXT, conform
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
 from refcat.verify.evidence import col, record
 from refcat.verify.judge import LINKS, REASON, STATUS, judge, pair_up
-from refcat.verify.rules import DIFFERENT, Scope, first_author, located, some_author, title_fits
+from refcat.verify.conditions import first_author, fitting_title, located, some_author
+from refcat.verify.rule import DIFFERENT, Scope
 
 DECISION = pl.Schema(
     {
@@ -28,7 +29,7 @@ DECISION = pl.Schema(
 _IS_ISBN = col("scheme") == "isbn"
 _DESCRIBED = pl.any_horizontal(col("raw", "title", "authors").is_not_null()) | col("page").is_not_null()
 # Nothing in the reference confirms its identifier, or it may be to a chapter of the book that it names.
-_DOUBTED = _DESCRIBED & ~title_fits & (_IS_ISBN | ~first_author & ~some_author & ~located)
+_DOUBTED = _DESCRIBED & ~fitting_title & (_IS_ISBN | ~some_author & ~located)
 _BOOK = {
     f"book_{name}": pl.when(record("type") == "book").then(record(field))
     for name, field in (("title", "title"), ("authors", "names"), ("isbns", "isbns"))

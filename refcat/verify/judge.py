@@ -5,7 +5,8 @@ import polars as pl
 from refcat.verify.cited import prepare_cited
 from refcat.verify.evidence import col, fails, holds
 from refcat.verify.features import authors, place, title, versions
-from refcat.verify.rules import LINKING, RULES, Scope
+from refcat.verify.rule import LINKING, Scope
+from refcat.verify.rules import RULES
 
 LAYERS = (
     place.FOUND | authors.FOUND | title.FOUND,
@@ -26,6 +27,7 @@ _WEIGHTS = (
     (-4, col("title_differs")),
     (4, col("first_author_alike")),
     (1, col("authors_found") >= 2),
+    (-2, col("initial_differs")),
     (2, col("year_gap") == 0),
     (1, col("year_gap") <= 1),
     (3, col("journal_alike")),

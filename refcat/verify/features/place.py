@@ -54,6 +54,9 @@ _string_ends_in_page = (
 )
 _cited_page = pl.coalesce("_cited_page", pl.when(_string_ends_in_page).then(_last_place))
 
+_worth_scoring = ~col("journal_same") & col("_first_page_found") & (record("container_letters").str.len_bytes() >= 6)
+_journal_score = similarity(fuzz.partial_ratio, col("raw_letters"), record("container_letters"), _worth_scoring)
+
 JUDGED: Layer = {
     # Few references to a conference give the volume of its series, and their other numbers are no volume.
     "volume_same": either(
@@ -74,9 +77,15 @@ JUDGED: Layer = {
     ),
     "journal_alike": holds(col("journal_same"))
     | holds(has(col("journal_starts"), record("journal_starts")) | has(record("journal_starts"), col("journal_starts")))
-    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), ~col("journal_same")) >= 85),
+    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), ~col("journal_same")) >= 85)
+    | holds(_journal_score >= 85),
     "cites_article": (col("volume").is_not_null() & col("page").is_not_null())
     | holds(col("names_periodical") | col("raw_range").is_not_null() & (col("raw_places").list.len() >= 2)),
 }
 
-COMBINED: Layer = {"located": holds(col("volume_same") & col("page_same"))}
+COMBINED: Layer = {
+    "located": holds(col("volume_same") & col("page_same")),
+    # Where the record has no page to hold against the cited one, only its issue can vouch for it.
+    "cites_other_page": col("cites_page")
+    & ~holds(record("page").is_null() & record("article_number").is_null() & col("issue_same")),
+}

@@ -41,8 +41,9 @@ def _gap_after(form: str) -> pl.Expr:
 
 def _gap_after_clean_start(form: str) -> pl.Expr:
     """The gap at which the title ends in the string, if no word runs on into it, save an article or a year."""
-    gaps = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(5)
-    return pl.when(gaps.str.contains(r"[.,$-](?:.{0,2} )?$|[0-9]{3} (?: )?$|[0-9]{3} .{0,2} $")).then(_gap_after(form))
+    gaps = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(6)
+    follows_in = gaps.str.contains(r"[.,]i[.-](?:th |a | )?$")  # then it is the book or the proceedings
+    return pl.when(gaps.str.contains(r"(?:[.,$-]|[0-9] )(?:th |a | )?$") & ~follows_in).then(_gap_after(form))
 
 
 FOUND: Layer = {f"_{form}_at": col("raw_letters").str.find(record(form), literal=True) for form in FORMS}
@@ -94,9 +95,9 @@ SCORED: Layer = {
                 fuzz.partial_ratio,
                 col("raw_letters"),
                 record(form),
-                _unsettled & col("letters").is_null() & (record(form).str.len_bytes() >= _MIN_SCORED_LETTERS),
+                _unsettled & col("letters").is_null() & (record(form).str.len_bytes() >= letters),
             )
-            for form in (FULL, MAIN)
+            for form, letters in ((FULL, _MIN_SCORED_LETTERS), (MAIN, _TELLING_LETTERS))
         ),
     ),
 }
@@ -108,12 +109,19 @@ _record_title = (
 _one_is_a_part = (col("part").is_null() != record("part").is_null()) & col("title").is_not_null()
 
 JUDGED: Layer = {
+    # Where the string has the very letters and goes on, it has a longer title, not a typo.
+    "title_runs_on": col("_letters_at").is_not_null() & ~col("title_same"),
     "title_alike": holds(col("title_score") >= 90) & (record(FULL).str.len_bytes() >= _MIN_SCORED_LETTERS),
     "title_differs": holds(col("title_score") < 60) & col("has_title") & ~col("title_shortened"),
     "title_is_distinct": record("title_words") >= 3,
     "words_dropped": _words_lacking(_record_title, pl.coalesce("letters", "raw_letters"), _close),
     "words_added": _words_lacking(col("title"), record(FULL), _close),
+    "is_citation": col("title").is_not_null() | holds(col("raw_years").list.len() > 0) | holds(col("raw_phrases") >= 2),
+    "notice_leads": holds(col("notice_at") < col("_letters_at")),
+    "part_differs": holds(col("part") != record("part"))
+    | holds(col("part_at") == col("_letters_at") + record(FULL).str.len_bytes()),
     "numbers_differ": holds(col("part") != record("part"))
+    | holds(col("part_at") == col("_letters_at") + record(FULL).str.len_bytes())
     | holds((col("title_digits").str.head(4) != record("title_digits").str.head(4)))
     | (col("title_shortened") | holds(col("title_score") >= 75)) & _one_is_a_part
     | col("title_shortened") & (col("part").is_null() != record("part").is_null()),

@@ -31,6 +31,10 @@ def one_way(condition: Callable[[Side, Side], pl.Expr]) -> pl.Expr:
     return holds(condition(own, record)) | holds(condition(record, own))
 
 
+def both_ways(condition: Callable[[Side, Side], pl.Expr]) -> pl.Expr:
+    return condition(own, record) & condition(record, own)
+
+
 def as_pairs(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
     """Row by row, from two frames of normalised records."""
     described = conform(first.with_columns(authors="names", has_publisher=False), PIECE)

@@ -1,0 +1,71 @@
+"""Findings that the rules are made of, named for what they find."""
+
+import polars as pl
+
+from refcat.verify.evidence import col, fails, has, holds, record
+from refcat.verify.features.versions import Side, both, one_way, own, same
+
+
+def _count(*conditions: pl.Expr) -> pl.Expr:
+    return pl.sum_horizontal(holds(condition).cast(pl.Int8) for condition in conditions)
+
+
+def is_a(*types: str, side: Side = record) -> pl.Expr:
+    return holds(side("type").is_in(types))
+
+
+book = is_a("book")
+journal_article = is_a("article-journal", "review-book", "review", "stub")
+
+same_title, shortened_title, alike_title = col("title_same"), col("title_shortened"), col("title_alike")
+fitting_title = same_title | shortened_title | alike_title
+resembling_title = fitting_title | col("main_title_same") | holds(col("title_score") >= 75)
+distinct_title = col("title_is_distinct")
+# A sibling paper has another word where a sloppy reference has a typo, or a word too few or too many.
+_dropped, _added = col("words_dropped"), col("words_added")
+same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
+no_word_exchanged = (_dropped + _added <= 2) & (_dropped * _added == 0)
+mistyped_title = alike_title & same_words & ~col("title_runs_on")
+reworded_title = (col("title_score") >= 80) & no_word_exchanged | (col("title_score") >= 85) & same_words
+
+first_author = col("first_author_alike")
+some_author = first_author | (col("authors_found") > 0)
+several_authors = col("authors_found") >= 2
+no_author = fails(col("first_author_same")) & ~some_author
+
+year_gap = col("year_gap")
+same_year = holds(year_gap == 0)
+near_year = holds(year_gap <= 1)
+no_far_year = ~fails(year_gap <= 1)
+
+journal, volume, page, located = (
+    col("journal_alike"),
+    holds(col("volume_same")),
+    holds(col("page_same")),
+    col("located"),
+)
+other_journal = fails(col("journal_same")) & ~journal
+other_volume = fails(col("volume_same"))
+other_page = fails(col("page_same")) & ~col("page_near")
+agreements = _count(journal, volume, page)
+# A journal that is not found may be abbreviated past recognition. A number is plainly not the record's.
+elsewhere = other_volume | other_page
+no_conflict = ~elsewhere & ~other_journal
+
+
+def registered_by(prefix: str) -> pl.Expr:
+    return both(lambda side: side("doi").str.starts_with(prefix))
+
+
+def lists_first_author(a: Side, b: Side) -> pl.Expr:
+    return has(a("names"), b("surnames").list.first())
+
+
+shared_surname = own("surnames").list.set_intersection(record("surnames")).list.len() > 0
+shared_isbn = own("isbns").list.set_intersection(record("isbns")).list.len() > 0
+same_team = holds(col("same_authors") & (record("author_count") > 1) | (col("name_score") == 100))
+preprint_and_doi = one_way(lambda a, b: a("arxiv").is_not_null() & b("arxiv").is_null() & b("doi").is_not_null())
+pmid_and_doi = one_way(
+    lambda a, b: a("pmid").is_not_null() & a("doi").is_null() & b("doi").is_not_null() & b("pmid").is_null()
+)
+same_author_order = holds(same("surnames"))
