@@ -38,7 +38,7 @@ def year_chart(years: Sequence[dict[str, Any]]) -> YearChart | None:
         for position, year in enumerate(span)
     ]
     heights = [column.exact + column.fuzzy for column in columns]
-    step = _round_up(max(heights) / 4)
+    step = _round_up(max(heights) / 6)
     top = max(math.ceil(max(heights) / step), 1) * step
     left_out = sum(entry["exact"] + entry["fuzzy"] for entry in years) - sum(heights)
     return YearChart(columns, 100 / len(span), top, list(range(0, top + 1, step)), left_out)

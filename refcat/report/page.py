@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from refcat.report.charts import year_chart
+from refcat.report.reasons import SENTENCES
 from refcat.report.tally import EXACT_REASONS
 
 
@@ -21,7 +22,7 @@ def render_report(stats: dict[str, Any], manifest: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"n": "{:,}".format, "of": share, "short": short, "size": size, "duration": duration}
-    templates.globals |= {"address": address, "margin": margin, "exact_reasons": EXACT_REASONS}
+    templates.globals |= {"address": address, "margin": margin, "exact_reasons": EXACT_REASONS, "sentences": SENTENCES}
     return templates.get_template("page.html").render(
         stats,
         manifest=manifest,

@@ -20,6 +20,7 @@ from refcat.storage import Output, Part, Partition, Product
 
 JUMPS = 10
 _LISTED = ("target_release_ident", "match_provenance", "match_status", "match_reason")
+_PAIR = EDGE_SOURCE.hash(1) ^ pl.col("cited").hash(2)  # made afresh for both sides, so Polars' own hash will do
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ def _rank(jump: dict[str, Any]) -> tuple[int, str]:
 
 def _compare_edges(out: Output, old: Partition, new: Partition) -> None:
     before, after = (
-        citations(side.scan(CITATION)).select(EDGE_SOURCE, "cited", *_LISTED, "target_url").collect()
+        citations(side.scan(CITATION)).select(EDGE_SOURCE, "cited", *_LISTED, "target_url", pair=_PAIR).collect()
         for side in (old, new)
     )
     for name, edges, other in ((ADDED, after, before), (REMOVED, before, after)):
-        changed = edges.join(other, on=["source", "cited"], how="anti").sort("cited", "source")
+        changed = edges.filter(~pl.col("pair").is_in(other["pair"].implode())).sort("cited", "source")
         write_parquet(out, name, changed.select("source", pl.col("cited").alias("target"), *_LISTED))
         out.counts[name] = changed.height
     totals = [edges.group_by("cited").len(name) for name, edges in (("before", before), ("after", after))]

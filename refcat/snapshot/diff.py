@@ -34,8 +34,8 @@ def diff_lines(old: Snapshot, new: Snapshot, changes: Product) -> Iterator[str]:
                 (f"{jump['after'] - jump['before']:+,}", f"{jump['before']:,}", f"{jump['after']:,}", *_names(jump))
                 for jump in jumps
             ]
-            yield from table_lines(("Change", "Before", "After", "Cited", "Title"), rows, elastic="Title")
+            yield from table_lines(("Change", "Before", "After", "Title", "Cited"), rows, elastic="Title")
 
 
 def _names(jump: dict[str, str]) -> tuple[str, str]:
-    return jump.get("doi") or jump.get("url") or jump["cited"], jump.get("title", "")
+    return jump.get("title", ""), jump.get("doi") or jump.get("url") or jump["cited"]

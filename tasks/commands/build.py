@@ -7,6 +7,7 @@ from typing import Any
 import luigi
 
 from refcat.report.summary import summary_lines
+from refcat.snapshot.layout import CURRENT
 
 from ..launch import add_settings, given_settings, launch
 from ..publish import Build, Monthly
@@ -24,10 +25,16 @@ def add_parser(commands: Any) -> None:
 
 
 def build(kind: type[Build | Monthly] = Build, **parameters: Any) -> None:
+    before = None
     with contextlib.suppress(ValueError, luigi.parameter.ParameterException):  # `launch` explains these
-        if obstacle := Build(**parameters).obstacle:
-            raise obstacle
-    print_summary(Path(launch(kind, **parameters).data_dir))
+        trial = Build(**parameters)
+        if trial.obstacle:
+            raise trial.obstacle
+        before = (trial.this_run.data_dir / CURRENT).resolve()
+    data_dir = Path(launch(kind, **parameters).data_dir).expanduser()
+    if (data_dir / CURRENT).resolve() == before:
+        print("Nothing has changed, so there is no new snapshot.")
+    print_summary(data_dir)
 
 
 def print_summary(data_dir: Path) -> None:

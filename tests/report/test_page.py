@@ -67,6 +67,21 @@ def test_the_sections_that_a_first_build_lacks(browser, world, tmp_path):
         assert expected in text
 
 
+def times(value, factor):
+    if isinstance(value, dict):
+        return {name: item if name == "year" else times(item, factor) for name, item in value.items()}
+    if isinstance(value, list):
+        return [times(item, factor) for item in value]
+    return value * factor if type(value) is int else value
+
+
+def test_billions_fit_on_a_phone(browser, world, tmp_path):
+    numbers = times(stats(world.data_dir), 20_000_000)
+    report = tmp_path / "report.html"
+    report.write_text(render_report(numbers, json.loads((world.current / "manifest.json").read_text())))
+    check_numbers(read_in(browser, report, PHONE), numbers)
+
+
 def test_the_report_of_the_real_corpus(browser, shared, tmp_path):
     refcat("build", "--data-dir", tmp_path, "--releases", shared / "corpus/release_export_expanded.json.gz")
     for width in (LAPTOP, PHONE):

@@ -6,6 +6,7 @@ import pytest
 
 from refcat.report.charts import year_chart
 from refcat.report.page import margin, share
+from refcat.report.reasons import SENTENCES
 from tests.snapshot.world import LACKING, SCRIPT, references
 from tests.support import biblioref, refcat, stats, write_lines
 
@@ -38,6 +39,10 @@ def test_the_funnel(numbers, rows):
     assert funnel["linked"] == sum(steps.values())
     reasons = Counter(row["match_reason"] for row in rows if row["match_status"] == "unmatched")
     assert numbers["rows"] == {"total": len(rows), "edges": 77, "unmatched": 40, "unmatched_by_reason": reasons}
+
+
+def test_every_reason_is_explained(numbers):
+    assert {match["reason"] for match in numbers["matches"]} <= SENTENCES.keys()
 
 
 def test_edges_and_documents(numbers, edges):

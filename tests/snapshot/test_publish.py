@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -129,7 +130,8 @@ def test_the_cache_does_not_grow(two_builds):
 def test_nothing_changed_means_no_work_and_no_snapshot(copy):
     before = copy.snapshots()
     (copy.folder / "refs.jsonl").touch()
-    assert copy.build("--month=2031-05", "--accept-shrink", "--max-shrink=0.5", command="monthly").stderr == ""
+    rerun = copy.build("--month=2031-05", "--accept-shrink", "--max-shrink=0.5", command="monthly")
+    assert rerun.stderr == "" and rerun.stdout.startswith("Nothing has changed")
     assert copy.snapshots() == before
 
 
@@ -189,7 +191,9 @@ def test_stages_that_left_the_dag_are_cleaned_up_but_no_file_of_the_user(copy):
     notes = next((copy.data / "work/PairDois").glob("*/")) / "notes.txt"
     notes.write_text("mine")
     copy.build()
-    assert [path for path in copy.work_files() if "Doi" in str(path)] == [notes.relative_to(copy.data)]
+    assert [path for path in copy.work_files() if re.search("PairDois|ExportDoiTable", str(path))] == [
+        notes.relative_to(copy.data)
+    ]
 
 
 def test_snapshots_are_deleted_on_request(copy):

@@ -1,0 +1,16 @@
+"""What each `match_reason` means, in a sentence for the report."""
+
+from refcat.verify.rules import RULES, Scope
+
+# The reasons that no rule gives.
+_OTHERS = {
+    "nocandidate": "No record of the catalog resembles it.",
+    "toosparse": "It says too little to look for.",
+    "identifiernotfound": "The catalog lacks its identifier, and nothing else places it.",
+    "identifierconflict": "Its identifier is contradicted, and nothing else places it.",
+    "ambiguous": "Different works fit it equally well.",
+    "url": "It names no paper or book that the catalog has, but it has a URL.",
+    "override": "An override decided.",
+}
+
+SENTENCES = {rule.reason: rule.sentence for rule in RULES if rule.scope != Scope.RECORDS} | _OTHERS
