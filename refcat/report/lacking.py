@@ -13,6 +13,7 @@ from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product
 TOP = 20
 _SPELLINGS = 30  # about how many of a thing's references are read to find how it is usually written
 _TEXT_LENGTH = 400
+_IDENTIFIERS = ("DOI", "PMID", "PMCID", "arxiv", "ISBN", "URL", "fatcat")
 
 
 def rank_lacking(run: Runner, graph: Product) -> Product:
@@ -69,7 +70,7 @@ def citation_text(row: dict[str, Any]) -> str:
     year = next(iter(csl.get("issued", {}).get("date-parts", [])), [None])[0]
     place = ":".join(str(csl[name]) for name in ("volume", "page") if csl.get(name))
     venue = " ".join(filter(None, (csl.get("container-title"), place)))
-    identifiers = [f"{name} {csl[name]}" for name in ("DOI", "PMID", "PMCID", "ISBN", "URL") if csl.get(name)]
+    identifiers = [f"{name} {csl[name]}" for name in _IDENTIFIERS if csl.get(name)]
     fields = (f"{authors} ({year})".strip() if year else authors, csl.get("title"), venue, *identifiers)
     return " ".join(". ".join(field.rstrip(". ") for field in fields if field).split())
 
