@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import luigi
 
 from refcat.engine import cache
-from refcat.engine.fingerprint import fingerprint
+from refcat.engine.fingerprint import code_fingerprint, fingerprint
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import published_stages
@@ -99,6 +99,7 @@ class Stage(RefcatTask):
         began, cpu_began = time.monotonic(), time.process_time()
         product = self.function(runner, **products, **self.own_arguments, **self.context())
         runner.usage.cpu_seconds += time.process_time() - cpu_began
+        product.notes["code"] = {self.function.__module__: code_fingerprint(self.function.__module__)}
         product.notes["usage"] = dataclasses.asdict(runner.usage) | {"wall_seconds": time.monotonic() - began}
         cache.save(product, self.marker, run.work_dir)
         cache.prune(self.folder, {self.marker.name, published_stages(run.data_dir).get(self.task_family, "")})
