@@ -9,10 +9,10 @@ from refcat.storage import Output, Part, Product
 
 def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     """The mentions of one scheme that the catalog knows, each in its best reading, with the `record` and its `work`."""
-    found = mentions.join(entries.select("value", "record", "work"), on="value")
+    found = mentions.join(entries.select("value", "record", "ident", "work"), on="value")
     best = found.filter(pl.col("reading") == pl.col("reading").min().over("piece", "place"))
     once = best.sort("piece", "place", "record").unique(["piece", "record"], keep="first", maintain_order=True)
-    return once.select("piece", "scheme", "place", "value", "cut_short", "record", "work")
+    return once.select("piece", "scheme", "place", "value", "cut_short", "record", "ident", "work")
 
 
 def join_identifier(run: Runner, references: Product, catalog: Product, scheme: str) -> Product:
@@ -22,7 +22,7 @@ def join_identifier(run: Runner, references: Product, catalog: Product, scheme: 
 
 def _join_identifier(out: Output, entries: Lookup, mentions: Part, scheme: str) -> None:
     mine = mentions.scan().filter(pl.col("scheme") == scheme).collect()
-    pairs = named_records(mine, entries.read("value", "record", "work"))
+    pairs = named_records(mine, entries.read("value", "record", "ident", "work")).drop("ident", "work")
     out.write("pairs", pairs)
     out.counts["pairs"] = pairs.height
 

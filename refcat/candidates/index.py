@@ -52,7 +52,9 @@ def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: 
 
 def _key_records(out: Output, records: Part, keys: Sequence[str], plugins: object) -> None:
     clues = RecordClues(records.read())
-    entries = pl.concat(key.hashed(key.of_records(clues)) for key in choose_keys(keys))
+    entries = pl.concat(
+        key.hashed(key.of_records(clues)).with_columns(is_loose=key.is_loose) for key in choose_keys(keys)
+    )
     known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book")).join(
         clues.names, on="row", how="left"
     )
@@ -68,9 +70,9 @@ def _sort_keys(out: Output, piece: Partition, crowd_limit: int, bits: int) -> No
     write_table(
         out,
         "index",
-        table.select("key", "record", pl.when(~pl.col("is_book")).then("year"), pl.col("crowd").cast(pl.UInt16)).sort(
-            "key"
-        ),
+        table.select(
+            "key", "record", pl.when("is_loose", ~pl.col("is_book")).then("year"), pl.col("crowd").cast(pl.UInt16)
+        ).sort("key"),
         piece,
     )
     out.counts["keys"] = entries["key"].n_unique()

@@ -28,6 +28,7 @@ class Key:
     name: str
     of_records: Callable[[RecordClues], pl.DataFrame]
     of_references: Callable[[ReferenceClues], pl.DataFrame]
+    is_loose: bool = False  # often shared by chance, so on its own it pairs only within a year
 
     def hashed(self, values: pl.DataFrame) -> pl.DataFrame:
         key = pl.lit(zlib.crc32(self.name.encode()), pl.UInt64)
@@ -50,7 +51,7 @@ def _sounds(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
     distinct = short["word"].unique()
     codes = pl.Series([jellyfish.nysiis(spelling(word)) for word in distinct], dtype=pl.String).hash()
     sounds = short.select("row", pl.col("word").replace_strict(distinct, codes, return_dtype=pl.UInt64))
-    return sounds.group_by("row").agg(pl.col("word").sum())
+    return sounds.group_by("row").agg(sound=pl.col("word").sum())
 
 
 def _trigrams(words: pl.DataFrame) -> pl.DataFrame:
@@ -96,9 +97,9 @@ def _journal_place(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
 
 KEYS = (
     Key("title", _record_titles, _reference_titles),
-    Key("nysiis", _sounds, _sounds),
-    Key("title-words", _record_trigrams, lambda references: _trigrams(references.words)),
-    Key("author-short-title", _record_short_titles, _author_words),
+    Key("nysiis", _sounds, _sounds, is_loose=True),
+    Key("title-words", _record_trigrams, lambda references: _trigrams(references.words), is_loose=True),
+    Key("author-short-title", _record_short_titles, _author_words, is_loose=True),
     Key("author-word-year", _record_author_words, lambda refs: _author_words(refs).join(refs.years, on="row")),
     Key("author-volume-page", _author_volume_page, _author_volume_page),
     Key(

@@ -1,29 +1,22 @@
-"""Finds what a user means by a DOI, an ident, an Open Library key or a Wikipedia article."""
+"""Finds the works that a user names in the catalog."""
 
 import polars as pl
 
 from refcat.candidates.exact import one_release_each
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.lookup import select
-from refcat.normalize import identifiers
+from refcat.normalize.typed_names import read_names
 from refcat.storage import Product
 
 
 def resolve(names: pl.Series, catalog: Product) -> pl.DataFrame:
     """For each name: its `book` or `article`, or else its `ident`, with the `work` and `year` if the catalog has it."""
-    name = pl.col("name").str.strip_chars()
-    kinds = pl.DataFrame({"name": names, "doi": identifiers.doi(names)}).select(
+    kinds = read_names(names.to_list()).select(
+        "article",
+        "book",
         "doi",
-        book=name.str.extract(r"(?i)(?:^|/)(OL[0-9]+[WM])(?:$|/)").str.to_uppercase(),
-        article=pl.when(pl.col("doi").is_null() & name.str.contains("^[a-z-]{2,12}:[^/]")).then(
-            name.str.replace_all("_", " ")
-        ),
-        plain=name.str.to_lowercase().str.replace(r"^(?:https?://.*/release/|release_)", ""),
-    )
-    is_release = pl.col("book").is_null() & pl.col("article").is_null()
-    kinds = kinds.with_columns(
         scheme=pl.when(pl.col("doi").is_null()).then(pl.lit("target")).otherwise(pl.lit("doi")),
-        value=pl.when(is_release).then(pl.coalesce("doi", "plain")),
+        value=pl.coalesce("doi", "ident"),
     )
     keys = kinds.drop_nulls("value").select(IDENTIFIER_KEY).to_series()
     known = pl.concat(one_release_each(select(catalog[scheme], keys), scheme) for scheme in ("target", "doi"))

@@ -65,7 +65,7 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
         "value", "reading"
     )
     hidden = hidden.with_columns(scheme=pl.lit("doi"), place=0, cut_short=False).select(MENTION.names()).cast(MENTION)
-    truth = matcher.named(hidden, "doi").group_by("piece").agg(works="work")
+    truth = matcher.named(hidden, "doi").group_by("piece").agg(works="work", idents="ident")
     made = matcher.match(sample.select(PIECE.names()), hidden.clear()).decisions.select(
         "piece", "ident", "work", "reason"
     )

@@ -18,7 +18,8 @@ from refcat.verify.decide import decide, decide_identified, judge_described, jud
 @dataclass(frozen=True)
 class Matching:
     identified: pl.DataFrame  # judged pairs
-    keys: pl.DataFrame
+    searched: pl.DataFrame  # the pieces that no identifier settled
+    crowded: pl.Series  # those of their keys that too many records share
     entries: pl.DataFrame
     described: pl.DataFrame  # judged pairs
     decisions: pl.DataFrame
@@ -36,11 +37,13 @@ class Matcher:
         identified = judge_identified(named, pieces, select(self.catalog["records"], named["record"]))
         exact = decide_identified(identified, mentions)
         left = pieces.join(exact.filter("settled"), on="piece", how="anti")
-        keys = reference_keys(left, self.keys, KeyFilter(self.index["filter"][0]))
+        known = KeyFilter(self.index["filter"][0])
+        keys = reference_keys(left, self.keys, known)
         entries = select(self.index["index"], keys["key"])
         pairs = best_candidates(keys, entries, self.max_candidates)
         described = judge_described(pairs, pieces, select(self.catalog["records"], pairs["record"]))
-        return Matching(identified, keys, entries, described, decide(exact, described))
+        crowded = keys.filter(known.may_be_crowded(keys["key"])).join(entries, on="key", how="anti")["key"]
+        return Matching(identified, left, crowded, entries, described, decide(exact, described))
 
     def named(self, mentions: pl.DataFrame, scheme: str) -> pl.DataFrame:
         mine = mentions.filter(pl.col("scheme") == scheme)

@@ -7,6 +7,7 @@ from refcat.graph import json_text
 from refcat.graph.clean import citing_names, piece_owners
 from refcat.schema import EDGE_SOURCE, WEB_LINK
 from refcat.storage import Output, Part, Product, scan, stable_bucket
+from refcat.verify.conditions import MAX_LEAD_YEARS
 from refcat.verify.decide import DECISION
 
 # The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
@@ -65,12 +66,14 @@ def _place_references(
         fields=pl.sum_horizontal(present).cast(pl.UInt16),
         otherwise=pl.when(described).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
     )
+    cited_too_early = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
     placed = rows.join(outcomes, on="ref", how="left", maintain_order="left").with_columns(
         match_reason=pl.coalesce("match_reason", "otherwise"),
+        match_conflict=pl.coalesce("match_conflict", pl.when(cited_too_early).then(pl.lit("citedbefore"))),
         is_first=pl.col("ref").is_first_distinct(),
         chunk=pl.lit(out.unit),
     )
-    out.write_bucketed("rows", placed.drop("otherwise"))
+    out.write_bucketed("rows", placed.drop("otherwise", "target_year"))
     out.counts["references"] = references.height
 
 
@@ -112,7 +115,7 @@ def _outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, p
     """For each `ref`, a row per link, or else one that says why there is none."""
     verdict = {"match_status": "status", "match_reason": "reason", "match_conflict": "conflict"}
     to_papers = papers.drop_nulls("ident").select(
-        "piece", "step", **verdict, target_release_ident="ident", target_work_ident="work"
+        "piece", "step", **verdict, target_year="year", target_release_ident="ident", target_work_ident="work"
     )
     to_books = books.drop_nulls("ident").join(
         papers.select("piece", first_conflict="conflict").drop_nulls(), on="piece", how="left"

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 import orjson
 import polars as pl
@@ -14,17 +13,13 @@ import pyarrow as pa
 
 from refcat.errors import RefcatError
 from refcat.exports.files import rows_with
-from refcat.normalize import identifiers
+from refcat.normalize.typed_names import read_names
 from refcat.schema import EDGE_SOURCE
 from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, NAMES, WORKS
 from refcat.snapshot.manifest import Snapshot
 from refcat.storage import stable_bucket
 
 _DETAILS = ("doi", "title", "first_author", "year")
-_ARTICLE_URL = re.compile(r"(?:https?://)?([a-z-]+)(?:\.m)?\.wikipedia\.org/wiki/([^?#]+).*")
-_ARTICLE = re.compile(r"(?!doi:|https?:)([a-z]{2,3}(?:-[a-z]+)*|simple):(.+)", re.IGNORECASE | re.DOTALL)
-_BOOK = re.compile(r"(?:\S*/(?:works|books)/)?(OL\d+[WM])(?:/\S*)?", re.IGNORECASE)
-_FATCAT_PREFIX = re.compile(r"^(?:\S*fatcat\.wiki/(?:release|work)/|(?:release|work)_)")
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ class Answer:
 
 def refs_in(snapshot: Snapshot, given: str, limit: int | None = None) -> Answer:
     """The edges to any release of a work, newest first."""
-    subject = _identify(snapshot, given)
+    subject = identify(snapshot, given)
     edges = _edges_to(snapshot, subject).sort(pl.col("source_year").neg(), EDGE_SOURCE, nulls_last=True)
     if edges.is_empty():
         _check_known(snapshot, subject)
@@ -57,7 +52,7 @@ def refs_in(snapshot: Snapshot, given: str, limit: int | None = None) -> Answer:
 
 def refs_out(snapshot: Snapshot, given: str, limit: int | None = None, with_unmatched: bool = False) -> Answer:
     """The edges from a release, a work or an article, in the order of its reference list."""
-    subject = _identify(snapshot, given)
+    subject = identify(snapshot, given)
     edges = _edges_from(snapshot, subject).sort(EDGE_SOURCE, "ref_index", "_id", nulls_last=True)
     if edges.is_empty():
         _check_known(snapshot, subject)
@@ -67,21 +62,15 @@ def refs_out(snapshot: Snapshot, given: str, limit: int | None = None, with_unma
     return Answer(subject.label, edges.height, edges.height + len(unmatched), rows[:limit])
 
 
-def _identify(snapshot: Snapshot, given: str) -> Subject:
+def identify(snapshot: Snapshot, given: str) -> Subject:
     """Take a DOI, a fatcat release or work, an Open Library work or a Wikipedia article, bare or as a URL."""
-    given = given.strip()
-    if url := _ARTICLE_URL.fullmatch(given):
-        given = f"{url[1]}:{unquote(url[2])}"
-    if article := _ARTICLE.fullmatch(given):
-        language, title = article[1].lower(), article[2].replace("_", " ").strip()
-        spellings = dict.fromkeys((title[:1].upper() + title[1:], title, article[2]))
-        return Subject(f"{language}:{title}", [f"{language}:{spelling}" for spelling in spellings], [])
-    if book := _BOOK.fullmatch(given):
-        return _in_catalog(snapshot, book[1].upper(), book[1].upper())
-    if doi := identifiers.doi(pl.Series([given]))[0]:
-        return _in_catalog(snapshot, doi, f"doi:{doi}")
-    ident = _FATCAT_PREFIX.sub("", given.lower())
-    return _in_catalog(snapshot, ident, ident)
+    name = read_names([given]).row(0, named=True)
+    if name["article"]:
+        language, _, title = name["article"].partition(":")
+        return Subject(name["article"], [name["article"], f"{language}:{title[:1].lower()}{title[1:]}"], [])
+    if name["doi"]:
+        return _in_catalog(snapshot, name["doi"], f"doi:{name['doi']}")
+    return _in_catalog(snapshot, name["book"] or name["ident"], name["book"] or name["ident"])
 
 
 def _in_catalog(snapshot: Snapshot, name: str, ident: str) -> Subject:

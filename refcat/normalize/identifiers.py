@@ -13,9 +13,8 @@ _ARCHIVES = (
     "funct-an|gr-qc|hep-ex|hep-lat|hep-ph|hep-th|math-ph|math|mtrl-th|nlin|nucl-ex|nucl-th|patt-sol|physics|plasm-ph|"
     "q-alg|q-bio|quant-ph|solv-int|supr-con"
 )
-_YEAR_MONTH = "[0-9]{2}(?:0[1-9]|1[0-2])"
-OLD_ARXIV = rf"(?:{_ARCHIVES})(?:\.[a-z-]{{2,9}})?/{_YEAR_MONTH}[0-9]{{3}}(?:v[0-9]+)?"
-NEW_ARXIV = rf"{_YEAR_MONTH}\.[0-9]{{4,5}}(?:v[0-9]+)?"
+OLD_ARXIV = rf"(?:{_ARCHIVES})(?:\.[a-z-]{{2,9}})?/[0-9]{{7}}(?:v[0-9]+)?"
+NEW_ARXIV = r"[0-9]{4}\.[0-9]{4,5}(?:v[0-9]+)?"
 ISBN = r"(?:97[89][- ]?)?(?:[0-9][- ]?){9}[0-9x]"
 
 

@@ -7,8 +7,14 @@ from refcat.normalize.text import unescape
 MAX_PIECES = 30
 
 _YEAR = r"(?:^|[^0-9])(?:1[89]|20)[0-9]{2}(?:[^0-9]|$)"
-# A semicolon after a citation's last number or identifier, or a lettered item, and then a name or `ibid.`
-_SEAM = r"([0-9)\]]|/\S+)(?:\.?\s*;\s+(?:and\s+|see also\s+)?|[.;,]\s+\([b-z]\)\s+)((?:\([b-z]\)\s*)?(?:\p{Lu}|[Ii]bid|idem|van |de |von ))"
+_NAME = r"(?:\([b-z]\)\s*)?(?:\p{Lu}|[Ii]bid|idem|van |de |von )"
+_SEAMS = (
+    # After a citation's last number or identifier: a semicolon, the next lettered item, or "See also".
+    rf"([0-9)\]]|/\S+)(?:\.?\s*;\s+(?:and\s+|see also\s+)?|[.;,]\s+\([b-z]\)\s+|\.\s+(?:See also|Cf\.)\s+)({_NAME})",
+    # After a range of pages: a full stop, and a name with its initials.
+    r"([0-9][-–][0-9]+)\.\s+(\p{Lu}\p{Ll}+,? \p{Lu}{1,2}[., ]|\p{Lu}\. ?(?:\p{Lu}\. )?\p{Lu}\p{Ll}+,)",
+)
+_MAYBE_SEAM = r"; |\([b-z]\) |See also|Cf\.|[-–][0-9]+\. [A-Z]"
 _AUTHOR_OR_JOURNAL = (
     r"(?i:^\W*(?:ibid|idem|erratum))|^.{0,40}?(?:\b\p{Lu}{1,3}[.,]|\p{Ll}\. [0-9\p{Lu}]|et al|\p{Ll},? \(?[0-9]{4})"
 )
@@ -20,9 +26,11 @@ _CUT = "\x1e"
 def split_references(references: pl.DataFrame) -> pl.DataFrame:
     """`references` with `ref`, and after them a row for each piece that was cut from a string."""
     text = pl.col("unstructured")
-    several = references.select("ref", "source_year", "unstructured").filter(text.str.contains(r"; |\([b-z]\) "))
-    several = several.with_columns(unescape(several["unstructured"])).filter(text.str.contains(_SEAM))
-    cut = several.with_columns(text.str.replace_all(_SEAM, f"$1{_CUT}$2").str.split(_CUT))
+    several = references.select("ref", "source_year", "unstructured").filter(text.str.contains(_MAYBE_SEAM))
+    several = several.with_columns(unescape(several["unstructured"])).filter(text.str.contains("|".join(_SEAMS)))
+    for seam in _SEAMS:
+        several = several.with_columns(text.str.replace_all(seam, f"$1{_CUT}$2"))
+    cut = several.with_columns(text.str.split(_CUT))
     cut = cut.filter(text.list.len().is_between(2, MAX_PIECES)).explode("unstructured")
     pieces = _join_fragments(cut).filter(pl.len().over("ref") > 1)
     if pieces.is_empty():

@@ -1,6 +1,7 @@
 """What each `match_reason` means, in a sentence for the report."""
 
-from refcat.verify.rules import RULES, Scope
+from refcat.verify.rule import Scope
+from refcat.verify.rules import RULES
 
 # The reasons that no rule gives.
 _OTHERS = {
@@ -13,4 +14,4 @@ _OTHERS = {
     "override": "An override decided.",
 }
 
-SENTENCES = {rule.reason: rule.sentence for rule in RULES if rule.scope != Scope.RECORDS} | _OTHERS
+SENTENCES = {rule.reason: rule.sentence for rule in reversed(RULES) if rule.scope != Scope.RECORDS} | _OTHERS

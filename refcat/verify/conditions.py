@@ -6,6 +6,9 @@ from refcat.verify.evidence import col, fails, has, holds, record
 from refcat.verify.features.versions import Side, both, one_way, own, same
 
 
+MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
+
+
 def _count(*conditions: pl.Expr) -> pl.Expr:
     return pl.sum_horizontal(holds(condition).cast(pl.Int8) for condition in conditions)
 

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from refcat.schema import TEXT, conform
+from refcat.schema import NUMBER, TEXT, conform
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
 from refcat.verify.evidence import col, record
 from refcat.verify.judge import LINKS, REASON, STATUS, judge, pair_up
-from refcat.verify.conditions import first_author, fitting_title, located, some_author
+from refcat.verify.conditions import book, first_author, fitting_title, located, some_author
 from refcat.verify.rule import DIFFERENT, Scope
 
 DECISION = pl.Schema(
@@ -14,6 +14,7 @@ DECISION = pl.Schema(
         "piece": pl.UInt32(),
         "ident": TEXT,  # null if nothing is linked
         "work": TEXT,
+        "year": NUMBER,  # null for a book, whose editions have many
         "status": TEXT,
         "reason": TEXT,
         "step": TEXT,
@@ -34,13 +35,22 @@ _BOOK = {
     f"book_{name}": pl.when(record("type") == "book").then(record(field))
     for name, field in (("title", "title"), ("authors", "names"), ("isbns", "isbns"))
 }
-_LINK = {"ident": record("ident"), "work": record("work"), "status": STATUS, "reason": REASON, **_BOOK}
+_LINK = {
+    "ident": record("ident"),
+    "work": record("work"),
+    "year": pl.when(~book).then(record("year")),
+    "status": STATUS,
+    "reason": REASON,
+    **_BOOK,
+}
 
 
 def judge_identified(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
     """The first DOI of a piece competes with its first PMID, and so on. A second DOI is a second citation."""
     slot = pl.when(_IS_ISBN).then(1).otherwise(col("place").rank("dense").over("piece", "scheme"))
-    judged = judge(pair_up(pairs.with_columns(slot=slot).drop("work"), pieces, records), Scope.IDENTIFIED)
+    judged = judge(
+        pair_up(pairs.with_columns(slot=slot).drop("ident", "work", strict=False), pieces, records), Scope.IDENTIFIED
+    )
     # Records that one reference names together are one work unless they are plainly not.
     return choose(judged, records, ["piece", "slot"], (STATUS != DIFFERENT) | first_author)
 

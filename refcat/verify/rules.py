@@ -80,7 +80,7 @@ RULES = (
 
     # Grounds for refusing a reference.
     Rule("citedbefore", DIFFERENT, DESCRIBED, "The record is more than two years younger than the work that cites it.",
-         record("year") - col("cited_in") > 2, ~c.book),
+         record("year") - col("cited_in") > c.MAX_LEAD_YEARS, ~c.book),
     Rule("notarticle", DIFFERENT, DESCRIBED, "The record is a figure, a supplement, a whole issue or a peer review.",
          c.is_a("component", "journal-issue", "journal-volume", "peer_review")),
     Rule("notbook", DIFFERENT, DESCRIBED, "The record is a book, and an article, a thesis or a report is cited.",

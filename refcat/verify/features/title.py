@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process
 
 from refcat.normalize import text
 from refcat.normalize.tokens import STOP_WORDS
-from refcat.verify.evidence import Layer, col, either, holds, record, similarity
+from refcat.verify.evidence import Layer, col, either, has, holds, record, similarity
 
 FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
 
@@ -17,22 +17,28 @@ _TELLING_LETTERS = 30
 _MIN_SCORED_LETTERS = 10
 
 
-def _words_lacking(normal: pl.Expr, other_letters: pl.Expr, when: pl.Expr) -> pl.Expr:
-    """How many content words of one title the other has nothing like. It tells a typo from another word."""
+def _words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr) -> pl.Expr:
+    """How many content words of one text the other has nothing like. It tells a typo from another word."""
 
     def count(columns: Sequence[pl.Series]) -> pl.Series:
-        titles = pl.DataFrame({"word": columns[0], "other": columns[1]}).with_row_index("row").drop_nulls()
-        words = titles.with_columns(col("word").str.extract_all("[a-z]{3,}")).explode("word").drop_nulls()
-        words = words.filter(~col("word").is_in(STOP_WORDS), ~col("other").str.contains(col("word"), literal=True))
-        scores = process.cpdist(words["word"].to_list(), words["other"].to_list(), scorer=fuzz.partial_ratio)
-        lacking = np.bincount(words["row"].to_numpy()[scores < 75], minlength=len(columns[0]))
-        return (
-            pl.Series(dtype=pl.Int64)
-            .extend_constant(None, len(columns[0]))
-            .scatter(titles["row"], lacking[titles["row"]])
+        rows = (columns[0].is_not_null() & columns[1].is_not_null()).arg_true()
+        mine, others = (column.gather(rows) for column in columns)
+        pairs = pl.DataFrame(
+            {"word": mine.str.extract_all("[a-z]+"), "spaced": text.words(others), "letters": text.letters(others)}
         )
+        words = pairs.with_row_index("row").explode("word")
+        # A short word is like too many others, so it is sought with the end of the word before it.
+        before = pl.when(col("row") == col("row").shift(1), col("word").str.len_bytes() <= 5).then(
+            col("word").shift(1).str.tail(2)
+        )
+        words = words.with_columns(sought=pl.concat_str(before, "word", ignore_nulls=True)).filter(
+            col("word").str.len_bytes() >= 3, ~col("word").is_in(STOP_WORDS), ~has(col("spaced"), " " + col("word"))
+        )
+        scores = process.cpdist(words["sought"].to_list(), words["letters"].to_list(), scorer=fuzz.partial_ratio)
+        lacking = np.bincount(words["row"].to_numpy()[scores < 78], minlength=len(rows))
+        return pl.Series(dtype=pl.Int64).extend_constant(None, len(columns[0])).scatter(rows, lacking)
 
-    return pl.map_batches([pl.when(when).then(normal), other_letters], count, pl.Int64)
+    return pl.map_batches([pl.when(when).then(normal), other], count, pl.Int64)
 
 
 def _gap_after(form: str) -> pl.Expr:
@@ -114,8 +120,8 @@ JUDGED: Layer = {
     "title_alike": holds(col("title_score") >= 90) & (record(FULL).str.len_bytes() >= _MIN_SCORED_LETTERS),
     "title_differs": holds(col("title_score") < 60) & col("has_title") & ~col("title_shortened"),
     "title_is_distinct": record("title_words") >= 3,
-    "words_dropped": _words_lacking(_record_title, pl.coalesce("letters", "raw_letters"), _close),
-    "words_added": _words_lacking(col("title"), record(FULL), _close),
+    "words_dropped": _words_lacking(_record_title, pl.coalesce("title", "raw"), _close),
+    "words_added": _words_lacking(col("title"), record("title"), _close),
     "is_citation": col("title").is_not_null() | holds(col("raw_years").list.len() > 0) | holds(col("raw_phrases") >= 2),
     "notice_leads": holds(col("notice_at") < col("_letters_at")),
     "part_differs": holds(col("part") != record("part"))

@@ -1,0 +1,156 @@
+"""`refcat explain`: takes one reference down the funnel again, and says what each step saw and decided."""
+
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import polars as pl
+
+from refcat.errors import RefcatError
+from refcat.graph.clean import clean
+from refcat.graph.leftovers import book_queries, web_queries
+from refcat.graph.matcher import Matcher
+from refcat.inspect import lookups
+from refcat.inspect.built import Built
+from refcat.inspect.evidence import candidate_lines, key_lines, shown
+from refcat.report.reasons import SENTENCES
+from refcat.report.terminal import printable
+from refcat.schema import REFERENCE, conform
+from refcat.web.links import explain_links
+
+MAX_PASTED_CHARACTERS = 100_000
+MAX_EXPLAINED = 5
+
+_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
+
+
+def explain_string(built: Built, text: str, cited_in: int | None = None) -> Iterator[str]:
+    if not text.strip() or len(text) > MAX_PASTED_CHARACTERS:
+        raise RefcatError(f"a reference is a string of 1 to {MAX_PASTED_CHARACTERS:,} characters")
+    pasted = pl.DataFrame({"unstructured": [text.encode(errors="replace").decode()], "source_year": [cited_in]})
+    return _explain(built, conform(pasted, REFERENCE))
+
+
+def explain_reference(built: Built, citing: str, wanted: str) -> Iterator[str]:
+    """`wanted` is the reference's index, its key, or words from it."""
+    subject = lookups.identify(built.snapshot, citing)
+    listed = built.references_of(subject.sources)
+    if listed.is_empty():
+        raise RefcatError(f"no input lists references of {printable(subject.label)}")
+    picked = _pick(listed, wanted).sort("index", "provenance")
+    if picked.is_empty():
+        raise RefcatError(
+            f"none of the {listed.height:,} references of {printable(subject.label)} has {wanted!r} as its index or "
+            "key, or in its text: `refcat refs-out --unmatched` lists them"
+        )
+    rows = list(lookups.refs_out(built.snapshot, citing, with_unmatched=True).rows)
+    for reference in picked.head(MAX_EXPLAINED).iter_slices(1):
+        yield from _explain(built, reference.drop("source"))
+        yield from _published(rows, reference.row(0, named=True))
+        yield ""
+    if picked.height > MAX_EXPLAINED:
+        yield f"{picked.height - MAX_EXPLAINED:,} more references match {wanted!r}."
+
+
+def _pick(listed: pl.DataFrame, wanted: str) -> pl.DataFrame:
+    fields = pl.col("unstructured", "title", "container", "doi", "pmid", "arxiv", "isbn", "url")
+    text = pl.concat_str(fields, pl.col("authors").list.join(" "), separator=" ", ignore_nulls=True).str.to_lowercase()
+    ways = [pl.col("index").cast(pl.String) == wanted, pl.col("key") == wanted]
+    if not (wanted.isdigit() and len(wanted) < 4):
+        ways.append(text.str.contains(wanted.lower(), literal=True))
+    return next((found for way in ways if (found := listed.filter(way)).height), listed.clear())
+
+
+def _explain(built: Built, reference: pl.DataFrame) -> Iterator[str]:
+    papers, books = built.papers(), built.books()
+    yield "Reference"
+    yield from _fields(reference.drop("list_version").row(0, named=True))
+    owners, pieces, mentions = clean(reference)
+    linked = False
+    # The reference's own piece is empty when all of it was cut into others.
+    numbers = sorted({*pieces["piece"], *mentions["piece"]}) or [0]
+    for position, number in enumerate(numbers, 1):
+        piece, named = (frame.filter(pl.col("piece") == number) for frame in (pieces, mentions))
+        yield "\nCleaned" + (f", part {position} of {len(numbers)}" if len(numbers) > 1 else "")
+        yield from _cleaned(piece, named)
+        decisions = yield from _match("Papers", papers, piece, named)
+        linked |= decisions["ident"].count() > 0
+        queries = book_queries(piece, named, decisions)
+        if books and any(frame.height for frame in queries):
+            linked |= (yield from _match("Books", books, *queries))["ident"].count() > 0
+    if not linked:
+        yield from _web(built, web_queries(reference.lazy(), owners.clear()))
+
+
+def _fields(fields: dict[str, Any]) -> Iterator[str]:
+    for name, value in fields.items():
+        if value not in (None, False, []):
+            yield f"  {name:14} {printable('; '.join(filter(None, value)) if isinstance(value, list) else value)}"
+
+
+def _cleaned(piece: pl.DataFrame, mentions: pl.DataFrame) -> Iterator[str]:
+    for fields in piece.drop("piece").iter_rows(named=True):
+        yield from _fields({name: shown(value) if isinstance(value, str) else value for name, value in fields.items()})
+    for (scheme, _), readings in mentions.sort("scheme", "place", "reading").group_by(
+        "scheme", "place", maintain_order=True
+    ):
+        yield from _fields({str(scheme): " or ".join(readings["value"])})
+
+
+def _match(
+    heading: str, matcher: Matcher, piece: pl.DataFrame, mentions: pl.DataFrame
+) -> Generator[str, None, pl.DataFrame]:
+    matching = matcher.match(piece, mentions)
+    yield f"\n{heading}"
+    if mentions.height:
+        yield "  By identifier" + ("" if matching.identified.height else ": the catalog has none of them")
+        yield from candidate_lines(matching.identified)
+    if matching.searched.height:
+        yield from key_lines(matching, matcher.keys)
+        yield f"  Candidates: {matching.described.height}"
+        yield from candidate_lines(matching.described)
+    for decision in matching.decisions.iter_rows(named=True):
+        link = f"linked to {decision['ident']}, {decision['status']}" if decision["ident"] else "no link"
+        yield "  " + printable(f"Result: {link} ({decision['reason']})")
+        if not decision["ident"]:
+            yield f"    {SENTENCES[decision['reason']]}"
+        if decision["conflict"]:
+            yield f"    Conflict: {printable(decision['conflict'])}"
+    if matching.decisions.is_empty():
+        yield f"  Result: no link. {SENTENCES['nocandidate' if piece.height else 'toosparse']}"
+    return matching.decisions
+
+
+def _web(built: Built, queries: pl.DataFrame) -> Iterator[str]:
+    if queries.is_empty():
+        return
+    readings, links = explain_links(
+        queries, built.stage("IndexCaptures")["captures"] + built.stage("ReadWaybackAnswers")["captures"]
+    )
+    yield "\nWeb pages"
+    for reading in readings.iter_rows(named=True):
+        yield "  " + printable(
+            f"{'Taken' if reading['chosen'] else 'Also read as'}: {reading['url']} ({reading['surt']})"
+        )
+    for link in links.iter_rows(named=True):
+        yield "  " + printable(
+            f"Result: linked to {link['target_url']}, {link['target_archive_status']} {link['target_wayback_url'] or ''}"
+        )
+    if links.is_empty():
+        yield "  Result: no link. It has no URL but those of identifiers."
+
+
+def _published(rows: list[dict[str, Any]], reference: dict[str, Any]) -> Iterator[str]:
+    """Merging and overrides come after matching, so the snapshot has the last word."""
+    if reference["index"] is None:
+        return
+    mine = [
+        row
+        for row in rows
+        if row.get("ref_index") == reference["index"] and row["match_provenance"] == reference["provenance"]
+    ]
+    yield "\nIn the snapshot"
+    for row in mine:
+        targets = " and ".join(row[name] for name in _TARGETS if name in row) or "no link"
+        yield "  " + printable(f"{row['_id']}: {targets}, {row['match_status']} ({row['match_reason']})")
+    if not mine:
+        yield "  No row of its own: it repeats another reference of this work, or cites the work itself."
