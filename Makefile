@@ -12,6 +12,10 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+benchmark: .venv/installed-dev
+	$(if $(CORPUS),,$(error name a fatcat release export: make benchmark CORPUS=releases.json.gz))
+	$(BIN)/python -m benchmarks speed "$(CORPUS)"
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 

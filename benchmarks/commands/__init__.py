@@ -1,0 +1,29 @@
+"""One module per benchmark, each with `add_arguments(parser)` and `run(options, scratch)`."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+
+def add_corpus(parser: ArgumentParser) -> None:
+    parser.add_argument("corpus", type=_gzip_file, help="a fatcat release export, in gzip")
+
+
+def add_scale(parser: ArgumentParser) -> None:
+    parser.add_argument("--copies", type=positive, default=10, metavar="N", help="times the corpus (default 10)")
+    parser.add_argument("--seed", type=positive, default=1, metavar="N", help="of the generator (default 1)")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def _gzip_file(text: str) -> Path:
+    try:
+        with Path(text).open("rb") as file:
+            if file.read(2) != b"\x1f\x8b":
+                raise ArgumentTypeError(f"{text} is not a gzip file")
+    except OSError as error:
+        raise ArgumentTypeError(f"{text}: {error.strerror}") from None
+    return Path(text).resolve()

@@ -1,0 +1,16 @@
+"""What a benchmark hands back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Result:
+    blocks: list[str]  # of Markdown
+    data: dict[str, Any]
+    failures: list[str] = field(default_factory=list)
+
+
+def unmet(checks: dict[str, bool]) -> list[str]:
+    """The complaints of the checks that do not hold."""
+    return [complaint for complaint, holds in checks.items() if not holds]
