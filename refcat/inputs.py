@@ -45,6 +45,9 @@ def find_files(pattern: str) -> list[Path]:
     files = [file for match in matches for file in (_files_below(match) if match.is_dir() else [match])]
     if not files:
         raise RefcatError(f"{pattern}: {'the folder holds no data file' if path.is_dir() else 'no such file'}")
+    for file in files:
+        if str(file) != str(file).encode(errors="replace").decode():
+            raise RefcatError(f"{str(file)!a}: the name is not UTF-8, so no manifest could state it: rename the file")
     return sorted({file.absolute() for file in files})
 
 
@@ -60,16 +63,29 @@ def identify(paths: Iterable[Path], memo: Path) -> list[InputFile]:
         known = dict(orjson.loads(memo.read_bytes()))
     except (OSError, ValueError, TypeError):
         known = {}
-    files = [_identify(path, known.get(str(path))) for path in paths]
-    seen = {file.path: [file.sha256, *file.stamp] for file in files}
-    if seen != known:
-        write_atomically(memo, orjson.dumps(seen))
+    files: list[InputFile] = []
+    try:
+        for path in paths:
+            files.append(_identify(path, known.get(str(path))))
+    except BaseException:
+        _remember(known | _entries(files), known, memo)  # hashing the earlier ones may have taken hours
+        raise
+    _remember(_entries(files), known, memo)
     return files
+
+
+def _entries(files: Iterable[InputFile]) -> dict[str, list]:
+    return {file.path: [file.sha256, *file.stamp] for file in files}
+
+
+def _remember(entries: dict[str, list], known: dict[str, list], memo: Path) -> None:
+    if entries != known:
+        write_atomically(memo, orjson.dumps(entries))
 
 
 def _identify(path: Path, known: list | None) -> InputFile:
     stamp = _stamp(path)
-    if known and tuple(known[1:]) == stamp:
+    if isinstance(known, list) and tuple(known[1:]) == stamp:
         return InputFile(str(path), stamp[0], known[0], stamp)
     if not path.is_file():
         raise RefcatError(f"{path} is not a regular file: a pipe can't be read twice, so save it first")

@@ -3,9 +3,9 @@
 import abc
 import dataclasses
 import functools
-import logging
 import multiprocessing
 import os
+import signal
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,14 +13,16 @@ from typing import Any, TypeVar
 import luigi
 
 from refcat.engine import lock
-from refcat.engine.pool import LocalPool, Pool
-from refcat.errors import RefcatError
+from refcat.engine.cluster import ClusterPool
+from refcat.engine.pool import LocalPool, Pool, exit_with_parent
+from refcat.engine.shared_pool import SharedPool
+from refcat.engine.worker import Terms
+from refcat.errors import MachineError, RefcatError
 from refcat.settings import Settings
 
-from .parameters import SettingsTask
+from .parameters import SettingsTask, check_option_names
 from .progress import TaskProgress
 
-log = logging.getLogger("refcat")
 AnyTask = TypeVar("AnyTask", bound="RefcatTask")
 
 
@@ -28,13 +30,19 @@ class Run:
     """One invocation. It holds the data directory, and sees each input as it was when the run began."""
 
     def __init__(self, settings: Settings) -> None:
+        check_option_names()
         settings.check()
         self.settings = settings
         self.data_dir = Path(settings.data_dir).expanduser().resolve()
         self.work_dir = self.data_dir / "work"
-        lock.hold(self.data_dir)
+        try:
+            lock.hold(self.data_dir)
+        except OSError as error:
+            raise MachineError(f"{settings.data_dir} can't be the data directory: {error.strerror}") from None
         workers, self.partition_rows = settings.plan()
-        self.pool: Pool = LocalPool(workers)
+        terms = Terms.of_this_process(self.data_dir / lock.LOCK)
+        pool = ClusterPool(settings.cluster, terms) if settings.cluster else LocalPool(workers, terms)
+        self.pool: Pool = SharedPool(pool)
 
 
 @functools.cache
@@ -56,7 +64,7 @@ class RefcatTask(SettingsTask):
     def settings(self) -> Settings:
         return Settings(**{setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Settings)})
 
-    @property
+    @functools.cached_property
     def this_run(self) -> Run:
         return _run(self.started, self.settings)
 
@@ -73,25 +81,32 @@ class RefcatTask(SettingsTask):
 
     def complete(self) -> bool:
         try:
-            return self.is_done()
+            return bool(self.this_run) and self.is_done()  # the run must begin before Luigi forks
         except (RefcatError, OSError):
             return False  # `run` meets the same error, and there Luigi reports it well
 
     def run(self) -> None:
+        if isinstance(multiprocessing.current_process(), luigi.worker.TaskProcess):
+            _end_with_luigi()
         progress = TaskProgress(self)
-        pool = self.this_run.pool
+        data_dir = self.this_run.data_dir
         try:
             progress.finish(self.work(progress))
         except OSError as error:
-            where = error.filename or self.this_run.data_dir
-            raise RefcatError(f"{where}: {os.strerror(error.errno) if error.errno else error}") from None
+            cause = os.strerror(error.errno) if error.errno else error
+            raise MachineError(f"{error.filename or data_dir}: {cause}") from None
         finally:
             progress.clear()
-            if multiprocessing.parent_process():  # a process that Luigi forked for this one task
-                pool.close()
 
     def on_failure(self, exception: BaseException) -> str:
         return str(exception) if isinstance(exception, RefcatError) else super().on_failure(exception)
 
     def __repr__(self) -> str:
-        return f"{self.task_family}"
+        return self.task_family
+
+
+def _end_with_luigi() -> None:
+    """For a process that Luigi forked for one task: the main process speaks for it."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    exit_with_parent()

@@ -1,6 +1,7 @@
 """The `refcat` command."""
 
 import argparse
+import configparser
 import importlib
 import os
 import pkgutil
@@ -27,6 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except (RefcatError, OSError) as error:
         print(f"ERROR: {error}", file=sys.stderr)
+        return 1
+    except configparser.Error as error:
+        print(f"ERROR: luigi.cfg: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted", file=sys.stderr)

@@ -1,22 +1,39 @@
 """Makes Luigi fail loudly and log plainly, even where cron finds no luigi.cfg."""
 
+import configparser
 import logging
+import re
 import sys
 
 import luigi
 
 from refcat.errors import RefcatError
 
-_EXIT_CODES = ("already_running", "missing_data", "not_run", "task_failed", "scheduling_error")
+_FAILURES = ("already_running", "missing_data", "not_run", "task_failed", "scheduling_error", "unhandled_exception")
+_DEFAULTS = {
+    "retcode": dict.fromkeys(_FAILURES, "1"),
+    "worker": {
+        "check_complete_on_run": "true",
+        "check_unfulfilled_deps": "false",  # a stage checks its own, and says so without a traceback
+    },
+    "core": {
+        "log_level": "INFO",
+        "no_lock": "true",  # Luigi's goes by the command line, and ours by the data directory
+        "rpc_retry_wait": "1",
+        "rpc_log_retries": "false",
+    },
+}
+_RPC_OPTIONS = {"rpc_retry_wait", "rpc_retry_attempts", "rpc_log_retries", "rpc_connect_timeout"}
+_CHATTER = re.compile(r"Informed scheduler|\[pid %s\] Worker %s (running|done)|Worker .* was stopped")
 
 
 def apply() -> None:
     config = luigi.configuration.get_config()
-    defaults = [("retcode", name, "1") for name in _EXIT_CODES]
-    defaults += [("worker", "check_complete_on_run", "true"), ("core", "log_level", "INFO")]
-    for section, name, value in defaults:
-        if not config.has_option(section, name):
-            config.set(section, name, value)
+    for section, options in _DEFAULTS.items():
+        for name, value in options.items():
+            if not config.has_option(section, name):
+                config.set(section, name, value)
+    luigi.interface.core.ignore_unconsumed |= _RPC_OPTIONS  # Luigi reads these, and yet warns that nothing does
     logging.getLogger("luigi-interface").addFilter(_shorten)
     log = logging.getLogger("refcat")
     if not log.hasHandlers():
@@ -25,8 +42,22 @@ def apply() -> None:
         log.propagate = False
 
 
+def no_scheduler(error: Exception, alternative: str) -> str:
+    address = str(error).rpartition(" ")[2].strip("'").rpartition("@")[2]
+    return f"no Luigi scheduler answers at {address}: start one with `luigid --address 127.0.0.1`, {alternative}"
+
+
 def _shorten(record: logging.LogRecord) -> bool:
-    """Replace the traceback of an error that explains itself with its message."""
-    if record.exc_info and isinstance(error := record.exc_info[1], RefcatError):
-        record.msg, record.args, record.exc_info = "%s", (error,), None
-    return True
+    """Drop what a task's own line says better, and the traceback of an error that explains itself."""
+    if record.exc_info and (message := _explanation(record.exc_info[1])):
+        record.msg, record.args, record.exc_info = "%s", (message,), None
+        return not record.funcName.startswith("_log_unexpected")  # Luigi raises it again
+    return not _CHATTER.match(str(record.msg)) or logging.getLogger(record.name).isEnabledFor(logging.DEBUG)
+
+
+def _explanation(error: BaseException | None) -> str:
+    if isinstance(error, luigi.RPCError):
+        return no_scheduler(error, "or add --local-scheduler to run without")
+    if isinstance(error, configparser.Error):
+        return f"luigi.cfg: {error}"
+    return str(error) if isinstance(error, RefcatError) else ""

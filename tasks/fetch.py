@@ -22,6 +22,7 @@ class Fetch(RefcatTask):
     setting = luigi.Parameter(description="the input setting, such as releases")
     sources = RepeatedParameter(significant=False, visibility=ParameterVisibility.PRIVATE)
 
+    priority = 1
     _failure: RefcatError | None = None
 
     @functools.cached_property

@@ -1,8 +1,9 @@
 """Runs a task from the `refcat` command, with the options that `luigi` would take."""
 
 import argparse
+import contextlib
 import dataclasses
-import logging
+import signal
 from typing import Any
 
 import luigi
@@ -11,9 +12,10 @@ from refcat.errors import RefcatError
 from refcat.settings import Settings, option
 
 from .base import RefcatTask
+from .defaults import no_scheduler
 from .parameters import SECTION
 
-_SCHEDULER_OPTIONS = ("scheduler_url", "scheduler_host", "scheduler_port")
+_SCHEDULER_OPTIONS = [f"{prefix}scheduler_{name}" for prefix in ("", "default_") for name in ("url", "host", "port")]
 
 
 def add_settings(parser: argparse.ArgumentParser, *only: str) -> None:
@@ -47,20 +49,33 @@ def data_dir(options: argparse.Namespace) -> str:
 
 
 def launch(kind: type[RefcatTask], **parameters: Any) -> Any:
-    """Run a task and all that it needs. Returns the task, or raises RefcatError."""
-    try:
-        task = kind(**parameters)
-    except (ValueError, luigi.parameter.ParameterException) as error:
-        raise RefcatError(f"a setting in luigi.cfg can't be read: {error}") from None
+    """Run a task and all that it needs, up to the first failure. Returns the task, or raises RefcatError."""
+    task, factory = kind(**parameters), _Factory()
+    run = task.this_run
     config = luigi.configuration.get_config()
     central = any(config.has_option("core", name) for name in _SCHEDULER_OPTIONS)
-    logging.getLogger("luigi-interface").setLevel(logging.WARNING)
     try:
-        result = luigi.build(
-            [task], local_scheduler=not central, detailed_summary=True, log_level="WARNING", no_lock=True, workers=1
-        )
+        with contextlib.closing(run.pool):
+            luigi.build([task], factory, local_scheduler=not central, log_level="WARNING", workers=1)
     except luigi.RPCError as error:
-        raise RefcatError(f"the scheduler that luigi.cfg names does not answer: {error}") from None
-    if not result.scheduling_succeeded or not task.complete():
-        raise RefcatError(f"{task} failed, and the current snapshot is as it was")
+        raise RefcatError(no_scheduler(error, "or take the scheduler out of luigi.cfg")) from None
+    if failed := factory.worker.failed or (None if task.complete() else task):
+        raise RefcatError(f"{failed} failed, and the current snapshot is as it was")
     return task
+
+
+class _Worker(luigi.worker.Worker):
+    """Luigi's own goes on with other tasks after a failure, which would leave the error hours up the log."""
+
+    failed: luigi.Task | None = None
+
+    def _email_task_failure(self, task: luigi.Task, explanation: str) -> None:
+        super()._email_task_failure(task, explanation)
+        self.failed = task
+        self.handle_interrupt(signal.SIGUSR1, None)
+
+
+class _Factory(luigi.interface._WorkerSchedulerFactory):
+    def create_worker(self, scheduler: Any, worker_processes: int, assistant: bool = False) -> _Worker:
+        self.worker = _Worker(scheduler=scheduler, worker_processes=worker_processes, assistant=assistant)
+        return self.worker

@@ -1,13 +1,15 @@
 """The settings as Luigi parameters, which every task takes."""
 
 import dataclasses
+import difflib
 from collections.abc import Iterable
 from typing import Any
 
 import luigi
 from luigi.parameter import ParameterVisibility
 
-from refcat.settings import Settings
+from refcat.errors import RefcatError
+from refcat.settings import Settings, option
 
 SECTION = "refcat"
 
@@ -44,10 +46,37 @@ _KINDS = {
     float: luigi.FloatParameter,
     bool: luigi.BoolParameter,
 }
+_WANTED = {int: "a whole number", float: "a number", bool: "true or false"}
+
+
+class _Explained:
+    """Says which setting can't be read, as Luigi does not."""
+
+    setting: dataclasses.Field
+
+    def parse(self, text: Any) -> Any:
+        try:
+            return super().parse(text)  # type: ignore[misc]
+        except ValueError:
+            name, wanted = self.setting.name, _WANTED[type(self.setting.default)]
+            raise RefcatError(f"{option(name)} ({name} in luigi.cfg) must be {wanted}, not {text!r}") from None
+
+
+def check_option_names() -> None:
+    """A misspelt option in luigi.cfg would else be passed over, month after month."""
+    config = luigi.configuration.get_config()
+    if isinstance(config, luigi.configuration.LuigiConfigParser) and config.has_section(SECTION):
+        known = [setting.name for setting in dataclasses.fields(Settings)]
+        for name in config.options(SECTION):
+            if name.replace("-", "_") not in known and name not in config.defaults():
+                near = ["processes"] if name == "workers" else difflib.get_close_matches(name, known, 1)
+                advice = f"did you mean {near[0]}?" if near else "`refcat build --help` lists them"
+                raise RefcatError(f"luigi.cfg: [{SECTION}] has no setting {name!r}: {advice}")
 
 
 def _parameter(setting: dataclasses.Field) -> luigi.Parameter:
-    return _KINDS[type(setting.default)](
+    kind = _KINDS[type(setting.default)]
+    return type(kind.__name__, (_Explained, kind), {"setting": setting})(
         default=setting.default,
         description=setting.metadata["help"].replace("%", "%%"),
         config_path={"section": SECTION, "name": setting.name},

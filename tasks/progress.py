@@ -1,5 +1,6 @@
 """Shows a task's progress in the terminal, in the log and in the scheduler's web page."""
 
+import contextlib
 import logging
 import shutil
 import sys
@@ -30,8 +31,8 @@ class TaskProgress:
             self.logged = now
             log.info("%s: %s", self.task, message)
         if now - self.told > _SCHEDULER_SECONDS:
-            self.told = now
             self._tell_scheduler(message, 100 * done // total if total else None)
+            self.told = time.monotonic()
 
     def finish(self, outcome: str) -> None:
         self.clear()
@@ -48,6 +49,7 @@ class TaskProgress:
 
     def _tell_scheduler(self, message: str, percent: int | None) -> None:
         if getattr(self.task, "set_status_message", None):
-            self.task.set_status_message(message)
-            if percent is not None:
-                self.task.set_progress_percentage(percent)
+            with contextlib.suppress(luigi.RPCError):  # the work goes on while luigid restarts
+                self.task.set_status_message(message)
+                if percent is not None:
+                    self.task.set_progress_percentage(percent)

@@ -10,7 +10,7 @@ import luigi
 
 from refcat.engine import cache
 from refcat.engine.runner import Runner
-from refcat.errors import RefcatError
+from refcat.errors import MachineError, RefcatError
 from refcat.report.stats import Findings
 from refcat.settings import REFERENCE_INPUTS, option
 from refcat.snapshot.checks import check_cited_releases
@@ -67,10 +67,12 @@ class Build(Stage):
             return RefcatError(f"--month must be written YYYY-MM, such as 2025-03, not {self.month!r}")
         try:
             self.this_run  # noqa: B018 - checks the settings, and takes the data directory
+            for stage in self.ancestry:
+                stage.check_inputs()
         except RefcatError as error:
             return error
         except OSError as error:
-            return RefcatError(f"{self.settings.data_dir} can't be the data directory: {error.strerror}")
+            return MachineError(f"{error.filename or self.settings.data_dir}: {error.strerror}")
         return None
 
     @functools.cached_property
@@ -108,7 +110,7 @@ class Build(Stage):
         runner = Runner(self.folder, run.pool, run.partition_rows, progress)
         outcome = publish(runner, run.data_dir, self._finished_build())
         prune_work(run.work_dir, {stage.task_family: stage.marker.name for stage in self.stages})
-        cache.save(Product(), self.marker, run.work_dir)
+        self.record(Product())
         return outcome
 
     def _finished_build(self) -> FinishedBuild:

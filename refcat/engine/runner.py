@@ -1,5 +1,7 @@
 """Maps a partition function over its calls, in parallel, skipping those that an earlier run finished."""
 
+import functools
+import logging
 from collections.abc import Iterable, Sized
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
@@ -10,13 +12,15 @@ from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.pool import Pool, Progress
 from refcat.engine.unit import Cost, UnitFunction, run_unit
-from refcat.errors import RefcatError
+from refcat.errors import MachineError, RefcatError
 from refcat.storage import Product
 
+log = logging.getLogger("refcat")
 Call = tuple[Any, ...]
 
 POOL_RESTARTS = 2
 BYTES_PER_ROW = 480
+_CHECK_SECONDS = 10
 
 
 @dataclass
@@ -49,6 +53,8 @@ class Runner:
         self.partition_bytes = partition_rows * BYTES_PER_ROW
         self.progress = progress
         self.usage = Usage()
+        self.wanted: set[Path] = set()  # the units that the stage has asked for
+        self.made: list[Path] = []  # and those of them that it ran
         cache.remove_scratch(stage_dir)
 
     def map(self, function: UnitFunction, calls: Iterable[Call]) -> Product:
@@ -60,12 +66,17 @@ class Runner:
 
     def each(self, function: UnitFunction, calls: Iterable[Call]) -> list[Product]:
         """Like `map`, with a product per call. Calls are drawn from an iterator only as workers come free."""
-        batch = _Batch(self, function, len(calls) if isinstance(calls, Sized) else None)
+        named: Iterable[tuple[Path, Call]] = ((self.folder(function, call), call) for call in calls)
+        if isinstance(calls, Sized):
+            named = list(named)
+        batch = _Batch(self, function, len(dict(named)) if isinstance(named, Sized) else None)
         try:
-            units = [batch.start(call) for call in calls]
+            units = [batch.start(unit, call) for unit, call in named]
             batch.wait_until(0)
         except BaseException:
-            self.pool.close()
+            if batch.running:
+                self.pool.close()
+                cache.remove_scratch(self.stage_dir)
             raise
         return [batch.products[unit] for unit in units]
 
@@ -77,7 +88,8 @@ class Runner:
         cache.save(product, self.folder(function, call) / cache.UNIT_RECORD, self.stage_dir.parent)
 
     def folder(self, function: UnitFunction, call: Call) -> Path:
-        return self.stage_dir / fingerprint(function, call)
+        self.wanted.add(unit := self.stage_dir / fingerprint(function, call))
+        return unit
 
 
 class _Batch:
@@ -86,49 +98,69 @@ class _Batch:
         self.function = function
         self.total = total
         self.products: dict[Path, Product] = {}
-        self.running: dict[Path, tuple[Call, Future[tuple[Product, Cost]]]] = {}
+        self.running: dict[Path, tuple[Call, Future[Cost]]] = {}
         self.restarts = 0
 
-    def start(self, call: Call) -> Path:
-        unit = self.runner.folder(self.function, call)
+    @functools.cached_property
+    def in_flight(self) -> int:
+        return self.runner.pool.workers + 1
+
+    def start(self, unit: Path, call: Call) -> Path:
         if unit in self.products or unit in self.running:
             return unit
         if product := cache.load_intact(unit / cache.UNIT_RECORD, unit.parents[1]):
             self.products[unit] = product
             self.runner.usage.units_reused += 1
         else:
+            self._report()
             self._submit(unit, call)
-            self.wait_until(self.runner.pool.workers + 1)
+            self.wait_until(self.in_flight)
         return unit
 
     def wait_until(self, at_most: int) -> None:
         while len(self.running) > at_most:
-            done, _ = wait([future for _, future in self.running.values()], return_when=FIRST_COMPLETED)
+            done, _ = wait([future for _, future in self.running.values()], _CHECK_SECONDS, FIRST_COMPLETED)
+            if not done:
+                self.runner.pool.check()
             try:
                 for unit in [unit for unit, (_, future) in self.running.items() if future in done]:
                     self._collect(unit)
             except BrokenExecutor:
                 self._restart()
+            except (RefcatError, OSError):
+                raise
+            except Exception:
+                self.runner.pool.check()
+                raise
 
     def _submit(self, unit: Path, call: Call) -> None:
         try:
-            future = self.runner.pool.executor().submit(run_unit, self.function, call, unit)
+            future = self.runner.pool.submit(functools.partial(run_unit, self.function, call, unit))
         except BrokenExecutor as error:
             future = Future()
             future.set_exception(error)
         self.running[unit] = call, future
 
     def _collect(self, unit: Path) -> None:
-        self.products[unit], cost = self.running[unit][1].result()
+        # The product comes by disk: a worker killed in the middle of a long answer would hang the executor.
+        self.runner.usage.add(self.running[unit][1].result())
+        self.runner.made.append(unit)
+        if not (product := cache.load(unit / cache.UNIT_RECORD, unit.parents[1])):
+            raise MachineError(f"{unit} was just written, but is not there: run again")
+        self.products[unit] = product
         del self.running[unit]
-        self.runner.usage.add(cost)
+        self._report()
+
+    def _report(self) -> None:
         if self.total:
             self.runner.progress(self.function.__name__.strip("_").replace("_", " "), len(self.products), self.total)
 
     def _restart(self) -> None:
         self.restarts += 1
         if self.restarts > POOL_RESTARTS:
-            raise RefcatError("workers keep being killed, most likely for lack of memory: lower --memory or --workers")
+            raise MachineError("workers keep being killed, most likely for lack of memory: lower --memory or --workers")
+        log.warning("A worker was lost, so its work is started again")
         self.runner.pool.close()
-        for unit, (call, _) in list(self.running.items()):
-            self._submit(unit, call)
+        for unit, (call, future) in list(self.running.items()):
+            if not future.done() or future.exception():
+                self._submit(unit, call)

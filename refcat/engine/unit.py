@@ -22,34 +22,35 @@ class Cost:
     peak_bytes: int
 
 
-def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path) -> tuple[Product, Cost]:
-    """Call `function(output, *arguments)`, and move what it wrote into `folder`."""
+def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path) -> Cost:
+    """Call `function(output, *arguments)`, and make `folder` hold what it wrote, with a record of that."""
     _reset_peak_memory()
     started = time.process_time()
     scratch = cache.scratch_folder(folder.parent, folder.name)
     try:
         output = Output(scratch, folder.name)
         function(output, *arguments)
-        product = _commit(output.product, scratch, folder)
+        # A cluster may run a unit twice, and others may be reading the first copy by now.
+        if not cache.load_intact(folder / cache.UNIT_RECORD, folder.parents[1]):
+            _commit(output.product, scratch, folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    return product, Cost(time.process_time() - started, _peak_memory())
+    return Cost(time.process_time() - started, _peak_memory())
 
 
-def _commit(product: Product, scratch: Path, folder: Path) -> Product:
-    work_dir, record = folder.parents[1], folder / cache.UNIT_RECORD
-    # A cluster may run a unit twice, and others may be reading the first copy by now.
-    if finished := cache.load_intact(record, work_dir):
-        return finished
-    folder.mkdir(exist_ok=True)
+def _commit(product: Product, scratch: Path, folder: Path) -> None:
+    listed = {Path(part.path) for part in product.all_parts()}
+    for stray in set(scratch.iterdir()) - listed:
+        shutil.rmtree(stray) if stray.is_dir() else stray.unlink()
     for parts in product.parts.values():
-        for position, part in enumerate(parts):
-            if Path(part.path).parent == scratch:
-                moved = Path(part.path).replace(folder / Path(part.path).name)
-                parts[position] = replace(part, path=str(moved), changed_ns=moved.stat().st_ctime_ns)
-    cache.save(product, scratch / record.name, work_dir)
-    (scratch / record.name).replace(record)
-    return product
+        parts[:] = [replace(part, path=part.path.replace(f"{scratch}/", f"{folder}/")) for part in parts]
+    cache.save(product, scratch / cache.UNIT_RECORD, folder.parents[1])
+    cache.remove_unit(folder)  # a damaged copy
+    if not folder.exists():
+        scratch.rename(folder)
+        return
+    for file in sorted(scratch.iterdir(), key=lambda file: file.name == cache.UNIT_RECORD):
+        file.replace(folder / file.name)
 
 
 def _reset_peak_memory() -> None:

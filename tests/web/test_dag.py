@@ -37,7 +37,7 @@ def settings(server, tmp_path):
 
 @pytest.fixture
 def build(settings, pool, monkeypatch):
-    monkeypatch.setattr("refcat.tasks.base.LocalPool", lambda workers: pool)  # workers that are already started
+    monkeypatch.setattr("refcat.tasks.base.LocalPool", lambda workers, terms: pool)  # workers that are already started
     return lambda task=LinkWebPages, **more: launch(task, **settings, **more)
 
 

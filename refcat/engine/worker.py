@@ -1,0 +1,97 @@
+"""What a worker makes sure of before it does a run's work. This module is loaded before Polars."""
+
+import functools
+import gc
+import importlib
+import os
+import pickle
+import socket
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from refcat import __version__
+from refcat.engine.fingerprint import SOURCES, fingerprint, library_versions, read_sources
+from refcat.errors import MachineError
+
+# One process per core, so one thread per process.
+_ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a worker must have in common with the main process, which names each result after its own code."""
+
+    versions: dict[str, str]
+    code: str
+    modules: tuple[str, ...]
+    lock: Path
+    holder: str
+
+    @staticmethod
+    def of_this_process(lock: Path) -> "Terms":
+        modules = tuple(module for module in SOURCES if module in sys.modules)
+        return Terms(_versions(), _code(), modules, lock, lock.read_text())
+
+
+def work(terms: Terms | None, pickled_call: bytes) -> Any:
+    """The call comes pickled, so that nothing is imported for it before the threads are limited."""
+    prepare(terms)
+    return pickle.loads(pickled_call)()
+
+
+def prepare(terms: Terms | None) -> None:
+    os.environ.update(_ENVIRONMENT)
+    if terms:
+        _check_installation(terms)
+        _check_data_directory(terms)
+
+
+def _check_installation(terms: Terms) -> None:
+    for name, version in _versions().items():
+        if version != terms.versions.get(name):
+            raise MachineError(
+                f"{_this_worker()} has {name} {version}, and this run has {terms.versions.get(name)}: "
+                "install the same version everywhere, and restart the workers"
+            )
+    if _code() != terms.code or _load(terms.modules) != terms.code:
+        raise MachineError(
+            f"{_this_worker()} has other code than this run, though both are refcat {__version__}: "
+            "install the same everywhere, restart any Dask workers, and run again"
+        )
+
+
+def _check_data_directory(terms: Terms) -> None:
+    """The lock names this run, so a mere folder of the same name does not pass. Nor does a run that has ended."""
+    folder = terms.lock.parent
+    if not (os.access(terms.lock, os.R_OK) and terms.lock.read_text() == terms.holder):
+        raise MachineError(f"{_this_worker()} can't see {folder}: every worker needs it shared, at that very path")
+    if not os.access(folder, os.W_OK):
+        raise MachineError(f"{_this_worker()} may not write to {folder}")
+
+
+@functools.cache
+def _load(modules: tuple[str, ...]) -> str:
+    """Import all at once, so that an upgrade later in the run can't reach this process. Says what was imported."""
+    gc.disable()  # a tenth of the time of these imports, and they make no garbage
+    try:
+        for module in modules:
+            importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+    return fingerprint(read_sources())
+
+
+@functools.cache
+def _code() -> str:
+    return fingerprint(SOURCES)
+
+
+def _versions() -> dict[str, str]:
+    return {"refcat": __version__} | library_versions()
+
+
+def _this_worker() -> str:
+    return f"a worker (process {os.getpid()} on {socket.gethostname()})"
