@@ -21,6 +21,9 @@ class KeyedStage(Stage):
     def arguments(self) -> dict[str, Any]:
         return {"keys": self.settings.keys, "plugins": plugin_fingerprints(self.settings.keys)}
 
+    def check_inputs(self) -> None:
+        plugin_fingerprints(self.settings.keys)
+
 
 class BuildCatalog(Stage):
     function = staticmethod(build_catalog)
