@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
-from refcat.normalize.text import STOP
 from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_YEAR, numbers, tokenize
 
 # In a string, any of the first few names may be the first author's surname, and any of the last numbers a volume.
@@ -16,6 +16,18 @@ def position() -> pl.Expr:
     """Counts from 0 within each run of one `row`."""
     index = pl.int_range(pl.len(), dtype=pl.UInt32)
     return index - pl.when(pl.col("row").ne_missing(pl.col("row").shift(1))).then(index).forward_fill()
+
+
+def cross(few: pl.DataFrame, many: pl.DataFrame) -> pl.DataFrame:
+    """Every combination of two clues within each `row`. It is a join, but for rows that are small numbers."""
+    few = few.sort("row") if not few["row"].is_sorted() else few
+    rows = many["row"].to_numpy()
+    per_row = np.bincount(few["row"].to_numpy(), minlength=int(rows.max(initial=0)) + 1)
+    counts = per_row[rows]
+    from_many = np.repeat(np.arange(len(rows), dtype=np.uint32), counts)
+    starts = (np.cumsum(per_row) - per_row)[rows] - (np.cumsum(counts) - counts)
+    from_few = (np.repeat(starts, counts) + np.arange(len(from_many))).astype(np.uint32)
+    return few[from_few].hstack(many.drop("row")[from_many])
 
 
 def _content(normal: pl.Series) -> pl.DataFrame:
@@ -30,7 +42,7 @@ def _last_initial(normal: pl.Series) -> pl.DataFrame:
 class RecordClues:
     def __init__(self, records: pl.DataFrame) -> None:
         # A generic title is no evidence, so it makes no key.
-        titles = pl.col("title", "main_title", "head", "original_title", "^.*letters$")
+        titles = pl.col("title", "main_title", "original_title", "^.*letters$")
         self.frame = records.with_columns(pl.when(~pl.col("is_generic")).then(titles).name.keep()).with_row_index("row")
 
     @cached_property
@@ -40,16 +52,12 @@ class RecordClues:
         return _content(self.frame.select(main).to_series())
 
     @cached_property
-    def head_words(self) -> pl.DataFrame:
-        return _content(self.frame.select(pl.coalesce("head", "main_title", "title")).to_series())
-
-    @cached_property
     def original_words(self) -> pl.DataFrame:
         return _content(self.frame["original_title"])
 
     @cached_property
     def names(self) -> pl.DataFrame:
-        return tokenize(STOP + self.frame["surnames"].list.first() + STOP).select("row", name="word")
+        return tokenize(self.frame["first_surname"]).select("row", name="word")
 
     @cached_property
     def years(self) -> pl.DataFrame:
@@ -120,8 +128,13 @@ class ReferenceClues:
     @cached_property
     def numbers(self) -> pl.DataFrame:
         """Each `number` that may be a volume or a page."""
+        twice = (
+            self._last_numbers.filter(IS_YEAR).filter(pl.col("row").is_duplicated())["row"].implode()
+        )  # then one may be a page
         given = [self.frame.select("row", number=name).drop_nulls() for name in ("volume", "page")]
-        return pl.concat([*given, self._last_numbers.select("row", "number")])
+        return pl.concat(
+            [*given, self._last_numbers.filter(~IS_YEAR | pl.col("row").is_in(twice)).select("row", "number")]
+        )
 
     @cached_property
     def places(self) -> pl.DataFrame:

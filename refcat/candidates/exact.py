@@ -7,12 +7,18 @@ from refcat.engine.runner import Runner
 from refcat.storage import Output, Part, Product
 
 
+_ENTRY = ("value", "record", "ident", "work", "year", "is_ordinary")
+
+
 def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
-    """The mentions of one scheme that the catalog knows, each in its best reading, with the `record` and its `work`."""
-    found = mentions.join(entries.select("value", "record", "ident", "work"), on="value")
-    best = found.filter(pl.col("reading") == pl.col("reading").min().over("piece", "place"))
+    """The mentions of one scheme that the catalog knows, each in its best reading, with the catalog's entry."""
+    found = mentions.join(entries.select(_ENTRY), on="value").select(
+        "piece", "scheme", "place", "reading", "cut_short", *_ENTRY
+    )
+    several = found["piece"].is_duplicated()
+    best = found.filter(several).filter(pl.col("reading") == pl.col("reading").min().over("piece", "place"))
     once = best.sort("piece", "place", "record").unique(["piece", "record"], keep="first", maintain_order=True)
-    return once.select("piece", "scheme", "place", "value", "cut_short", "record", "ident", "work")
+    return pl.concat([found.filter(~several), once]).drop("reading")
 
 
 def join_identifier(run: Runner, references: Product, catalog: Product, scheme: str) -> Product:
@@ -21,8 +27,8 @@ def join_identifier(run: Runner, references: Product, catalog: Product, scheme: 
 
 
 def _join_identifier(out: Output, entries: Lookup, mentions: Part, scheme: str) -> None:
-    mine = mentions.scan().filter(pl.col("scheme") == scheme).collect()
-    pairs = named_records(mine, entries.read("value", "record", "ident", "work")).drop("ident", "work")
+    mine = mentions.scan().filter(pl.col("scheme") == scheme).slice(0, None if entries.request.rows else 0).collect()
+    pairs = named_records(mine, entries.read(*_ENTRY))
     out.write("pairs", pairs)
     out.counts["pairs"] = pairs.height
 

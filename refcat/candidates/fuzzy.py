@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.candidates.clues import ReferenceClues, position
+from refcat.candidates.clues import ReferenceClues, cross, position
 from refcat.candidates.index import NARROWINGS, KeyFilter, narrowed
 from refcat.candidates.keys import choose_keys
 from refcat.engine.lookup import Lookup, look_up, write_request
@@ -17,19 +17,24 @@ _LONE_KEY_YEARS = 1
 
 
 def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter) -> pl.DataFrame:
-    """`piece`, `key` and its `kind`, as a position in the list of keys, for the keys that the catalog may have."""
+    """Each `key` that the catalog may have, with its `piece` and that one's `cited_year`."""
     clues = ReferenceClues(pieces)
     kinds = []
-    for kind, key in enumerate(choose_keys(names)):
+    for key in choose_keys(names):
         hashed = key.hashed(key.of_references(clues))
-        kinds.append(hashed.filter(known.may_have(hashed["key"])).with_columns(kind=pl.lit(kind, pl.UInt8)))
+        kinds.append(hashed.filter(known.may_have(hashed["key"])))
     found = pl.concat(kinds)
     crowded = found.filter(known.may_be_crowded(found["key"]))
-    crowded = crowded.join(clues.years, on="row", how="left").join(clues.names, on="row", how="left")
-    narrow = [crowded.drop_nulls(by).select("row", narrowed(by), "kind") for by in NARROWINGS]
+    by_year = cross(clues.years, crowded)
+    variants = {
+        ("year",): by_year,
+        ("name",): cross(clues.names, crowded),
+        ("year", "name"): cross(clues.names, by_year),
+    }
+    narrow = [variants[by].select("row", narrowed(by)) for by in NARROWINGS]
     found = pl.concat([found, *narrow])
     owners = pieces.select("piece", cited_year=clues.only_year)[found["row"]]
-    return found.select("key", "kind").hstack(owners).unique(["piece", "key"])
+    return owners.with_columns(found["key"])
 
 
 def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl.DataFrame:
@@ -37,11 +42,11 @@ def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl
     hits = keys.join(entries, on="key")
     scored = hits.group_by("piece", "record").agg(
         score=(60 + 120 // pl.col("crowd").cast(pl.Int32)).sum(),
-        hits=pl.len(),
+        several=pl.col("key").min() != pl.col("key").max(),
         gap=(pl.col("year").first() - pl.col("cited_year").first()).abs(),
     )
     # One shared key and another year is chance, and most pairs are of this kind.
-    plausible = scored.filter((pl.col("hits") > 1) | (pl.col("gap") <= _LONE_KEY_YEARS).fill_null(True))
+    plausible = scored.filter(pl.col("several") | (pl.col("gap") <= _LONE_KEY_YEARS).fill_null(True))
     ranked = plausible.sort("piece", "score", "record", descending=[False, True, False]).with_columns(row="piece")
     best = pl.when(position() == 0).then("score").forward_fill()
     return ranked.filter(position() < limit, 3 * pl.col("score") >= best).select("piece", "record")
@@ -61,7 +66,7 @@ def _key_references(
     left = pieces.scan().join(settled, on="piece", how="anti").collect()
     slices = list(left.iter_slices(_SLICE_ROWS)) or [left]
     found = pl.concat(reference_keys(some, keys, KeyFilter(known)) for some in slices)
-    out.write("keys", found.drop("kind"))
+    out.write("keys", found)
     write_request(out, "request", found["key"])
     out.counts["keys"] = found.height
 

@@ -10,14 +10,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import jellyfish
+import numpy as np
 import polars as pl
 
-from refcat.candidates.clues import RecordClues, ReferenceClues, position
+from refcat.candidates.clues import RecordClues, ReferenceClues, cross, position
 from refcat.engine.fingerprint import code_fingerprint
 from refcat.errors import RefcatError
 from refcat.normalize import titles
 from refcat.normalize.tokens import spelling
 
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads every bit over those above
 _SHORT_TITLE = 4  # content words: one typo in so few can spoil every trigram
 
 
@@ -31,10 +33,14 @@ class Key:
     is_loose: bool = False  # often shared by chance, so on its own it pairs only within a year
 
     def hashed(self, values: pl.DataFrame) -> pl.DataFrame:
-        key = pl.lit(zlib.crc32(self.name.encode()), pl.UInt64)
-        for name, dtype in values.drop("row").schema.items():
-            key = (key + (pl.col(name).cast(pl.UInt64) if dtype.is_integer() else pl.col(name).hash())).hash()
-        return values.drop_nulls().select("row", key=key)
+        values = values.drop_nulls()
+        key = np.full(values.height, zlib.crc32(self.name.encode()), np.uint64)
+        for column in values.drop("row"):
+            key += (column if column.dtype.is_integer() else column.hash()).to_numpy().astype(np.uint64, copy=False)
+            key *= _ODD
+            key ^= key >> np.uint64(32)
+        key *= _ODD
+        return pl.DataFrame({"row": values["row"], "key": key})
 
 
 def _record_titles(records: RecordClues) -> pl.DataFrame:
@@ -68,44 +74,37 @@ def _record_trigrams(records: RecordClues) -> pl.DataFrame:
     )
 
 
-def _record_short_titles(records: RecordClues) -> pl.DataFrame:
-    short = records.head_words.filter(pl.len().over("row") < 3, position() == 0)
-    return records.names.join(short, on="row")
-
-
 def _record_author_words(records: RecordClues) -> pl.DataFrame:
+    """For a title that is too short for trigrams, or too damaged."""
     ends = records.title_words.filter((position() == 0) | pl.col("row").ne_missing(pl.col("row").shift(-1)))
-    return records.names.join(ends, on="row").join(records.years, on="row")
-
-
-def _author_words(references: ReferenceClues) -> pl.DataFrame:
-    return references.names.join(references.words, on="row")
+    return cross(records.names, ends)
 
 
 def _author_volume_page(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
-    return clues.names.join(clues.places.drop("initial"), on="row")
+    return cross(clues.names, clues.places.drop("initial"))
 
 
 def _record_author_numbers(records: RecordClues) -> pl.DataFrame:
     numbers = pl.concat(records.places.select("row", number=name) for name in ("volume", "page"))
-    return records.names.join(records.years, on="row").join(numbers.filter(pl.col("number") > 0), on="row")
+    return cross(cross(records.names, records.years), numbers.filter(pl.col("number") > 0))
 
 
 def _journal_place(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
-    return clues.places.select("row", "initial", "volume", "page").join(clues.years, on="row")
+    return cross(clues.years, clues.places.select("row", "initial", "volume", "page"))
 
 
 KEYS = (
     Key("title", _record_titles, _reference_titles),
     Key("nysiis", _sounds, _sounds, is_loose=True),
     Key("title-words", _record_trigrams, lambda references: _trigrams(references.words), is_loose=True),
-    Key("author-short-title", _record_short_titles, _author_words, is_loose=True),
-    Key("author-word-year", _record_author_words, lambda refs: _author_words(refs).join(refs.years, on="row")),
+    Key(
+        "author-word", _record_author_words, lambda references: cross(references.names, references.words), is_loose=True
+    ),
     Key("author-volume-page", _author_volume_page, _author_volume_page),
     Key(
         "author-year-number",
         _record_author_numbers,
-        lambda references: references.names.join(references.years, on="row").join(references.numbers, on="row"),
+        lambda references: cross(cross(references.names, references.years), references.numbers),
     ),
     Key("journal-volume-page", _journal_place, _journal_place),
 )

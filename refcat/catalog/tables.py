@@ -15,6 +15,9 @@ IDENTIFIER_KEY = pl.col("value").hash().alias("key")
 # Enough to tell that an identifier is shared by different works, however many have it.
 MAX_RECORDS_PER_IDENTIFIER = 4
 
+# A bare identifier of any other record is linked without fetching the record.
+_IS_ORDINARY = ~pl.col("is_placeholder") & pl.col("type").ne_missing("book")
+
 _VALUES = {
     "target": [pl.col("ident")],
     "doi": [pl.col("doi")],
@@ -35,7 +38,9 @@ def write_identifiers(out: Output, records: pl.DataFrame, schemes: Sequence[str]
     version = pl.col("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int16, strict=False)
     for scheme in schemes:
         entries = pl.concat(
-            records.select("ident", "work", "year", "stage", record="key", version=version, value=value)
+            records.select(
+                "ident", "work", "year", "stage", record="key", is_ordinary=_IS_ORDINARY, version=version, value=value
+            )
             for value in _VALUES[scheme]
         ).drop_nulls("value")
         entries = entries.explode("value").drop_nulls("value") if scheme == "isbn" else entries

@@ -4,6 +4,7 @@ A table is bucketed parts with a 64-bit `key`. A chunk asks for each key once, s
 costs one row per chunk.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -29,10 +30,16 @@ class Lookup:
         if self.answers is not None:
             rows = self.answers.scan().filter(pl.col("asker") == _asker(self.request.identity)).drop("asker")
         elif self.request.rows:
-            rows = scan(self.table).join(self.request.scan().select("key"), on="key", how="semi")
+            rows = _whole(self.table).lazy().join(self.request.scan().select("key"), on="key", how="semi")
         else:
             rows = scan(self.table).head(0)
         return rows.select(columns or pl.exclude("bucket")).collect()
+
+
+@functools.lru_cache(maxsize=1)
+def _whole(table: tuple[Part, ...]) -> pl.DataFrame:
+    """A small table, kept for the worker's next chunk."""
+    return scan(table).collect()
 
 
 def write_request(out: Output, name: str, keys: pl.Series) -> None:

@@ -1,7 +1,5 @@
 """Writes the graph as biblioref JSON lines."""
 
-import io
-
 import polars as pl
 import pyarrow as pa
 
@@ -10,7 +8,7 @@ from refcat.graph import json_text
 from refcat.schema import EDGE
 from refcat.storage import Output, Part, Partition, Product
 
-_SLICE_ROWS = 50_000
+_SLICE_ROWS = 20_000
 
 
 def write_biblioref(run: Runner, graph: Product) -> Product:
@@ -21,19 +19,19 @@ def _write_biblioref(out: Output, edges: Part, unmatched: Part) -> None:
     path = out.path("biblioref", ".jsonl.zst")
     codec = pa.Codec("zstd", 1)
     with path.open("wb") as file:
+        file.write(codec.compress(b""))  # so that a file without rows is valid too
         for part in (edges, unmatched):
-            rows = part.read()
-            for some in list(rows.iter_slices(_SLICE_ROWS)) or [rows]:
-                file.write(codec.compress(json_lines(some)))
+            for rows in part.read().iter_slices(_SLICE_ROWS):
+                text = json_documents(rows, end="\n").str.join().cast(pl.Binary).item()
+                file.write(codec.compress(text))
     out.add("biblioref", path, edges.rows + unmatched.rows, within=Partition((), edges.start, edges.stop))
     out.counts["rows"] = edges.rows + unmatched.rows
 
 
-def json_lines(rows: pl.DataFrame) -> memoryview:
-    """From EDGE or UNMATCHED."""
-    fields = json_text.joined(*json_text.members(rows, {name: name for name in EDGE if name in rows.columns}))
-    end = [pl.lit(","), pl.col("cited").str.strip_prefix("{")] if "cited" in rows.columns else [pl.lit("}")]
-    text = io.BytesIO()
-    if rows.height:
-        rows.select(pl.concat_str(pl.lit("{"), fields, *end)).write_csv(text, include_header=False, quote_style="never")
-    return text.getbuffer()
+def json_documents(rows: pl.DataFrame, end: str = "") -> pl.Series:
+    """From EDGE or UNMATCHED, or some of their columns. The first of these is never null."""
+    first, *others = (name for name in rows.columns if name in EDGE)
+    members = [piece for name in others for piece in json_text.member(name, rows[name])]
+    last = [",", pl.col("cited").str.slice(1)] if "cited" in rows.columns else ["}"]
+    opening = json_text.around(f'{{"{first}":"', json_text.escaped(rows[first]), '"')
+    return rows.select(json_text.concatenated(*opening, *members, *last, end)).to_series()

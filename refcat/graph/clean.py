@@ -67,18 +67,23 @@ def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
 
 def _cited_keys(count: int, pieces: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
     """For counting the citations of what the catalog lacks."""
-    author = pl.col("authors").str.extract("([a-z]{3,})")
-    fields = pl.when(pl.col("volume").is_not_null() & pl.col("page").is_not_null()).then(
-        pl.struct(author, "volume", "page").hash()
+    placed = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
+    by_place = (
+        pieces.lazy()
+        .filter(placed)
+        .select(
+            "piece",
+            key=pl.struct(
+                "volume", "page", "year", pl.col("container").str.strip_prefix(".the").str.slice(1, 1)
+            ).hash(),
+        )
     )
-    named = pl.when(author.is_not_null()).then(pl.struct(author, pl.coalesce("title", "container"), "volume").hash())
-    long_string = pl.when(pl.col("raw").str.len_bytes() > 30).then(pl.col("raw").hash())
-    described = pieces.select(
-        "piece",
-        key=pl.coalesce(
-            fields, pl.when(pl.col("title").is_not_null() | pl.col("container").is_not_null()).then(named), long_string
-        ),
-    )
+    author, name = pl.col("authors").str.extract("[a-z]{3,}", 0), pl.coalesce("title", "container")
+    by_name = pl.when(author.is_not_null() & name.is_not_null()).then(pl.struct(author, name, "volume").hash())
+    by_string = pl.when(pl.col("raw").str.len_bytes() > 30).then(pl.col("raw").hash())
+    described = pl.concat(
+        [by_place, pieces.lazy().filter(~placed).select("piece", key=pl.coalesce(by_name, by_string))]
+    ).collect()
     first = mentions.filter(pl.col("piece").is_first_distinct())
     keys = pl.Series("cited_key", dtype=pl.UInt64).extend_constant(None, count)
     for known in (described, first):

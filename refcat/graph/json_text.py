@@ -1,46 +1,49 @@
-"""Writes columns as JSON text, leaving out what is null, which Polars' own writer cannot."""
+"""Writes columns as JSON text, leaving out what is null, which Polars' own writer cannot.
 
-from collections.abc import Mapping
+A member is a list of pieces that are all null where its value is, so that one concatenation writes a whole row.
+"""
 
 import orjson
 import polars as pl
 
 from refcat.normalize.text import where
 
+Pieces = list[pl.Expr]
+
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
+_NEEDS_ESCAPE = r'(?-u)["\\\x00-\x1f]'
 
 
-def escaped(text: pl.Expr) -> pl.Expr:
-    def escape(column: pl.Series) -> pl.Series:
-        return where(column, column.str.contains(r'(?-u)["\\\x00-\x1f]'), lambda some: some.str.replace_many(_ESCAPES))
-
-    return text.map_batches(escape, pl.String, is_elementwise=True)
+def escaped(text: pl.Series) -> pl.Series:
+    return where(text, text.str.contains(_NEEDS_ESCAPE), lambda some: some.str.replace_many(_ESCAPES))
 
 
-def text_member(name: str, text: pl.Expr) -> pl.Expr:
-    return pl.concat_str(pl.lit(f'"{name}":"'), escaped(text), pl.lit('"'))
+def list_items(texts: pl.Series, separator: str) -> pl.Series:
+    """The items, escaped and joined. An empty list is null."""
+    joined = texts.list.join(separator)
+    quotes = separator.count('"') * (texts.list.len() - 1)
+    awkward = (joined.str.count_matches('"', literal=True) != quotes) | joined.str.contains(r"(?-u)[\\\x00-\x1f]")
+    rows = awkward.arg_true()
+    mended = texts.gather(rows).list.eval(pl.element().str.replace_many(_ESCAPES)).list.join(separator)
+    return joined.scatter(rows, mended).set(joined == "", None)
 
 
-def texts_member(name: str, texts: pl.Expr, before: str = '"', after: str = '"') -> pl.Expr:
-    items = texts.list.eval(escaped(pl.element())).list.join(f"{after},{before}")
-    return pl.when(items != "").then(pl.concat_str(pl.lit(f'"{name}":[{before}'), items, pl.lit(f"{after}]")))
+def around(before: str, value: pl.Series, after: str = "") -> Pieces:
+    if value.null_count() == len(value):
+        return []
+    present = pl.lit(value.is_not_null())
+    marks = [pl.when(present).then(pl.lit(mark)) if value.has_nulls() else pl.lit(mark) for mark in (before, after)]
+    return [marks[0], pl.lit(value), *marks[1 : 2 if after else 1]]
 
 
-def members(frame: pl.DataFrame, columns: Mapping[str, str]) -> list[pl.Expr]:
-    """A member for each name, from its column, unless that is null throughout."""
-    found = []
-    for name, column in columns.items():
-        if frame[column].null_count() == frame.height:
-            continue
-        if frame.schema[column] == pl.String:
-            found.append(text_member(name, pl.col(column)))
-        elif frame.schema[column] == pl.List:
-            found.append(texts_member(name, pl.col(column)))
-        else:
-            found.append(pl.concat_str(pl.lit(f'"{name}":'), column))
-    return found
+def member(name: str, value: pl.Series) -> Pieces:
+    """With a comma in front."""
+    if value.dtype.is_integer():
+        return around(f',"{name}":', value)
+    if value.dtype == pl.List:
+        return around(f',"{name}":["', list_items(value, '","'), '"]')
+    return around(f',"{name}":"', escaped(value), '"')
 
 
-def joined(*parts: pl.Expr) -> pl.Expr:
-    """Members with commas between them; empty if all are null."""
-    return pl.concat_str(pl.lit(None, pl.String), *parts, separator=",", ignore_nulls=True)
+def concatenated(*pieces: pl.Expr | str) -> pl.Expr:
+    return pl.concat_str((pl.lit(piece) if isinstance(piece, str) else piece for piece in pieces), ignore_nulls=True)

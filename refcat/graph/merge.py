@@ -2,6 +2,7 @@
 
 import base64
 
+import numpy as np
 import polars as pl
 
 from refcat.engine.runner import Runner
@@ -9,13 +10,12 @@ from refcat.engine.shuffle import copartition
 from refcat.graph.overrides import OVERRIDE, apply_overrides
 from refcat.graph.place import FIELD_CODES
 from refcat.graph.repeats import join_repeats
-from refcat.normalize.mentions import SCHEMES
+from refcat.graph.standing import STANDING, STEP_RANK, STEPS
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
 from refcat.storage import Output, Partition, Product
 
 col = pl.col
 
-STEPS = ("override", *SCHEMES, "fuzzy", "book", "web")  # of several references to one work, the earliest step's stays
 # Deposited lists come before those read from a PDF, and any other source between the two.
 _PROVENANCES = ("crossref", "fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat")
 _IS_LINK = col("step").is_not_null()
@@ -30,16 +30,35 @@ def merge_references(run: Runner, placed: Product, overrides: Product) -> Produc
 
 
 def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
-    rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum())
-    out.write_bucketed("origins", rows.select("bucket", "source", "chunk").unique(), placed)
-    references = rows.filter("is_first").select("reference", "fields")
+    rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum() - 1)
+    runs = rows.select("bucket", "source", "chunk").filter(_starts_run("source") | _starts_run("chunk"))
+    out.write_bucketed("origins", runs.unique(), placed)
+    fields = rows["fields"].filter(rows["is_first"])
     rows = apply_overrides(_newest_lists(rows), overrides.scan(OVERRIDE).collect())
-    kept = _one_row_each(join_repeats(_ranked(rows)))
-    _account(out, references, kept)
-    kept = _with_ids(kept.filter(~_IS_SELF_LOOP)).sort("bucket", "source", "ref_index", "_id")
-    out.write_bucketed("edges", kept.filter(_IS_LINK).select(*EDGE, "bucket"), placed)
-    unmatched = kept.filter(~_IS_LINK).with_columns(match_status=pl.lit("unmatched"))
-    out.write_bucketed("unmatched", unmatched.select(*UNMATCHED, "bucket"), placed)
+    rows = join_repeats(_with_identity(rows.rechunk()))
+    rows = _one_row_each(rows)
+    _account(out, fields, rows)
+    rows = _with_ids(rows.with_columns(kept=col("kept") & ~_IS_SELF_LOOP))
+    out.counts["conflicts"] = rows["match_conflict"].filter(rows["kept"]).count()
+    order = rows.select(pl.arg_sort_by(col("bucket"), "source_key", "ref_index", maintain_order=True)).to_series()
+    for name, schema, wanted in (("edges", EDGE, _IS_LINK), ("unmatched", UNMATCHED, ~_IS_LINK)):
+        picked = order.filter(rows.select(wanted & col("kept")).to_series().gather(order))
+        out.write_bucketed(
+            name,
+            _finished(
+                rows.select(name for name in rows.columns if name in {*schema, "bucket", "others"})[picked]
+            ).select(*schema, "bucket"),
+            placed,
+        )
+
+
+def _starts_run(name: str) -> pl.Expr:
+    return col(name).ne_missing(col(name).shift(1))
+
+
+def _finished(rows: pl.DataFrame) -> pl.DataFrame:
+    listed = pl.coalesce("others", "match_provenance").str.split("\n")
+    return rows.with_columns(col("match_status").fill_null("unmatched"), match_provenances=listed)
 
 
 def _newest_lists(rows: pl.DataFrame) -> pl.DataFrame:
@@ -51,8 +70,8 @@ def _newest_lists(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
-    """With the `identity` of what each row cites, and its `standing` among the rows that cite the same."""
+def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
+    """With the `identity` of what each row cites: its target, or else its text and its place in its list."""
     names = sorted(
         rows["match_provenance"].unique(), key=lambda name: ("grobid" in name, (*_PROVENANCES, name).index(name), name)
     )
@@ -60,51 +79,34 @@ def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
     book = "target_openlibrary_work"
     release_of_book = pl.when(col(book).is_not_null()).then(col("target_work_ident").min().over("source", book))
     target = pl.coalesce("target_work_ident", release_of_book, EDGE_TARGET) if rows[book].count() else EDGE_TARGET
-    listed_again = pl.struct("match_provenance", "ref_index", "cited").hash()
-    ranked = rows.with_row_index("row").with_columns(
-        provenance_rank=col("match_provenance").cast(pl.Enum(names)).to_physical(),
-        identity=pl.when(_IS_LINK).then(target.hash()).otherwise(listed_again),
-    )
-    step = col("step").cast(pl.Enum(STEPS)).to_physical().fill_null(len(STEPS))
-    content = pl.struct(
-        "cited",
-        "ref_key",
-        "ref_locator",
-        "source_year",
-        "source_release_stage",
-        "source_work_ident",
-        "target_release_ident",
-        "target_url",
-    )
-    fields = (
-        (col("target_release_ident").is_null(), 2),
-        (step, 16),
-        (col("provenance_rank"), 256),
-        (col("ref_index").fill_null(0).clip(0, (1 << 20) - 1), 1 << 20),
-        (content.hash(), 1 << 30),
-    )
-    standing = pl.lit(0, pl.UInt64)
-    for value, size in fields:
-        standing = standing * size + value.cast(pl.UInt64) % size
-    return ranked.with_columns(standing=standing)
+    rank = col("match_provenance").cast(pl.Enum(names)).to_physical()
+    rows = rows.with_row_index("row").with_columns(provenance_rank=rank, source_key=col("source").hash())
+    place = (
+        col("provenance_rank").cast(pl.UInt64) * (1 << 32) + col("ref_index").fill_null(0).abs().cast(pl.UInt64)
+    ).hash()
+    return rows.with_columns(identity=pl.when(_IS_LINK).then(target.hash()).otherwise(col("cited").hash() + place))
 
 
 def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.with_columns(group=col("source").hash() + col("identity"))
-    repeated = rows["group"].is_duplicated()
-    groups = (
+    """Of the rows that cite one thing, the best is `kept`. It lists the `others`' sources too, a line each."""
+    group = rows["source_key"] + rows["identity"]
+    repeated = group.is_duplicated()
+    best = (
         rows.filter(repeated)
-        .sort("standing")
+        .with_columns(group=group.filter(repeated))
+        .sort(STANDING)
         .group_by("group")
         .agg(
             col("row").first(),
-            match_provenances=col("match_provenance").unique().sort(),
+            others=col("match_provenance").unique().sort(),
             book=col("target_openlibrary_work").first(ignore_nulls=True),
         )
     )
-    merged = rows[groups["row"]].with_columns(groups["match_provenances"], target_openlibrary_work=groups["book"])
-    return pl.concat(
-        [rows.filter(~repeated).with_columns(match_provenances=pl.concat_list("match_provenance")), merged]
+    others = pl.Series(dtype=pl.String).extend_constant(None, rows.height)
+    return rows.with_columns(
+        rows["target_openlibrary_work"].scatter(best["row"], best["book"]),
+        kept=(~repeated).scatter(best["row"], True),
+        others=others.scatter(best["row"], best["others"].list.join("\n")),
     )
 
 
@@ -120,35 +122,30 @@ def _with_ids(rows: pl.DataFrame) -> pl.DataFrame:
         pl.coalesce("target_release_ident", "target_openlibrary_work", pl.lit("0")),
         separator="_",
     )
-    rows = rows.with_columns(
-        _id=pl.coalesce(from_article, pl.concat_str("source", col("ref_index").fill_null(0), separator="_"))
+    from_release = pl.concat_str("source", col("ref_index").fill_null(0), separator="_")
+    rows = rows.with_columns(_id=pl.coalesce(from_article, from_release) if len(articles) else from_release)
+    kept = rows.select("row", id_key=col("_id").hash()).filter(rows["kept"])
+    shared = rows[kept.filter(col("id_key").is_duplicated())["row"]].sort(STANDING, "identity")
+    later = shared.select("row", "_id", nth=pl.int_range(1, pl.len() + 1).over("_id")).filter(col("nth") > 1)
+    return rows.with_columns(
+        rows["_id"].scatter(later["row"], later.select(pl.format("{}-{}", "_id", "nth")).to_series())
     )
-    shared = rows["_id"].is_duplicated()
-    nth = pl.int_range(1, pl.len() + 1).over("_id")
-    numbered = (
-        rows.filter(shared)
-        .sort("standing", "identity")
-        .with_columns(_id=pl.when(nth > 1).then(pl.format("{}-{}", "_id", nth)).otherwise("_id"))
-    )
-    return pl.concat([rows.filter(~shared), numbered])
 
 
-def _account(out: Output, references: pl.DataFrame, kept: pl.DataFrame) -> None:
+def _account(out: Output, fields: pl.Series, rows: pl.DataFrame) -> None:
     """Count each reference once, by the best of its rows. One that kept no row is a duplicate."""
-    outcomes = pl.Enum([*STEPS, "unmatched", "self_loops", "duplicates"])
-    outcome = pl.when(_IS_SELF_LOOP).then(pl.lit("self_loops")).otherwise(col("step").fill_null("unmatched"))
-    best = kept.group_by("reference").agg(outcome=outcome.cast(outcomes).min())
-    counted = (
-        references.join(best, on="reference", how="left")
-        .group_by("fields", col("outcome").fill_null("duplicates"))
-        .len()
-    )
-    for fields, name, count in counted.iter_rows():
+    outcomes = (*STEPS, "unmatched", "self_loops", "duplicates")
+    outcome = pl.when(_IS_SELF_LOOP).then(outcomes.index("self_loops")).otherwise(STEP_RANK)
+    kept = rows.select("reference", outcome=outcome.cast(pl.UInt8)).filter(rows["kept"]).drop_nulls()
+    best = np.full(len(fields), outcomes.index("duplicates"), np.uint8)
+    np.minimum.at(best, kept["reference"].to_numpy(), kept["outcome"].to_numpy())
+    counted = (fields.cast(pl.UInt32) * len(outcomes) + pl.Series(best)).value_counts()
+    for combined, count in counted.iter_rows():
+        present, name = combined // len(outcomes), outcomes[combined % len(outcomes)]
         kind = "linked" if name in STEPS else name
         out.counts[kind] += count
         if kind == "linked":
             out.counts[f"step:{name}"] += count
         if kind in ("linked", "unmatched"):
-            codes = "|".join(code for bit, code in enumerate(FIELD_CODES) if fields >> bit & 1)
+            codes = "|".join(code for bit, code in enumerate(FIELD_CODES) if present >> bit & 1)
             out.counts[f"fields:{codes or 'none'}:{kind}"] += count
-    out.counts["conflicts"] = kept.filter(~_IS_SELF_LOOP)["match_conflict"].count()

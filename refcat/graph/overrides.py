@@ -102,7 +102,9 @@ def _force(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
     forced = pl.concat([redirected, others.filter(marked)], how="diagonal")
     for target in TARGETS[1:3]:
         overrides = overrides.join(forced, left_on=["source", "target"], right_on=["source", target], how="anti")
-    added = overrides.drop("target").with_columns(match_provenance=pl.lit("override"))
+    added = overrides.drop("target", "bucket").with_columns(
+        stable_bucket(col("source")), match_provenance=pl.lit("override")
+    )
     forced = pl.concat([forced, added], how="diagonal").with_columns(
         step=pl.lit("override"), match_status=pl.lit("exact"), match_reason=pl.lit("override")
     )

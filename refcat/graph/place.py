@@ -98,17 +98,24 @@ def _citing_side(references: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFra
     return side.with_columns(stable_bucket(EDGE_SOURCE))[changes.cum_sum() - 1]
 
 
-def _cited(references: pl.DataFrame) -> pl.Expr:
+def _cited(references: pl.DataFrame) -> pl.Series:
     """What an unmatched row shows of the reference: its string, its fields as CSL, or both."""
-    csl = json_text.joined(
-        json_text.texts_member("author", pl.col("authors"), '{"name":"', '"}'),
-        pl.concat_str(pl.lit('"issued":{"date-parts":[['), "year", pl.lit("]]}")),
-        *json_text.members(references, _CSL),
+    csl = json_text.concatenated(
+        pl.repeat("", pl.len()),
+        *json_text.around(',"author":[{"name":"', json_text.list_items(references["authors"], '"},{"name":"'), '"}]'),
+        *json_text.around(',"issued":{"date-parts":[[', references["year"], "]]}"),
+        *(piece for name, field in _CSL.items() for piece in json_text.member(name, references[field])),
     )
-    string = json_text.text_member("target_unstructured", pl.col("unstructured"))
-    return pl.concat_str(
-        pl.lit("{"), string + ",", pl.lit('"target_csl":{'), csl, pl.lit("}}"), ignore_nulls=True
-    ).str.replace(',"target_csl":{}}', "}", literal=True)
+    fields, string = references.select(csl.str.slice(1)).to_series(), references["unstructured"]
+    has_fields = fields != ""
+    whole = json_text.concatenated(
+        pl.repeat("{", pl.len()),
+        *json_text.around('"target_unstructured":"', json_text.escaped(string), '"'),
+        pl.when(has_fields & string.is_not_null()).then(pl.lit(",")),
+        *json_text.around('"target_csl":{', fields.set(~has_fields & string.is_not_null(), None), "}"),
+        "}",
+    )
+    return references.select(whole).to_series()
 
 
 def _outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, pages: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ the row that it repeats: a linked one if there is any, and otherwise the one fro
 
 import polars as pl
 
+from refcat.graph.standing import STANDING
 from refcat.normalize import text
 from refcat.normalize.numbers import first_number
 from refcat.normalize.tokens import IS_CONTENT, tokenize
@@ -25,23 +26,23 @@ _MIN_TITLE_LETTERS = 15
 
 
 def join_repeats(rows: pl.DataFrame) -> pl.DataFrame:
-    """`rows` have `row`, their position, and `standing`, which is lower for the row that should be kept."""
-    several_lists = rows.filter(
-        col("provenance_rank").min().over("source") != col("provenance_rank").max().over("source")
-    )
+    """`rows` have `row`, their position."""
+    rank = col("provenance_rank")
+    if not rows["provenance_rank"].max():
+        return rows
+    several_lists = rows.filter(rank.min().over("source_key") != rank.max().over("source_key"))
     if several_lists.is_empty():
         return rows
     listed = several_lists.select(
         "row",
-        "source",
-        "identity",
-        "standing",
+        STANDING,
         "provenance_rank",
         "match_provenance",
         "step",
         "cited",
         "ref_index",
         "ref_key",
+        source="source_key",
     )
     is_crossref = col("match_provenance").str.contains("crossref", literal=True)
     repeats = _sharing(listed, col("cited").hash())

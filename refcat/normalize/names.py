@@ -26,18 +26,13 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
         surname=text.view(text.view(_surname().str.head(200), text.normalize), text.words),
     ).filter(~text.view(pl.col("name"), text.words).str.contains(_NOBODY))
     people = people.with_columns(surname=_longest_word(people["surname"])).drop_nulls()
-    people = people.with_columns(
-        spaced=" " + pl.col("surname") + " ", key=pl.concat_str("surname", _initial(), separator=" ", ignore_nulls=True)
-    )
-    listed = people.group_by("row").agg(
-        surnames="surname", spaced_surnames="spaced", names="name", first_name=pl.col("name").first(), author_keys="key"
-    )
+    people = people.with_columns(key=pl.concat_str("surname", _initial(), separator=" ", ignore_nulls=True))
+    listed = people.group_by("row").agg(surnames="surname", names="name", author_keys="key")
     listed = listed.with_columns(
-        text.view(pl.col("first_name"), text.words),
         pl.col("names").list.join("").str.replace_all("..", ".", literal=True),
+        first_name=text.view(pl.col("names").list.first(), text.words),
+        first_surname=" " + pl.col("surnames").list.first() + " ",
     )
-    initials = text.view(text.view(pl.col("first_name"), text.clipped, 1), text.letters)
-    listed = listed.with_columns(first_initials=pl.when(initials.str.len_bytes() > 1).then(initials))
     return (
         pl.DataFrame(height=records.height)
         .with_row_index("row")

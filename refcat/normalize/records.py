@@ -66,7 +66,7 @@ def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
         part=title_part(pl.coalesce(pl.when(~has_footnote).then(title), "main_title")),
         title_digits=digits(pl.coalesce("main_title", title)),
         title_numbers=title.str.count_matches("[0-9]+").fill_null(0).cast(pl.Int32),
-    ).drop("spaced", "has_footnote")
+    ).drop("spaced", "has_footnote", "head")
 
 
 def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:

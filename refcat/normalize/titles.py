@@ -21,7 +21,7 @@ _NOTICE = (
     "a comment|reply|rejoinder|response to (?:the )?(?:comments?|letter)|discussion of|commentary on|book reviews?|"
     "replication data|supplementary (?:material|data)|faculty (?:of 1000|opinions)"
 )
-_NOTICE_ALONE = r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|re|commentary)[.-]"
+_NOTICE_ALONE = r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|commentary)[.-]|\.re-"
 _NOTICE_OPENING = r"[.-]correction (?:to|for)[ .-]"
 NOTICE = f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}|{_NOTICE_OPENING}"
 _PLACEHOLDER = r"^ (?:deleted|defunct|dummy|test|invalid|inactive|withdrawn) doi |^ doi (?:deleted|not in use)"

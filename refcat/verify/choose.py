@@ -37,30 +37,29 @@ _DUPLICATES = (
 
 def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_one_work: pl.Expr) -> pl.DataFrame:
     """Give each pair an `outcome`. Pairs compete `within` these columns. `is_one_work` judges two compared records."""
-    accepted = judged.filter(LINKS)
-    contested = pl.struct(within).is_duplicated()
-    contest = accepted.filter(contested).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *_PREFERENCE)
+    accepted = judged.select(LINKS).to_series()
+    entrants = judged.select(within).with_row_index("row").filter(accepted)
+    rows = entrants.filter(pl.struct(within).hash().is_duplicated())["row"]
+    contest = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *_PREFERENCE)
     leads = pl.struct(within).is_first_distinct()
-    best = {f"best_{name}": pl.when(leads).then(name).forward_fill() for name in ("record", "fit", "record_work")}
-    contest = contest.with_columns(**best, leads=leads, best_is_isbn=pl.when(leads).then(_LAST_RESORT).forward_fill())
-    close = (col("best_fit") - col("fit") < MARGIN) & (_LAST_RESORT == col("best_is_isbn")) & ~col("leads")
-    one_work = _one_work(contest.filter(close & (record("work") != col("best_record_work"))), records, is_one_work)
+    best = {"best_record": "record", "best_fit": "fit", "best_work": record("work"), "best_is_isbn": _LAST_RESORT}
+    contest = contest.with_columns(
+        **{name: pl.when(leads).then(its).forward_fill() for name, its in best.items()}, leads=leads
+    )
+    close = (col("best_fit") - col("fit") < MARGIN) & (col("best_is_isbn") == _LAST_RESORT)
+    one_work = _one_work(contest.filter(close & (record("work") != col("best_work"))), records, is_one_work)
     contest = contest.join(one_work, on=["best_record", "record"], how="left")
-    rival = close & fails(col("one_work"))
     outcome = (
-        pl.when(rival.any().over(within) & (close | col("leads")))
+        pl.when(close & (close & fails(col("one_work"))).any().over(within))
         .then(pl.lit(TIED))
         .when("leads")
         .then(pl.lit(WINNER))
-        .otherwise(pl.when(close).then(pl.lit(VERSION)).otherwise(pl.lit(WORSE)))
+        .when(close)
+        .then(pl.lit(VERSION))
+        .otherwise(pl.lit(WORSE))
     )
-    return pl.concat(
-        [
-            accepted.filter(~contested).with_columns(outcome=pl.lit(WINNER)),
-            contest.select(*judged.columns, outcome=outcome),
-            judged.filter(~LINKS).with_columns(outcome=pl.lit(REFUSED)),
-        ]
-    )
+    uncontested = judged.select(outcome=pl.when(accepted).then(pl.lit(WINNER)).otherwise(pl.lit(REFUSED))).to_series()
+    return judged.with_columns(uncontested.scatter(contest["row"], contest.select(outcome).to_series()))
 
 
 def _one_work(rivals: pl.DataFrame, records: pl.DataFrame, is_one_work: pl.Expr) -> pl.DataFrame:

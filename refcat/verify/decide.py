@@ -2,12 +2,14 @@
 
 import polars as pl
 
+from refcat.normalize.mentions import SCHEMES
 from refcat.schema import NUMBER, TEXT, conform
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
 from refcat.verify.evidence import col, record
 from refcat.verify.judge import LINKS, REASON, STATUS, judge, pair_up
 from refcat.verify.conditions import book, first_author, fitting_title, located, some_author
 from refcat.verify.rule import DIFFERENT, Scope
+from refcat.verify.rules import RULES
 
 DECISION = pl.Schema(
     {
@@ -27,6 +29,12 @@ DECISION = pl.Schema(
     }
 )
 
+_IDENTIFIED = pl.Schema({**DECISION, "named": TEXT})
+_REASONS = [(rule.reason, rule.scope) for rule in RULES]
+_PLAIN_RULES = {
+    scheme: _REASONS.index(("targetid" if scheme == "target" else scheme, Scope.IDENTIFIED)) for scheme in SCHEMES
+}
+
 _IS_ISBN = col("scheme") == "isbn"
 _DESCRIBED = pl.any_horizontal(col("raw", "title", "authors").is_not_null()) | col("page").is_not_null()
 # Nothing in the reference confirms its identifier, or it may be to a chapter of the book that it names.
@@ -45,11 +53,31 @@ _LINK = {
 }
 
 
+def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The pairs that need judging, and the links of the rest: a lone identifier with nothing that could speak against it."""
+    is_bare = (
+        col("is_ordinary")
+        & ~col("cut_short")
+        & col("piece").is_unique()
+        & ~col("piece").is_in(pieces["piece"].implode())
+    )
+    bare = pairs.select(is_bare).to_series()
+    rule = col("scheme").replace_strict(_PLAIN_RULES, return_dtype=pl.UInt8)
+    links = (
+        pairs.filter(bare)
+        .with_columns(rule=rule)
+        .select(
+            "piece", "ident", "work", "year", status=STATUS, reason=REASON, step=col("scheme").cast(TEXT), settled=True
+        )
+    )
+    return pairs.filter(~bare), conform(links, _IDENTIFIED)
+
+
 def judge_identified(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
     """The first DOI of a piece competes with its first PMID, and so on. A second DOI is a second citation."""
     slot = pl.when(_IS_ISBN).then(1).otherwise(col("place").rank("dense").over("piece", "scheme"))
     judged = judge(
-        pair_up(pairs.with_columns(slot=slot).drop("ident", "work", strict=False), pieces, records), Scope.IDENTIFIED
+        pair_up(pairs.with_columns(slot=slot).drop("ident", "work", "year"), pieces, records), Scope.IDENTIFIED
     )
     # Records that one reference names together are one work unless they are plainly not.
     return choose(judged, records, ["piece", "slot"], (STATUS != DIFFERENT) | first_author)
@@ -78,12 +106,12 @@ def decide_identified(chosen: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFr
     failures = pl.concat([faults.join(links, on="piece", how="anti"), unknown], how="diagonal").with_columns(
         settled=False
     )
-    return conform(pl.concat([links, failures], how="diagonal"), pl.Schema({**DECISION, "named": TEXT}))
+    return conform(pl.concat([links, failures], how="diagonal"), _IDENTIFIED)
 
 
 def decide(exact: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
     """The final word of one catalog, from `decide_identified` and `judge_described`."""
-    fuzzy = chosen.filter(col("outcome") == WINNER).select("piece", **_LINK, step=pl.lit("fuzzy"))
+    fuzzy = chosen.lazy().filter(col("outcome") == WINNER).select("piece", **_LINK, step=pl.lit("fuzzy")).collect()
     doubted = exact.filter(~col("settled"))
     confirmed = doubted.join(fuzzy, on=["piece", "work"], how="semi")
     fuzzy = fuzzy.join(confirmed, on="piece", how="anti")
@@ -100,13 +128,13 @@ def decide(exact: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
     )
     fuzzy = fuzzy.join(overruled, on="piece", how="left")
     standing = pl.concat([exact.filter("settled"), doubted.join(fuzzy, on="piece", how="anti")])
-    nearest = _nearest_misses(chosen).join(fuzzy, on="piece", how="anti").join(exact, on="piece", how="anti")
+    misses = chosen.select("piece", "rule", "fit", tied=col("outcome") == TIED)
+    nearest = _nearest_misses(misses.join(fuzzy, on="piece", how="anti").join(exact, on="piece", how="anti"))
     return conform(pl.concat([standing, fuzzy, nearest], how="diagonal"), DECISION)
 
 
-def _nearest_misses(chosen: pl.DataFrame) -> pl.DataFrame:
+def _nearest_misses(misses: pl.DataFrame) -> pl.DataFrame:
     """Why each piece's best candidate was not linked."""
-    misses = chosen.select("piece", "rule", "fit", tied=col("outcome") == TIED)
     best = misses.sort("piece", "tied", "fit", "rule", descending=[False, True, True, False]).filter(
         col("piece").is_first_distinct()
     )

@@ -16,6 +16,9 @@ col = pl.col
 Layer = dict[str, pl.Expr]
 
 
+IS_STRING = col("raw").is_not_null()
+
+
 def record(name: str) -> pl.Expr:
     return col(f"record_{name}")
 
@@ -44,12 +47,26 @@ def among(numbers: str, number: pl.Expr) -> pl.Expr:
     return pl.when(number.is_not_null()).then(col(numbers).list.contains(number))
 
 
+def only(condition: pl.Expr, feature: pl.Expr, dtype: type[pl.DataType] = pl.Boolean) -> pl.Expr:
+    """A feature that is worked out just where the condition holds, and is null elsewhere. `pl.when` spares no work."""
+    names = sorted(set(feature.meta.root_names()))
+
+    def where_needed(columns: Sequence[pl.Series]) -> pl.Series:
+        rows = columns[0].arg_true()
+        result = pl.Series(dtype=dtype).extend_constant(None, len(columns[0]))
+        if rows.is_empty():
+            return result
+        some = pl.DataFrame(dict(zip(names, columns[1:], strict=True)))[rows]
+        return result.scatter(rows, some.lazy().select(feature.cast(dtype)).collect(engine="in-memory").to_series())
+
+    return pl.map_batches([condition, *names], where_needed, dtype)
+
+
 def similarity(scorer: Callable[..., float], a: pl.Expr, b: pl.Expr, when: pl.Expr) -> pl.Expr:
-    """From 0 to 100. It is the one costly step, so it is null unless `when` holds."""
+    """From 0 to 100, where `when` holds and both sides are given."""
 
     def score(columns: Sequence[pl.Series]) -> pl.Series:
-        rows = (columns[0].is_not_null() & columns[1].is_not_null()).arg_true()
-        scores = process.cpdist(*(column.gather(rows).to_list() for column in columns), scorer=scorer, dtype=np.uint8)
-        return pl.Series(dtype=pl.UInt8).extend_constant(None, len(columns[0])).scatter(rows, scores)
+        scores = pl.Series(process.cpdist(*(column.to_list() for column in columns), scorer=scorer, dtype=np.uint8))
+        return scores.set(columns[0].is_null() | columns[1].is_null(), None)
 
-    return pl.map_batches([pl.when(when).then(a), b], score, pl.UInt8)
+    return only(when, pl.map_batches([a, b], score, pl.UInt8), pl.UInt8)

@@ -11,7 +11,7 @@ from refcat.verify.rules import RULES
 LAYERS = (
     place.FOUND | authors.FOUND | title.FOUND,
     place.JUDGED | authors.JUDGED | title.BOUNDED,
-    place.COMBINED | title.MATCHED,
+    place.COMBINED | authors.COMBINED | title.MATCHED,
     title.SCORED,
     title.JUDGED,
 )
@@ -53,8 +53,8 @@ def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
     """The pairs with their features, their `fit`, and the number of the `rule` that decides each."""
     layers = (*LAYERS, versions.LAYER) if scope is Scope.RECORDS else LAYERS
     for layer in layers:
-        pairs = pairs.with_columns(**layer)
+        pairs = pairs.lazy().with_columns(**layer).collect(engine="in-memory")  # lazily, to share common steps
     fired = [
         pl.when(rule.when).then(pl.lit(number, pl.UInt8)) for number, rule in enumerate(RULES) if scope in rule.scope
     ]
-    return pairs.with_columns(rule=pl.coalesce(fired), fit=FIT)
+    return pairs.lazy().with_columns(rule=pl.coalesce(fired), fit=FIT).collect(engine="in-memory")

@@ -5,7 +5,7 @@ import polars as pl
 from refcat.engine.lookup import Lookup, look_up, write_request
 from refcat.engine.runner import Runner
 from refcat.storage import Output, Part, Product, scan
-from refcat.verify.decide import decide, decide_identified, judge_described, judge_identified
+from refcat.verify.decide import decide, decide_identified, judge_described, judge_identified, sort_out_bare
 
 # Pairs are wide once judged, so only so many are at a time.
 _SLICE_PAIRS = 150_000
@@ -13,18 +13,31 @@ _SLICE_PAIRS = 150_000
 
 def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
     pairs = list(zip(*(join["pairs"] for join in joins.values()), strict=True))
-    asked = run.map(_ask_for_records, [(parts,) for parts in pairs])
-    calls = list(zip(pairs, references["pieces"], references["mentions"], strict=True))
-    return Product.gather([asked, look_up(run, _check_identifiers, catalog["records"], asked["request"], calls)])
+    sorted_out = run.map(_sort_out_bare, list(zip(pairs, references["pieces"], strict=True)))
+    calls = list(
+        zip(sorted_out["pairs"], sorted_out["bare"], references["pieces"], references["mentions"], strict=True)
+    )
+    checked = look_up(run, _check_identifiers, catalog["records"], sorted_out["request"], calls)
+    return Product.gather([sorted_out, checked])
 
 
-def _ask_for_records(out: Output, pairs: tuple[Part, ...]) -> None:
-    write_request(out, "request", scan(pairs).select("record").collect().to_series())
+def _sort_out_bare(out: Output, pairs: tuple[Part, ...], pieces: Part) -> None:
+    doubtful, bare = sort_out_bare(scan(pairs).collect(), pieces.read("piece"))
+    out.write("pairs", doubtful)
+    out.write("bare", bare)
+    write_request(out, "request", doubtful["record"])
 
 
-def _check_identifiers(out: Output, records: Lookup, pairs: tuple[Part, ...], pieces: Part, mentions: Part) -> None:
-    chosen = judge_identified(scan(pairs).collect(), pieces.read(), records.read())
-    decisions = decide_identified(chosen, mentions.read())
+def _check_identifiers(out: Output, records: Lookup, pairs: Part, bare: Part, pieces: Part, mentions: Part) -> None:
+    doubtful, links = pairs.read(), bare.read()
+    described = pieces.scan().filter(pl.col("piece").is_in(doubtful["piece"].implode())).collect()
+    chosen = judge_identified(doubtful, described, records.read())
+    decisions = pl.concat(
+        [
+            links,
+            decide_identified(chosen, mentions.read("piece", "scheme", "value").join(links, on="piece", how="anti")),
+        ]
+    )
     out.write("decisions", decisions)
     _count(out, decisions)
 

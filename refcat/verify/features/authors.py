@@ -1,61 +1,66 @@
-"""Authors. Only surnames are compared: given names are too often initials, or missing."""
+"""Authors. Surnames are compared: given names are too often initials, or missing."""
 
 import polars as pl
 from rapidfuzz import fuzz
 
-from refcat.verify.evidence import Layer, col, either, has, holds, record, similarity
+from refcat.normalize import text
+from refcat.verify.evidence import IS_STRING, Layer, col, either, has, holds, only, record, similarity
 from refcat.verify.features.place import JOURNAL_FORMS
 
 COMPARED_AUTHORS = 6
 _LONGEST_GIVEN_NAME = 12
 
 
-def _is_named(position: int) -> pl.Expr:
-    surname = record("spaced_surnames").list.get(position, null_on_oob=True)
-    return either(has(col("author_words"), surname), has(col("raw_words"), surname))
+def _is_named(spaced_surname: pl.Expr) -> pl.Expr:
+    return either(has(col("author_words"), spaced_surname), has(col("raw_words"), spaced_surname))
 
 
-_first_surname = record("surnames").list.first()
-_opening = pl.coalesce("author_words", "raw_words").str.head(40)
+_surname = record("first_surname")
+_other_surnames = (" " + record("surnames").list.get(n, null_on_oob=True) + " " for n in range(1, COMPARED_AUTHORS))
+_others_found = pl.sum_horizontal(holds(_is_named(surname)).cast(pl.Int8) for surname in _other_surnames)
+_is_just_the_surname = ~IS_STRING & holds(col("author_words") == _surname)
 
 FOUND: Layer = {
-    "_first_author_found": _is_named(0),
-    "_other_authors_found": pl.sum_horizontal(
-        holds(_is_named(position)).cast(pl.Int8) for position in range(1, COMPARED_AUTHORS)
-    ),
+    "_first_author_found": _is_named(_surname),
+    "_other_authors_found": only((record("author_count") > 1) & ~_is_just_the_surname, _others_found, pl.Int8),
 }
 
+_opening = pl.coalesce("author_words", "raw_words").str.head(40)
 _unfound = ~col("_first_author_found")
+
 _opens_with_journal = (col("raw_starts").str.starts_with(record(f"{form}_starts")) for form in JOURNAL_FORMS)
-_names_nobody = col("author_words").is_null() & (
-    col("raw").is_null() | holds(either(*_opens_with_journal, col("_letters_at") <= 3))
-)
+_opens_with_no_name = only(IS_STRING, either(*_opens_with_journal, col("_letters_at") <= 3))
+
 _name_score = similarity(
     fuzz.partial_ratio,
-    _opening.str.replace_all(" ", "", literal=True),
-    _first_surname,
-    _unfound & (_first_surname.str.len_bytes() >= 4),
+    text.view(_opening, text.letters),
+    _surname.str.strip_chars(),
+    _unfound & (_surname.str.len_bytes() >= 6),
 )
 # The catalog may have split a name elsewhere than the reference: C. Fritz Foley, Ahmed Hassan Awadallah.
-_other_word_of_name = has(record("first_name"), pl.when(_unfound).then(_opening).str.extract("( [a-z]{4,} )"))
+_other_word_of_name = only(_unfound, has(record("first_name"), _opening.str.extract(" [a-z]{4,} ", 0)))
 
 # The given name stands before the surname or just after it. In a string, only initials can be told from a title.
-_spaced_surname = record("spaced_surnames").list.first()
-_surname_at = _opening.str.find(_spaced_surname, literal=True)
-_after_surname = _opening.str.slice(_spaced_surname.str.len_bytes(), 3)
+_surname_at = _opening.str.find(_surname, literal=True)
+_after_surname = _opening.str.slice(_surname.str.len_bytes(), 3)
 _cited_initial = (
     pl.when(_surname_at.is_between(1, _LONGEST_GIVEN_NAME))
     .then(_opening.str.slice(1, 1))
     .when((_surname_at == 0) & (col("author_words").is_not_null() | (_after_surname.str.slice(1, 1) == " ")))
     .then(_after_surname.str.head(1))
 )
+_has_given_name = record("first_name") != _surname
+_other_initial = _has_given_name & (_cited_initial >= "a") & ~has(record("first_name"), " " + _cited_initial)
+# At the right volume and page, a namesake is too unlikely to look for.
+_may_be_namesake = col("_first_author_found") & ~holds(col("_first_page_found")) & ~_is_just_the_surname
 
 JUDGED: Layer = {
-    "initial_differs": holds(
-        col("_first_author_found") & (_cited_initial >= "a") & ~has(record("first_initials"), _cited_initial)
-    ),
-    "names_nobody": _names_nobody,
-    "authors_found": holds(col("_first_author_found")).cast(pl.Int8) + col("_other_authors_found"),
-    "first_author_same": pl.when(col("_first_author_found") | ~_names_nobody).then("_first_author_found"),
+    "names_nobody": col("author_words").is_null() & (~IS_STRING | holds(_opens_with_no_name)),
+    "authors_found": holds(col("_first_author_found")).cast(pl.Int8) + col("_other_authors_found").fill_null(0),
     "first_author_alike": holds(col("_first_author_found")) | holds(_name_score >= 80) | holds(_other_word_of_name),
+    "initial_differs": holds(only(_may_be_namesake, _other_initial)),
+}
+
+COMBINED: Layer = {
+    "first_author_same": pl.when(col("_first_author_found") | ~col("names_nobody")).then("_first_author_found"),
 }

@@ -3,7 +3,7 @@
 import polars as pl
 from rapidfuzz import fuzz
 
-from refcat.verify.evidence import Layer, among, col, either, has, holds, record, similarity
+from refcat.verify.evidence import IS_STRING, Layer, among, col, either, has, holds, only, record, similarity
 
 JOURNAL_FORMS = ("journal", "journal_abbrev", "journal_main")
 
@@ -41,10 +41,12 @@ FOUND: Layer = {
     "_number_found": either(col("page") == record("article_number"), _string_has_page(record("article_number"))),
     "_cited_page": pl.coalesce("page", "raw_range"),
     "journal_same": either(
-        *map(_field_is_journal, JOURNAL_FORMS),
-        *map(_string_has_journal, JOURNAL_FORMS),
-        col("journal") == _acronym,
-        has(col("raw_journal"), _acronym),
+        col("journal") == record("journal"),
+        only(
+            col("journal") != record("journal"),
+            either(*map(_field_is_journal, JOURNAL_FORMS), col("journal") == _acronym),
+        ),
+        only(IS_STRING, either(*map(_string_has_journal, JOURNAL_FORMS), has(col("raw_journal"), _acronym))),
     ),
 }
 
@@ -54,7 +56,10 @@ _string_ends_in_page = (
 )
 _cited_page = pl.coalesce("_cited_page", pl.when(_string_ends_in_page).then(_last_place))
 
-_worth_scoring = ~col("journal_same") & col("_first_page_found") & (record("container_letters").str.len_bytes() >= 6)
+_other_journal = ~col("journal_same") & col("journal").is_not_null()
+_worth_scoring = (
+    IS_STRING & ~col("journal_same") & col("_first_page_found") & (record("container_letters").str.len_bytes() >= 6)
+)
 _journal_score = similarity(fuzz.partial_ratio, col("raw_letters"), record("container_letters"), _worth_scoring)
 
 JUDGED: Layer = {
@@ -76,8 +81,13 @@ JUDGED: Layer = {
         _cited_page.is_between(record("page"), record("last_page")) | (col("raw_range_end") == record("last_page"))
     ),
     "journal_alike": holds(col("journal_same"))
-    | holds(has(col("journal_starts"), record("journal_starts")) | has(record("journal_starts"), col("journal_starts")))
-    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), ~col("journal_same")) >= 85)
+    | holds(
+        only(
+            _other_journal,
+            has(col("journal_starts"), record("journal_starts")) | has(record("journal_starts"), col("journal_starts")),
+        )
+    )
+    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), _other_journal) >= 85)
     | holds(_journal_score >= 85),
     "cites_article": (col("volume").is_not_null() & col("page").is_not_null())
     | holds(col("names_periodical") | col("raw_range").is_not_null() & (col("raw_places").list.len() >= 2)),

@@ -8,37 +8,39 @@ from rapidfuzz import fuzz, process
 
 from refcat.normalize import text
 from refcat.normalize.tokens import STOP_WORDS
-from refcat.verify.evidence import Layer, col, either, has, holds, record, similarity
+from refcat.verify.evidence import IS_STRING, Layer, col, either, has, holds, only, record, similarity
 
 FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
 
 # A main title of this many letters needs no subtitle to tell it from others.
 _TELLING_LETTERS = 30
 _MIN_SCORED_LETTERS = 10
+_LIGATURES = "f[fil]"  # text from a PDF often loses them
 
 
 def _words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr) -> pl.Expr:
     """How many content words of one text the other has nothing like. It tells a typo from another word."""
+    return only(when & normal.is_not_null(), pl.map_batches([normal, other], _count_lacking, pl.Int64), pl.Int64)
 
-    def count(columns: Sequence[pl.Series]) -> pl.Series:
-        rows = (columns[0].is_not_null() & columns[1].is_not_null()).arg_true()
-        mine, others = (column.gather(rows) for column in columns)
-        pairs = pl.DataFrame(
-            {"word": mine.str.extract_all("[a-z]+"), "spaced": text.words(others), "letters": text.letters(others)}
-        )
-        words = pairs.with_row_index("row").explode("word")
-        # A short word is like too many others, so it is sought with the end of the word before it.
-        before = pl.when(col("row") == col("row").shift(1), col("word").str.len_bytes() <= 5).then(
-            col("word").shift(1).str.tail(2)
-        )
-        words = words.with_columns(sought=pl.concat_str(before, "word", ignore_nulls=True)).filter(
-            col("word").str.len_bytes() >= 3, ~col("word").is_in(STOP_WORDS), ~has(col("spaced"), " " + col("word"))
-        )
-        scores = process.cpdist(words["sought"].to_list(), words["letters"].to_list(), scorer=fuzz.partial_ratio)
-        lacking = np.bincount(words["row"].to_numpy()[scores < 78], minlength=len(rows))
-        return pl.Series(dtype=pl.Int64).extend_constant(None, len(columns[0])).scatter(rows, lacking)
 
-    return pl.map_batches([pl.when(when).then(normal), other], count, pl.Int64)
+def _count_lacking(texts: Sequence[pl.Series]) -> pl.Series:
+    mine, other = texts[0], texts[1].fill_null(text.STOP)
+    word = col("word")
+    words = pl.DataFrame(
+        {"word": mine.str.extract_all("[a-z]+"), "spaced": text.words(other), "letters": text.letters(other)}
+    )
+    # A short word is like too many others, so it is sought with a little of its neighbour.
+    is_first = col("row").ne_missing(col("row").shift(1))
+    padded = pl.when(is_first).then(word + word.shift(-1).str.head(2)).otherwise(word.shift(1).str.tail(2) + word)
+    words = (
+        words.with_row_index("row").explode("word").with_columns(sought=pl.when(word.str.len_bytes() <= 5).then(padded))
+    )
+    unfound = words.filter(~word.is_in(STOP_WORDS), ~has(col("spaced"), " " + word + " "))
+    sought, letters = unfound.select(
+        part.str.replace_all(_LIGATURES, "") for part in (pl.coalesce("sought", word), col("letters"))
+    )
+    scores = process.cpdist(sought.to_list(), letters.to_list(), scorer=fuzz.partial_ratio)
+    return pl.Series(np.bincount(unfound["row"].to_numpy()[scores < 78], minlength=len(mine)))
 
 
 def _gap_after(form: str) -> pl.Expr:
@@ -52,9 +54,16 @@ def _gap_after_clean_start(form: str) -> pl.Expr:
     return pl.when(gaps.str.contains(r"(?:[.,$-]|[0-9] )(?:th |a | )?$") & ~follows_in).then(_gap_after(form))
 
 
-FOUND: Layer = {f"_{form}_at": col("raw_letters").str.find(record(form), literal=True) for form in FORMS}
+FOUND: Layer = {
+    f"_{form}_at": only(
+        IS_STRING & record(form).is_not_null(), col("raw_letters").str.find(record(form), literal=True), pl.UInt32
+    )
+    for form in FORMS
+}
 
-BOUNDED: Layer = {f"_{form}_ends": _gap_after_clean_start(form) for form in FORMS}
+BOUNDED: Layer = {
+    f"_{form}_ends": only(col(f"_{form}_at").is_not_null(), _gap_after_clean_start(form), pl.String) for form in FORMS
+}
 
 
 def _is_whole(form: str) -> pl.Expr:
@@ -95,13 +104,21 @@ _unsettled = ~col("title_same") & ~record("is_generic") & (_something_agrees | c
 SCORED: Layer = {
     "has_title": col("title").is_not_null() & ~col("title_is_container") | _string_has_title,
     "title_score": pl.max_horizontal(
-        *(similarity(fuzz.ratio, col("letters"), record(form), _unsettled) for form in (FULL, MAIN, ORIGINAL)),
+        *(
+            similarity(
+                fuzz.ratio,
+                col("letters"),
+                record(form),
+                _unsettled & col("letters").is_not_null() & record(form).is_not_null(),
+            )
+            for form in (FULL, MAIN, ORIGINAL)
+        ),
         *(
             similarity(
                 fuzz.partial_ratio,
                 col("raw_letters"),
                 record(form),
-                _unsettled & col("letters").is_null() & (record(form).str.len_bytes() >= letters),
+                _unsettled & IS_STRING & col("letters").is_null() & (record(form).str.len_bytes() >= letters),
             )
             for form, letters in ((FULL, _MIN_SCORED_LETTERS), (MAIN, _TELLING_LETTERS))
         ),
