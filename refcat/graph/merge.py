@@ -136,7 +136,11 @@ def _account(out: Output, fields: pl.Series, rows: pl.DataFrame) -> None:
     """Count each reference once, by the best of its rows. One that kept no row is a duplicate."""
     outcomes = (*STEPS, "unmatched", "self_loops", "duplicates")
     outcome = pl.when(_IS_SELF_LOOP).then(outcomes.index("self_loops")).otherwise(STEP_RANK)
-    kept = rows.select("reference", outcome=outcome.cast(pl.UInt8)).filter(rows["kept"]).drop_nulls()
+    kept = (
+        rows.select("reference", outcome=outcome.cast(pl.UInt8))
+        .filter(rows.select(col("kept") | _IS_SELF_LOOP).to_series())
+        .drop_nulls()
+    )
     best = np.full(len(fields), outcomes.index("duplicates"), np.uint8)
     np.minimum.at(best, kept["reference"].to_numpy(), kept["outcome"].to_numpy())
     counted = (fields.cast(pl.UInt32) * len(outcomes) + pl.Series(best)).value_counts()

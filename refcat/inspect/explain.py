@@ -12,7 +12,7 @@ from refcat.graph.matcher import Matcher
 from refcat.inspect import lookups
 from refcat.inspect.built import Built
 from refcat.inspect.evidence import candidate_lines, key_lines, shown
-from refcat.report.reasons import SENTENCES
+from refcat.verify.reasons import SENTENCES
 from refcat.report.terminal import printable
 from refcat.schema import REFERENCE, conform
 from refcat.web.links import explain_links

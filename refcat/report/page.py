@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from refcat.report.charts import year_chart
-from refcat.report.reasons import SENTENCES
+from refcat.verify.reasons import SENTENCES
 from refcat.report.tally import EXACT_REASONS
 
 

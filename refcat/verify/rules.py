@@ -105,8 +105,6 @@ RULES = (
          "Another volume and page, unless the same authors had this very title in another venue that year.",
          ~c.book, c.other_volume, c.other_page,
          ~(c.same_title & c.distinct_title & c.several_authors & c.same_year & ~c.journal)),
-    Rule("otherplace", DIFFERENT, DESCRIBED, "Another journal, another year, and another volume or page.",
-         ~c.book, c.other_journal, c.year_gap > 0, c.elsewhere, ~c.volume, ~c.page),
     Rule("followup", DIFFERENT, DESCRIBED, "A page or two elsewhere in the journal, as a letter that repeats a title is.",
          c.journal, c.other_page, record("last_page") - record("page") <= 1),
     Rule("shorttitle", AMBIGUOUS, DESCRIBED, "A title of one or two words, without the year or the journal to back it.",

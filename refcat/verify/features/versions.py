@@ -64,6 +64,9 @@ LAYER: Layer = {
     "same_authors": (own("surnames").list.sort() == record("surnames").list.sort()) & same("author_count"),
     "name_words_shared": _shared_words / _name_words(own).list.set_union(_name_words(record)).list.len(),
     "name_score": similarity(
-        fuzz.token_set_ratio, text.view(own("names"), text.words), text.view(record("names"), text.words), pl.lit(True)
+        fuzz.token_set_ratio,
+        text.view(own("names"), text.words),
+        text.view(record("names"), text.words),
+        both(lambda side: side("names").is_not_null()),
     ),
 }

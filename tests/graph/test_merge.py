@@ -1,0 +1,166 @@
+"""Several sources, repeats, self-loops and overrides, through the real DAG."""
+
+import pytest
+
+from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
+
+MOSS = "Seasonal growth of mosses on weathered basalt"
+RELEASES = [
+    release("s", "The citing paper", ["Sam Ode"], 2020, doi="10.5555/S", work_id="ws"),
+    release("spreprint", "The citing paper", ["Sam Ode"], 2019, ids={"arxiv": "1901.00001v1"}, work_id="ws"),
+    release("moss", MOSS, ["Kay Imre"], 2010, journal="Plant Notes", doi="10.5555/moss"),
+    release("mosspreprint", "Mosses on basalt through the seasons", ["Kay Imre"], 2009, work_id="wmoss"),
+    release("fern", "Ferns of the upper valley", ["Gus Tarn"], 2004, doi="10.5555/fern"),
+    release("tax", "Tax reform and household debt", ["Pia Zorn"], 2015, doi="10.5555/tax"),
+    release("twin", "Ferns again", ["Al Ash"], 1990, ids={"pmid": "77"}),
+]
+UNKNOWN = {"title": "A treatise on the flight of paper kites", "contrib_raw_names": ["Wu"], "year": 1931}
+QUOTED = 'Say "cheese" \\ \t\n ünï ☃ </script>'
+REFS = [
+    raw_ref("s", index=1, doi="10.5555/moss"),
+    raw_ref("s", index=2, **UNKNOWN),
+    raw_ref("s", index=3, doi="10.5555/s"),
+    raw_ref("s", index=4, arxiv_id="1901.00001"),
+    raw_ref("s", index=5, doi="10.5555/fern"),
+    raw_ref("s", "Ibid.", index=6),
+    raw_ref("s", "Ibid.", index=7),
+    raw_ref("s", "Tarn G. Ferns of the upper valley. 2004.", index=8),
+    raw_ref("s", "Imre K. Mosses on basalt through the seasons. 2009.", index=1, ref_source="grobid"),
+    raw_ref("s", "Wu, L. (1931). A treatise on the flight of paper kites. Canton.", index=2, ref_source="grobid"),
+    raw_ref("s", "Only in the PDF. Nowhere, 1999.", index=3, ref_source="grobid"),
+    raw_ref("odd", QUOTED, title=QUOTED, contrib_raw_names=[QUOTED, "Plain"], volume=QUOTED, year=1999)
+    | {"key": QUOTED},
+    raw_ref("odd", index=2),
+    raw_ref("torn", doi="10.5555/fern", pmid="77"),
+]
+
+
+def work(doi, indexed, references, **fields):
+    listed = [{"key": f"r{number}", "DOI": cited} for number, cited in enumerate(references)]
+    return {"DOI": doi, "type": "journal-article", "indexed": {"timestamp": indexed}, "reference": listed, **fields}
+
+
+CROSSREF = [
+    work("10.5555/NEW", 2000, ["10.5555/tax"], title=["The newer title"]),
+    work(
+        "10.5555/new",
+        1000,
+        ["10.5555/moss", "10.5555/fern"],
+        title=["The older title"],
+        issued={"date-parts": [[2021]]},
+    ),
+    work("10.5555/TAX", 1000, ["10.5555/new"]),
+]
+
+
+def build(folder, *options, **how):
+    inputs = {"releases": RELEASES, "refs": REFS, "crossref": CROSSREF}
+    named = [
+        part for name, lines in inputs.items() for part in (f"--{name}", write_lines(folder / f"{name}.jsonl", lines))
+    ]
+    return refcat("build", "--data-dir", folder / "out", *named, *options, **how)
+
+
+def rows_of(folder, source):
+    return [row for row in biblioref(folder / "out") if row["source_release_ident"] == source]
+
+
+def summary(rows):
+    return [
+        (row["_id"], row.get("target_release_ident"), row["match_reason"], row["match_provenances"]) for row in rows
+    ]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("merge")
+    build(folder)
+    return folder
+
+
+def test_each_reference_appears_once_and_remembers_its_sources(built):
+    assert summary(rows_of(built, "s")) == [
+        ("s_1", "moss", "doi", ["crossref", "grobid"]),  # the preprint and the article are one work
+        ("s_2", None, "nocandidate", ["crossref", "grobid"]),
+        ("s_3", None, "nocandidate", ["grobid"]),
+        ("s_5", "fern", "doi", ["crossref"]),  # exact before fuzzy
+        ("s_6", None, "nocandidate", ["crossref"]),
+        ("s_7", None, "nocandidate", ["crossref"]),
+    ]
+
+
+def test_every_reference_is_accounted_for(built):
+    counts = stats(built / "out")["references"]
+    wanted = {"in": 18, "linked": 4, "unmatched": 7, "duplicates": 5, "self_loops": 2, "rejected": 0}
+    assert {name: counts[name] for name in wanted} == wanted
+
+
+def test_the_newest_crossref_record_gives_the_list_and_fatcat_the_idents(built):
+    assert summary(rows_of(built, "doi:10.5555/new")) == [("doi:10.5555/new_1", "tax", "doi", ["crossref"])]
+    (edge,) = rows_of(built, "tax")
+    assert (edge["source_work_ident"], edge["target_release_ident"]) == ("wtax", "doi:10.5555/new")
+    cited = refcat("refs-out", "tax", "--data-dir", built / "out").stdout
+    assert "The newer title" in cited
+    assert "2021" in cited
+
+
+def test_an_unmatched_row_keeps_its_text_exactly(built):
+    quoted, empty = rows_of(built, "odd")
+    assert (quoted["target_unstructured"], quoted["ref_key"]) == (QUOTED, QUOTED)
+    authors = [{"name": QUOTED}, {"name": "Plain"}]
+    assert quoted["target_csl"] == {
+        "author": authors,
+        "issued": {"date-parts": [[1999]]},
+        "title": QUOTED,
+        "volume": QUOTED,
+    }
+    assert (empty["match_reason"], empty["target_csl"]) == ("toosparse", {})
+    assert not any(value is None for row in biblioref(built / "out") for value in row.values())
+
+
+def test_identifiers_of_different_works_link_to_neither(built):
+    (row,) = rows_of(built, "torn")
+    assert (row["match_status"], row["match_reason"]) == ("unmatched", "identifierconflict")
+    assert row["match_conflict"] == "doi:10.5555/fern identifierconflict; pmid:77 identifierconflict"
+
+
+def test_a_file_given_twice_adds_only_duplicates(built, tmp_path):
+    build(tmp_path, "--refs", write_lines(tmp_path / "copy.jsonl", REFS))
+    assert biblioref(tmp_path / "out") == biblioref(built / "out")
+
+
+def test_overrides_force_and_forbid(tmp_path):
+    overrides = tmp_path / "overrides.csv"
+    overrides.write_text(
+        "\ufeffOur corrections\r\n\r\nAction;Source;Target;Ref index;Note\r\n"
+        "FORBID;https://doi.org/10.5555/S;10.5555/fern;;wrong\r\n"
+        "force;s;tax;2;\r\n"
+        "force;s;mosspreprint;;\r\n"
+        "force;odd;10.5555/moss;;\r\n"
+        "forbid;s;10.5555/gone;;\r\n"
+    )
+    build(tmp_path, "--overrides", overrides)
+    found = {row["_id"]: (row.get("target_release_ident"), row["match_reason"]) for row in biblioref(tmp_path / "out")}
+    assert found["s_1"] == ("moss", "override")
+    assert found["s_2"] == ("tax", "override")
+    assert found["s_5"] == found["s_8"] == (None, "override")
+    assert found["odd_0"] == ("moss", "override")
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("allow,s,tax", "line 2: the action is 'allow'"),
+        ("force,s,", "line 2: no target"),
+        ("force,s,10.5555/gone", "line 2: 10.5555/gone is not in the catalog"),
+        ("force,s,spreprint", "line 2: s and spreprint are one work"),
+        ("forbid,s,tax\nforce,s,10.5555/tax", "line 3: the link from s to 10.5555/tax is both forced and forbidden"),
+    ],
+)
+def test_a_bad_override_fails_the_build_by_its_line(built, lines, message):
+    overrides = built / "bad.csv"
+    overrides.write_text(f"action,source,target\n{lines}\n")
+    failed = build(built, "--overrides", overrides, check=False)
+    assert failed.returncode == 1
+    assert f"bad.csv: {message}" in failed.stderr
+    assert "Traceback" not in failed.stderr

@@ -1,0 +1,60 @@
+"""Precision and recall on labelled suites, and the links of a real corpus."""
+
+import csv
+
+import polars as pl
+import pytest
+
+from tests.support import biblioref, refcat, stats
+
+
+@pytest.mark.parametrize("suite", ["journals", "computing", "styles", "pdf"])
+def test_precision_and_recall(shared, tmp_path, suite):
+    folder = shared / "eval" / suite
+    refcat(
+        "build",
+        "--data-dir",
+        tmp_path,
+        "--releases",
+        folder / "releases.jsonl.zst",
+        "--refs",
+        folder / "refs.jsonl.zst",
+    )
+    with (folder / "truth.tsv").open(newline="") as file:
+        truth = {case["source"]: case["targets"].split() for case in csv.DictReader(file, delimiter="\t")}
+    links = [
+        (row["source_release_ident"], row["target_release_ident"])
+        for row in biblioref(tmp_path)
+        if "target_release_ident" in row
+    ]
+    right = len({source for source, target in links if target in truth[source]})
+    precision, recall = 100 * right / len(links), 100 * right / sum(map(bool, truth.values()))
+    assert precision >= 99.7
+    assert recall >= 98.5
+    scores = refcat("evaluate", "--data-dir", tmp_path, "--truth", folder / "truth.tsv").stdout.splitlines()
+    assert next(line for line in scores if line.startswith("all ")).split()[4:6] == [
+        f"{precision:.2f}",
+        f"{recall:.2f}",
+    ]
+
+
+def test_the_corpus_and_the_same_works_from_crossref(shared, tmp_path):
+    def build(*more):
+        refcat(
+            "build", "--data-dir", tmp_path, "--releases", shared / "corpus" / "release_export_expanded.json.gz", *more
+        )
+        edges = pl.read_parquet(tmp_path / "current" / "edges" / "*.parquet").drop_nulls("target_release_ident")
+        return edges, stats(tmp_path)["rows"]["total"]
+
+    edges, rows = build()
+    by_doi = edges.filter(pl.col("match_reason") == "doi").height
+    assert by_doi >= 119_387
+    assert edges.height - by_doi >= 230_000
+
+    again, more_rows = build("--crossref", shared / "corpus" / "crossref-works.jsonl.zst")
+    links, links_again = (
+        set(each.select("source_release_ident", "target_release_ident").rows()) for each in (edges, again)
+    )
+    assert len(links ^ links_again) < 0.005 * len(links)
+    assert abs(more_rows - rows) < 0.01 * rows
+    assert (again["match_provenances"].list.len() == 2).mean() > 0.99
