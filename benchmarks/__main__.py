@@ -23,10 +23,11 @@ def main() -> int:
     except (BenchmarkError, OSError) as error:
         print(f"benchmarks: {error}", file=sys.stderr)
         return 1
-    print(*result.blocks, *[described] * (options.command is not projection), sep="\n\n")
     if options.json:
         data = {"machine": described, "cores": machine.cores(), "failures": result.failures, **result.data}
         options.json.write_text(json.dumps(data, indent=1, default=_plain) + "\n")
+    blocks = result.blocks if "machine" in result.data else [*result.blocks, described]
+    print(*blocks, sep="\n\n")
     for failure in result.failures:
         print(f"FAILED: {failure}", file=sys.stderr)
     return 1 if result.failures else 0

@@ -36,7 +36,14 @@ def run(options: Namespace, scratch: Path) -> Result:
         builds.append(built)
     exponent = math.log(builds[1].usage.files / builds[0].usage.files, _STEP)
     checks["files grow faster than partitions"] = exponent <= _NEARLY_LINEAR
-    columns = ("`--partition-rows`", "Partitions", "Files", "Files per partition", *USAGE_COLUMNS, "Rows as by default")
+    columns = (
+        "`--partition-rows`",
+        "Partitions, about",
+        "Files",
+        "Files per partition",
+        *USAGE_COLUMNS,
+        "Rows as by default",
+    )
     summary = (
         f"{default.references:,} references, under `ulimit -n {options.open_files}`. A default build writes "
         f"{default.usage.files:,} files. Files grow with partitions to the power {exponent:.2f}."

@@ -26,7 +26,9 @@ CODE_LETTERS = 4
 
 _BASE32 = "abcdefghijklmnopqrstuvwxyz234567"
 _CONSONANTS = "bcdfghjklmnpqrstvwxz"
-_NUMBER_BANDS = (2, 10, 30, 60, 100, 200, 400, 700, 1000, 1400, 1800)
+_BELOW_YEARS = (2, 10, 30, 60, 100, 200, 400, 700, 1000, 1400, 1800)
+_ABOVE_YEARS = (2030, 2500, 3000, 5000, 10_000)
+_NUMBER_BANDS = [range(*band) for bounds in (_BELOW_YEARS, _ABOVE_YEARS) for band in itertools.pairwise(bounds)]
 _SURNAME_BAND = 200
 _KEPT_SHARE = 0.75
 _SHARED_CIPHERS = 3
@@ -48,7 +50,7 @@ class Dialect:
         self._copy = copy
         self._vocabulary = vocabulary
         self._own_cipher = _cipher(chance)
-        self._numbers = _shuffled(chance, itertools.starmap(range, itertools.pairwise(_NUMBER_BANDS)))
+        self._numbers = _shuffled(chance, _NUMBER_BANDS)
         self._surnames = _shuffled(
             chance, (names[at : at + _SURNAME_BAND] for at in range(0, len(names), _SURNAME_BAND))
         )

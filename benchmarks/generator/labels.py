@@ -1,6 +1,7 @@
 """What the corpus itself says of its references' targets. Nothing here uses refcat."""
 
 import functools
+import html
 import re
 from typing import Any
 
@@ -24,6 +25,7 @@ class Works:
         self.of_records: list[int] = []
         self._by_identity: dict[tuple[Any, ...], int] = {}
         self._by_doi: dict[str, int] = {}
+        self._doi_letters: set[str] = set()
         self._by_place: dict[tuple[Any, ...], set[tuple[str, int]]] = {}
 
     def add(self, release: Json) -> None:
@@ -38,6 +40,7 @@ class Works:
         self._by_identity.update(dict.fromkeys(identities, work))
         if doi := (release.get("ext_ids") or {}).get("doi"):
             self._by_doi[doi.lower()] = work
+            self._doi_letters.add(_letters(doi))
         container = release.get("container") or {}
         for journal in (container.get("name"), (container.get("extra") or {}).get("abbrev")):
             if all(place := (_letters(journal), volume, page, year)):
@@ -46,10 +49,12 @@ class Works:
     def target(self, reference: Json) -> int:
         extra = reference.get("extra") or {}
         if doi := extra.get("doi"):
-            return self._by_doi.get(doi.lower(), UNKNOWN if is_described(reference) else NO_LINK)
+            is_damaged = _letters(html.unescape(doi)) in self._doi_letters
+            return self._by_doi.get(doi.lower(), UNKNOWN if is_damaged or is_described(reference) else NO_LINK)
         journal, page = _letters(reference.get("container_name")), _first_page(reference.get("locator"))
         there = self._by_place.get((journal, extra.get("volume"), page, reference.get("year")), ())
-        if len(there) != 1:
+        # Some publishers deposit one reference's fields beside another's string.
+        if len(there) != 1 or not page or page not in (extra.get("unstructured") or page):
             return UNKNOWN
         ((surname, work),) = there
         return work if surname and surname in _letters((extra.get("authors") or [""])[0]) else UNKNOWN
