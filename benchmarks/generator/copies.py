@@ -1,7 +1,6 @@
 """Writes the copies of a template, and their answers. The heavy steps release the GIL, so threads share them."""
 
 import functools
-import gzip
 import itertools
 import os
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from isal import igzip
 
 from .dialect import Dialect
 from .labels import NO_LINK, UNKNOWN
@@ -22,7 +22,7 @@ _ABSENT_SHARE = 0.02  # cite a copy that is not in the catalog
 _CITED_COPIES = 12  # share the rest
 _WITHHELD_SHARE = 0.03  # of the works without references are left out of each copy
 _MEMBER_SEGMENTS = 50_000
-_GZIP_LEVEL = 6  # as in a real dump
+_GZIP_LEVEL = 2  # zlib would pack an eighth tighter, and more than double the time of a copy
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Copier:
         """Write a copy's answers, and return its gzip members."""
         cited, choices = self._cited_copies(copy)
         self._answers(copy, cited, choices).write_parquet(self.generated.answers(copy))
-        return [gzip.compress(text, _GZIP_LEVEL, mtime=0) for text in self._texts(copy, cited, choices)]
+        return [igzip.compress(text, _GZIP_LEVEL, mtime=0) for text in self._texts(copy, cited, choices)]
 
     def _cited_copies(self, copy: int) -> tuple[list[int], np.ndarray]:
         """The copies that this one cites, and which of them each segment is spelled for."""
