@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import luigi
+from luigi.parameter import ParameterVisibility
 
 from refcat.engine import lock
 from refcat.engine.cluster import ClusterPool
@@ -53,12 +54,17 @@ def _run(started: str, settings: Settings) -> Run:
 class RefcatTask(SettingsTask):
     # In a task's identity, so that the scheduler's memory of a failed or killed run never holds up the next.
     started = luigi.Parameter(default="", description="set by refcat: tells one run's tasks from another's")
-    month = luigi.Parameter(default="", significant=False, description="set by Monthly: whose dumps to use")
+    month = luigi.Parameter(
+        default="", significant=False, visibility=ParameterVisibility.HIDDEN, description="set by Monthly"
+    )
 
     @classmethod
     def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         started = kwargs.get("started") or f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}"
-        return super().get_param_values(params, args, {**kwargs, "started": started})
+        try:
+            return super().get_param_values(params, args, {**kwargs, "started": started})
+        except ValueError as error:  # Luigi's own message would list every setting, with any password
+            raise RefcatError(f"luigi.cfg: {error.__cause__}") from None
 
     @functools.cached_property
     def settings(self) -> Settings:

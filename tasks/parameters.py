@@ -9,7 +9,7 @@ import luigi
 from luigi.parameter import ParameterVisibility
 
 from refcat.errors import RefcatError
-from refcat.settings import Settings, option
+from refcat.settings import Settings
 
 SECTION = "refcat"
 
@@ -58,8 +58,8 @@ class _Explained:
         try:
             return super().parse(text)  # type: ignore[misc]
         except ValueError:
-            name, wanted = self.setting.name, _WANTED[type(self.setting.default)]
-            raise RefcatError(f"{option(name)} ({name} in luigi.cfg) must be {wanted}, not {text!r}") from None
+            wanted = _WANTED[type(self.setting.default)]
+            raise RefcatError(f"{self.setting.name} must be {wanted}, not {text!r}") from None
 
 
 def check_option_names() -> None:

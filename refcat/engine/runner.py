@@ -121,6 +121,7 @@ class _Batch:
         while len(self.running) > at_most:
             done, _ = wait([future for _, future in self.running.values()], _CHECK_SECONDS, FIRST_COMPLETED)
             if not done:
+                self._report()
                 self.runner.pool.check()
             try:
                 for unit in [unit for unit, (_, future) in self.running.items() if future in done]:

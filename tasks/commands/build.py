@@ -1,10 +1,7 @@
 """`refcat build`: run the DAG, and say what came of it."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
-
-import luigi
 
 from refcat.report.summary import summary_lines
 from refcat.snapshot.layout import CURRENT
@@ -25,13 +22,12 @@ def add_parser(commands: Any) -> None:
 
 
 def build(kind: type[Build | Monthly] = Build, **parameters: Any) -> None:
-    before = None
-    with contextlib.suppress(ValueError, luigi.parameter.ParameterException):  # `launch` explains these
-        trial = Build(**parameters)
-        if trial.obstacle:
-            raise trial.obstacle
-        before = (trial.this_run.data_dir / CURRENT).resolve()
-    data_dir = Path(launch(kind, **parameters).data_dir).expanduser()
+    task = kind(**parameters)
+    if obstacle := task.sibling(Build).obstacle:
+        raise obstacle
+    data_dir = Path(task.data_dir).expanduser()
+    before = (data_dir / CURRENT).resolve()
+    launch(kind, **parameters, started=task.started)
     if (data_dir / CURRENT).resolve() == before:
         print("Nothing has changed, so there is no new snapshot.")
     print_summary(data_dir)

@@ -1,0 +1,92 @@
+"""The shuffle, the look-up and the packing of chunks."""
+
+import itertools
+from collections import Counter
+
+import polars as pl
+import pytest
+
+from refcat.engine.chunks import pack
+from refcat.engine.lookup import look_up, select, write_request, write_table
+from refcat.engine.shuffle import FAN_OUT, split
+from refcat.errors import RefcatError
+from refcat.storage import BUCKETS, Part
+
+
+def keys_of(numbers):
+    return pl.Series("key", numbers, pl.UInt64).hash()
+
+
+def write_rows(out, numbers):
+    write_table(out, "table", pl.DataFrame({"key": keys_of(numbers), "number": numbers}))
+
+
+def ask(out, numbers):
+    write_request(out, "request", keys_of(numbers))
+
+
+def answer(out, lookup, position, forbidden):
+    if (forbidden / str(position)).exists():
+        raise RefcatError("not yet")
+    out.write("found", lookup.read("number"))
+
+
+def test_hundreds_of_partitions_get_every_row_once_without_each_opening_every_file(runner):
+    run, files, count = runner(), 3 * FAN_OUT, 300
+    parts = run.map(write_rows, [(list(range(first, 9600, files)),) for first in range(files)])["table"]
+    partitions = split(run, parts, count)
+    assert (len(partitions), partitions[0].start, partitions[-1].stop) == (count, 0, BUCKETS)
+    assert all(left.stop == right.start for left, right in itertools.pairwise(partitions))
+    assert sorted(pl.concat(partition.read("number") for partition in partitions)["number"]) == list(range(9600))
+    readers = Counter(part for partition in partitions for part in partition.parts)
+    assert max(readers.values()) <= FAN_OUT and len(readers) <= files
+
+
+WANTED = [[], [5, 5, 7], [10**6], list(range(0, 3000, 7)), [7, 2999, 3000], *([number] for number in range(8))]
+EXPECTED = [sorted([number for number in set(numbers) if number < 3000] + [7] * (7 in numbers)) for numbers in WANTED]
+
+
+@pytest.fixture
+def table(runner):
+    """The numbers below 3000, and 7 twice."""
+    return runner("Table").map(write_rows, [(list(range(1000)),), (list(range(1000, 3000)),), ([7],)])["table"]
+
+
+@pytest.fixture
+def find(runner, table, tmp_path):
+    requests = runner("Ask").map(ask, [(numbers,) for numbers in WANTED])["request"]
+    calls = [(position, tmp_path) for position in range(len(WANTED))]
+    return lambda run: [sorted(part.read()["number"]) for part in look_up(run, answer, table, requests, calls)["found"]]
+
+
+def test_a_look_up_by_join_equals_a_direct_one(runner, find):
+    direct, joined = runner("Direct"), runner("Joined", partition_rows=20)
+    assert find(direct) == find(joined) == EXPECTED
+    assert joined.usage.units_run > direct.usage.units_run == len(WANTED)
+
+
+def test_a_resumed_look_up_does_not_join_again(runner, find, tmp_path):
+    (last := tmp_path / str(len(WANTED) - 1)).touch()
+    with pytest.raises(RefcatError):
+        find(runner(partition_rows=20))
+    last.unlink()
+    resumed = runner(partition_rows=20)
+    assert find(resumed) == EXPECTED
+    assert all((unit / "found-0.parquet").exists() for unit in resumed.made) and 0 < len(resumed.made) < len(WANTED)
+
+
+def test_a_few_keys_are_selected(table):
+    assert sorted(select(table, keys_of([7, 2500, 10**6]))["number"]) == [7, 7, 2500]
+
+
+def part(name, rows):
+    return Part(f"/work/Read/{name}/references-0.parquet", rows, rows, 0, BUCKETS, rows, 0, 0)
+
+
+def test_chunks_hold_every_row_once_and_a_new_part_alters_few_of_them():
+    parts = [part(number, 1 + number % 9) for number in range(500)] + [part("large", 1001), part("large", 1001)]
+    chunks = pack([parts], 100)
+    sizes = [min(chunk.length or 100, sum(part.rows for part in chunk.parts) - chunk.offset) for chunk in chunks]
+    assert sum(sizes) == sum(part.rows for part in parts) and max(sizes) <= 130
+    assert len(set(chunks)) == len(chunks)
+    assert len(set(chunks) - set(pack([[*parts, part("new", 5)]], 100))) <= 1

@@ -1,0 +1,59 @@
+import os
+import shutil
+from collections import Counter
+
+import polars as pl
+
+from refcat.engine import cache
+from refcat.storage import Output, stable_bucket
+
+
+def buckets(texts):
+    return pl.DataFrame({"text": texts}).select(stable_bucket(pl.col("text"))).to_series().to_list()
+
+
+def test_stable_buckets_never_change_since_published_snapshots_are_read_by_them():
+    pinned = {
+        "": 44932,
+        "a": 53163,
+        "457pgeunrvkrf2vzwepyecrwgm": 25026,
+        "doi:10.1000/xyz123": 27648,
+        "en:Tide pool": 28420,
+        "de:Gezeitentümpel": 13160,
+        "x" * 40 + "tail": 46620,
+    }
+    assert buckets(list(pinned)) == list(pinned.values())
+
+
+def test_names_that_differ_in_a_digit_are_spread_evenly():
+    sizes = Counter(bucket >> 10 for bucket in buckets([f"doi:10.1000/{number}" for number in range(64_000)]))
+    assert len(sizes) == 64 and max(sizes.values()) < 1200
+
+
+def written(work_dir):
+    folder = work_dir / "Stage" / ("a" * 24)
+    folder.mkdir(parents=True)
+    out = Output(folder, folder.name)
+    out.write_bytes("text", b"whole", ".txt")
+    cache.save(out.product, folder / cache.UNIT_RECORD, work_dir)
+    return out.product["text"][0], folder.relative_to(work_dir) / cache.UNIT_RECORD
+
+
+def test_a_part_is_intact_after_touch_but_not_after_a_change(tmp_path):
+    part, _ = written(tmp_path)
+    while os.stat(part.path).st_ctime_ns == part.changed_ns:  # noqa: PTH116
+        os.utime(part.path)
+    assert part.intact()
+    (tmp_path / part.path).write_bytes(b"whale")
+    assert not part.intact()
+    (tmp_path / part.path).unlink()
+    assert not part.intact()
+
+
+def test_a_copied_cache_is_whole_and_learns_the_new_times_of_its_files(tmp_path):
+    _, record = written(tmp_path / "old")
+    moved = shutil.copytree(tmp_path / "old", tmp_path / "new")
+    shutil.rmtree(tmp_path / "old")
+    assert cache.confirm(moved / record, moved)
+    [part] = cache.load(moved / record, moved)["text"]
+    assert part.changed_ns == (moved / part.path).stat().st_ctime_ns

@@ -1,0 +1,238 @@
+"""After each mishap `current` is whole, and the next run gives the rows of a clean one."""
+
+import contextlib
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.operations.support import (
+    FORKING_BUILD,
+    REFCAT_BUILD,
+    failed,
+    files_in,
+    group_of,
+    kill_group,
+    stages_run,
+    started,
+    succeeded,
+    wait_for,
+)
+
+with_and_without_forks = pytest.mark.parametrize("command", [REFCAT_BUILD, FORKING_BUILD], ids=["refcat", "luigi"])
+
+
+def leftovers(site):
+    return list(site.data.rglob("*.partial"))
+
+
+def begun(site, stages):
+    return {stage for stage in stages if any((site.work / stage).glob("*/"))}
+
+
+def test_the_whole_run_is_killed_in_every_stage(behind, clean):
+    shutil.rmtree(behind.work)
+    before, markers = behind.current(), clean.markers()
+    spared, finished_units = set(markers), {}
+    while spared:
+        with behind.start() as process:
+            wait_for(lambda: begun(behind, spared) or process.poll() is not None, pause=0.0005)
+            assert process.poll() in (None, 0), process.communicate()
+            kill_group(process)
+        for stage in begun(behind, spared):
+            if (behind.work / stage / markers[stage]).exists():  # too late, so once more
+                shutil.rmtree(behind.work / stage)
+            else:
+                spared.remove(stage)
+                finished_units[stage] = len(behind.units(stage))
+        assert behind.current() == before or behind.rows() == clean.rows()
+    behind.build()
+    assert behind.rows() == clean.rows() and not leftovers(behind)
+    assert all(behind.usage(stage)[1] >= count for stage, count in finished_units.items())
+
+
+def test_the_run_is_killed_while_it_publishes(behind, clean):
+    before = behind.current()
+    with behind.start() as process:
+        wait_for(lambda: len(os.listdir(behind.data / "snapshots")) > 1, pause=0.0005)  # noqa: PTH208
+        kill_group(process)
+    assert behind.current() == before or behind.rows() == clean.rows()
+    assert stages_run(behind.build()) <= {"Build"}
+    assert behind.rows() == clean.rows() and not leftovers(behind)
+    assert len(list((behind.data / "snapshots").iterdir())) == 2
+
+
+@with_and_without_forks
+def test_a_killed_main_process_takes_its_workers_along_and_loses_no_finished_partition(behind, clean, command):
+    with behind.held(command) as process:
+        process.kill()
+        wait_for(lambda: not group_of(process))
+    behind.build()
+    assert behind.rows() == clean.rows()
+    assert behind.usage("KeyReferences")[1] == 1
+
+
+@with_and_without_forks
+def test_a_killed_worker_is_replaced(behind, clean, command):
+    with behind.held(command, processes=2) as process:
+        os.kill(behind.waiting()[0], signal.SIGKILL)
+        behind.open_gate()
+        assert "A worker was lost" in succeeded(process)
+    assert behind.rows() == clean.rows() and not leftovers(behind)
+
+
+def test_workers_that_are_killed_again_and_again_fail_the_run(behind):
+    killed = set()
+    with behind.held() as process:
+        while wait_for(lambda: set(behind.waiting()) - killed or process.poll() is not None) is not True:
+            [worker] = set(behind.waiting()) - killed
+            killed.add(worker)
+            os.kill(worker, signal.SIGKILL)
+        assert "lower --memory or --workers" in failed(process)
+    assert {file.name.partition(" ")[2] for file in behind.gate.glob("*.waiting")} == {"with 1 threads.waiting"}
+
+
+@contextlib.contextmanager
+def small_disk(folder, size):
+    folder.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder], capture_output=True).returncode:
+        pytest.skip("this user may not mount a tmpfs")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_a_disk_that_is_full_again_and_again(behind, clean):
+    kept = behind.data.rename(behind.folder / "kept")
+    with small_disk(behind.data, "32m"):
+        shutil.copytree(kept, behind.data, symlinks=True, dirs_exist_ok=True)
+        before, ballast = behind.current(), behind.data / "ballast"
+        ballast.write_bytes(bytes(shutil.disk_usage(behind.data).free))
+        failures = []
+        while True:
+            with behind.start() as process:
+                log = process.communicate()[1]
+            if process.returncode == 0:
+                break
+            assert "No space left on device" in log and "Traceback" not in log, log
+            assert behind.current() == before or behind.rows() == clean.rows()
+            assert not leftovers(behind)
+            failures.append(log)
+            os.truncate(ballast, ballast.stat().st_size - 400_000)
+        assert behind.rows() == clean.rows()
+    assert len(failures) >= 3
+    finished = [stage for log in failures for stage in stages_run(log)]
+    assert finished and len(finished) == len(set(finished))
+
+
+def test_a_limit_on_the_size_of_files(behind, clean):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    before = behind.current()
+    with started(
+        *REFCAT_BUILD, *behind.options(), cwd=behind.folder, env=behind.environment, preexec_fn=limit
+    ) as process:
+        assert "File too large" in failed(process)
+    assert behind.current() == before
+    behind.build()
+    assert behind.rows() == clean.rows()
+
+
+def spoil(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    path.write_bytes(data)
+
+
+def test_deleted_and_damaged_intermediate_files_are_rebuilt(built, clean):
+    def file_of(stage):
+        return min((built.work / stage).glob("*/*.parquet"))
+
+    before = built.current()
+    file_of("ReadWikipedia").unlink()
+    spoil(file_of("MatchDoi"))
+    os.truncate(file_of("IndexKeys"), 10)
+    (built.work / "KeyReferences" / built.markers()["KeyReferences"]).write_text('{"parts": ')
+    ran = stages_run(built.build())
+    assert ran >= {"ReadWikipedia", "MatchDoi", "IndexKeys", "KeyReferences"}
+    assert not ran & {"ReadReleases", "BuildCatalog", "MatchPmid"}
+    assert built.usage("MatchDoi")[0] == 1 and built.current() == before
+    built.build(licence="CC-BY-4.0")
+    assert built.rows() == clean.rows()
+
+
+def test_a_lost_stage_is_rebuilt_with_other_partitions(built, clean):
+    for stage in ("ReadReleases", "CleanReferences", "VerifyCandidates"):
+        shutil.rmtree(built.work / stage)
+    built.build(partition_rows=60, licence="CC-BY-4.0")
+    assert built.rows() == clean.rows()
+
+
+def test_an_intermediate_file_is_damaged_during_the_run(behind, clean):
+    with behind.held() as process:
+        for path in (behind.work / "CleanReferences").glob("*/pieces-0.parquet"):
+            os.truncate(path, 100)
+        behind.open_gate()
+        assert "files of CleanReferences were deleted or damaged during the build: run again" in failed(process)
+    behind.build()
+    assert behind.rows() == clean.rows()
+
+
+def test_an_input_that_changes_before_it_is_read_fails_the_run(behind, clean):
+    path = behind.inputs / "refs.jsonl"
+    whole = path.read_text()
+    path.write_text(whole[: len(whole) // 2])
+    memo = behind.work / "ReadRefs/hashes.json"
+    # A pipe in the place of a marker holds the run between hashing its inputs and reading them.
+    marker = behind.work / "ReadCaptures" / behind.markers()["ReadCaptures"]
+    marker.unlink()
+    os.mkfifo(marker)
+    with behind.start() as process:
+        with marker.open("w"):
+            assert str(path) in json.loads(memo.read_text())
+            path.write_text(whole)
+            marker.unlink()
+        assert f"{path} changed during the build" in failed(process)
+    behind.build()
+    assert behind.rows() == clean.rows()
+
+
+def test_an_input_that_changes_after_it_was_read_is_for_the_next_run(behind, clean):
+    with behind.held() as process:
+        with (behind.inputs / "refs.jsonl").open("a") as refs:
+            refs.write('{"release_ident": "late", "biblio": {"unstructured": "A late arrival"}}\n')
+        behind.open_gate()
+        succeeded(process)
+    assert behind.rows() == clean.rows()
+    behind.build()
+    assert len(behind.rows()) == len(clean.rows()) + 1
+
+
+def test_failed_and_refused_builds_do_not_pile_up_and_no_file_of_the_user_is_deleted(built, clean):
+    [unit] = built.units("ReadRefs")
+    theirs = [folder / "notes-0.parquet" for folder in (built.data, built.work, unit.parent, unit)]
+    theirs += [unit.parent / "notes.json", unit.parent / "mine.partial/notes", built.data / "snapshots/.my.partial/a"]
+    for path in theirs:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("{}")
+    refs = built.inputs / "refs.jsonl"
+    lines, sizes = refs.read_text().splitlines(keepends=True), []
+    for month in range(3):
+        refs.write_text("".join(lines[month : month + 3]))
+        assert "not published" in built.fail(max_shrink=0.01)
+        refs.write_text("".join(lines[month:]) + "no reference\n" * 30)
+        assert "can't be read" in built.fail()
+        sizes.append(len(files_in(built.data)))
+    assert sizes[2] <= sizes[1] <= sizes[0] + 10
+    assert len(built.units("ReadRefs")) == 3  # the published one, the refused one and the failed one
+
+    refs.write_text("".join(lines) + "\n")
+    built.build()
+    assert all(path.exists() for path in theirs)
+    assert len(set(files_in(built.work)) - set(theirs)) == len(files_in(clean.work))
