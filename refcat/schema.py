@@ -99,7 +99,7 @@ _ROW = {
     "ref_key": TEXT,
     "ref_locator": TEXT,
     "match_provenance": TEXT,
-    "match_provenances": TEXTS,  # every source that lists the reference
+    "match_provenances": TEXTS,  # every source that lists the reference; on an unmatched row, only if several do
     "match_status": TEXT,
     "match_reason": TEXT,
     "match_conflict": TEXT,

@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_YEAR, numbers, tokenize
+from refcat.normalize import text
+from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
 
 # In a string, any of the first few names may be the first author's surname, and any of the last numbers a volume.
 _LEADING_NAMES = 3
+_OPENING = 48
 _LAST_NUMBERS = 7
 
 
@@ -34,9 +36,8 @@ def _content(normal: pl.Series) -> pl.DataFrame:
     return tokenize(normal).filter(IS_CONTENT).select("row", "word")
 
 
-def _last_initial(normal: pl.Series) -> pl.DataFrame:
-    last = tokenize(normal).filter(pl.col("row").ne_missing(pl.col("row").shift(-1)))
-    return last.select("row", initial=pl.col("word") % 256)
+def _last_initial(normal: pl.Expr) -> pl.Expr:
+    return text.per_distinct(normal, lambda name: name.str.extract(r"([a-z])[a-z]*[^a-z]*$")).cast(pl.Binary).bin.get(0)
 
 
 class RecordClues:
@@ -68,7 +69,10 @@ class RecordClues:
         """`volume` and `page`, either of which may be null, and the `initial` of the journal's last word."""
         numbered = self.frame.filter(pl.col("article_number").is_not_null())
         places = [self.frame.select("row", "volume", "page"), numbered.select("row", "volume", page="article_number")]
-        initials = [_last_initial(self.frame[name]) for name in ("journal", "journal_abbrev", "journal_main")]
+        initials = [
+            self.frame.select("row", initial=_last_initial(pl.col(name))).drop_nulls()
+            for name in ("journal", "journal_abbrev", "journal_main")
+        ]
         return pl.concat(places).join(pl.concat(initials).unique(), on="row", how="left")
 
 
@@ -96,29 +100,30 @@ class ReferenceClues:
         return _content(self.titles)
 
     @cached_property
-    def words(self) -> pl.DataFrame:
-        """`word`, in order, of all text that may hold the title."""
-        return pl.concat([self.title_words, self._raw.filter(IS_CONTENT).select("row", "word")])
+    def string_words(self) -> pl.DataFrame:
+        return self._raw.filter(IS_CONTENT).select("row", "word")
 
     @cached_property
     def names(self) -> pl.DataFrame:
-        is_name = IS_NAME | (pl.col("length") == 2) & (pl.col("word") % 256 > ord("9")) & (position() == 0)  # Du, Le
-        leading = [
-            tokens.filter(is_name).filter(position() < _LEADING_NAMES).select("row", name="word")
-            for tokens in (tokenize(self.frame["authors"]), self._raw)
-        ]
-        return pl.concat(leading)
+        """The first few, of the authors' field if there is one."""
+        opening = self.frame.select(pl.coalesce("authors", "raw").str.head(_OPENING) + text.STOP).to_series()
+        opens = pl.col("row").ne_missing(pl.col("row").shift(1))
+        names = tokenize(opening).filter(IS_NAME | opens & (pl.col("length") == 2) & ~IS_NUMBER)  # Du and Le too
+        return names.filter(pl.col("row").ne_missing(pl.col("row").shift(_LEADING_NAMES))).select("row", name="word")
 
     @cached_property
     def years(self) -> pl.DataFrame:
         in_string = self._raw_numbers.filter(IS_YEAR).filter(position() < 3)
         given = self.frame.select("row", "year").drop_nulls()
-        return pl.concat([given, in_string.select("row", year=pl.col("number").cast(pl.Int32))]).unique()
+        others = in_string.select("row", year=pl.col("number").cast(pl.Int32)).unique()
+        others = others.filter(others["year"].ne_missing(self.frame["year"].gather(others["row"])))
+        return pl.concat([given, others]).sort("row")
 
     @cached_property
     def only_year(self) -> pl.Series:
         """For each row, its year, unless it has none or several."""
-        sole = self.years.filter(pl.col("row").is_unique())
+        row = pl.col("row")
+        sole = self.years.filter(row.ne_missing(row.shift(1)), row.ne_missing(row.shift(-1)))
         return pl.Series(dtype=pl.Int32).extend_constant(None, self.frame.height).scatter(sole["row"], sole["year"])
 
     @cached_property
@@ -139,8 +144,8 @@ class ReferenceClues:
     @cached_property
     def places(self) -> pl.DataFrame:
         """Each `volume` and `page` that may belong together: an issue and a year can stand between them."""
-        given = self.frame.select("row", "volume", "page").drop_nulls()
-        places = [given.join(_last_initial(self.frame["container"]), on="row", how="left")]
+        given = self.frame.select("row", "volume", "page", "container").drop_nulls(["volume", "page"])
+        places = [given.select("row", "volume", "page", initial=_last_initial(pl.col("container")).cast(pl.UInt64))]
         for distance in (1, 2, 3):
             later = self._last_numbers.select("row", "initial", volume="number", page=pl.col("number").shift(-distance))
             places.append(later.filter(pl.col("row") == pl.col("row").shift(-distance)))

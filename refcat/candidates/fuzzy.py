@@ -12,7 +12,7 @@ from refcat.engine.runner import Runner
 from refcat.storage import Output, Part, Product
 
 # Strings have a hundred keys each before the filter, so they are keyed in slices that stay small.
-_SLICE_ROWS = 40_000
+_SLICE_ROWS = 100_000
 _LONE_KEY_YEARS = 1
 
 
@@ -63,7 +63,7 @@ def _key_references(
     out: Output, pieces: Part, decisions: Part, known: Part, keys: Sequence[str], plugins: object
 ) -> None:
     settled = decisions.scan().filter("settled").select("piece")
-    left = pieces.scan().join(settled, on="piece", how="anti").collect()
+    left = pieces.read().filter(~pl.col("piece").is_in(settled.collect().to_series().implode()))
     slices = list(left.iter_slices(_SLICE_ROWS)) or [left]
     found = pl.concat(reference_keys(some, keys, KeyFilter(known)) for some in slices)
     out.write("keys", found)

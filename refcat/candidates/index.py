@@ -30,12 +30,12 @@ def narrowed(by: Sequence[str]) -> pl.Expr:
 
 class KeyFilter:
     def __init__(self, part: Part) -> None:
-        self.bits = np.memmap(part.path, np.uint8, "r")
+        self.bits = np.asarray(np.memmap(part.path, np.uint8, "r"))
         self.shift = np.uint64(65 - (8 * len(self.bits)).bit_length())
 
     def may_have(self, keys: pl.Series) -> np.ndarray:
         slots = (keys.to_numpy() >> self.shift).view(np.int64)
-        return (self.bits[slots >> 3] >> (slots & 7).astype(np.uint8) & 1).view(bool)
+        return (self.bits.take(slots >> 3) >> (slots.astype(np.uint8) & 7) & 1).view(bool)
 
     def may_be_crowded(self, keys: pl.Series) -> np.ndarray:
         return self.may_have(keys ^ _CROWDED_MARK)

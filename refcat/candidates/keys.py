@@ -4,6 +4,7 @@ A record has a few keys, and a reference has every key that its target could hav
 200 million records, or is narrowed by the index where it does not.
 """
 
+import functools
 import importlib
 import zlib
 from collections.abc import Callable, Sequence
@@ -53,11 +54,18 @@ def _reference_titles(references: ReferenceClues) -> pl.DataFrame:
 
 
 def _sounds(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
-    short = clues.title_words.filter(pl.len().over("row").is_between(2, _SHORT_TITLE))
+    rows = clues.title_words["row"].to_numpy()
+    lengths = np.bincount(rows)[rows]
+    short = clues.title_words.filter((lengths >= 2) & (lengths <= _SHORT_TITLE))
     distinct = short["word"].unique()
-    codes = pl.Series([jellyfish.nysiis(spelling(word)) for word in distinct], dtype=pl.String).hash()
+    codes = pl.Series(map(_sound, distinct.to_list()), dtype=pl.String).hash()
     sounds = short.select("row", pl.col("word").replace_strict(distinct, codes, return_dtype=pl.UInt64))
     return sounds.group_by("row").agg(sound=pl.col("word").sum())
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _sound(word: int) -> str:
+    return jellyfish.nysiis(spelling(word))
 
 
 def _trigrams(words: pl.DataFrame) -> pl.DataFrame:
@@ -74,10 +82,22 @@ def _record_trigrams(records: RecordClues) -> pl.DataFrame:
     )
 
 
+def _reference_trigrams(references: ReferenceClues) -> pl.DataFrame:
+    return pl.concat(map(_trigrams, (references.title_words, references.string_words)))
+
+
+def _ends(words: pl.DataFrame) -> pl.DataFrame:
+    row = pl.col("row")
+    return words.filter(row.ne_missing(row.shift(1)) | row.ne_missing(row.shift(-1)))
+
+
 def _record_author_words(records: RecordClues) -> pl.DataFrame:
     """For a title that is too short for trigrams, or too damaged."""
-    ends = records.title_words.filter((position() == 0) | pl.col("row").ne_missing(pl.col("row").shift(-1)))
-    return cross(records.names, ends)
+    return cross(records.names, _ends(records.title_words))
+
+
+def _reference_author_words(references: ReferenceClues) -> pl.DataFrame:
+    return cross(references.names, pl.concat([_ends(references.title_words), references.string_words]))
 
 
 def _author_volume_page(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
@@ -96,10 +116,8 @@ def _journal_place(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
 KEYS = (
     Key("title", _record_titles, _reference_titles),
     Key("nysiis", _sounds, _sounds, is_loose=True),
-    Key("title-words", _record_trigrams, lambda references: _trigrams(references.words), is_loose=True),
-    Key(
-        "author-word", _record_author_words, lambda references: cross(references.names, references.words), is_loose=True
-    ),
+    Key("title-words", _record_trigrams, _reference_trigrams, is_loose=True),
+    Key("author-word", _record_author_words, _reference_author_words, is_loose=True),
     Key("author-volume-page", _author_volume_page, _author_volume_page),
     Key(
         "author-year-number",

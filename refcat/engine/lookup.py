@@ -8,6 +8,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from refcat.engine.fingerprint import fingerprint
@@ -45,7 +46,8 @@ def _whole(table: tuple[Part, ...]) -> pl.DataFrame:
 def write_request(out: Output, name: str, keys: pl.Series) -> None:
     """Write the keys that a later stage's `look_up` is to find."""
     asker = pl.lit(_asker(f"{out.unit}/{out.path(name, '.parquet').name}"), pl.UInt64)
-    wanted = keys.drop_nulls().sort().unique(maintain_order=True).to_frame("key")
+    ordered = np.sort(keys.drop_nulls().to_numpy())
+    wanted = pl.DataFrame({"key": ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]})
     out.write_bucketed(name, wanted.with_columns(KEY_BUCKET, asker=asker))
 
 

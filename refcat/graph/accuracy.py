@@ -41,7 +41,13 @@ def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, size: int) -
 
 def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
     """The pieces that have one DOI and say more, each with a `lot` that depends on nothing but the piece itself."""
-    dois = mentions.scan().filter(col("scheme") == "doi").sort("piece", "place", "reading")
+    described = pieces.scan().select("piece")
+    dois = (
+        mentions.scan()
+        .filter(col("scheme") == "doi")
+        .join(described, on="piece", how="semi")
+        .sort("piece", "place", "reading")
+    )
     one = (
         dois.group_by("piece")
         .agg(readings="value", places=col("place").max())

@@ -6,15 +6,20 @@ A member is a list of pieces that are all null where its value is, so that one c
 import orjson
 import polars as pl
 
-from refcat.normalize.text import where
+from refcat.normalize.text import buffer, where
 
 Pieces = list[pl.Expr]
 
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
+_PLAIN = bytes(code for code in range(256) if chr(code) not in _ESCAPES)
 _NEEDS_ESCAPE = r'(?-u)["\\\x00-\x1f]'
 
 
 def escaped(text: pl.Series) -> pl.Series:
+    # Most columns need no escape, and many repeat the row before.
+    distinct = text.filter(text.ne_missing(text.shift(1))).drop_nulls()
+    if not buffer(distinct, "").translate(None, _PLAIN):
+        return text
     return where(text, text.str.contains(_NEEDS_ESCAPE), lambda some: some.str.replace_many(_ESCAPES))
 
 

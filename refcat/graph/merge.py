@@ -57,7 +57,10 @@ def _starts_run(name: str) -> pl.Expr:
 
 
 def _finished(rows: pl.DataFrame) -> pl.DataFrame:
-    listed = pl.coalesce("others", "match_provenance").str.split("\n")
+    several = col("others").str.contains("\n", literal=True)
+    listed = pl.coalesce(
+        pl.when(several).then("others"), pl.when(col("match_status").is_not_null()).then("match_provenance")
+    ).str.split("\n")
     return rows.with_columns(col("match_status").fill_null("unmatched"), match_provenances=listed)
 
 

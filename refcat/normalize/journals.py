@@ -29,10 +29,8 @@ def significant(normal: pl.Expr) -> pl.Expr:
 
 
 def significant_words(spaced: pl.Expr) -> pl.Expr:
-    # Each word gets spaces of its own, so that neighbours can both be replaced.
-    apart = spaced.str.replace_all(" ", "  ", literal=True)
-    replaced = apart.str.replace_many({old: new.strip() and new for old, new in _REPLACEMENTS.items()})
-    kept = replaced.str.replace_all("  ", " ", literal=True)
+    # Twice, since neighbours share a space and only one of them can match at a time.
+    kept = spaced.str.replace_many(_REPLACEMENTS).str.replace_many(_REPLACEMENTS)
     return pl.when(kept.str.len_bytes() > 2).then(kept)
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.normalize.text import GAP
+from refcat.normalize.text import GAP, only_digits, view
 
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()
 _SPELLED = "one two three four five six".split()
@@ -37,4 +37,4 @@ def title_part(normal: pl.Expr) -> pl.Expr:
 
 
 def digits(normal: pl.Expr) -> pl.Expr:
-    return pl.when(normal.str.contains("[0-9]")).then(normal).str.replace_all("[^0-9]+", "")
+    return view(normal, only_digits).replace("", None)

@@ -15,6 +15,10 @@ MAX_TITLE_CHARACTERS = 600
 def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
     """From RECORD. Text is in the normal form."""
     title, subtitle = (pl.col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("title", "subtitle"))
+    # A subtitle that only repeats part of the title is a running head.
+    subtitle = pl.when(
+        ~title.str.to_lowercase().str.contains(subtitle.str.to_lowercase(), literal=True).fill_null(False)
+    ).then(subtitle)
     texts = records.select(
         main_title=titles.without_footnote(title),
         title=pl.concat_str(title, subtitle, separator=": ", ignore_nulls=True),

@@ -130,6 +130,10 @@ def letters(normal: pl.Series) -> pl.Series:
     return _on_bytes(normal, lambda data: data.translate(None, _GAPS))
 
 
+def only_digits(normal: pl.Series) -> pl.Series:
+    return _on_bytes(normal, lambda data: data.translate(None, _GAPS + string.ascii_lowercase.encode()))
+
+
 def gaps(normal: pl.Series) -> pl.Series:
     """For each position in `letters`, and for its end, the gap before it. Inside a word it is a letter or digit."""
 

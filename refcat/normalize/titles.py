@@ -51,7 +51,7 @@ def without_footnote(title: pl.Expr) -> pl.Expr:
 
 def head(normal: pl.Expr) -> pl.Expr:
     """The title before its subtitle."""
-    return normal.str.extract(r"^(\..{2,}?[a-z0-9]{2})[.-]") + STOP
+    return normal.str.head(normal.str.find("[a-z0-9]{2}[.-][a-z0-9]").cast(pl.Int64) + 2) + STOP
 
 
 def comparable(normal: pl.Expr) -> pl.Expr:

@@ -5,7 +5,7 @@ import polars as pl
 from refcat.verify.evidence import col, fails, holds, record
 from refcat.verify.judge import LINKS, judge
 from refcat.verify.rule import Scope
-from refcat.verify.features.versions import as_pairs, same
+from refcat.verify.features.versions import as_pairs, one_way, same
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"
 
@@ -27,7 +27,13 @@ _SAME_RANGE = (
     col("located") & col("journal_alike") & holds(same("last_page") & (record("last_page") > record("page") + 1))
 )
 _DUPLICATES = (
-    (holds(col("title_same")) | col("title_shortened") | col("title_alike") & col("located") | _SAME_RANGE)
+    (
+        holds(col("title_same"))
+        | col("title_shortened")
+        | col("title_alike") & col("located")
+        | _SAME_RANGE
+        | one_way(lambda a, b: a("main_letters") == b("letters"))
+    )
     & holds(col("same_authors"))
     & holds(col("year_gap") == 0)
     & ~fails(col("page_same"))

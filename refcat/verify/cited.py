@@ -35,7 +35,7 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         head_letters=titles.comparable(titles.head(title)),
         journal_starts=text.view(pl.col("journal"), text.clipped, 2),
         raw_journal=journals.significant_words(pl.col("raw_words")),
-        is_notice=titles.is_notice(pl.coalesce(title, raw)).fill_null(False),
+        is_notice=titles.is_notice(title),
         part=pl.coalesce(title_part(title), named_part(raw)),
         notice_at=_letters_before(raw, titles.NOTICE),
         part_at=_letters_before(raw, PART_MARK),
@@ -44,7 +44,10 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         names_periodical=_has_word(raw, _PERIODICAL),
         is_unpublished=_has_word(raw, _THESIS_OR_REPORT) | _has_word(container, _THESIS_OR_REPORT),
     )
-    prepared = prepared.with_columns(raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2))
+    prepared = prepared.with_columns(
+        pl.coalesce("is_notice", pl.col("notice_at").is_not_null()),
+        raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2),
+    )
     return prepared.hstack(_string_facts(pieces["raw"]))
 
 

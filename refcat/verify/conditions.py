@@ -29,7 +29,9 @@ _dropped, _added = col("words_dropped"), col("words_added")
 same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
 no_word_exchanged = (_dropped + _added <= 2) & (_dropped * _added == 0)
 mistyped_title = alike_title & same_words & ~col("title_runs_on")
-reworded_title = (col("title_score") >= 80) & no_word_exchanged | (col("title_score") >= 85) & same_words
+reworded_title = (col("title_score") >= 80) & no_word_exchanged | (col("title_score") >= 85) & same_words & ~col(
+    "title_runs_on"
+)
 
 first_author = col("first_author_alike")
 some_author = first_author | (col("authors_found") > 0)

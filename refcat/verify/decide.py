@@ -35,6 +35,7 @@ _PLAIN_RULES = {
     scheme: _REASONS.index(("targetid" if scheme == "target" else scheme, Scope.IDENTIFIED)) for scheme in SCHEMES
 }
 
+_NEAR_FIT = 7  # a candidate that fits worse shared a key by chance, and is no reason for anything
 _IS_ISBN = col("scheme") == "isbn"
 _DESCRIBED = pl.any_horizontal(col("raw", "title", "authors").is_not_null()) | col("page").is_not_null()
 # Nothing in the reference confirms its identifier, or it may be to a chapter of the book that it names.
@@ -128,7 +129,7 @@ def decide(exact: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
     )
     fuzzy = fuzzy.join(overruled, on="piece", how="left")
     standing = pl.concat([exact.filter("settled"), doubted.join(fuzzy, on="piece", how="anti")])
-    misses = chosen.select("piece", "rule", "fit", tied=col("outcome") == TIED)
+    misses = chosen.select("piece", "rule", "fit", tied=col("outcome") == TIED).filter(col("fit") >= _NEAR_FIT)
     nearest = _nearest_misses(misses.join(fuzzy, on="piece", how="anti").join(exact, on="piece", how="anti"))
     return conform(pl.concat([standing, fuzzy, nearest], how="diagonal"), DECISION)
 

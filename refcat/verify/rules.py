@@ -86,7 +86,7 @@ RULES = (
     Rule("notbook", DIFFERENT, DESCRIBED, "The record is a book, and an article, a thesis or a report is cited.",
          c.book, col("cites_article") | col("is_unpublished"), ~c.located),
     Rule("bookreview", DIFFERENT, DESCRIBED, "A book is cited, and the record is an article in a journal it does not name.",
-         c.journal_article, ~c.journal, ~c.page, col("title_is_container") | col("names_publisher")),
+         c.journal_article, c.resembling_title, ~c.journal, ~c.page, col("title_is_container") | col("names_publisher")),
     Rule("notice", DIFFERENT, DESCRIBED | RECORDS, "Just one of the two is an erratum, a reply or a comment.",
          col("is_notice") != record("is_notice"), ~c.located, ~c.same_title | col("notice_leads") & ~c.volume),
     Rule("numdiff", DIFFERENT, DESCRIBED | RECORDS, "The titles differ in a number, as the parts of a series do.",

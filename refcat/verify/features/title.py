@@ -15,6 +15,7 @@ FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters",
 # A main title of this many letters needs no subtitle to tell it from others.
 _TELLING_LETTERS = 30
 _MIN_SCORED_LETTERS = 10
+_CONNECTIVES = [*STOP_WORDS, *"using among between during after under over through across versus vs without".split()]
 _LIGATURES = "f[fil]"  # text from a PDF often loses them
 
 
@@ -61,7 +62,19 @@ FOUND: Layer = {
     for form in FORMS
 }
 
-BOUNDED: Layer = {
+# A string may have no punctuation after the title. Then the title has ended if what follows is a number, "Proc" or
+# the journal, or, after a long title, any word that does not tie more to it.
+_title_end = col("_letters_at") + record(FULL).str.len_bytes()
+_next_letters = col("raw_letters").str.slice(_title_end, 8)
+_next_word = _next_letters.str.head(col("raw_gaps").str.slice(_title_end + 1, 8).str.find(text.GAP).cast(pl.Int64) + 1)
+_journal_follows = _next_letters.str.strip_prefix("the").str.starts_with(record("container_letters").str.head(1))
+_venue_follows = (
+    _next_letters.str.contains("^(?:in)?(?:proc|[0-9]|$)")
+    | col("journal_same") & _journal_follows
+    | (record("title_words") >= 4) & ~holds(_next_word.is_in(_CONNECTIVES))
+)
+
+BOUNDED: Layer = {"_venue_follows": only(col("_letters_at").is_not_null(), _venue_follows)} | {
     f"_{form}_ends": only(col(f"_{form}_at").is_not_null(), _gap_after_clean_start(form), pl.String) for form in FORMS
 }
 
@@ -75,7 +88,12 @@ _written = (
     | holds(_is_whole(ORIGINAL))
     | holds(_is_whole(MAIN) & (record(MAIN).str.len_bytes() >= _TELLING_LETTERS))
 )
-_only_the_reference_goes_on = (col("head_letters") == record(FULL)) | col("_letters_ends").is_not_null()
+_only_the_reference_goes_on = (
+    (col("head_letters") == record(FULL))
+    | (col("_letters_ends") == text.COLON)
+    | (col("_letters_ends") == text.HYPHEN)
+    | col("_venue_follows")
+)
 _both_go_on = pl.any_horizontal(
     holds((col("head_letters") == record(form)) | (col(f"_{form}_ends") == text.COLON)) for form in (MAIN, HEAD)
 )
