@@ -13,6 +13,8 @@ from types import TracebackType
 def prepare() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a spinning thread per core
     importlib.import_module("refcat.engine.fingerprint")  # it reads the library's code before any of that is loaded
+    if "luigi.cmdline" in sys.modules:  # the tasks of `luigi --workers N` must inherit the lock and the pool
+        multiprocessing.set_start_method("fork", force=True)
     if sys.excepthook is sys.__excepthook__:
         sys.excepthook = _end_plainly
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:

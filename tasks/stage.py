@@ -149,7 +149,7 @@ class Stage(RefcatTask):
     @property
     def resources(self) -> dict[str, int]:
         # Each stage uses all the cores and memory that the run has, so Luigi must run them one at a time.
-        return {f"refcat workers of {self.started}": 1}
+        return {f"cores of run {self.started[-6:]}": 1}
 
 
 def _damaged(stage: Stage) -> MachineError:

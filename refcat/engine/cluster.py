@@ -85,7 +85,7 @@ def _connect(address: str) -> "Client":
         from distributed import Client
     except ImportError:
         raise MachineError("--cluster needs Dask: install refcat with its extra, as refcat[cluster]") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it would log each of the errors that it raises
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs the errors that it raises
     warnings.filterwarnings("ignore", "Sending large graph")
     try:
         return Client(address, timeout=_patience(), set_as_default=False, direct_to_workers=False)

@@ -154,7 +154,8 @@ class _Batch:
 
     def _report(self) -> None:
         if self.total:
-            self.runner.progress(self.function.__name__.strip("_").replace("_", " "), len(self.products), self.total)
+            step = self.function.__name__.strip("_").replace("_", " ")
+            self.runner.progress(f"{step}, partitions done", len(self.products), self.total)
 
     def _restart(self) -> None:
         self.restarts += 1

@@ -122,6 +122,8 @@ class Site:
 def started(program, *arguments, **options):
     """A process in a group of its own, of which nothing outlives the block."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     with subprocess.Popen([BIN / program, *map(str, arguments)], start_new_session=True, **options) as process:
         try:
             yield process

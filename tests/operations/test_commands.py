@@ -75,6 +75,19 @@ def test_the_shipped_crontab_line_is_silent_unless_the_run_fails(built):
         assert (process.returncode, said.strip().rpartition("\n")[2]) == (code, mail)
 
 
+def test_a_terminal_shows_the_progress(behind):
+    screen, terminal = os.openpty()
+    with started(
+        *REFCAT_BUILD, *behind.options(), cwd=behind.folder, env=behind.environment, stderr=terminal
+    ) as process:
+        os.close(terminal)
+        with os.fdopen(screen, "rb", buffering=0) as output:
+            shown = b""
+            while b"\r\x1b[KCleanReferences: clean references, partitions done: " not in shown:
+                shown += output.read(4096)
+            assert process.poll() in (None, 0)
+
+
 @all_commands
 def test_a_missing_file_is_named_once_before_any_work(behind, command):
     log = behind.fail(command, cdx=behind.inputs / "lost.cdx")

@@ -45,7 +45,9 @@ def test_the_page_shows_the_dag_and_the_progress(behind, clean, luigid, page):
         running = row_of(page, luigid, "KeyReferences")
         expect(running).to_contain_text("RUNNING")
         running.locator(".statusMessage").click()
-        expect(page.locator("#statusMessageModal")).to_contain_text(re.compile(r"key references: \d+ of \d+"))
+        expect(page.locator("#statusMessageModal")).to_contain_text(
+            re.compile(r"key references, partitions done: \d+ of \d+")
+        )
         page.screenshot(path=behind.folder / "progress.png", animations="disabled")
 
         row_of(page, luigid, "Build").locator("a[href*='tab=graph']").click()

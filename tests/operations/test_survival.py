@@ -1,6 +1,7 @@
 """After each mishap `current` is whole, and the next run gives the rows of a clean one."""
 
 import contextlib
+import gzip
 import json
 import os
 import resource
@@ -10,8 +11,10 @@ import subprocess
 
 import pytest
 
+from refcat.engine import cache
 from tests.operations.support import (
     FORKING_BUILD,
+    LUIGI,
     REFCAT_BUILD,
     failed,
     files_in,
@@ -22,6 +25,7 @@ from tests.operations.support import (
     succeeded,
     wait_for,
 )
+from tests.support import release
 
 with_and_without_forks = pytest.mark.parametrize("command", [REFCAT_BUILD, FORKING_BUILD], ids=["refcat", "luigi"])
 
@@ -43,12 +47,13 @@ def test_the_whole_run_is_killed_in_every_stage(behind, clean):
             wait_for(lambda: begun(behind, spared) or process.poll() is not None, pause=0.0005)
             assert process.poll() in (None, 0), process.communicate()
             kill_group(process)
-        for stage in begun(behind, spared):
-            if (behind.work / stage / markers[stage]).exists():  # too late, so once more
+        reached = begun(behind, spared)
+        if any((behind.work / stage / markers[stage]).exists() for stage in reached):  # too late, so once more
+            for stage in reached:
                 shutil.rmtree(behind.work / stage)
-            else:
-                spared.remove(stage)
-                finished_units[stage] = len(behind.units(stage))
+        else:
+            spared -= reached
+            finished_units |= {stage: len(behind.units(stage)) for stage in reached}
         assert behind.current() == before or behind.rows() == clean.rows()
     behind.build()
     assert behind.rows() == clean.rows() and not leftovers(behind)
@@ -212,6 +217,19 @@ def test_an_input_that_changes_after_it_was_read_is_for_the_next_run(behind, cle
     assert behind.rows() == clean.rows()
     behind.build()
     assert len(behind.rows()) == len(clean.rows()) + 1
+
+
+def test_lines_past_the_limits_are_set_aside_in_bounded_memory_and_a_huge_real_work_is_not(fresh):
+    references = [{"index": index, "title": f"Paper {index}"} for index in range(50_000)]
+    huge = release("huge", "A census", [f"Author {number}" for number in range(5000)], refs=references)
+    with gzip.open(path := fresh.inputs / "limits.json.gz", "wb", compresslevel=1) as file:
+        file.write(json.dumps(huge).encode() + b"\n" + (fresh.inputs / "releases.jsonl").read_bytes())
+        file.write(b'{"ident": "deep", "extra": ' + b"[" * 100_000 + b"]" * 100_000 + b"}\n")
+        file.writelines([b'{"ident": "long", "title": "', *[b"x" * (1 << 20)] * 500, b'"}\n'])
+    fresh.build((*LUIGI, "ReadReleases", "--local-scheduler"), releases=path, partition_rows=None)
+    [marker] = [json.loads(file.read_text()) for file in cache.markers(fresh.work / "ReadReleases")]
+    assert marker["counts"]["rejected_lines"] == 2 and marker["counts"]["references"] > 50_000
+    assert marker["notes"]["usage"]["peak_bytes"] < 500 << 20
 
 
 def test_failed_and_refused_builds_do_not_pile_up_and_no_file_of_the_user_is_deleted(built, clean):
