@@ -11,7 +11,7 @@ REFERENCE_INPUTS = ("releases", "refs", "crossref", "grobid", "wikipedia")
 INPUTS = (*REFERENCE_INPUTS, "openlibrary", "cdx", "overlap_with")
 EXPORTS = ("doi-table", "opencitations", "citation-counts", "elasticsearch")
 
-DEFAULT_PARTITION_ROWS = 200_000
+DEFAULT_PARTITION_ROWS = 250_000
 _MAIN_PROCESS_BYTES = 350_000_000
 _IDLE_WORKER_BYTES = 200_000_000
 _PEAK_BYTES_PER_ROW = 4_000

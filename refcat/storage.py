@@ -1,7 +1,6 @@
 """Intermediate files: what they hold, how they are bucketed, and whether they are still whole."""
 
 import io
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from isal import isal_zlib
 
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
@@ -70,7 +70,7 @@ def crc(path: str | Path) -> int:
     checksum = 0
     with Path(path).open("rb") as file:
         while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+            checksum = isal_zlib.crc32(block, checksum)
     return checksum
 
 

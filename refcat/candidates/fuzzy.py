@@ -14,10 +14,15 @@ from refcat.storage import Output, Part, Product
 # Strings have a hundred keys each before the filter, so they are keyed in slices that stay small.
 _SLICE_ROWS = 100_000
 _LONE_KEY_YEARS = 1
+# A reference with all its fields shares several keys with its target, and one without a title field cites a book.
+_HAS_PLACE = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
+_NEEDS_MORE_THAN_A_LOOSE_KEY = (
+    pl.col("raw").is_null() & pl.col("authors").is_not_null() & (_HAS_PLACE | pl.col("title").is_null())
+)
 
 
 def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter) -> pl.DataFrame:
-    """Each `key` that the catalog may have, with its `piece` and that one's `cited_year`."""
+    """Each `key` that the catalog may have, with its `piece`, and what `best_candidates` needs to know of that."""
     clues = ReferenceClues(pieces)
     kinds = []
     for key in choose_keys(names):
@@ -33,23 +38,28 @@ def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter)
     }
     narrow = [variants[by].select("row", narrowed(by)) for by in NARROWINGS]
     found = pl.concat([found, *narrow])
-    owners = pieces.select("piece", cited_year=clues.only_year)[found["row"]]
-    return owners.with_columns(found["key"])
+    owners = pieces.select("piece", cited_year=clues.only_year, needs_more=_NEEDS_MORE_THAN_A_LOOSE_KEY)
+    return owners[found["row"]].with_columns(found["key"])
 
 
 def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl.DataFrame:
     """`piece` and `record`. Records that share more keys, and rarer ones, come first."""
-    hits = keys.join(entries, on="key")
-    scored = hits.group_by("piece", "record").agg(
-        score=(60 + 120 // pl.col("crowd").cast(pl.Int32)).sum(),
-        several=pl.col("key").min() != pl.col("key").max(),
-        gap=(pl.col("year").first() - pl.col("cited_year").first()).abs(),
+    entries = entries.with_columns(weight=60 + 120 // pl.col("crowd").cast(pl.Int32))
+    # One loose key and another year is chance, and most pairs are of this kind. Only loose keys have a year.
+    near = ((pl.col("year") - pl.col("cited_year")).abs() <= _LONE_KEY_YEARS).fill_null(True)
+    suffices = pl.col("year").is_null() | near & ~pl.col("needs_more")
+    hits = (
+        keys.lazy()
+        .join(entries.lazy(), on="key")
+        .with_columns(pair=pl.col("record") + pl.col("piece").hash(), suffices=suffices)
     )
-    # One shared key and another year is chance, and most pairs are of this kind.
-    plausible = scored.filter(pl.col("several") | (pl.col("gap") <= _LONE_KEY_YEARS).fill_null(True))
-    ranked = plausible.sort("piece", "score", "record", descending=[False, True, False]).with_columns(row="piece")
-    best = pl.when(position() == 0).then("score").forward_fill()
-    return ranked.filter(position() < limit, 3 * pl.col("score") >= best).select("piece", "record")
+    scored = hits.group_by("pair").agg(
+        pl.col("piece", "record").first(), pl.col("weight").sum(), pl.col("suffices").max(), hits=pl.len()
+    )
+    plausible = scored.filter(pl.col("suffices") | (pl.col("hits") > 1)).collect()
+    ranked = plausible.sort("piece", "weight", "record", descending=[False, True, False]).with_columns(row="piece")
+    best = pl.when(position() == 0).then("weight").forward_fill()
+    return ranked.filter(position() < limit, 3 * pl.col("weight") >= best).select("piece", "record")
 
 
 def key_references(

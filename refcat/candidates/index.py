@@ -71,7 +71,10 @@ def _sort_keys(out: Output, piece: Partition, crowd_limit: int, bits: int) -> No
         out,
         "index",
         table.select(
-            "key", "record", pl.when("is_loose", ~pl.col("is_book")).then("year"), pl.col("crowd").cast(pl.UInt16)
+            "key",
+            "record",
+            pl.when("is_loose", ~pl.col("is_book")).then(pl.col("year")),
+            pl.col("crowd").cast(pl.UInt16),
         ).sort("key"),
         piece,
     )

@@ -32,6 +32,8 @@ def pack(sources: Sequence[Sequence[Part]], rows: int) -> list[Chunk]:
             if part.rows >= rows // 8:
                 length = ceil(part.rows / ceil(part.rows / (rows * 1.3)))
                 chunks += [Chunk((part,), offset, length) for offset in range(0, part.rows, length)]
+    # The largest go first, so that the workers finish together.
+    chunks.sort(key=lambda chunk: -(chunk.length or total_rows(chunk.parts)))
     return list(_numbered(chunks)) or [Chunk(())]
 
 

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import time
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
+
+from isal import isal_zlib
 
 from refcat.engine.pool import Progress
 from refcat.errors import RefcatError
@@ -100,7 +101,7 @@ def _checked_blocks(part: Part) -> Iterator[bytes]:
     checksum = 0
     with Path(part.path).open("rb") as file:
         while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+            checksum = isal_zlib.crc32(block, checksum)
             yield block
     if checksum != part.crc:
         Path(part.path).unlink()  # its size and times may look right, and then no run would replace it

@@ -42,7 +42,7 @@ class _Piece:
 
 def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_rejected: float) -> Product:
     """The files' tables. Each `rejected` part has an entry in the notes' `places`, which says where its block was."""
-    block_bytes = _Unkeyed(run.partition_bytes // 4)
+    block_bytes = _Unkeyed(run.partition_bytes // 2)
     # A file that would keep one worker busy while the others wait is cut up here, and parsed by all of them.
     fair_share = max(sum(file.size for file in files) // (2 * run.pool.workers), _SHARED_FILE_BYTES)
     for file in files:
