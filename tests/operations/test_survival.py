@@ -52,7 +52,7 @@ def test_the_whole_run_is_killed_in_every_stage(behind, clean):
             for stage in reached:
                 shutil.rmtree(behind.work / stage)
         else:
-            spared -= reached
+            spared.difference_update(reached)
             finished_units |= {stage: len(behind.units(stage)) for stage in reached}
         assert behind.current() == before or behind.rows() == clean.rows()
     behind.build()
