@@ -1,5 +1,6 @@
 """What a worker makes sure of before it does a run's work. This module is loaded before Polars."""
 
+import ctypes
 import functools
 import gc
 import importlib
@@ -17,6 +18,7 @@ from refcat.errors import MachineError
 
 # One process per core, so one thread per process.
 _ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,19 @@ def work(terms: Terms | None, pickled_call: bytes) -> Any:
 
 def prepare(terms: Terms | None) -> None:
     os.environ.update(_ENVIRONMENT)
+    _reuse_freed_memory()
     if terms:
         _check_installation(terms)
         _check_data_directory(terms)
+
+
+@functools.cache
+def _reuse_freed_memory() -> None:
+    """By default each large array is new memory from the kernel, and the page faults cost a tenth of a build."""
+    os.environ.update(POLARS_THP="1", _RJEM_MALLOC_CONF="dirty_decay_ms:2000,muzzy_decay_ms:0")
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _check_installation(terms: Terms) -> None:
