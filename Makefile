@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test benchmark
+.PHONY: demo test docs benchmark
 
 demo: .venv/installed
 	$(BIN)/refcat demo
@@ -11,6 +11,9 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+docs: .venv/installed
+	$(BIN)/python -m refcat.verify.manual > docs/rules.md
 
 benchmark: .venv/installed-dev
 	$(if $(CORPUS),,$(error name a fatcat release export: make benchmark CORPUS=releases.json.gz))

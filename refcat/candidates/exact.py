@@ -6,7 +6,6 @@ from refcat.engine.lookup import Lookup, look_up
 from refcat.engine.runner import Runner
 from refcat.storage import Output, Part, Product
 
-
 _ENTRY = ("value", "record", "ident", "work", "year", "is_ordinary")
 
 

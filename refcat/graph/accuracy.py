@@ -57,11 +57,11 @@ def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
     says_more = (col("raw").str.len_bytes() >= 20) | col("title").is_not_null() | col("container").is_not_null()
     drawn = pieces.scan().filter(says_more).join(one, on="piece")
     lot = pl.struct(*PIECE.names()[1:], col("readings").list.first()).hash()
-    return drawn.with_columns(lot=lot).collect().bottom_k(size, by="lot")
+    return drawn.with_columns(lot=lot).collect().unique("lot").bottom_k(size, by="lot")
 
 
 def lowest_lots(draws: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
-    return functools.reduce(lambda kept, more: pl.concat([kept, more]).bottom_k(size, by="lot"), draws)
+    return functools.reduce(lambda kept, more: pl.concat([kept, more]).unique("lot").bottom_k(size, by="lot"), draws)
 
 
 def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:

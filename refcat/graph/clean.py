@@ -1,5 +1,7 @@
 """Cleans references, chunk by chunk. Every later stage keeps these chunks, and knows a reference by its row in one."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
@@ -9,30 +11,50 @@ from refcat.engine.runner import Runner
 from refcat.normalize import identifiers
 from refcat.normalize.mentions import SCHEMES, find_mentions
 from refcat.normalize.pieces import split_references
-from refcat.normalize.references import normalize_references
-from refcat.schema import REFERENCE
-from refcat.storage import Output, Part, Product, total_rows
+from refcat.normalize.references import MAX_AUTHORS, normalize_references
+from refcat.schema import CITED_FIELDS, REFERENCE
+from refcat.storage import Output, Product, total_rows
 
 
-def clean(references: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """From REFERENCE: the `ref` of each `piece`, the pieces' descriptions (PIECE) and their identifiers (MENTION).
+class Cleaned(NamedTuple):
+    owners: pl.DataFrame  # each `piece` with each `ref` that has it. First come the references' own, in their order
+    pieces: pl.DataFrame  # PIECE
+    mentions: pl.DataFrame  # MENTION
 
-    A reference's own piece has its number. Those cut from its string come after all of these.
-    """
-    pieces = split_references(references.with_row_index("ref")).with_row_index("piece")
-    return pieces.select("piece", "ref"), normalize_references(pieces), find_mentions(pieces)
+
+def clean(references: pl.DataFrame) -> Cleaned:
+    """From REFERENCE. References that say the same share their pieces, so a much cited work is matched once."""
+    # If the reference is dated before its citing work, the rules on its own year say all that the other could.
+    cited_in = pl.when((pl.col("source_year") <= pl.col("year")).fill_null(True)).then("source_year")
+    authors = pl.col("authors").list.head(MAX_AUTHORS).list.join("; ")
+    said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors)
+    content = said.hash_rows().to_frame("content")
+    is_new = content["content"].is_first_distinct()
+    distinct = said.filter(is_new).with_row_index("ref")
+    pieces = split_references(distinct).with_row_index("piece")
+    numbered = content.filter(is_new).with_row_index("piece")
+    own = content.join(numbered, on="content", how="left", maintain_order="left").with_row_index("ref")
+    cut = (
+        pieces.select("piece", own_piece="ref").slice(distinct.height).join(own, left_on="own_piece", right_on="piece")
+    )
+    owners = pl.concat([own.select("piece", "ref"), cut.select("piece", "ref")])
+    return Cleaned(owners, normalize_references(pieces), find_mentions(pieces))
 
 
 def citing_names(references: pl.DataFrame) -> pl.DataFrame:
     """Each distinct `source_ident` or `source_doi`, with the identifier's `scheme` and clean `value`."""
-    named = references.select("source_ident", "source_doi").unique()
+    named = references.select("source_ident", "source_doi").filter(starts_run("source_ident", "source_doi")).unique()
     by_ident = pl.col("source_ident").is_not_null()
+    doi = pl.coalesce(identifiers.doi(named["source_doi"]), pl.col("source_doi").str.to_lowercase())
     return named.with_columns(
-        scheme=pl.when(by_ident).then(pl.lit("target")).otherwise(pl.lit("doi")),
-        value=pl.coalesce(
-            "source_ident", identifiers.doi(named["source_doi"]), pl.col("source_doi").str.to_lowercase()
-        ),
+        scheme=pl.when(by_ident).then(pl.lit("target")).otherwise(pl.lit("doi")), value=pl.coalesce("source_ident", doi)
     )
+
+
+def starts_run(*names: str) -> pl.Expr:
+    """Whether a row differs from the one before, as the first reference of a list does."""
+    changes = (pl.col(name).ne_missing(pl.col(name).shift(1)) for name in names)
+    return pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)
 
 
 def clean_references(run: Runner, **sources: Product) -> Product:
@@ -42,19 +64,22 @@ def clean_references(run: Runner, **sources: Product) -> Product:
 
 def _clean_references(out: Output, chunk: Chunk) -> None:
     references = chunk.scan(REFERENCE).collect()
-    owners, pieces, mentions = clean(references)
-    mentions = mentions.with_columns(IDENTIFIER_KEY)
+    cleaned = clean(references)
     _keep_given(out, chunk, references)
-    out.write("cuts", owners.slice(references.height))
-    out.write("pieces", pieces)
-    out.write("mentions", mentions)
+    out.write("owners", cleaned.owners)
+    out.write("pieces", cleaned.pieces)
+    out.write("mentions", cleaned.mentions)
+    out.write("cited-keys", _cited_keys(references.height, cleaned))
+    citing = citing_names(references).drop_nulls("value")
     for scheme in SCHEMES:
-        write_request(out, f"{scheme}-request", mentions.filter(pl.col("scheme") == scheme)["key"])
-    citing = citing_names(references).drop_nulls("value").with_columns(IDENTIFIER_KEY)
+        write_request(out, f"{scheme}-request", _keys_of(cleaned.mentions, scheme))
     for scheme in ("target", "doi"):
-        write_request(out, f"citing-{scheme}-request", citing.filter(pl.col("scheme") == scheme)["key"])
-    out.write("cited-keys", _cited_keys(references.height, pieces, mentions))
+        write_request(out, f"citing-{scheme}-request", _keys_of(citing, scheme))
     out.counts["references"] = references.height
+
+
+def _keys_of(named: pl.DataFrame, scheme: str) -> pl.Series:
+    return named.filter(pl.col("scheme") == scheme).select(IDENTIFIER_KEY).to_series()
 
 
 def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
@@ -65,33 +90,19 @@ def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
         out.write("given", references)
 
 
-def _cited_keys(count: int, pieces: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
-    """For counting the citations of what the catalog lacks."""
+def _cited_keys(count: int, cleaned: Cleaned) -> pl.DataFrame:
+    """For each reference, a key for counting the citations of what the catalog lacks."""
     placed = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
-    by_place = (
-        pieces.lazy()
-        .filter(placed)
-        .select(
-            "piece",
-            key=pl.struct(
-                "volume", "page", "year", pl.col("container").str.strip_prefix(".the").str.slice(1, 1)
-            ).hash(),
-        )
-    )
+    initial = pl.col("container").str.strip_prefix(".the").str.slice(1, 1)
     author, name = pl.col("authors").str.extract("[a-z]{3,}", 0), pl.coalesce("title", "container")
     by_name = pl.when(author.is_not_null() & name.is_not_null()).then(pl.struct(author, name, "volume").hash())
     by_string = pl.when(pl.col("raw").str.len_bytes() > 30).then(pl.col("raw").hash())
-    described = pl.concat(
-        [by_place, pieces.lazy().filter(~placed).select("piece", key=pl.coalesce(by_name, by_string))]
-    ).collect()
-    first = mentions.filter(pl.col("piece").is_first_distinct())
-    keys = pl.Series("cited_key", dtype=pl.UInt64).extend_constant(None, count)
-    for known in (described, first):
-        own = known.filter(pl.col("piece") < count)
-        keys = keys.scatter(own["piece"], own["key"])
-    return keys.to_frame()
-
-
-def piece_owners(given: Part, cuts: Part) -> pl.DataFrame:
-    own = pl.int_range(given.rows, dtype=pl.UInt32, eager=True)
-    return pl.concat([pl.DataFrame({"piece": own, "ref": own}), cuts.read()])
+    pieces = cleaned.pieces.lazy()
+    keys = pl.Series("cited_key", dtype=pl.UInt64).extend_constant(None, cleaned.owners.height)
+    for known in (
+        pieces.filter(placed).select("piece", key=pl.struct("volume", "page", "year", initial).hash()).collect(),
+        pieces.filter(~placed).select("piece", key=pl.coalesce(by_name, by_string)).collect(),
+        cleaned.mentions.filter(pl.col("piece").is_first_distinct()).select("piece", IDENTIFIER_KEY),
+    ):
+        keys = keys.scatter(known["piece"], known["key"])
+    return keys.gather(cleaned.owners["piece"].head(count)).to_frame()

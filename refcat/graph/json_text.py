@@ -3,24 +3,26 @@
 A member is a list of pieces that are all null where its value is, so that one concatenation writes a whole row.
 """
 
+import numpy as np
 import orjson
 import polars as pl
-
-from refcat.normalize.text import buffer, where
 
 Pieces = list[pl.Expr]
 
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
-_PLAIN = bytes(code for code in range(256) if chr(code) not in _ESCAPES)
-_NEEDS_ESCAPE = r'(?-u)["\\\x00-\x1f]'
 
 
 def escaped(text: pl.Series) -> pl.Series:
-    # Most columns need no escape, and many repeat the row before.
-    distinct = text.filter(text.ne_missing(text.shift(1))).drop_nulls()
-    if not buffer(distinct, "").translate(None, _PLAIN):
+    """Few values need it, and a search of all their bytes at once finds those fastest."""
+    if text.null_count() == len(text):
         return text
-    return where(text, text.str.contains(_NEEDS_ESCAPE), lambda some: some.str.replace_many(_ESCAPES))
+    codes = np.frombuffer(text.str.join().cast(pl.Binary).item(), np.uint8)
+    awkward = np.flatnonzero((codes < 32) | (codes == ord('"')) | (codes == ord("\\")))
+    if not len(awkward):
+        return text
+    ends = text.str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum().to_numpy()
+    rows = np.unique(np.searchsorted(ends, awkward, side="right"))
+    return text.clone().scatter(rows, text.gather(rows).str.replace_many(_ESCAPES))
 
 
 def list_items(texts: pl.Series, separator: str) -> pl.Series:

@@ -5,7 +5,6 @@ import polars as pl
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
-from refcat.graph.clean import piece_owners
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.references import PIECE
 from refcat.schema import WEB_QUERY, conform
@@ -51,11 +50,11 @@ def web_queries(references: pl.LazyFrame, linked_refs: pl.DataFrame) -> pl.DataF
 
 def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
     decisions = zip(*(product["decisions"] for product in (papers, books) if product["decisions"]), strict=True)
-    return run.map(_find_pages, list(zip(references["given"], references["cuts"], decisions, strict=True)))
+    return run.map(_find_pages, list(zip(references["given"], references["owners"], decisions, strict=True)))
 
 
-def _find_pages(out: Output, given: Part, cuts: Part, decisions: tuple[Part, ...]) -> None:
+def _find_pages(out: Output, given: Part, owners: Part, decisions: tuple[Part, ...]) -> None:
     linked = scan(decisions).select("piece", "ident").drop_nulls().collect()
-    queries = web_queries(given.scan(), linked.join(piece_owners(given, cuts), on="piece"))
+    queries = web_queries(given.scan(), owners.read().join(linked, on="piece", how="semi"))
     out.write("queries", queries)
     out.counts["queries"] = queries.height

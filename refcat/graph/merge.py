@@ -31,8 +31,6 @@ def merge_references(run: Runner, placed: Product, overrides: Product) -> Produc
 
 def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
     rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum() - 1)
-    runs = rows.select("bucket", "source", "chunk").filter(_starts_run("source") | _starts_run("chunk"))
-    out.write_bucketed("origins", runs.unique(), placed)
     fields = rows["fields"].filter(rows["is_first"])
     rows = apply_overrides(_newest_lists(rows), overrides.scan(OVERRIDE).collect())
     rows = join_repeats(_with_identity(rows.rechunk()))
@@ -50,10 +48,6 @@ def _merge_references(out: Output, placed: Partition, overrides: Partition) -> N
             ).select(*schema, "bucket"),
             placed,
         )
-
-
-def _starts_run(name: str) -> pl.Expr:
-    return col(name).ne_missing(col(name).shift(1))
 
 
 def _finished(rows: pl.DataFrame) -> pl.DataFrame:

@@ -3,10 +3,11 @@
 import polars as pl
 
 from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
 from refcat.graph import json_text
-from refcat.graph.clean import citing_names, piece_owners
+from refcat.graph.clean import citing_names, starts_run
 from refcat.schema import EDGE_SOURCE, WEB_LINK
-from refcat.storage import Output, Part, Product, scan, stable_bucket
+from refcat.storage import Output, Part, Partition, Product, scan, stable_bucket
 from refcat.verify.conditions import MAX_LEAD_YEARS
 from refcat.verify.decide import DECISION
 
@@ -28,20 +29,29 @@ def place_references(
     run: Runner, references: Product, citing: Product, papers: Product, books: Product, pages: Product
 ) -> Product:
     calls = zip(
-        *(references[name] for name in ("given", "cuts", "cited-keys")),
+        *(references[name] for name in ("given", "owners", "cited-keys")),
         zip(citing["target"], citing["doi"], strict=True),
         papers["decisions"],
         books["decisions"] or [None] * len(papers["decisions"]),
         pages["links"],
         strict=True,
     )
-    return run.map(_place_references, list(calls))
+    placed = run.map(_place_references, list(calls))
+    placed.parts["origins"] = run.map(_sort_origins, [(piece,) for piece in partition(run, placed["origins"])])[
+        "origins"
+    ]
+    return placed
+
+
+def _sort_origins(out: Output, origins: Partition) -> None:
+    """Which chunks hold the references of each citing work, for `refcat explain`."""
+    out.write_bucketed("origins", origins.read(), origins)
 
 
 def _place_references(
     out: Output,
     given: Part,
-    cuts: Part,
+    owners: Part,
     keys: Part,
     citing: tuple[Part, ...],
     papers: Part,
@@ -50,52 +60,61 @@ def _place_references(
 ) -> None:
     references = given.read()
     book_decisions = scan([books] if books else [], DECISION).collect()
-    outcomes = _outcomes(piece_owners(given, cuts), papers.read(), book_decisions, pages.read())
+    outcomes = _outcomes(owners.read(), papers.read(), book_decisions, pages.read())
     present = (pl.col(name).is_not_null().cast(pl.UInt16) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     described = pl.any_horizontal(pl.col("unstructured", "title", "container", "url").is_not_null())
-    rows = references.select(
-        *_citing_side(references, scan(citing).collect()),
+    citing_side, runs = _citing_sides(references, scan(citing).collect())
+    own = references.select(
         "list_version",
         keys.read().to_series(),
-        ref=pl.int_range(pl.len(), dtype=pl.UInt32),
         ref_index="index",
         ref_key="key",
         ref_locator="locator",
         match_provenance="provenance",
         cited=_cited(references),
         fields=pl.sum_horizontal(present).cast(pl.UInt16),
-        otherwise=pl.when(described).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
+        described=described,
     )
+    # The wide columns are moved once, straight into the order of the buckets.
+    places = own.select(
+        ref=pl.int_range(pl.len(), dtype=pl.UInt32), run=runs, bucket=citing_side["bucket"].gather(runs)
+    )
+    places = places.join(outcomes.select("ref").with_row_index("outcome"), on="ref", how="left").sort("bucket", "ref")
+    placed = (
+        citing_side[places["run"]]
+        .hstack(own[places["ref"]])
+        .hstack(outcomes.drop("ref").select(pl.all().gather(places["outcome"])))
+    )
+    otherwise = pl.when("described").then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
     cited_too_early = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
-    placed = rows.join(outcomes, on="ref", how="left", maintain_order="left").with_columns(
-        match_reason=pl.coalesce("match_reason", "otherwise"),
+    placed = placed.with_columns(places["ref"]).with_columns(
+        match_reason=pl.coalesce("match_reason", otherwise),
         match_conflict=pl.coalesce("match_conflict", pl.when(cited_too_early).then(pl.lit("citedbefore"))),
-        is_first=pl.col("ref").is_first_distinct(),
-        chunk=pl.lit(out.unit),
+        is_first=starts_run("ref"),
     )
-    out.write_bucketed("rows", placed.drop("otherwise", "target_year"))
+    out.write_bucketed("rows", placed.drop("described", "target_year"))
+    out.write_bucketed(
+        "origins", citing_side.select("bucket", EDGE_SOURCE).unique().with_columns(chunk=pl.lit(out.unit))
+    )
     out.counts["references"] = references.height
 
 
-def _citing_side(references: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFrame:
-    """The citing work under the catalog's idents, where it has it. This is worked out once for each run of rows."""
+def _citing_sides(references: pl.DataFrame, releases: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """The citing work of each run of references, under the catalog's idents where it has it; and each one's run."""
     given = references.select(pl.col("^source_.*$"))
-    changes = given.select(
-        pl.any_horizontal(pl.all().ne_missing(pl.all().shift(1))) | (pl.int_range(pl.len()) == 0)
-    ).to_series()
-    named = citing_names(given.filter(changes)).join(releases, on=["scheme", "value"], how="left")
-    runs = given.filter(changes).join(
-        named, on=["source_ident", "source_doi"], how="left", nulls_equal=True, maintain_order="left"
-    )
+    starts = given.select(starts_run(*given.columns)).to_series()
+    runs = given.filter(starts)
+    named = citing_names(runs).join(releases, on=["scheme", "value"], how="left")
+    runs = runs.join(named, on=["source_ident", "source_doi"], how="left", nulls_equal=True, maintain_order="left")
     own_ident = pl.when(pl.col("source_ident").is_null()).then("doi:" + pl.col("value"))
-    side = runs.select(
+    sides = runs.select(
         source_release_ident=pl.coalesce("ident", "source_ident", own_ident),
         source_work_ident=pl.coalesce("work", "source_work", own_ident),
         source_release_stage=pl.coalesce("source_stage", "stage"),
         source_wikipedia_article="source_article",
         source_year=pl.coalesce("source_year", "year"),
     )
-    return side.with_columns(stable_bucket(EDGE_SOURCE))[changes.cum_sum() - 1]
+    return sides.with_columns(stable_bucket(EDGE_SOURCE)), starts.cum_sum() - 1
 
 
 def _cited(references: pl.DataFrame) -> pl.Series:
@@ -143,10 +162,9 @@ def _outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, p
         owners, on="piece"
     )
 
-    refusals = (
-        pl.concat([papers, books]).filter(pl.col("ident").is_null()).join(owners, on="piece", maintain_order="left")
-    )
-    refusals = refusals.sort("piece", maintain_order=True).unique("ref", keep="first").join(links, on="ref", how="anti")
+    refusals = pl.concat([papers, books]).filter(pl.col("ident").is_null()).select("piece", "reason", "conflict")
+    refusals = refusals.unique("piece", keep="first").join(owners, on="piece").sort("piece")
+    refusals = refusals.filter(pl.col("ref").is_first_distinct()).join(links, on="ref", how="anti")
     refusals = refusals.select("ref", match_reason="reason", match_conflict="conflict")
     to_pages = pages.join(refusals.drop("match_reason"), on="ref", how="left").with_columns(
         step=pl.lit("web"), match_status=pl.lit("exact"), match_reason=pl.lit("url")

@@ -51,7 +51,7 @@ class Built:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
         buckets = pl.DataFrame({"source": sources}).select(stable_bucket(pl.col("source"))).to_series()
         theirs = pl.col("bucket").is_in(buckets.implode()) & pl.col("source").is_in(sources)
-        origins = self.stage("MergeReferences")["origins"]
+        origins = self.stage("PlaceReferences")["origins"]
         nearby = [part for part in origins if buckets.is_between(part.start, part.stop - 1).any()]
         chunks = set(scan(nearby or origins[:1]).filter(theirs).collect()["chunk"])
         found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, pl.String))]

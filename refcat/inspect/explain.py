@@ -12,9 +12,9 @@ from refcat.graph.matcher import Matcher
 from refcat.inspect import lookups
 from refcat.inspect.built import Built
 from refcat.inspect.evidence import candidate_lines, key_lines, shown
-from refcat.verify.reasons import SENTENCES
 from refcat.report.terminal import printable
 from refcat.schema import REFERENCE, conform
+from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
 
 MAX_PASTED_CHARACTERS = 100_000

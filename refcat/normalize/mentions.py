@@ -34,7 +34,7 @@ _URL_TAIL = (
     r"[?#&;].*$|(?:v[0-9]+)?[/.](?:abstract|full|fulltext|full-text|e?pdf|html?|xml|meta|summary|short|long|asset|"
     r"references|suppinfo|metrics|download|pmid|pmcid|epub|accessed|available)\b.*$|/$"
 )
-_ANY = rf"10\.[0-9]{{4}}|pm[ic]|pubmed|medline|/med/|arxiv|abs/|/[0-9]{{7}}|isbn|97[89][- ]?[0-9]"
+_ANY = r"10\.[0-9]{4}|pm[ic]|pubmed|medline|/med/|arxiv|abs/|/[0-9]{7}|isbn|97[89][- ]?[0-9]"
 
 
 def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:

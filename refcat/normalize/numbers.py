@@ -30,9 +30,7 @@ def named_part(normal: pl.Expr) -> pl.Expr:
 
 def title_part(normal: pl.Expr) -> pl.Expr:
     """Which part of a series a title is. In a bare title, a lone `I` or `2` between punctuation is one too."""
-    lone = normal.str.extract(rf"[a-z]{{2}}(?:[.,$-]([ivx]|[0-9]{{1,2}})[.-]| ([iv])[.-])", 0).str.extract(
-        rf"{GAP}(\w+)"
-    )
+    lone = normal.str.extract(r"[a-z]{2}(?:[.,$-]([ivx]|[0-9]{1,2})[.-]| ([iv])[.-])", 0).str.extract(rf"{GAP}(\w+)")
     return pl.coalesce(named_part(normal), lone.replace(_DIGITS))
 
 

@@ -44,14 +44,14 @@ _NOT_DESCRIPTION = "|".join(
 
 
 def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
-    """The pieces that describe what they cite. `pieces` has `piece` and the fields of REFERENCE."""
+    """The pieces that describe what they cite. `pieces` has `piece` and the fields of REFERENCE, `authors` as text."""
     described = pieces.filter(pl.any_horizontal(pl.col(_DESCRIPTIVE).is_not_null()))
     texts = described.select(
         raw="unstructured",
         title=pl.when(pl.col("title").is_not_null()).then(
             pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)
         ),
-        authors=pl.col("authors").list.head(MAX_AUTHORS).list.join("; "),
+        authors="authors",
         container="container",
     )
     plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}

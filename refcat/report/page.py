@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from refcat.report.charts import year_chart
-from refcat.verify.reasons import SENTENCES
 from refcat.report.tally import EXACT_REASONS
+from refcat.verify.reasons import SENTENCES
 
 
 def render_report(stats: dict[str, Any], manifest: dict[str, Any]) -> str:

@@ -3,9 +3,9 @@
 import polars as pl
 
 from refcat.verify.evidence import col, fails, holds, record
+from refcat.verify.features.versions import as_pairs, one_way, same
 from refcat.verify.judge import LINKS, judge
 from refcat.verify.rule import Scope
-from refcat.verify.features.versions import as_pairs, one_way, same
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"
 

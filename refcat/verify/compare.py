@@ -10,10 +10,10 @@ from refcat.errors import RefcatError
 from refcat.normalize.records import normalize_records
 from refcat.sources import fatcat
 from refcat.sources.source import Block
+from refcat.verify.features.versions import as_pairs
 from refcat.verify.judge import judge
 from refcat.verify.rule import LINKING, Scope
 from refcat.verify.rules import RULES
-from refcat.verify.features.versions import as_pairs
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import polars as pl
 from refcat.verify.evidence import col, fails, has, holds, record
 from refcat.verify.features.versions import Side, both, one_way, own, same
 
-
 MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
 
 

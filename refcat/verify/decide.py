@@ -5,9 +5,9 @@ import polars as pl
 from refcat.normalize.mentions import SCHEMES
 from refcat.schema import NUMBER, TEXT, conform
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
+from refcat.verify.conditions import book, first_author, fitting_title, located, some_author
 from refcat.verify.evidence import col, record
 from refcat.verify.judge import LINKS, REASON, STATUS, judge, pair_up
-from refcat.verify.conditions import book, first_author, fitting_title, located, some_author
 from refcat.verify.rule import DIFFERENT, Scope
 from refcat.verify.rules import RULES
 

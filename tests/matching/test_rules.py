@@ -169,14 +169,19 @@ def _records(changes, prefix):
 def deciding_rules(scope, firsts, seconds):
     if scope is Scope.RECORDS:
         return judge(as_pairs(_records(firsts, "a"), _records(seconds, "b")), scope)["rule"].to_list()
-    _, pieces, _ = clean(raw_refs.parse(_lines(raw_ref("s", **CITED | first) for first in firsts)).tables["references"])
+    owners, pieces, _ = clean(
+        raw_refs.parse(_lines(raw_ref("s", **CITED | first) for first in firsts)).tables["references"]
+    )
     pairs = pl.DataFrame(
-        [(number, number, first.get("scheme"), first.get("cut_short", False)) for number, first in enumerate(firsts)],
+        [
+            (owners["piece"][number], number, first.get("scheme"), first.get("cut_short", False))
+            for number, first in enumerate(firsts)
+        ],
         {"piece": pl.UInt32, "record": pl.UInt32, "scheme": MENTION["scheme"], "cut_short": pl.Boolean},
         orient="row",
     )
     paired = pair_up(pairs, pieces, _records(seconds, "b").with_row_index("key"))
-    return judge(paired, scope).sort("piece")["rule"].to_list()
+    return judge(paired, scope).sort("record")["rule"].to_list()
 
 
 @pytest.fixture(scope="module")

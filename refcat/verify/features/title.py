@@ -163,7 +163,7 @@ JUDGED: Layer = {
     | holds(col("part_at") == col("_letters_at") + record(FULL).str.len_bytes()),
     "numbers_differ": holds(col("part") != record("part"))
     | holds(col("part_at") == col("_letters_at") + record(FULL).str.len_bytes())
-    | holds((col("title_digits").str.head(4) != record("title_digits").str.head(4)))
+    | holds(col("title_digits").str.head(4) != record("title_digits").str.head(4))
     | (col("title_shortened") | holds(col("title_score") >= 75)) & _one_is_a_part
     | col("title_shortened") & (col("part").is_null() != record("part").is_null()),
 }
