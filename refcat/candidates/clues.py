@@ -36,6 +36,11 @@ def _content(normal: pl.Series) -> pl.DataFrame:
     return tokenize(normal).filter(IS_CONTENT).select("row", "word")
 
 
+def _name_tokens(normal: pl.Series) -> pl.DataFrame:
+    """Müller, Mueller and Muller have one key."""
+    return tokenize(normal.str.replace_many({"ae": "a", "oe": "o", "ue": "u"}))
+
+
 def _last_initial(normal: pl.Expr) -> pl.Expr:
     return text.per_distinct(normal, lambda name: name.str.extract(r"([a-z])[a-z]*[^a-z]*$")).cast(pl.Binary).bin.get(0)
 
@@ -58,7 +63,7 @@ class RecordClues:
 
     @cached_property
     def names(self) -> pl.DataFrame:
-        return tokenize(self.frame["first_surname"]).select("row", name="word")
+        return _name_tokens(self.frame["first_surname"]).select("row", name="word")
 
     @cached_property
     def years(self) -> pl.DataFrame:
@@ -92,7 +97,7 @@ class ReferenceClues:
     def titles(self) -> pl.Series:
         """The title field, or else the container where that may be a book's title."""
         return self.frame.select(
-            pl.coalesce("title", pl.when(pl.col("volume").is_null()).then("container"))
+            pl.coalesce("title", pl.when(pl.col("volume").is_null() | pl.col("page").is_null()).then("container"))
         ).to_series()
 
     @cached_property
@@ -108,7 +113,7 @@ class ReferenceClues:
         """The first few, of the authors' field if there is one."""
         opening = self.frame.select(pl.coalesce("authors", "raw").str.head(_OPENING) + text.STOP).to_series()
         opens = pl.col("row").ne_missing(pl.col("row").shift(1))
-        names = tokenize(opening).filter(IS_NAME | opens & (pl.col("length") == 2) & ~IS_NUMBER)  # Du and Le too
+        names = _name_tokens(opening).filter(IS_NAME | opens & (pl.col("length") == 2) & ~IS_NUMBER)  # Du and Le too
         return names.filter(pl.col("row").ne_missing(pl.col("row").shift(_LEADING_NAMES))).select("row", name="word")
 
     @cached_property

@@ -12,7 +12,7 @@ _ENTRY = ("value", "record", "ident", "work", "year", "is_ordinary")
 def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     """The mentions of one scheme that the catalog knows, each in its best reading, with the catalog's entry."""
     found = mentions.join(entries.select(_ENTRY), on="value").select(
-        "piece", "scheme", "place", "reading", "cut_short", *_ENTRY
+        "piece", "scheme", "place", "reading", "unsure", *_ENTRY
     )
     several = found["piece"].is_duplicated()
     best = found.filter(several).filter(pl.col("reading") == pl.col("reading").min().over("piece", "place"))

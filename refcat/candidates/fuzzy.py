@@ -59,7 +59,9 @@ def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl
     plausible = scored.filter(pl.col("suffices") | (pl.col("hits") > 1)).collect()
     ranked = plausible.sort("piece", "weight", "record", descending=[False, True, False]).with_columns(row="piece")
     best = pl.when(position() == 0).then("weight").forward_fill()
-    return ranked.filter(position() < limit, 3 * pl.col("weight") >= best).select("piece", "record")
+    # To cut among the best would hide a tie. There are never more of them than share a key.
+    has_room = (position() < limit) | (pl.col("weight") == best)
+    return ranked.filter(has_room, 3 * pl.col("weight") >= best).select("piece", "record")
 
 
 def key_references(

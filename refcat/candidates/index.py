@@ -43,7 +43,9 @@ class KeyFilter:
 
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
-    entries = run.map(_key_records, [(records, keys, plugins) for records in catalog["records"]])["entries"]
+    entries = run.map(
+        _key_records, [(records, keys, plugins) for records in catalog["findable"] or catalog["records"]]
+    )["entries"]
     bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
     index = run.map(_sort_keys, [(piece, crowd_limit, bits) for piece in partition(run, entries, growth=2)])
     index.parts["filter"] = run.one(_join_filter, index["filter"])["filter"]

@@ -16,6 +16,8 @@ def build_book_catalog(run: Runner, editions: Product) -> Product:
     spread = run.map(_bucket_editions, [(chunk,) for chunk in pack([editions["records"]], run.partition_rows)])
     merged = run.map(_merge_editions, [(piece,) for piece in partition(run, spread["records"], growth=4)])
     merged.parts["isbn"] = sort_identifiers(run, merged["isbn"], "isbn")["isbn"]
+    looks = partition(run, merged.parts.pop("looks"))
+    merged.parts["findable"] = run.map(_one_work_per_look, [(piece,) for piece in looks])["findable"]
     return merged
 
 
@@ -35,5 +37,23 @@ def _merge_editions(out: Output, piece: Partition) -> None:
     write_identifiers(out, normal, ["isbn"])
     first = given["work"].is_first_distinct()
     write_works(out, given.filter(first), normal.filter(first))
-    write_table(out, "records", normal.drop("author_keys").filter(pl.col("key").is_first_distinct()), piece)
+    records = (
+        normal.drop("author_keys")
+        .with_columns(editions=pl.len().over("work"))
+        .filter(pl.col("key").is_first_distinct())
+    )
+    write_table(out, "records", records.drop("editions"), piece)
+    look = pl.struct("letters", "first_name").hash()
+    write_table(
+        out, "looks", records.drop_nulls(["letters", "first_name"]).rename({"key": "record"}).with_columns(key=look)
+    )
     out.counts["records"] = int(first.sum())
+
+
+def _one_work_per_look(out: Output, looks: Partition) -> None:
+    """Open Library has a classic as many works. Title and author find the one with the most editions."""
+    ranked = looks.read().sort(-pl.col("editions").cast(pl.Int64), pl.col("work").str.len_bytes(), "work", "record")
+    out.write(
+        "findable",
+        ranked.filter(pl.col("key").is_first_distinct()).with_columns(key="record").drop("record", "editions"),
+    )

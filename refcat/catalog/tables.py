@@ -18,7 +18,7 @@ MAX_RECORDS_PER_IDENTIFIER = 4
 # A bare identifier of any other record is linked without fetching the record.
 _IS_ORDINARY = ~pl.col("is_placeholder") & pl.col("type").ne_missing("book")
 
-_VALUES = {
+_VALUES: dict[str, list[pl.Expr]] = {
     "target": [pl.col("ident")],
     "doi": [pl.col("doi")],
     "pmid": [pl.col("pmid")],

@@ -70,7 +70,7 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
     hidden = sample.select("piece", value="readings", reading=pl.int_ranges(col("readings").list.len())).explode(
         "value", "reading"
     )
-    hidden = hidden.with_columns(scheme=pl.lit("doi"), place=0, cut_short=False).select(MENTION.names()).cast(MENTION)
+    hidden = hidden.with_columns(scheme=pl.lit("doi"), place=0, unsure=False).select(MENTION.names()).cast(MENTION)
     truth = matcher.named(hidden, "doi").group_by("piece").agg(works="work", idents="ident")
     made = matcher.match(sample.select(PIECE.names()), hidden.clear()).decisions.select(
         "piece", "ident", "work", "reason"

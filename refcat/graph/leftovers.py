@@ -19,7 +19,7 @@ def book_queries(
     books = linked.drop_nulls("book_title").filter(pl.len().over("piece") == 1)
     as_releases = books.select("piece", title="book_title", authors="book_authors", has_publisher=True)
     their_isbns = books.select("piece", value="book_isbns").explode("value").drop_nulls()
-    their_isbns = their_isbns.with_columns(scheme=pl.lit("isbn"), place=0, reading=0, cut_short=False)
+    their_isbns = their_isbns.with_columns(scheme=pl.lit("isbn"), place=0, reading=0, unsure=False)
     taken = linked.join(books, on="piece", how="anti")
     own_isbns = mentions.filter(pl.col("scheme") == "isbn").join(taken, on="piece", how="anti")
     return (

@@ -4,7 +4,7 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.graph import json_text
+from refcat.graph import cited
 from refcat.graph.clean import citing_names, starts_run
 from refcat.schema import EDGE_SOURCE, WEB_LINK
 from refcat.storage import Output, Part, Partition, Product, scan, stable_bucket
@@ -17,11 +17,6 @@ FIELD_CODES = {
     **{"P": "pages", "PMCID": "pmcid", "PMID": "pmid", "PUB": "publisher", "T": "title", "TID": "target_ident"},
     **{"U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
 }
-_CSL = {
-    **{"title": "title", "subtitle": "subtitle", "container-title": "container", "publisher": "publisher"},
-    **{"volume": "volume", "issue": "issue", "page": "pages", "DOI": "doi", "PMID": "pmid", "PMCID": "pmcid"},
-    **{"arxiv": "arxiv", "ISBN": "isbn", "URL": "url", "fatcat": "target_ident"},
-}
 TARGETS = ("target_release_ident", "target_work_ident", "target_openlibrary_work", *WEB_LINK.names()[1:])
 
 
@@ -32,7 +27,7 @@ def place_references(
         *(references[name] for name in ("given", "owners", "cited-keys")),
         zip(citing["target"], citing["doi"], strict=True),
         papers["decisions"],
-        books["decisions"] or [None] * len(papers["decisions"]),
+        [(part,) for part in books["decisions"]] or [()] * len(papers["decisions"]),
         pages["links"],
         strict=True,
     )
@@ -55,11 +50,11 @@ def _place_references(
     keys: Part,
     citing: tuple[Part, ...],
     papers: Part,
-    books: Part | None,
+    books: tuple[Part, ...],
     pages: Part,
 ) -> None:
     references = given.read()
-    book_decisions = scan([books] if books else [], DECISION).collect()
+    book_decisions = scan(books, DECISION).collect()
     outcomes = _outcomes(owners.read(), papers.read(), book_decisions, pages.read())
     present = (pl.col(name).is_not_null().cast(pl.UInt16) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     described = pl.any_horizontal(pl.col("unstructured", "title", "container", "url").is_not_null())
@@ -71,7 +66,7 @@ def _place_references(
         ref_key="key",
         ref_locator="locator",
         match_provenance="provenance",
-        cited=_cited(references),
+        cited=cited.as_json(references),
         fields=pl.sum_horizontal(present).cast(pl.UInt16),
         described=described,
     )
@@ -115,26 +110,6 @@ def _citing_sides(references: pl.DataFrame, releases: pl.DataFrame) -> tuple[pl.
         source_year=pl.coalesce("source_year", "year"),
     )
     return sides.with_columns(stable_bucket(EDGE_SOURCE)), starts.cum_sum() - 1
-
-
-def _cited(references: pl.DataFrame) -> pl.Series:
-    """What an unmatched row shows of the reference: its string, its fields as CSL, or both."""
-    csl = json_text.concatenated(
-        pl.repeat("", pl.len()),
-        *json_text.around(',"author":[{"name":"', json_text.list_items(references["authors"], '"},{"name":"'), '"}]'),
-        *json_text.around(',"issued":{"date-parts":[[', references["year"], "]]}"),
-        *(piece for name, field in _CSL.items() for piece in json_text.member(name, references[field])),
-    )
-    fields, string = references.select(csl.str.slice(1)).to_series(), references["unstructured"]
-    has_fields = fields != ""
-    whole = json_text.concatenated(
-        pl.repeat("{", pl.len()),
-        *json_text.around('"target_unstructured":"', json_text.escaped(string), '"'),
-        pl.when(has_fields & string.is_not_null()).then(pl.lit(",")),
-        *json_text.around('"target_csl":{', fields.set(~has_fields & string.is_not_null(), None), "}"),
-        "}",
-    )
-    return references.select(whole).to_series()
 
 
 def _outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, pages: pl.DataFrame) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from refcat.inspect import lookups
 from refcat.inspect.built import Built
 from refcat.inspect.evidence import candidate_lines, key_lines, shown
 from refcat.report.terminal import printable
-from refcat.schema import REFERENCE, conform
+from refcat.schema import REFERENCE, WEB_LINK, conform
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
 
@@ -131,10 +131,8 @@ def _web(built: Built, queries: pl.DataFrame) -> Iterator[str]:
         yield "  " + printable(
             f"{'Taken' if reading['chosen'] else 'Also read as'}: {reading['url']} ({reading['surt']})"
         )
-    for link in links.iter_rows(named=True):
-        yield "  " + printable(
-            f"Result: linked to {link['target_url']}, {link['target_archive_status']} {link['target_wayback_url'] or ''}"
-        )
+    for _, url, _, capture, status in links.select(WEB_LINK.names()).iter_rows():
+        yield "  " + printable(f"Result: linked to {url}, {status} {capture or ''}")
     if links.is_empty():
         yield "  Result: no link. It has no URL but those of identifiers."
 

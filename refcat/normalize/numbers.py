@@ -4,34 +4,44 @@ import polars as pl
 
 from refcat.normalize.text import GAP, only_digits, view
 
-_ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx".split()
-_SPELLED = "one two three four five six".split()
-_DIGITS = {word: str(value) for words in (_ROMAN, _SPELLED) for value, word in enumerate(words, 1)}
-_LONG_ROMAN = "|".join(numeral for numeral in _ROMAN if len(numeral) > 1 and numeral != "xi")
-_ANY_NUMERAL = "|".join([*_DIGITS, "[0-9]{1,2}"])
-PART_MARK = rf"{GAP}(?:(?:part|teil|paper) (?:{_ANY_NUMERAL})|{_LONG_ROMAN}){GAP}"
+_UNITS = ["", *"i ii iii iv v vi vii viii ix".split()]
+_TENS = ["", *"x xx xxx xl l lx lxx lxxx".split()]
+ROMAN = {tens + units: str(10 * t + u) for t, tens in enumerate(_TENS) for u, units in enumerate(_UNITS) if t or u}
+_NUMERALS = ROMAN | {word: str(value) for value, word in enumerate("one two three four five six".split(), 1)}
+# Those that can't be an initial or a name.
+_PLAIN_ROMAN = "|".join(numeral for numeral in ROMAN if len(numeral) > 1 and numeral not in ("xi", "li", "lv", "liv"))
+_NAMED = f"(?:part|teil|paper) (?:{'|'.join(_NUMERALS)}|[0-9]{{1,2}})"
+
+PART_MARK = f"{GAP}(?:{_NAMED}|{_PLAIN_ROMAN}){GAP}"
 
 
 def first_number(text: pl.Expr) -> pl.Expr:
     """The 50 of `A50`, the 269 of `269-76` and the 61304 of `061304`."""
     tidy = text.cast(pl.UInt32, strict=False)
-    return pl.coalesce(tidy, pl.when(tidy.is_null()).then(text).str.extract("([0-9]+)").cast(pl.UInt32, strict=False))
+    return pl.coalesce(tidy, pl.when(tidy.is_null()).then(text).str.extract("[0-9]+", 0).cast(pl.UInt32, strict=False))
 
 
 def last_page(pages: pl.Expr) -> pl.Expr:
-    return pages.str.extract(r"^\D*[0-9]+\D+([0-9]+)$").cast(pl.UInt32, strict=False)
+    """The 276 of `269-276` and of `269-76`."""
+    first, last = (pages.str.extract(r"^\D*([0-9]+)\D+([0-9]+)$", group) for group in (1, 2))
+    dropped = (first.str.len_bytes().cast(pl.Int64) - last.str.len_bytes()).clip(0)
+    whole = (first.str.head(dropped) + last).cast(pl.UInt32, strict=False)
+    return pl.when(whole >= first.cast(pl.UInt32, strict=False)).then(whole)
 
 
 def named_part(normal: pl.Expr) -> pl.Expr:
     """The 3 of `Part 3` or `. III.`, which can be told from initials and volumes even inside a whole citation."""
-    found = normal.str.extract(rf"({GAP}(?:part|teil|paper) (?:{_ANY_NUMERAL})|[a-z]{{4}}{GAP}(?:{_LONG_ROMAN})){GAP}")
-    return found.str.extract("([a-z0-9]+)$").replace(_DIGITS)
+    return _as_digits(normal.str.extract(f"(?:{GAP}{_NAMED}|[a-z]{{4}}{GAP}(?:{_PLAIN_ROMAN})){GAP}", 0))
 
 
 def title_part(normal: pl.Expr) -> pl.Expr:
-    """Which part of a series a title is. In a bare title, a lone `I` or `2` between punctuation is one too."""
-    lone = normal.str.extract(r"[a-z]{2}(?:[.,$-]([ivx]|[0-9]{1,2})[.-]| ([iv])[.-])", 0).str.extract(rf"{GAP}(\w+)")
-    return pl.coalesce(named_part(normal), lone.replace(_DIGITS))
+    """Which part of a series a title is. In a bare title, a lone `I` or `2` before punctuation is one too."""
+    lone = normal.str.extract("[a-z]{2}(?:[.,$-](?:[ivx]|[0-9]{1,2})[.-]| [iv][.-]| [1-9][.-][a-z]{3})", 0)
+    return pl.coalesce(named_part(normal), _as_digits(lone.str.replace("[a-z]{3}$", "")))
+
+
+def _as_digits(ending_in_numeral: pl.Expr) -> pl.Expr:
+    return ending_in_numeral.str.extract("([a-z0-9]+).$").replace(_NUMERALS)
 
 
 def digits(normal: pl.Expr) -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 from refcat.normalize import identifiers, journals, text, titles
 from refcat.normalize.names import normalize_authors
 from refcat.normalize.numbers import digits, first_number, last_page, title_part
-from refcat.normalize.tokens import count_content_words
+from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
 
 MAX_TITLE_CHARACTERS = 600
 
@@ -38,11 +38,12 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         isbns=_each(records["isbns"], identifiers.isbn),
         related_dois=_each(records["related_dois"], identifiers.doi),
         has_footnote=titles.has_footnote(title).fill_null(False),
-        author_count=pl.col("authors").list.len(),
+        author_count=pl.col("authors").list.len().cast(pl.Int32),
         volume=first_number(pl.col("volume")),
         issue=first_number(pl.col("issue")),
         page=page,
-        last_page=pl.when(last_page(pl.col("pages")) >= page).then(last_page(pl.col("pages"))),
+        last_page=last_page(pl.col("pages")),
+        other_script=text.is_other_script(title),
         article_number=pl.coalesce(first_number(pl.col("article_number")), _number_in_doi(page)),
     )
     return _with_journal_forms(_with_title_forms(normal))
@@ -84,6 +85,7 @@ def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:
         .str.contains("proceedings|conference|symposium|workshop|lecture notes")
         .fill_null(False),
         container_letters=text.view(pl.col("container").str.strip_prefix(".the"), text.letters).str.head(60),
+        journal_phrases=count_phrases(tokenize(names["container"]), names.height),
         journal_acronym=" " + text.view(text.view(pl.col("journal"), text.clipped, 1), text.letters) + " ",
     )
     joined = records.join(

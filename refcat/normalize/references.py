@@ -5,6 +5,7 @@ import polars as pl
 from refcat.normalize import text
 from refcat.normalize.identifiers import DOI_START, NEW_ARXIV, OLD_ARXIV
 from refcat.normalize.numbers import first_number
+from refcat.normalize.pieces import SIGNAL
 from refcat.schema import NUMBER, TEXT
 
 # A piece is a reference, or the part of its string that cites one work. Text is in the normal form.
@@ -20,7 +21,9 @@ PIECE = pl.Schema(
         "volume": pl.UInt32(),
         "issue": pl.UInt32(),
         "page": pl.UInt32(),
+        "author_count": NUMBER,
         "has_publisher": pl.Boolean(),
+        "other_script": pl.Boolean(),
     }
 )
 
@@ -29,15 +32,17 @@ MAX_CHARACTERS = 3000
 MAX_AUTHORS = 10
 
 _DESCRIPTIVE = ("unstructured", "title", "authors", "container", "volume", "pages")
+_ENTRY_NUMBER = r"[ \[(]*[0-9]{1,3}[\]).] "
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
 _DAYS = r"[0-3]?[0-9](?:st|nd|rd|th)?(?: ?-+ ?[0-3]?[0-9](?:st|nd|rd|th)?)?\b"
 _NOT_DESCRIPTION = "|".join(
     [
-        r"^[ \[(]*[0-9]{1,3}[\]).] ",  # the entry's own number
+        rf"^(?:{_ENTRY_NUMBER})?{SIGNAL} |^{_ENTRY_NUMBER}",
+        r"\[(?:erratum|addendum|corrigendum|published (?:erratum|correction))[ -\\^-~]*\]",
         rf"(?:https?://|www\.|{DOI_START})[!-~]+",
         r"\b(?:pmid|pmcid|pmc|issn|isbn(?:-1[03])?)[: ]*(?:pmc)?[0-9][0-9x-]+",
         rf"(?:arxiv[: ]*|abs/){NEW_ARXIV}|{OLD_ARXIV}",
-        r"\b(?:accessed|retrieved|cited|visited|epub)\b[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}",
+        r"(?:\[cited|\b(?:accessed|retrieved|last visited|epub))\b[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}",
         rf"\b{_MONTH} {_DAYS}[,;]|[ (]{_DAYS} {_MONTH}",
     ]
 )
@@ -64,6 +69,8 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         volume=first_number(pl.col("volume")),
         issue=first_number(pl.col("issue")),
         page=first_number(pl.col("pages")),
+        author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(NUMBER),
+        other_script=text.is_other_script(pl.coalesce("title", "unstructured")),
         has_publisher=pl.col("publisher").is_not_null(),
     ).select(PIECE.names())
 

@@ -92,6 +92,12 @@ def _transliterate(character: str) -> str:
     return unidecode(character).replace("'", "").replace('"', "") if character.isalpha() else unidecode(character)
 
 
+def is_other_script(text: pl.Expr) -> pl.Expr:
+    """Whether it has words that are not in Latin letters, which may be spelled in those in any number of ways."""
+    foreign = pl.when(text.str.len_bytes() > text.str.len_chars() + 3).then(text)
+    return foreign.str.contains(r"[\p{L}--\p{Latin}]{3}").fill_null(False)
+
+
 def normalize(text: pl.Series) -> pl.Series:
     """The normal form. Text with no letter or digit is null."""
     return from_ascii(to_ascii(text))

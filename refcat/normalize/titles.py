@@ -5,7 +5,8 @@ import polars as pl
 from refcat.normalize.text import GAP, STOP, letters, view
 
 _GENERIC = (
-    "(?:(?:an?|the|general|guest|editors?|editorial|special issue|authors?|subject|volume|cumulative|book|new|recent|"
+    "(?:(?:an?|the|general|guest|presidents?|editors?|editorial|special issue|authors?|"
+    "subject|volume|cumulative|book|new|recent|"
     "brief|concluding|closing|opening|annual|front|back|inside|issue|table of|list of|call for|letters? to the|"
     "from the|about the|notes? (?:on|to|for)|instructions? (?:to|for)|information for|in this|and|to|of|for|[0-9]+) )*"
     "(?:editorials?|introduction|preface|foreword|contents?|index|indexes|indices|reviews?|comments?|commentary|"
@@ -13,7 +14,9 @@ _GENERIC = (
     "conclusions?|remarks|summary|abstracts?|references|bibliography|acknowledge?ments?|announcements?|news|notes?|"
     "obituary|obituaries|in memoriam|matter|cover|masthead|board|editors?|authors?|contributors|papers|issue|"
     "appendix|untitled|title page|copyright|ibid|ibidem|idem|op cit|overview|information|books received|calendar|"
-    "advertisements?|reviewers|referees|frontmatter|backmatter|keynote|report|oup accepted manuscript)"
+    "advertisements?|reviewers|referees|frontmatter|backmatter|keynote|report|oup accepted manuscript|case reports?|"
+    "message|einleitung|vorwort|inhalt|inhaltsverzeichnis|literatur|zusammenfassung|buchbesprechungen|avant propos|"
+    "comptes rendus|introduccion|presentacion|introducao|apresentacao|introduzione|vvedenie|predislovie|qian yan)"
     "(?: (?:to|of|for|and|vol|volume|volumes|issue|[0-9]+))*"
 )
 _NOTICE = (

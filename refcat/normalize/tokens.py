@@ -62,8 +62,11 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
     lettered = (ends_range & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1) & (
         pl.col("gap") == ord(SPACE)
     )  # as in E101-E106
+    suffixed = (pl.col("gap") == ord(HYPHEN)) & (follows_number & (pl.col("word") == token("s"))).shift(
+        1
+    )  # as in 121S-126S
     initial = pl.when(~IS_NUMBER & ~pl.col("word").is_in(_BEFORE_VOLUME)).then(pl.col("word") % 256).forward_fill()
-    found = tokens.with_columns(ends_range=(ends_range | lettered).fill_null(False), initial=initial)
+    found = tokens.with_columns(ends_range=(ends_range | lettered | suffixed).fill_null(False), initial=initial)
     found = found.filter(
         IS_NUMBER & (pl.col("length") <= 8) & ~pl.col("word").shift(-1).is_in(_ORDINAL).fill_null(False)
     )
@@ -77,3 +80,11 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
 def count_content_words(normal: pl.Series) -> pl.Series:
     rows = tokenize(normal).filter(IS_CONTENT)["row"].to_numpy()
     return pl.Series(normal.name, np.bincount(rows, minlength=len(normal)), pl.Int32)
+
+
+def count_phrases(tokens: pl.DataFrame, count: int) -> pl.Series:
+    """Runs of three or more content words with no punctuation between them, which a list of names does not have."""
+    words = tokens.with_columns(phrase=(pl.col("gap") > ord(HYPHEN)).cum_sum()).filter(IS_CONTENT)
+    phrase = pl.col("phrase")
+    third = words.filter(phrase == phrase.shift(2), phrase.ne_missing(phrase.shift(3)))
+    return pl.Series(np.bincount(third["row"].to_numpy(), minlength=count), dtype=pl.Int32)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.verify.conditions import book
 from refcat.verify.evidence import col, fails, holds, record
 from refcat.verify.features.versions import as_pairs, one_way, same
 from refcat.verify.judge import LINKS, judge
@@ -35,7 +36,7 @@ _DUPLICATES = (
         | one_way(lambda a, b: a("main_letters") == b("letters"))
     )
     & holds(col("same_authors"))
-    & holds(col("year_gap") == 0)
+    & (holds(col("year_gap") == 0) | book)
     & ~fails(col("page_same"))
     & ~col("numbers_differ")
 )
@@ -48,7 +49,12 @@ def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_on
     rows = entrants.filter(pl.struct(within).hash().is_duplicated())["row"]
     contest = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *_PREFERENCE)
     leads = pl.struct(within).is_first_distinct()
-    best = {"best_record": "record", "best_fit": "fit", "best_work": record("work"), "best_is_isbn": _LAST_RESORT}
+    best = {
+        "best_record": col("record"),
+        "best_fit": col("fit"),
+        "best_work": record("work"),
+        "best_is_isbn": _LAST_RESORT,
+    }
     contest = contest.with_columns(
         **{name: pl.when(leads).then(its).forward_fill() for name, its in best.items()}, leads=leads
     )

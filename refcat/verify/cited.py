@@ -7,20 +7,29 @@ import pyarrow as pa
 from refcat.normalize import journals, text, titles
 from refcat.normalize.numbers import PART_MARK, digits, named_part, title_part
 from refcat.normalize.text import GAP
-from refcat.normalize.tokens import IS_CONTENT, IS_YEAR, numbers, tokenize
+from refcat.normalize.tokens import IS_YEAR, count_phrases, numbers, tokenize
 
 _PUBLISHER = (
     "press|publishers?|publishing|verlag|books|editions|editorial|edition|edn|wiley|routledge|blackwell|sage|"
     "mcgraw|prentice|addison|macmillan|palgrave|penguin|harper|norton|pergamon|erlbaum|dover|freeman|kaufmann"
 )
-_THESIS_OR_REPORT = f"thesis|dissertation|(?:working|discussion) paper|tech(?:nical)?{GAP}rep(?:ort)?|mimeo"
-_PERIODICAL = "journal|proc|proceedings|conf|conference|symposium|workshop|trans|transactions"
+# These print journals and proceedings too, so they suggest a book only where nothing suggests an article.
+_CITY_OR_LARGE_PUBLISHER = (
+    "springer|elsevier|gruyter|london|oxford|cambridge|york|boston|chicago|princeton|berkeley|paris|berlin|munchen|"
+    "frankfurt|stuttgart|leipzig|tubingen|wien|amsterdam|leiden|madrid|barcelona|roma|milano|moskva|beijing|tokyo"
+)
+IMPRINT = f"{_PUBLISHER}|{_CITY_OR_LARGE_PUBLISHER}|new"
+PERIODICAL = "journal|proc|proceedings|conf|conference|symposium|workshop|trans|transactions"
+_THESIS = "thesis|dissertation|diss"
+_REPORT = f"(?:working|discussion) paper|tech(?:nical)?{GAP}rep(?:ort)?|mimeo"
 
 
 def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
     """From PIECE."""
     raw, container, title = pl.col("raw"), pl.col("container"), pl.col("title")
-    title_is_container = title.is_null() & pl.col("volume").is_null() & container.is_not_null()
+    title_is_container = (
+        title.is_null() & (pl.col("volume").is_null() | pl.col("page").is_null()) & container.is_not_null()
+    )
     prepared = pieces.with_columns(
         title=pl.when(title_is_container).then(container).otherwise(title),
         title_is_container=title_is_container,
@@ -41,8 +50,10 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         part_at=_letters_before(raw, PART_MARK),
         title_digits=digits(title),
         names_publisher=pl.col("has_publisher") | _has_word(raw, _PUBLISHER),
-        names_periodical=_has_word(raw, _PERIODICAL),
-        is_unpublished=_has_word(raw, _THESIS_OR_REPORT) | _has_word(container, _THESIS_OR_REPORT),
+        names_periodical=_has_word(raw, PERIODICAL),
+        names_city=_has_word(raw, _CITY_OR_LARGE_PUBLISHER),
+        is_thesis=_has_word(pl.coalesce(raw, container), _THESIS),
+        is_report=_has_word(pl.coalesce(raw, container), _REPORT),
     )
     prepared = prepared.with_columns(
         pl.coalesce("is_notice", pl.col("notice_at").is_not_null()),
@@ -84,18 +95,10 @@ def _string_facts(raw: pl.Series) -> pl.DataFrame:
             name: pl.Series(dtype=pl.UInt32).extend_constant(None, len(raw)).scatter(rows["row"], rows["number"])
             for name, rows in singles.items()
         }
-        | {"raw_phrases": _count_phrases(tokens, len(raw))}
+        | {"raw_phrases": count_phrases(tokens, len(raw))}
     ).select(pl.when(raw.is_not_null()).then(pl.all()).name.keep())
 
 
 def _as_lists(rows: pl.DataFrame, count: int) -> pl.Series:
     offsets = np.searchsorted(rows["row"].to_numpy(), np.arange(count + 1))
     return pl.Series(pa.LargeListArray.from_arrays(offsets, rows["number"].to_arrow()))
-
-
-def _count_phrases(tokens: pl.DataFrame, count: int) -> pl.Series:
-    """Runs of three or more content words with no punctuation between them, which a list of names does not have."""
-    words = tokens.with_columns(phrase=(pl.col("gap") > ord(text.HYPHEN)).cum_sum()).filter(IS_CONTENT)
-    phrase = pl.col("phrase")
-    third = words.filter(phrase == phrase.shift(2), phrase.ne_missing(phrase.shift(3)))
-    return pl.Series(np.bincount(third["row"].to_numpy(), minlength=count), dtype=pl.Int32)

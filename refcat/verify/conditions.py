@@ -6,6 +6,7 @@ from refcat.verify.evidence import col, fails, has, holds, record
 from refcat.verify.features.versions import Side, both, one_way, own, same
 
 MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
+PAPERS = ("article-journal", "paper-conference", "review-book")
 
 
 def _count(*conditions: pl.Expr) -> pl.Expr:
@@ -17,7 +18,25 @@ def is_a(*types: str, side: Side = record) -> pl.Expr:
 
 
 book = is_a("book")
-journal_article = is_a("article-journal", "review-book", "review", "stub")
+journal_article = (
+    is_a("article-journal", "review-book", "review", "stub") | record("type").is_null() & record("volume").is_not_null()
+)
+is_brief = holds(record("last_page") - record("page") <= 2)
+# Some issues are registered with no type of their own, but with nothing that an article has.
+_title = record("title")
+_titled_as_issue = (
+    _title.is_null() | (_title == record("container")) | _title.str.contains(r"^\.(?:vol|volume|issue) [0-9]")
+)
+_in_a_volume = record("container").is_not_null() & record("volume").is_not_null()
+_no_article = record("surnames").is_null() & record("page").is_null()
+whole_issue = is_a("journal-issue", "journal-volume") | holds(_titled_as_issue & _in_a_volume & _no_article)
+cites_book = col("title_is_container") | col("names_publisher") | col("names_city") & ~col("cites_article")
+cites_chapter = (
+    col("cites_page")
+    | col("container").is_not_null() & ~col("title_is_container")
+    | holds(col("raw").str.contains("[.,]in[ .-]"))
+)
+same_script = col("other_script").fill_null(False) == record("other_script")
 
 same_title, shortened_title, alike_title = col("title_same"), col("title_shortened"), col("title_alike")
 fitting_title = same_title | shortened_title | alike_title
@@ -28,9 +47,9 @@ _dropped, _added = col("words_dropped"), col("words_added")
 same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
 no_word_exchanged = (_dropped + _added <= 2) & (_dropped * _added == 0)
 mistyped_title = alike_title & same_words & ~col("title_runs_on")
-reworded_title = (col("title_score") >= 80) & no_word_exchanged | (col("title_score") >= 85) & same_words & ~col(
-    "title_runs_on"
-)
+_reordered = (col("title_score") >= 85) & same_words & ~col("title_runs_on")
+reworded_title = (col("title_score") >= 80) & no_word_exchanged | _reordered
+word_skipped = (col("title_score") >= 85) & (_dropped == 1) & (col("words_exchanged") == 0)
 
 first_author = col("first_author_alike")
 some_author = first_author | (col("authors_found") > 0)
@@ -42,19 +61,28 @@ same_year = holds(year_gap == 0)
 near_year = holds(year_gap <= 1)
 no_far_year = ~fails(year_gap <= 1)
 
-journal, volume, page, located = (
-    col("journal_alike"),
-    holds(col("volume_same")),
-    holds(col("page_same")),
-    col("located"),
-)
+journal, located = col("journal_alike"), col("located")
+volume, page = holds(col("volume_same")), holds(col("page_same"))
 other_journal = fails(col("journal_same")) & ~journal
 other_volume = fails(col("volume_same"))
-other_page = fails(col("page_same")) & ~col("page_near")
+near_page = col("page_within") | col("last_page_same")  # a page inside the article, or a damaged first page
+other_page = fails(col("page_same")) & ~near_page
 agreements = _count(journal, volume, page)
 # A journal that is not found may be abbreviated past recognition. A number is plainly not the record's.
 elsewhere = other_volume | other_page
+other_place = other_volume | volume & fails(col("page_same"))
 no_conflict = ~elsewhere & ~other_journal
+garbled_author = ~elsewhere & (
+    fitting_title & (agreements >= 2)
+    | same_title & page
+    | (same_title | alike_title) & (record("title_words") >= 5) & (agreements > 0) & same_year
+)
+volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") | fitting_title)
+# A review comes out after its book, and may list the book's author after its own.
+like_a_review = is_brief & ~same_year | some_author & ~first_author
+is_long_and_anonymous = (
+    record("surnames").is_null() & ~record("is_generic") & (record("last_page") - record("page") >= 4)
+)
 
 
 def registered_by(prefix: str) -> pl.Expr:

@@ -5,7 +5,7 @@ import polars as pl
 from refcat.normalize.mentions import SCHEMES
 from refcat.schema import NUMBER, TEXT, conform
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
-from refcat.verify.conditions import book, first_author, fitting_title, located, some_author
+from refcat.verify.conditions import book, cites_chapter, first_author, fitting_title, located, some_author
 from refcat.verify.evidence import col, record
 from refcat.verify.judge import LINKS, REASON, STATUS, judge, pair_up
 from refcat.verify.rule import DIFFERENT, Scope
@@ -39,7 +39,7 @@ _NEAR_FIT = 7  # a candidate that fits worse shared a key by chance, and is no r
 _IS_ISBN = col("scheme") == "isbn"
 _DESCRIBED = pl.any_horizontal(col("raw", "title", "authors").is_not_null()) | col("page").is_not_null()
 # Nothing in the reference confirms its identifier, or it may be to a chapter of the book that it names.
-_DOUBTED = _DESCRIBED & ~fitting_title & (_IS_ISBN | ~some_author & ~located)
+_DOUBTED = _DESCRIBED & (book & cites_chapter | ~fitting_title & (_IS_ISBN | ~some_author & ~located))
 _BOOK = {
     f"book_{name}": pl.when(record("type") == "book").then(record(field))
     for name, field in (("title", "title"), ("authors", "names"), ("isbns", "isbns"))
@@ -55,12 +55,9 @@ _LINK = {
 
 
 def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The pairs that need judging, and the links of the rest: a lone identifier with nothing that could speak against it."""
+    """The pairs that need judging, and the links of the rest: lone identifiers, which nothing can speak against."""
     is_bare = (
-        col("is_ordinary")
-        & ~col("cut_short")
-        & col("piece").is_unique()
-        & ~col("piece").is_in(pieces["piece"].implode())
+        col("is_ordinary") & ~col("unsure") & col("piece").is_unique() & ~col("piece").is_in(pieces["piece"].implode())
     )
     bare = pairs.select(is_bare).to_series()
     rule = col("scheme").replace_strict(_PLAIN_RULES, return_dtype=pl.UInt8)

@@ -66,7 +66,9 @@ def similarity(scorer: Callable[..., float], a: pl.Expr, b: pl.Expr, when: pl.Ex
     """From 0 to 100, where `when` holds and both sides are given."""
 
     def score(columns: Sequence[pl.Series]) -> pl.Series:
-        scores = pl.Series(process.cpdist(*(column.to_list() for column in columns), scorer=scorer, dtype=np.uint8))
+        scores = pl.Series(
+            process.cpdist(*(column.fill_null("").to_list() for column in columns), scorer=scorer, dtype=np.uint8)
+        )
         return scores.set(columns[0].is_null() | columns[1].is_null(), None)
 
     return only(when, pl.map_batches([a, b], score, pl.UInt8), pl.UInt8)

@@ -4,14 +4,14 @@ import polars as pl
 
 from refcat.verify.cited import prepare_cited
 from refcat.verify.evidence import col, fails, holds
-from refcat.verify.features import authors, place, title, versions
+from refcat.verify.features import authors, journal, place, title, versions
 from refcat.verify.rule import LINKING, Scope
 from refcat.verify.rules import RULES
 
 LAYERS = (
-    place.FOUND | authors.FOUND | title.FOUND,
-    place.JUDGED | authors.JUDGED | title.BOUNDED,
-    place.COMBINED | authors.COMBINED | title.MATCHED,
+    place.FOUND | journal.FOUND | authors.FOUND | title.FOUND,
+    place.JUDGED | journal.SPELLED | authors.JUDGED | title.BOUNDED,
+    place.COMBINED | journal.JUDGED | authors.COMBINED | title.MATCHED,
     title.SCORED,
     title.JUDGED,
 )
@@ -44,7 +44,7 @@ def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) ->
     """Put each pair's reference (by `piece`) and record (by `record`) beside it. A reference may say nothing more."""
     cited = prepare_cited(pieces.join(pairs, on="piece", how="semi"))
     known = records.select(pl.all().name.prefix("record_")).rename({"record_key": "record"})
-    defaults = {"scheme": pl.lit(None, pl.String), "cut_short": pl.lit(False)}
+    defaults = {"scheme": pl.lit(None, pl.String), "unsure": pl.lit(False)}
     pairs = pairs.with_columns(**{name: value for name, value in defaults.items() if name not in pairs.columns})
     return pairs.join(cited, on="piece", how="left").join(known, on="record")
 

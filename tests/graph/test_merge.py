@@ -164,3 +164,39 @@ def test_a_bad_override_fails_the_build_by_its_line(built, lines, message):
     assert failed.returncode == 1
     assert f"bad.csv: {message}" in failed.stderr
     assert "Traceback" not in failed.stderr
+
+
+WORM = {"contrib_raw_names": ["Okoro"], "container_name": "J Trop Dis", "year": 2001, "volume": "14", "pages": "233"}
+TWO_LISTS = {
+    "fields and a string": (WORM, "Okoro B. J Trop Dis. 2001 Mar;14(3):233-9", 1),
+    "two styles": (
+        "Okoro B (2001) Guinea worm. J Trop Dis 14:233-239",
+        "Okoro B. Guinea worm. J Trop Dis. 2001;14(3):233-9.",
+        1,
+    ),
+    "book title in either field": (
+        {"contrib_raw_names": ["Hobbs"], "container_name": "Leviathan"},
+        {"contrib_raw_names": ["T Hobbs"], "title": "Leviathan"},
+        1,
+    ),
+    "DOI in a field and in a string": ({"doi": "10.5555/none"}, "Ueda K. Sediments. 1999. doi:10.5555/NONE.", 1),
+    "one place in two journals": (WORM, WORM | {"contrib_raw_names": ["Bell"], "container_name": "Auk"}, 2),
+    "one title by two authors": (UNKNOWN, UNKNOWN | {"contrib_raw_names": ["Bell"]}, 2),
+    "two papers of one issue": (
+        "Okoro B. Worms. J Trop Dis. 2001;14(3):233-9.",
+        "Okoro B. Flies. J Trop Dis. 2001;14(3):240-4.",
+        2,
+    ),
+}
+
+
+def test_two_lists_that_put_a_reference_differently(tmp_path):
+    refs = [
+        raw_ref(name, ref_source=source, **(said if isinstance(said, dict) else {"unstructured": said}))
+        for name, (*versions, _) in TWO_LISTS.items()
+        for source, said in zip(("crossref", "grobid"), versions, strict=True)
+    ]
+    refcat("build", "--data-dir", tmp_path / "out", "--refs", write_lines(tmp_path / "refs.jsonl", refs))
+    assert {name: len(rows_of(tmp_path, name.lower())) for name in TWO_LISTS} == {
+        name: case[2] for name, case in TWO_LISTS.items()
+    }

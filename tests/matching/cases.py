@@ -260,6 +260,40 @@ RELEASES = [
         "90",
         doi="10.5555/physnotesc.90.061304",
     ),
+    article("briefreview", "The Copper Coast Traders", "Nils Ebbe", 1992, "Economic History Notes", "45", "410-411"),
+    article(
+        "statins", "Statins and cataract in older adults", "Ann Gorse; Bo Hult", 2015, "Eye Medicine", "31", "200-209"
+    ),
+    article("statinsletter", "Statins and cataract in older adults", "Ann Gorse", 2015, "Eye Medicine", "31", "877"),
+    article("thyroid", "Hyperthyroidism and bone density in elderly women", "Ida Noll", 2003, "Gland Notes"),
+    article("supervised", "Supervised learning of morphological paradigms", "Per Sand", 2013, "Word Notes"),
+    article("diabetes", "Quality of life in adolescents with type 1 diabetes", "Ola Berg", 2008, "Gland Notes"),
+    article("coral", "Coral bleaching thresholds", "Yan Li; Jo Moss", 2017, "Science Reports", "7", issue="1"),
+    article("pressure", "Hypertension", "Wei Zhang", 2015, "Clinical Handbook", release_type="chapter"),
+    plain("data", "Thermal tolerance of reef fish larvae", "Ann Lo", 2010, release_type="dataset"),
+    article("bees", "Bee decline in orchards", "Al Pope", 2010, "Farm Notes", "12", "15-19", issue="1"),
+    article("dust", "Maps of dust emission", "Dan Schleg", 1998, "The Astrophysical Journal", "500", "525-553"),
+    article(
+        "academy",
+        "Folding pathways",
+        "Eva Kim",
+        1999,
+        "Proceedings of the Academy of Sciences of the Netherlands",
+        "96",
+        "4412",
+    ),
+    article("boson", "Observation of a boson", "Sara Chatr; Vik Khach", 2012, "Physics Notes B", "716", "30-61"),
+    plain("spaced", doi="10.5555/j.biocon.2011.04.012"),
+    plain("parentbook", "Vision 2014", "", doi="10.5555/978-3-319-10590-1", release_type="book"),
+    plain(
+        "chapter53",
+        "Visualizing networks",
+        "Max Zeil",
+        2014,
+        doi="10.5555/978-3-319-10590-1_53",
+        release_type="chapter",
+    ),
+    plain("attention", "Attention without recurrence", "Ash Vas", 2017, ids={"arxiv": "1706.03762v1"}),
     {"ident": "mergedaway", "state": "redirect", "redirect": "mergedtwice"},
     {"ident": "mergedtwice", "state": "redirect", "redirect": "ferns"},
 ]
@@ -272,6 +306,8 @@ BOOKS = [
     ("OL4W", "Nets", "Bo Ash", 1950, "n/a"),
     ("OL5W", "The ledger", "Rex Roan", 1985, None),
     ("OL6W", "A grammar of wind", "Ria Stoll", 2003, "1861972717"),
+    ("OL8W", "Democracy", "Ann Dahl", 1989, None),
+    *((f"OL{100 + copy}W", "A Theory of Justice", "John Rawl", 1971 + copy, None) for copy in range(25)),
     ("OL7W", "Organic Chemistry", "William Brown", 1995, None),
 ]
 
@@ -371,6 +407,27 @@ CASES = [
     Case("same title, other book", "Lund, A. Complex Analysis. 1979.", "lund"),
     Case("same title and surname, other author", "Brown, T. Organic Chemistry. Leeds: Moor Press, 1995."),
     Case("preprint, not the published text", "Kolb M. Lattice sieving, full version. ePrint 2019/101.", "eprint"),
+    Case("brief review under the book's author", "Ebbe N (1991) The copper coast traders. Methuen, London"),
+    Case(
+        "letter with one page",
+        "Gorse A, Hult B. Statins and cataract in older adults. Eye Med. 2015;31:200-9.",
+        "statins",
+    ),
+    Case("opposite prefix", "Noll I. Hypothyroidism and bone density in elderly women. 2003."),
+    Case("added prefix", "Sand P. Unsupervised learning of morphological paradigms. 2013."),
+    Case("another number", "Berg O. Quality of life in adolescents with type 2 diabetes. 2008."),
+    Case("namesake in a huge volume", "Li, Y., Tan, Q. & Roy, P. Sci. Rep. 7, 1-10 (2017)."),
+    Case("namesake's one-word title", "Zhang Y, Liu Q. Hypertension. Lancet. 2015;386:801."),
+    Case("article, not its dataset", "Lo A (2010) Thermal tolerance of reef fish larvae. Coral Reefs 29:10-19"),
+    Case("same page of another issue", "Pope A. Soil compaction under heavy machines. Farm Notes. 2010;12(4):15-22."),
+    Case("title that only begins like a book's", "Dahl, A. Democracy, capitalism and the state. Moor Press, 1989."),
+    Case(
+        "ISBN of another book",
+        {"title": "Marine diesel engines", "contrib_raw_names": ["Calder"], "isbn": "0306406152"},
+    ),
+    Case(
+        "bare number that nothing confirms", "Lot 1706.03762 of the inventory", expect={"match_reason": "unconfirmed"}
+    ),
     # Missed links and mangled identifiers.
     Case("DOI broken across lines", "doi:10.5555/proc.2010.\n002 PMID: 1000001", "proc002"),
     Case("DOI broken at its hyphen", "10.5555/annrev-fin-010421-\n085556", "annrev"),
@@ -404,7 +461,6 @@ CASES = [
         "another chapter with that ISBN",
         {"title": "Glazes of the river towns", "contrib_raw_names": ["Seth"], "isbn": "0306406152"},
         "glaze",
-        "OL2W",
     ),
     Case("invalid ISBN", {"isbn": "n/a"}),
     Case("ISBN with a wrong check digit", {"isbn": "0-306-40615-3"}),
@@ -455,6 +511,24 @@ CASES = [
         "URL broken by a space", "(http://bio.example.org/ tools/create, last accessed 2013)", CAPTURES[0], CAPTURES[0]
     ),
     Case("merged-away ident", {"target_release_id": "mergedaway"}, "ferns", expect={"match_reason": "targetid"}),
+    Case("journal as an acronym", "Schleg, D. J. 1998, ApJ, 500, 525", "dust"),
+    Case("journal cut short", "Kim E. Proc. Acad. Sci. 96, 4412 (1999).", "academy"),
+    Case("group as the author", "CMX Collaboration, Phys. Notes B 716 (2012) 30", "boson"),
+    Case(
+        "works joined by and", "J. Alm, Nucl. Tr. 53, 270 (2006) and S. Ost, Instr. Meth. A 506, 250 (2003).", "alm ost"
+    ),
+    Case("second paper without its journal", "J. Elm, Phys. Notes D 9, 1444 (1974); 11, 212 (1975).", "elm elmlater"),
+    Case("erratum in brackets", "J. Elm, Phys. Notes D 9, 1444 (1974) [Erratum-ibid. D 10, 1669 (1974)].", "elm"),
+    Case("DOI with spaces", "doi: 10.5555/j. biocon. 2011. 04. 012", "spaced"),
+    Case("DOI hyphenated at a line end", "doi:10.5555/j.bio-\ncon.2011.04.012", "spaced"),
+    Case("DOI that lost its underscore", "https://doi.org/10.5555/978-3-319-10590-1 53", "chapter53"),
+    Case(
+        "bare arXiv id",
+        "A. Vas, Attention without recurrence, [1706.03762].",
+        "attention",
+        expect={"match_reason": "arxiv"},
+    ),
+    Case("classic that is many works", "See generally John Rawl, A Theory of Justice (1971).", "OL100W", "OL101W"),
     # Seen in real data.
     Case(
         "record titled like its journal",

@@ -82,7 +82,7 @@ PAIRS = [
     named("containerdoi", {}, {"title": None, "release_type": "journal-issue"}, NOTHING),
     named("contradicted", {"title": OTHER_TITLE, **STRANGER, **NOWHERE}, {}, {"contrib_raw_names": ["Imre"]}),
     named("contradicted", {"title": None, **STRANGER, "volume": "3", "pages": "9"}, {}, {"pages": None}),
-    named("cutshort", {**NOTHING, "cut_short": True}, {}, {"contrib_raw_names": ["Imre"]}),
+    named("unconfirmed", {**NOTHING, "unsure": True}, {}, {"contrib_raw_names": ["Imre"]}),
     *(named(reason, {}, {}, {"title": OTHER_TITLE, **STRANGER, **NOWHERE}, scheme=scheme)
       for reason, scheme in (("targetid", "target"), ("doi", "doi"), ("pmid", "pmid"), ("pmcid", "pmcid"), ("arxiv", "arxiv"))),
     named("isbn", {"title": OTHER_TITLE, **STRANGER}, BOOK, {"title": "Deleted DOI"}, "second", scheme="isbn"),
@@ -107,6 +107,7 @@ PAIRS = [
     records("generictitle", {"title": "Editorial"}, {"title": "Editorial", "pages": "9"}, {"pages": "345"}),
     records("subtitle", {"subtitle": "Spring in the north"}, {"subtitle": "A laboratory model"}, {"subtitle": "Spring in the North."}),
     records("shareddoiprefix", {"doi": "10.5555/a"}, {"doi": "10.5555/b", "volume": "13"}, {"volume": "12"}),
+    records("otherplace", {}, {"pages": "900"}, {"journal": "Stone Lore"}),
     records("bookchapter", {"release_type": "chapter"}, {"release_type": "chapter", "journal": "Stone Lore", **NOWHERE}, {"journal": "Plant Notes"}),
     records("firstauthor", {}, {"authors": ["Pia Zorn", "Tom Vale"]}, {"authors": ["Pia Zorn", "Kay Imre"]}),
     records("followup", {}, {"authors": ["Tom Vale"], "year": 2011, **UNPRINTED}, {"year": 2010}),
@@ -115,15 +116,18 @@ PAIRS = [
     cited("citedbefore", {"cited_in": 2007}, {}, {"cited_in": 2008}),
     cited("notarticle", {}, {"release_type": "component"}, {"release_type": "article"}, "second"),
     cited("notbook", {}, BOOK, TITLE_ONLY),
+    cited("releasetype", {}, {**UNPRINTED, "release_type": "dataset"}, TITLE_ONLY),
     cited("bookreview", {**TITLE_ONLY, "publisher": "Moor"}, {}, {"publisher": None}),
     cited("notice", {"title": f"Erratum: {TITLE}", "pages": None}, {}, {"pages": "345"}),
     cited("numdiff", {"title": f"{TITLE} II", "pages": None}, {"title": f"{TITLE}, part 1"}, {"title": f"{TITLE} I"}),
     cited("contribintersectionempty", {**STRANGER, **TITLE_ONLY}, {}, {"contrib_raw_names": ["Vale"]}),
     cited("namesake", {**TITLE_ONLY, "contrib_raw_names": ["Imre P"]}, BOOK, {"contrib_raw_names": ["K. Imre"]}),
+    cited("year", {"year": 2011, "container_name": None, "volume": "3", "pages": None}, {}, {"year": 2010}),
     cited("year", {"year": 2008, **NOWHERE, "container_name": "Working Papers"}, {}, {"year": 2009}),
     cited("year", {"year": 2014, **TITLE_ONLY}, {}, {"year": 2013}),
     cited("otherplace", {"volume": "3", "pages": "9"}, {}, {"volume": "12"}),
     cited("followup", {"pages": "900"}, {"pages": "345-346"}, {"pages": "345-360"}, "second"),
+    cited("followup", {"contrib_raw_names": AUTHORS, "pages": "900"}, {"authors": AUTHORS[:1]}, {"pages": "345"}),
     cited("shorttitle", {"title": "Mosses", "year": None, **TITLE_ONLY}, {"title": "Mosses"}, {"year": 2010}),
 
     records("preprintpublished", {"doi": "10.5555/a"}, {"ids": {"arxiv": "1001.0001v1"}, "authors": AUTHORS[::-1], **UNPRINTED}, {"ids": {}}),
@@ -138,10 +142,12 @@ PAIRS = [
     records("contribintersectionempty", {}, {"authors": ["Pia Zorn"]}, {"authors": []}),
     records("pmiddoipair", {"authors": [], "doi": "10.5555/a"}, {"authors": [], "ids": {"pmid": "1"}}, {"year": 2011}),
     records("titleartifact", {}, {"title": f"{TITLE} Crescimento sazonal de musgos"}, {"year": 2011}),
+    records("similartitle", {}, {"title": TITLE.replace("mosses", "moses"), **UNPRINTED}, {"authors": AUTHORS[:1]}),
 
     cited("titleplace", {"title": "Seasonal growth of moss on basalt"}, {}, {"pages": None}),
     cited("titleplace", {"title": "Seasonal growth of moss on basalt", "volume": None}, {}, {"year": 2011}),
     cited("authorplace", {"title": None}, {}, {"container_name": "Stone Lore"}),
+    cited("authorplace", {"title": OTHER_TITLE, "issue": "2"}, {"issue": "2"}, {"issue": "3"}),
     cited("genericplace", {"title": "Introduction", "pages": None}, {"title": "Introduction"}, {"year": 2011}),
     cited("titleartifact", {"title": f"{TITLE}: a field guide", **TITLE_ONLY}, BOOK, STRANGER),
     cited("titleartifact", {"title": f"{TITLE}: new data", **TITLE_ONLY}, {}, {"year": 2012}),
@@ -174,10 +180,10 @@ def deciding_rules(scope, firsts, seconds):
     )
     pairs = pl.DataFrame(
         [
-            (owners["piece"][number], number, first.get("scheme"), first.get("cut_short", False))
+            (owners["piece"][number], number, first.get("scheme"), first.get("unsure", False))
             for number, first in enumerate(firsts)
         ],
-        {"piece": pl.UInt32, "record": pl.UInt32, "scheme": MENTION["scheme"], "cut_short": pl.Boolean},
+        {"piece": pl.UInt32, "record": pl.UInt32, "scheme": MENTION["scheme"], "unsure": pl.Boolean},
         orient="row",
     )
     paired = pair_up(pairs, pieces, _records(seconds, "b").with_row_index("key"))

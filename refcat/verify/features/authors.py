@@ -5,7 +5,7 @@ from rapidfuzz import fuzz
 
 from refcat.normalize import text
 from refcat.verify.evidence import IS_STRING, Layer, col, either, has, holds, only, record, similarity
-from refcat.verify.features.place import JOURNAL_FORMS
+from refcat.verify.features import journal
 
 COMPARED_AUTHORS = 6
 _LONGEST_GIVEN_NAME = 12
@@ -28,8 +28,17 @@ FOUND: Layer = {
 _opening = pl.coalesce("author_words", "raw_words").str.head(40)
 _unfound = ~col("_first_author_found")
 
-_opens_with_journal = (col("raw_starts").str.starts_with(record(f"{form}_starts")) for form in JOURNAL_FORMS)
+_opens_with_journal = (col("raw_starts").str.starts_with(record(f"{form}_starts")) for form in journal.FORMS)
 _opens_with_no_name = only(IS_STRING, either(*_opens_with_journal, col("_letters_at") <= 3))
+_is_a_group = only(
+    _unfound, _opening.str.contains(" (?:collaborations?|consortium|group|committee|investigators|bysame) ")
+)
+
+# In a string, the authors are the words before the title. Where there are no initials, half are given names.
+_lead = col("raw_gaps").str.head(col("_letters_at").cast(pl.Int64) + 1).str.replace_all(" an ", " ", literal=True)
+_lead_words = _lead.str.count_matches("[a-z]{2,}").cast(pl.Int32)
+_lead_names = pl.when(_lead.str.contains(f"{text.GAP}{{2}}")).then(_lead_words).otherwise(_lead_words // 2)
+_named_in_string = only(col("_letters_at").is_not_null() & (record("author_count") <= 2), _lead_names, pl.Int32)
 
 _name_score = similarity(
     fuzz.partial_ratio,
@@ -55,12 +64,17 @@ _other_initial = _has_given_name & (_cited_initial >= "a") & ~has(record("first_
 _may_be_namesake = col("_first_author_found") & ~holds(col("_first_page_found")) & ~_is_just_the_surname
 
 JUDGED: Layer = {
-    "names_nobody": col("author_words").is_null() & (~IS_STRING | holds(_opens_with_no_name)),
+    "names_nobody": col("author_words").is_null() & (~IS_STRING | holds(_opens_with_no_name)) | holds(_is_a_group),
+    "names_more_authors": holds(pl.max_horizontal("author_count", _named_in_string) > record("author_count"))
+    & (record("author_count") > 0).fill_null(False),
     "authors_found": holds(col("_first_author_found")).cast(pl.Int8) + col("_other_authors_found").fill_null(0),
     "first_author_alike": holds(col("_first_author_found")) | holds(_name_score >= 80) | holds(_other_word_of_name),
     "initial_differs": holds(only(_may_be_namesake, _other_initial)),
 }
 
+_lists_all = pl.coalesce(col("author_count") > 1, ~has(col("raw_words"), pl.lit(" et al ")))
+
 COMBINED: Layer = {
+    "lacks_coauthor": holds((record("author_count") > 1) & (col("authors_found") == 1) & _lists_all),
     "first_author_same": pl.when(col("_first_author_found") | ~col("names_nobody")).then("_first_author_found"),
 }

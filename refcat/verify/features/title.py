@@ -1,47 +1,22 @@
 """The title: as a field, or as a part of a string."""
 
-from collections.abc import Sequence
-
-import numpy as np
 import polars as pl
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from refcat.normalize import text
-from refcat.normalize.tokens import STOP_WORDS
+from refcat.verify.cited import IMPRINT, PERIODICAL
 from refcat.verify.evidence import IS_STRING, Layer, col, either, has, holds, only, record, similarity
+from refcat.verify.features.wording import words_lacking
 
 FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
 
 # A main title of this many letters needs no subtitle to tell it from others.
 _TELLING_LETTERS = 30
 _MIN_SCORED_LETTERS = 10
-_CONNECTIVES = [*STOP_WORDS, *"using among between during after under over through across versus vs without".split()]
-_LIGATURES = "f[fil]"  # text from a PDF often loses them
-
-
-def _words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr) -> pl.Expr:
-    """How many content words of one text the other has nothing like. It tells a typo from another word."""
-    return only(when & normal.is_not_null(), pl.map_batches([normal, other], _count_lacking, pl.Int64), pl.Int64)
-
-
-def _count_lacking(texts: Sequence[pl.Series]) -> pl.Series:
-    mine, other = texts[0], texts[1].fill_null(text.STOP)
-    word = col("word")
-    words = pl.DataFrame(
-        {"word": mine.str.extract_all("[a-z]+"), "spaced": text.words(other), "letters": text.letters(other)}
-    )
-    # A short word is like too many others, so it is sought with a little of its neighbour.
-    is_first = col("row").ne_missing(col("row").shift(1))
-    padded = pl.when(is_first).then(word + word.shift(-1).str.head(2)).otherwise(word.shift(1).str.tail(2) + word)
-    words = (
-        words.with_row_index("row").explode("word").with_columns(sought=pl.when(word.str.len_bytes() <= 5).then(padded))
-    )
-    unfound = words.filter(~word.is_in(STOP_WORDS), ~has(col("spaced"), " " + word + " "))
-    sought, letters = unfound.select(
-        part.str.replace_all(_LIGATURES, "") for part in (pl.coalesce("sought", word), col("letters"))
-    )
-    scores = process.cpdist(sought.to_list(), letters.to_list(), scorer=fuzz.partial_ratio)
-    return pl.Series(np.bincount(unfound["row"].to_numpy()[scores < 78], minlength=len(mine)))
+_CONNECTIVES = (
+    "a an and or of in on at to by for from with without using via the as among between during after under over "
+    "through across versus vs"
+).split()
 
 
 def _gap_after(form: str) -> pl.Expr:
@@ -52,7 +27,7 @@ def _gap_after_clean_start(form: str) -> pl.Expr:
     """The gap at which the title ends in the string, if no word runs on into it, save an article or a year."""
     gaps = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(6)
     follows_in = gaps.str.contains(r"[.,]i[.-](?:th |a | )?$")  # then it is the book or the proceedings
-    return pl.when(gaps.str.contains(r"(?:[.,$-]|[0-9] )(?:th |a | )?$") & ~follows_in).then(_gap_after(form))
+    return pl.when(gaps.str.contains(r"(?:[.,$-]|[0-9 ] )(?:th |a | )?$") & ~follows_in).then(_gap_after(form))
 
 
 FOUND: Layer = {
@@ -74,9 +49,25 @@ _venue_follows = (
     | (record("title_words") >= 4) & ~holds(_next_word.is_in(_CONNECTIVES))
 )
 
-BOUNDED: Layer = {"_venue_follows": only(col("_letters_at").is_not_null(), _venue_follows)} | {
-    f"_{form}_ends": only(col(f"_{form}_at").is_not_null(), _gap_after_clean_start(form), pl.String) for form in FORMS
-}
+_is_found = col("_letters_at").is_not_null()
+# "Democracy, capitalism and the state" does not cite "Democracy", nor "Max Weber, Economy" a book called "Max Weber".
+_imprint_follows = _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|{IMPRINT})") | col("journal_same")
+_only_begins_a_phrase = (record("title_words") < 3) & (_gap_after(FULL) == text.COMMA) & ~holds(_imprint_follows)
+_is_the_name = (
+    (col("_letters_at") <= 3)
+    & has(record(FULL), record("first_surname").str.strip_chars())
+    & (record("title_words") <= 3)
+)
+_next_gaps = col("raw_gaps").str.slice(_title_end, 4)
+_part_follows = holds(col("part_at") == _title_end) | _next_gaps.str.contains(
+    r"^\.[0-9]?\.[a-z]"
+) & _next_letters.str.contains("^[0-9]{1,2}[a-z]{3}") & (record("type") != "book")
+
+BOUNDED: Layer = {
+    "_venue_follows": only(_is_found, _venue_follows),
+    "_part_follows": holds(only(_is_found, _part_follows)),
+    "_found_by_chance": holds(only(_is_found, holds(_only_begins_a_phrase) | holds(_is_the_name))),
+} | {f"_{form}_ends": only(col(f"_{form}_at").is_not_null(), _gap_after_clean_start(form), pl.String) for form in FORMS}
 
 
 def _is_whole(form: str) -> pl.Expr:
@@ -84,7 +75,7 @@ def _is_whole(form: str) -> pl.Expr:
 
 
 _written = (
-    holds(_is_whole(FULL))
+    holds(_is_whole(FULL) & ~col("_found_by_chance"))
     | holds(_is_whole(ORIGINAL))
     | holds(_is_whole(MAIN) & (record(MAIN).str.len_bytes() >= _TELLING_LETTERS))
 )
@@ -92,7 +83,7 @@ _only_the_reference_goes_on = (
     (col("head_letters") == record(FULL))
     | (col("_letters_ends") == text.COLON)
     | (col("_letters_ends") == text.HYPHEN)
-    | col("_venue_follows")
+    | col("_venue_follows") & col("_letters_ends").is_not_null()
 )
 _both_go_on = pl.any_horizontal(
     holds((col("head_letters") == record(form)) | (col(f"_{form}_ends") == text.COLON)) for form in (MAIN, HEAD)
@@ -113,10 +104,17 @@ _something_agrees = (
     | holds(col("page_same"))
     | col("journal_alike") & holds(col("year_gap") == 0)
 )
+_journal_is_written_out = only(IS_STRING & col("journal_alike"), has(col("raw_letters"), record("container_letters")))
+_abbreviation_is_a_phrase = record("journal_starts").str.count_matches("[a-z]{2}") >= 3
 _journal_phrases = (
-    (col("journal_same") & (record("journal_starts").str.len_bytes() >= 9)).fill_null(False).cast(pl.Int32)
+    pl.when(_journal_is_written_out)
+    .then(record("journal_phrases"))
+    .otherwise(holds(col("journal_alike") & only(IS_STRING, _abbreviation_is_a_phrase)).cast(pl.Int32))
 )
-_string_has_title = holds(col("raw_phrases") > _journal_phrases)
+_has_only_a_name_after_the_year = (
+    (col("raw_places").list.len() == 0) & ~col("journal_alike") & col("raw").str.contains(r"[0-9]{4}\.[a-z]{5}")
+)
+_string_has_title = holds(col("raw_phrases") > _journal_phrases) | holds(_has_only_a_name_after_the_year)
 _unsettled = ~col("title_same") & ~record("is_generic") & (_something_agrees | col("scheme").is_not_null())
 
 SCORED: Layer = {
@@ -155,14 +153,16 @@ JUDGED: Layer = {
     "title_alike": holds(col("title_score") >= 90) & (record(FULL).str.len_bytes() >= _MIN_SCORED_LETTERS),
     "title_differs": holds(col("title_score") < 60) & col("has_title") & ~col("title_shortened"),
     "title_is_distinct": record("title_words") >= 3,
-    "words_dropped": _words_lacking(_record_title, pl.coalesce("title", "raw"), _close),
-    "words_added": _words_lacking(col("title"), record("title"), _close),
+    "cites_article": col("cites_place")
+    | col("names_periodical") & ~holds(only(col("names_periodical"), record("title").str.contains(PERIODICAL))),
+    "words_dropped": words_lacking(_record_title, pl.coalesce("title", "raw"), _close),
+    "words_exchanged": words_lacking(_record_title, col("raw"), _close & IS_STRING, unless_skipped=True),
+    "words_added": words_lacking(col("title"), record("title"), _close),
     "is_citation": col("title").is_not_null() | holds(col("raw_years").list.len() > 0) | holds(col("raw_phrases") >= 2),
     "notice_leads": holds(col("notice_at") < col("_letters_at")),
-    "part_differs": holds(col("part") != record("part"))
-    | holds(col("part_at") == col("_letters_at") + record(FULL).str.len_bytes()),
+    "part_differs": holds(col("part") != record("part")) | col("_part_follows"),
     "numbers_differ": holds(col("part") != record("part"))
-    | holds(col("part_at") == col("_letters_at") + record(FULL).str.len_bytes())
+    | col("_part_follows")
     | holds(col("title_digits").str.head(4) != record("title_digits").str.head(4))
     | (col("title_shortened") | holds(col("title_score") >= 75)) & _one_is_a_part
     | col("title_shortened") & (col("part").is_null() != record("part").is_null()),

@@ -1,0 +1,69 @@
+"""The ways in which a DOI can be read, when it stands in running text or was damaged on its way."""
+
+import polars as pl
+
+from refcat.normalize.identifiers import DOI_START
+
+_MAX_BREAKS = 4
+_BREAK = "\x01"
+_READINGS_EACH = 5
+_URL_TAIL = (
+    r"[?#&;].*$|/-/.*$|(?:v[0-9]+)?[/.](?:abstract|full|fulltext|full-text|e?pdf|html?|xml|meta|summary|short|long|"
+    r"asset|references|suppinfo|metrics|download|epub|accessed|available)\b.*$|/$"
+)
+
+
+def fragments(text: pl.Expr) -> pl.Expr:
+    """For each DOI in lower-case text, the text from its start to the next."""
+    mended = text.str.replace_all(r"\b10\.\s*([0-9]{4,9})\s*/\s*", "10.$1/")
+    mended = mended.str.replace_all("10.1037//", "10.1037/", literal=True)
+    return mended.str.replace_all(rf"(^|[^0-9])({DOI_START})", "$1\x00$2").str.split("\x00").list.slice(1)
+
+
+def read_fragments(found: pl.DataFrame) -> pl.DataFrame:
+    """`value` is one of `fragments`. The more of a broken DOI a reading joins, the earlier it comes."""
+    value, parts = pl.col("value"), pl.col("parts")
+    marked = value.str.replace_all(r"([-./_(;])\s+|\s*\n\s*", f"$1{_BREAK}").str.replace_all(
+        r" +(\.[0-9])", f"{_BREAK}$1"
+    )
+    found = found.with_columns(parts=marked.str.extract(r"^\S+", 0).str.split(_BREAK))
+    # A chapter's DOI is its book's and a number, and the underscore between them is easily lost.
+    chapter = value.str.extract(r"^(\S+/97[89][0-9-]+ [0-9]{1,3})(?:[.,;)]|\s|$)").str.replace(" ", "_")
+    first, second = parts.list.first(), parts.list.get(1, null_on_oob=True)
+    joins = [
+        *(
+            pl.when(parts.list.len() >= count).then(parts.list.head(count).list.join(""))
+            for count in range(_MAX_BREAKS + 1, 1, -1)
+        ),
+        pl.when(first.str.ends_with("-")).then(first.str.strip_suffix("-") + second),
+        chapter,
+    ]
+    goes_on = second.str.contains("^[a-z]{0,3}[0-9]") | chapter.is_not_null()
+    ways = [found.select("piece", "place", value=join, unsure=False).drop_nulls() for join in joins]
+    ways.append(found.select("piece", "place", value=first, unsure=goes_on.fill_null(False)))
+    return readings(
+        pl.concat(way.with_columns(reading=pl.lit(n * _READINGS_EACH, pl.UInt8)) for n, way in enumerate(ways))
+    )
+
+
+def readings(found: pl.DataFrame) -> pl.DataFrame:
+    """Each `value` as it stands, and then with less and less of what may be no part of it."""
+    value = pl.col("value")
+    tidy = value.str.contains(r"^[a-z0-9./_()-]+[0-9]$") & ~value.str.contains("pmid|epub|/-/")
+    bare = _without_closing(value.str.replace(r"""(?:</|<ref|<br|\}\}|["|]|[^\x00-\x7f]|\.?pmc?id).*""", ""))
+    untailed = _without_closing(bare.str.replace(rf"^({DOI_START}.+?)(?:{_URL_TAIL})", "$1"))
+    unlisted = _without_closing(bare.str.replace(r"[,\[].*", ""))
+    untidy = found.filter(~tidy)
+    others = (
+        untidy.with_columns(value=way, reading=pl.col("reading") + rank)
+        for rank, way in enumerate((value, value.str.strip_suffix("."), bare, untailed, unlisted))
+    )
+    return pl.concat(
+        [found.filter(tidy), pl.concat(others).unique(["piece", "place", "value"], keep="first", maintain_order=True)]
+    )
+
+
+def _without_closing(doi: pl.Expr) -> pl.Expr:
+    """Drop the sentence's punctuation and brackets, but no bracket that the DOI itself opened."""
+    balanced = r"^(?:[^()\[\]<>{}]|\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>)*"
+    return doi.str.extract(balanced, 0).str.strip_chars_end(".,;:!?'")

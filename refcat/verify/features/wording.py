@@ -1,0 +1,62 @@
+"""Tells a title with typos from a sibling's title, which has another word."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+
+from refcat.normalize import text
+from refcat.normalize.numbers import ROMAN
+from refcat.normalize.tokens import STOP_WORDS
+from refcat.verify.evidence import col, has, holds, only
+
+_LIGATURES = "f[fil]"  # text from a PDF often loses them
+# A letter or two of these is no typo, but the opposite.
+_CONTRASTS = "hyper|hypo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|non|anti|wo|fe"
+_WORD, _SPACED = col("word"), col("spaced")
+_AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items() if int(digits) <= 10}
+
+
+def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped: bool = False) -> pl.Expr:
+    """How many content words and numbers of one text the other has nothing like.
+
+    `unless_skipped` spares a word whose neighbours stand side by side in the other text.
+    """
+
+    def count(texts: Sequence[pl.Series]) -> pl.Series:
+        lacking = _lacking(*texts)
+        if unless_skipped:
+            lacking = lacking.filter(~holds(has(col("letters"), col("before") + col("after"))))
+        return pl.Series(np.bincount(lacking["row"].to_numpy(), minlength=len(texts[0])))
+
+    return only(when & normal.is_not_null(), pl.map_batches([normal, other], count, pl.Int64), pl.Int64)
+
+
+def _lacking(*normal: pl.Series) -> pl.DataFrame:
+    mine, other = (text.words(column.fill_null(text.STOP)).str.replace_many(_AS_DIGITS) for column in normal)
+    words = pl.DataFrame({"word": mine.str.extract_all("[a-z0-9]+"), "spaced": other, "letters": text.letters(other)})
+    words = words.with_row_index("row").explode("word")
+    before, after = (pl.when(col("row") == col("row").shift(step)).then(_WORD.shift(step)) for step in (1, -1))
+    unfound = words.with_columns(before=before, after=after).filter(
+        ~_WORD.is_in(STOP_WORDS), ~has(_SPACED, " " + _WORD + " ")
+    )
+    # A short word is like too many others, so it is sought with a little of its neighbour.
+    padded = pl.coalesce(col("before").str.tail(2) + _WORD, _WORD + col("after").str.head(2), _WORD)
+    unfound = unfound.with_columns(sought=pl.when(_WORD.str.len_bytes() <= 5).then(padded).otherwise(_WORD))
+    whole = unfound.select("sought", "letters")
+    has_typo = _resembles(whole) | _resembles(whole.select(pl.all().str.replace_all(_LIGATURES, "")))
+    other_number = _WORD.str.contains("^[0-9]") & ~has(col("letters"), col("sought"))
+    return unfound.filter(other_number | _has_opposite() | ~has_typo)
+
+
+def _resembles(pairs: pl.DataFrame) -> pl.Series:
+    return pl.Series(process.cpdist(*(column.to_list() for column in pairs), scorer=fuzz.partial_ratio) >= 77)
+
+
+def _has_opposite() -> pl.Expr:
+    """Whether the other text has the word, or its stem, with another prefix or with none."""
+    stem = _WORD.str.replace(f"^(?:{_CONTRASTS})", "")
+    stems = _SPACED.str.replace_all(f" (?:{_CONTRASTS})", " ")
+    is_split = has(_SPACED, _WORD.str.strip_suffix(stem) + " " + stem)
+    return (has(stems + _SPACED, " " + stem + " ") | has(stems, " " + _WORD + " ")) & ~is_split
