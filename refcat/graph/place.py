@@ -27,7 +27,7 @@ def place_references(
         *(references[name] for name in ("given", "owners", "cited-keys")),
         zip(citing["target"], citing["doi"], strict=True),
         papers["decisions"],
-        [(part,) for part in books["decisions"]] or [()] * len(papers["decisions"]),
+        (books["decisions"][chunk : chunk + 1] for chunk in range(len(papers["decisions"]))),
         pages["links"],
         strict=True,
     )
@@ -50,7 +50,7 @@ def _place_references(
     keys: Part,
     citing: tuple[Part, ...],
     papers: Part,
-    books: tuple[Part, ...],
+    books: list[Part],
     pages: Part,
 ) -> None:
     references = given.read()

@@ -33,6 +33,7 @@ MAX_AUTHORS = 10
 
 _DESCRIPTIVE = ("unstructured", "title", "authors", "container", "volume", "pages")
 _ENTRY_NUMBER = r"[ \[(]*[0-9]{1,3}[\]).] "
+_UP_TO_A_YEAR = "[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
 _DAYS = r"[0-3]?[0-9](?:st|nd|rd|th)?(?: ?-+ ?[0-3]?[0-9](?:st|nd|rd|th)?)?\b"
 _NOT_DESCRIPTION = "|".join(
@@ -42,7 +43,7 @@ _NOT_DESCRIPTION = "|".join(
         rf"(?:https?://|www\.|{DOI_START})[!-~]+",
         r"\b(?:pmid|pmcid|pmc|issn|isbn(?:-1[03])?)[: ]*(?:pmc)?[0-9][0-9x-]+",
         rf"(?:arxiv[: ]*|abs/){NEW_ARXIV}|{OLD_ARXIV}",
-        r"(?:\[cited|\b(?:accessed|retrieved|last visited|epub))\b[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}",
+        rf"(?:\[cited|\b(?:accessed|retrieved|last visited|epub))\b{_UP_TO_A_YEAR}",
         rf"\b{_MONTH} {_DAYS}[,;]|[ (]{_DAYS} {_MONTH}",
     ]
 )
