@@ -64,6 +64,8 @@ def look_up(
     lookups = [Lookup(fingerprint(table_identity, request), request) for request in requests]
     if sum(part.weight for part in table) <= run.partition_bytes:
         lookups = [replace(lookup, table=tuple(table)) for lookup in lookups]
+    elif not total_rows(requests):
+        lookups = [replace(lookup, table=tuple(table[:1])) for lookup in lookups]  # only for its columns
     elif waiting := _waiting(run, function, lookups, calls):
         answers = _join(run, table, [requests[position] for position in waiting])
         for position in waiting:
