@@ -12,7 +12,8 @@ from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.lookup import select
 from refcat.normalize.mentions import SCHEMES
 from refcat.storage import Product
-from refcat.verify.decide import decide, decide_identified, judge_described, judge_identified
+from refcat.verify.described import decide, judge_described
+from refcat.verify.identified import decide_identified, judge_identified
 
 
 @dataclass(frozen=True)

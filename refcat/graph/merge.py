@@ -1,16 +1,14 @@
-"""Merges the references of each citing work into its rows, and accounts for every one."""
+"""Merges the references of each citing work into its rows."""
 
-import base64
-
-import numpy as np
 import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.graph.accounting import IS_SELF_LOOP, account
 from refcat.graph.overrides import OVERRIDE, apply_overrides
-from refcat.graph.place import FIELD_CODES
 from refcat.graph.repeats import join_repeats
-from refcat.graph.standing import STANDING, STEP_RANK, STEPS
+from refcat.graph.row_ids import with_ids
+from refcat.graph.standing import STANDING
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
 from refcat.storage import Output, Partition, Product
 
@@ -19,10 +17,6 @@ col = pl.col
 # Deposited lists come before those read from a PDF, and any other source between the two.
 _PROVENANCES = ("crossref", "fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat")
 _IS_LINK = col("step").is_not_null()
-_IS_SELF_LOOP = (
-    (col("target_work_ident") == col("source_work_ident"))
-    | (col("target_release_ident") == col("source_release_ident"))
-).fill_null(False)
 
 
 def merge_references(run: Runner, placed: Product, overrides: Product) -> Product:
@@ -35,36 +29,29 @@ def _merge_references(out: Output, placed: Partition, overrides: Partition) -> N
     rows = apply_overrides(_newest_lists(rows), overrides.scan(OVERRIDE).collect())
     rows = join_repeats(_with_identity(rows.rechunk()))
     rows = _one_row_each(rows)
-    _account(out, fields, rows)
-    rows = _with_ids(rows.with_columns(kept=col("kept") & ~_IS_SELF_LOOP))
+    out.counts.update(account(fields, rows))
+    rows = with_ids(rows.with_columns(kept=col("kept") & ~IS_SELF_LOOP))
     out.counts["conflicts"] = rows["match_conflict"].filter(rows["kept"]).count()
-    order = rows.select(pl.arg_sort_by(col("bucket"), "source_key", "ref_index", maintain_order=True)).to_series()
-    for name, schema, wanted in (("edges", EDGE, _IS_LINK), ("unmatched", UNMATCHED, ~_IS_LINK)):
-        picked = order.filter(rows.select(wanted & col("kept")).to_series().gather(order))
-        out.write_bucketed(
-            name,
-            _finished(
-                rows.select(name for name in rows.columns if name in {*schema, "bucket", "others"})[picked]
-            ).select(*schema, "bucket"),
-            placed,
-        )
+    out.write_bucketed("edges", _finished(rows, _IS_LINK, EDGE), placed)
+    out.write_bucketed("unmatched", _finished(rows, ~_IS_LINK, UNMATCHED), placed)
 
 
-def _finished(rows: pl.DataFrame) -> pl.DataFrame:
-    several = col("others").str.contains("\n", literal=True)
-    listed = pl.coalesce(
-        pl.when(several).then("others"), pl.when(col("match_status").is_not_null()).then("match_provenance")
-    ).str.split("\n")
-    return rows.with_columns(col("match_status").fill_null("unmatched"), match_provenances=listed)
+def _finished(rows: pl.DataFrame, wanted: pl.Expr, schema: pl.Schema) -> pl.DataFrame:
+    """The kept rows of one kind, in the order of their lists."""
+    places = rows.select("row", "bucket", "source_key", "ref_index", wanted=wanted & col("kept")).filter("wanted")
+    order = places.sort("bucket", "source_key", "ref_index", "row")["row"]
+    picked = rows.select(name for name in rows.columns if name in {*schema, "bucket", "others"})[order]
+    several = pl.when(col("others").str.contains("\n", literal=True)).then("others")
+    sources = pl.coalesce(several, pl.when(col("match_status").is_not_null()).then("match_provenance"))
+    named = picked.with_columns(col("match_status").fill_null("unmatched"), match_provenances=sources.str.split("\n"))
+    return named.select(*schema, "bucket")
 
 
 def _newest_lists(rows: pl.DataFrame) -> pl.DataFrame:
     version = col("list_version")
-    return (
-        rows.filter(version.is_null() | (version == version.max().over("source")))
-        if rows["list_version"].count()
-        else rows
-    )
+    if not rows["list_version"].count():
+        return rows
+    return rows.filter(version.is_null() | (version == version.max().over("source")))
 
 
 def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
@@ -105,48 +92,3 @@ def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:
         kept=(~repeated).scatter(best["row"], True),
         others=others.scatter(best["row"], best["others"].list.join("\n")),
     )
-
-
-def _with_ids(rows: pl.DataFrame) -> pl.DataFrame:
-    """The published dataset's `_id`, and after it `-2`, `-3`... where several rows would share one."""
-    articles = rows["source_wikipedia_article"].drop_nulls().unique()
-    prefixes = [
-        f"wikipedia_{base64.b32encode(name.removeprefix('en:').encode()).decode().rstrip('=').lower()}"
-        for name in articles
-    ]
-    from_article = pl.concat_str(
-        col("source_wikipedia_article").replace_strict(articles, prefixes, default=None, return_dtype=pl.String),
-        pl.coalesce("target_release_ident", "target_openlibrary_work", pl.lit("0")),
-        separator="_",
-    )
-    from_release = pl.concat_str("source", col("ref_index").fill_null(0), separator="_")
-    rows = rows.with_columns(_id=pl.coalesce(from_article, from_release) if len(articles) else from_release)
-    kept = rows.select("row", id_key=col("_id").hash()).filter(rows["kept"])
-    shared = rows[kept.filter(col("id_key").is_duplicated())["row"]].sort(STANDING, "identity")
-    later = shared.select("row", "_id", nth=pl.int_range(1, pl.len() + 1).over("_id")).filter(col("nth") > 1)
-    return rows.with_columns(
-        rows["_id"].scatter(later["row"], later.select(pl.format("{}-{}", "_id", "nth")).to_series())
-    )
-
-
-def _account(out: Output, fields: pl.Series, rows: pl.DataFrame) -> None:
-    """Count each reference once, by the best of its rows. One that kept no row is a duplicate."""
-    outcomes = (*STEPS, "unmatched", "self_loops", "duplicates")
-    outcome = pl.when(_IS_SELF_LOOP).then(outcomes.index("self_loops")).otherwise(STEP_RANK)
-    kept = (
-        rows.select("reference", outcome=outcome.cast(pl.UInt8))
-        .filter(rows.select(col("kept") | _IS_SELF_LOOP).to_series())
-        .drop_nulls()
-    )
-    best = np.full(len(fields), outcomes.index("duplicates"), np.uint8)
-    np.minimum.at(best, kept["reference"].to_numpy(), kept["outcome"].to_numpy())
-    counted = (fields.cast(pl.UInt32) * len(outcomes) + pl.Series(best)).value_counts()
-    for combined, count in counted.iter_rows():
-        present, name = combined // len(outcomes), outcomes[combined % len(outcomes)]
-        kind = "linked" if name in STEPS else name
-        out.counts[kind] += count
-        if kind == "linked":
-            out.counts[f"step:{name}"] += count
-        if kind in ("linked", "unmatched"):
-            codes = "|".join(code for bit, code in enumerate(FIELD_CODES) if present >> bit & 1)
-            out.counts[f"fields:{codes or 'none'}:{kind}"] += count

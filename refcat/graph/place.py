@@ -1,15 +1,18 @@
 """Puts each reference beside all that was decided of it, and sends it to the bucket of its citing work."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.graph import cited
 from refcat.graph.clean import citing_names, starts_run
+from refcat.graph.outcomes import outcomes
 from refcat.schema import EDGE_SOURCE, WEB_LINK
 from refcat.storage import Output, Part, Partition, Product, scan, stable_bucket
 from refcat.verify.conditions import MAX_LEAD_YEARS
-from refcat.verify.decide import DECISION
+from refcat.verify.decision import DECISION
 
 # The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
 FIELD_CODES = {
@@ -19,23 +22,34 @@ FIELD_CODES = {
 }
 TARGETS = ("target_release_ident", "target_work_ident", "target_openlibrary_work", *WEB_LINK.names()[1:])
 
+_NO_CANDIDATE = pl.when("described").then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
+_CITED_TOO_EARLY = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
+
+
+@dataclass(frozen=True)
+class _Decided:
+    owners: Part
+    papers: Part
+    books: list[Part]  # none without Open Library
+    pages: Part
+
+    def outcomes(self) -> pl.DataFrame:
+        return outcomes(self.owners.read(), self.papers.read(), scan(self.books, DECISION).collect(), self.pages.read())
+
 
 def place_references(
     run: Runner, references: Product, citing: Product, papers: Product, books: Product, pages: Product
 ) -> Product:
-    calls = zip(
-        *(references[name] for name in ("given", "owners", "cited-keys")),
-        zip(citing["target"], citing["doi"], strict=True),
-        papers["decisions"],
-        (books["decisions"][chunk : chunk + 1] for chunk in range(len(papers["decisions"]))),
-        pages["links"],
-        strict=True,
-    )
-    placed = run.map(_place_references, list(calls))
-    placed.parts["origins"] = run.map(_sort_origins, [(piece,) for piece in partition(run, placed["origins"])])[
-        "origins"
+    chunks = range(len(references["given"]))
+    decided = [
+        _Decided(references["owners"][n], papers["decisions"][n], books["decisions"][n : n + 1], pages["links"][n])
+        for n in chunks
     ]
-    return placed
+    releases = [(citing["target"][n], citing["doi"][n]) for n in chunks]
+    calls = zip(references["given"], references["cited-keys"], releases, decided, strict=True)
+    placed = run.map(_place_references, list(calls))
+    origins = run.map(_sort_origins, [(piece,) for piece in partition(run, placed["origins"])])
+    return Product(placed.parts | origins.parts, placed.counts)
 
 
 def _sort_origins(out: Output, origins: Partition) -> None:
@@ -43,55 +57,37 @@ def _sort_origins(out: Output, origins: Partition) -> None:
     out.write_bucketed("origins", origins.read(), origins)
 
 
-def _place_references(
-    out: Output,
-    given: Part,
-    owners: Part,
-    keys: Part,
-    citing: tuple[Part, ...],
-    papers: Part,
-    books: list[Part],
-    pages: Part,
-) -> None:
+def _place_references(out: Output, given: Part, keys: Part, citing: tuple[Part, ...], decided: _Decided) -> None:
     references = given.read()
-    book_decisions = scan(books, DECISION).collect()
-    outcomes = _outcomes(owners.read(), papers.read(), book_decisions, pages.read())
+    sides, runs = _citing_sides(references, scan(citing).collect())
+    own = _own_columns(references).with_columns(keys.read())
+    found = decided.outcomes()
+    # The order is worked out on row numbers, so that the wide columns are moved only once.
+    order = pl.DataFrame({"run": runs, "bucket": sides["bucket"].gather(runs)}).with_row_index("ref")
+    order = order.join(found.select("ref").with_row_index("outcome"), on="ref", how="left").sort("bucket", "ref")
+    verdicts = found.drop("ref").select(pl.all().gather(order["outcome"]))
+    placed = pl.DataFrame([order["ref"], *sides[order["run"]], *own[order["ref"]], *verdicts]).with_columns(
+        match_reason=pl.coalesce("match_reason", _NO_CANDIDATE),
+        match_conflict=pl.coalesce("match_conflict", pl.when(_CITED_TOO_EARLY).then(pl.lit("citedbefore"))),
+        is_first=starts_run("ref"),
+    )
+    out.write_bucketed("rows", placed.drop("described", "target_year"))
+    out.write_bucketed("origins", sides.select("bucket", EDGE_SOURCE, chunk=pl.lit(out.unit)).unique())
+    out.counts["references"] = references.height
+
+
+def _own_columns(references: pl.DataFrame) -> pl.DataFrame:
     present = (pl.col(name).is_not_null().cast(pl.UInt16) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
-    described = pl.any_horizontal(pl.col("unstructured", "title", "container", "url").is_not_null())
-    citing_side, runs = _citing_sides(references, scan(citing).collect())
-    own = references.select(
+    return references.select(
         "list_version",
-        keys.read().to_series(),
         ref_index="index",
         ref_key="key",
         ref_locator="locator",
         match_provenance="provenance",
         cited=cited.as_json(references),
         fields=pl.sum_horizontal(present).cast(pl.UInt16),
-        described=described,
+        described=pl.any_horizontal(pl.col("unstructured", "title", "container", "url").is_not_null()),
     )
-    # The wide columns are moved once, straight into the order of the buckets.
-    places = own.select(
-        ref=pl.int_range(pl.len(), dtype=pl.UInt32), run=runs, bucket=citing_side["bucket"].gather(runs)
-    )
-    places = places.join(outcomes.select("ref").with_row_index("outcome"), on="ref", how="left").sort("bucket", "ref")
-    placed = (
-        citing_side[places["run"]]
-        .hstack(own[places["ref"]])
-        .hstack(outcomes.drop("ref").select(pl.all().gather(places["outcome"])))
-    )
-    otherwise = pl.when("described").then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
-    cited_too_early = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
-    placed = placed.with_columns(places["ref"]).with_columns(
-        match_reason=pl.coalesce("match_reason", otherwise),
-        match_conflict=pl.coalesce("match_conflict", pl.when(cited_too_early).then(pl.lit("citedbefore"))),
-        is_first=starts_run("ref"),
-    )
-    out.write_bucketed("rows", placed.drop("described", "target_year"))
-    out.write_bucketed(
-        "origins", citing_side.select("bucket", EDGE_SOURCE).unique().with_columns(chunk=pl.lit(out.unit))
-    )
-    out.counts["references"] = references.height
 
 
 def _citing_sides(references: pl.DataFrame, releases: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
@@ -110,38 +106,3 @@ def _citing_sides(references: pl.DataFrame, releases: pl.DataFrame) -> tuple[pl.
         source_year=pl.coalesce("source_year", "year"),
     )
     return sides.with_columns(stable_bucket(EDGE_SOURCE)), starts.cum_sum() - 1
-
-
-def _outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, pages: pl.DataFrame) -> pl.DataFrame:
-    """For each `ref`, a row per link, or else one that says why there is none."""
-    verdict = {"match_status": "status", "match_reason": "reason", "match_conflict": "conflict"}
-    to_papers = papers.drop_nulls("ident").select(
-        "piece", "step", **verdict, target_year="year", target_release_ident="ident", target_work_ident="work"
-    )
-    to_books = books.drop_nulls("ident").join(
-        papers.select("piece", first_conflict="conflict").drop_nulls(), on="piece", how="left"
-    )
-    also_book = (
-        to_books.sort("piece", "work").unique("piece", keep="first").select("piece", target_openlibrary_work="work")
-    )
-    only_books = to_books.join(to_papers, on="piece", how="anti").with_columns(
-        conflict=pl.coalesce("first_conflict", "conflict")
-    )
-    only_books = only_books.select(
-        "piece",
-        **verdict,
-        step=pl.when(pl.col("step") == "isbn").then("step").otherwise(pl.lit("book")),
-        target_openlibrary_work="work",
-    )
-    links = pl.concat([to_papers.join(also_book, on="piece", how="left"), only_books], how="diagonal").join(
-        owners, on="piece"
-    )
-
-    refusals = pl.concat([papers, books]).filter(pl.col("ident").is_null()).select("piece", "reason", "conflict")
-    refusals = refusals.unique("piece", keep="first").join(owners, on="piece").sort("piece")
-    refusals = refusals.filter(pl.col("ref").is_first_distinct()).join(links, on="ref", how="anti")
-    refusals = refusals.select("ref", match_reason="reason", match_conflict="conflict")
-    to_pages = pages.join(refusals.drop("match_reason"), on="ref", how="left").with_columns(
-        step=pl.lit("web"), match_status=pl.lit("exact"), match_reason=pl.lit("url")
-    )
-    return pl.concat([links.drop("piece"), to_pages, refusals.join(pages, on="ref", how="anti")], how="diagonal")

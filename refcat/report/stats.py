@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from refcat.graph.merge import STEPS
+from refcat.graph.standing import STEPS
 from refcat.report.tally import table_of
 from refcat.settings import REFERENCE_INPUTS
 from refcat.snapshot.origins import StageRun

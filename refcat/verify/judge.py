@@ -4,13 +4,13 @@ import polars as pl
 
 from refcat.verify.cited import prepare_cited
 from refcat.verify.evidence import col, fails, holds
-from refcat.verify.features import authors, journal, place, title, versions
+from refcat.verify.features import authors, journal, place, title, title_span, versions
 from refcat.verify.rule import LINKING, Scope
 from refcat.verify.rules import RULES
 
 LAYERS = (
-    place.FOUND | journal.FOUND | authors.FOUND | title.FOUND,
-    place.JUDGED | journal.SPELLED | authors.JUDGED | title.BOUNDED,
+    place.FOUND | journal.FOUND | authors.FOUND | title_span.FOUND,
+    place.JUDGED | journal.SPELLED | authors.JUDGED | title_span.BOUNDED,
     place.COMBINED | journal.JUDGED | authors.COMBINED | title.MATCHED,
     title.SCORED,
     title.JUDGED,

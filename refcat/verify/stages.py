@@ -5,7 +5,8 @@ import polars as pl
 from refcat.engine.lookup import Lookup, look_up, write_request
 from refcat.engine.runner import Runner
 from refcat.storage import Output, Part, Product, scan
-from refcat.verify.decide import decide, decide_identified, judge_described, judge_identified, sort_out_bare
+from refcat.verify.described import decide, judge_described
+from refcat.verify.identified import decide_identified, judge_identified, sort_out_bare
 
 # Pairs are wide once judged, so only so many are at a time.
 _SLICE_PAIRS = 150_000

@@ -1,0 +1,47 @@
+"""Decides on a reference's fuzzy candidates, and weighs the winner against an identifier that is in doubt."""
+
+import polars as pl
+
+from refcat.schema import conform
+from refcat.verify.choose import TIED, WINNER, choose
+from refcat.verify.decision import DECISION, LINK
+from refcat.verify.evidence import col
+from refcat.verify.judge import LINKS, REASON, judge, pair_up
+from refcat.verify.rule import Scope
+
+_NEAR_FIT = 7  # a candidate that fits worse shared a key by chance, and is no reason for anything
+
+
+def judge_described(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    return choose(judge(pair_up(pairs, pieces, records), Scope.DESCRIBED), records, ["piece"], LINKS)
+
+
+def decide(identified: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
+    """The final word of one catalog, from `decide_identified` and `judge_described`."""
+    doubted = identified.filter(~col("settled"))
+    winners = chosen.lazy().filter(col("outcome") == WINNER).select("piece", **LINK, step=pl.lit("fuzzy")).collect()
+    # A winner that is the identifier's own work only confirms it.
+    fuzzy = winners.join(doubted, on=["piece", "work"], how="anti")
+    decisions = [
+        identified.filter("settled"),
+        doubted.join(fuzzy, on="piece", how="anti"),
+        fuzzy.join(_overruled(doubted), on="piece", how="left"),
+        _nearest_misses(chosen).join(fuzzy, on="piece", how="anti").join(identified, on="piece", how="anti"),
+    ]
+    return conform(pl.concat(decisions, how="diagonal"), DECISION)
+
+
+def _overruled(doubted: pl.DataFrame) -> pl.DataFrame:
+    """The conflict to record if fuzzy matching wins. A chapter is in no conflict with its book's ISBN."""
+    other_work = pl.when(col("step") != "isbn").then(pl.lit("identifierconflict"))
+    fault = pl.when(col("ident").is_null()).then(col("reason")).otherwise(other_work)
+    first = doubted.sort("named").unique("piece", keep="first")
+    return first.select("piece", conflict=pl.coalesce("conflict", pl.format("{} {}", "named", fault)))
+
+
+def _nearest_misses(chosen: pl.DataFrame) -> pl.DataFrame:
+    """Why each piece's best candidate was not linked."""
+    pairs = chosen.select("piece", "rule", "fit", "outcome")
+    misses = pairs.filter(col("outcome") != WINNER, col("fit") >= _NEAR_FIT).with_columns(tied=col("outcome") == TIED)
+    best = misses.sort("tied", "fit", "rule", descending=[True, True, False]).unique("piece", keep="first")
+    return best.select("piece", reason=pl.when("tied").then(pl.lit("ambiguous")).otherwise(REASON))

@@ -1,0 +1,75 @@
+"""Where the record's title stands in a string, and what stands around it."""
+
+import polars as pl
+
+from refcat.normalize import text
+from refcat.verify.cited import IMPRINT
+from refcat.verify.evidence import IS_STRING, Layer, col, has, holds, only, record
+
+# The record's title with its subtitle, without that field, up to its first colon, and in its own language.
+FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
+
+_CONNECTIVES = (
+    "a an and or of in on at to by for from with without using via the as among between during after under over "
+    "through across versus vs"
+).split()
+
+
+def _position(form: str) -> pl.Expr:
+    found = col("raw_letters").str.find(record(form), literal=True)
+    return only(IS_STRING & record(form).is_not_null(), found, pl.UInt32)
+
+
+FOUND: Layer = {f"_{form}_at": _position(form) for form in FORMS}
+
+
+def _end(form: str) -> pl.Expr:
+    return col(f"_{form}_at") + record(form).str.len_bytes()
+
+
+def _closing_gap(form: str) -> pl.Expr:
+    """The gap at which the title ends, if no word runs on into its start, save an article, an initial or a year."""
+    # In `raw_gaps` a word lacks its last letter: `th` is "the", `a` is "an", `i` is "in".
+    before = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(6)
+    starts_cleanly = before.str.contains(r"(?:[.,$-]|[0-9 ] )(?:th |a | )?$")
+    follows_in = before.str.contains(r"[.,]i[.-](?:th |a | )?$")  # then it is the book or the proceedings
+    gap = pl.when(starts_cleanly & ~follows_in).then(col("raw_gaps").str.slice(_end(form), 1))
+    return only(col(f"_{form}_at").is_not_null(), gap, pl.String)
+
+
+_next_letters = col("raw_letters").str.slice(_end(FULL), 8)
+_next_gaps = col("raw_gaps").str.slice(_end(FULL), 9)
+
+
+def _venue_follows() -> pl.Expr:
+    """Without punctuation, a title ends at a number, "Proc" or the journal; a long one at any word but a connective."""
+    next_word = _next_letters.str.head(_next_gaps.str.slice(1).str.find(text.GAP).cast(pl.Int64) + 1)
+    journal_initial = record("container_letters").str.head(1)
+    return (
+        _next_letters.str.contains("^(?:in)?(?:proc|[0-9]|$)")
+        | col("journal_same") & _next_letters.str.strip_prefix("the").str.starts_with(journal_initial)
+        | (record("title_words") >= 4) & ~holds(next_word.is_in(_CONNECTIVES))
+    )
+
+
+def _part_follows() -> pl.Expr:
+    lone_number = _next_gaps.str.contains(r"^\.[0-9]?\.[a-z]") & _next_letters.str.contains("^[0-9]{1,2}[a-z]{3}")
+    return holds(col("part_at") == _end(FULL)) | lone_number & record("type").ne_missing("book")  # else an edition
+
+
+def _found_by_chance() -> pl.Expr:
+    """As "Democracy" is in "Democracy, capitalism and the state", and a book called "Max Weber" in his own name."""
+    imprint_follows = _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|{IMPRINT})") | col("journal_same")
+    begins_a_phrase = (record("title_words") < 3) & _next_gaps.str.starts_with(text.COMMA) & ~holds(imprint_follows)
+    has_surname = has(record(FULL), record("first_surname").str.strip_chars())
+    return holds(begins_a_phrase) | holds((col("_letters_at") <= 3) & (record("title_words") <= 3) & has_surname)
+
+
+_is_found = col("_letters_at").is_not_null()
+
+BOUNDED: Layer = {
+    **{f"_{form}_ends": _closing_gap(form) for form in FORMS},
+    "_venue_follows": only(_is_found, _venue_follows()),
+    "_part_follows": holds(only(_is_found, _part_follows())),
+    "_found_by_chance": holds(only(_is_found, _found_by_chance())),
+}

@@ -1,0 +1,67 @@
+"""Decides on the records that a reference's identifiers name."""
+
+import polars as pl
+
+from refcat.normalize.mentions import SCHEMES
+from refcat.schema import TEXT, conform
+from refcat.verify import conditions as c
+from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
+from refcat.verify.decision import DECISION, LINK
+from refcat.verify.evidence import col
+from refcat.verify.judge import REASON, STATUS, judge, pair_up
+from refcat.verify.rule import DIFFERENT, Scope
+from refcat.verify.rules import RULES
+
+# A piece that is `settled` is spared the fuzzy step. `named` is its identifier, as `doi:10.5555/x`.
+IDENTIFIED = pl.Schema({**DECISION, "settled": pl.Boolean(), "named": TEXT})
+
+_NAMED = pl.format("{}:{}", "scheme", "value")
+_IS_ISBN = col("scheme") == "isbn"
+_SAYS_MORE = pl.any_horizontal(col("raw", "title", "authors", "page").is_not_null())
+_UNCONFIRMED = ~c.fitting_title & (_IS_ISBN | ~c.some_author & ~c.located)
+_DOUBTED = _SAYS_MORE & (_UNCONFIRMED | c.book & c.cites_chapter)
+
+
+def _plain_rule(scheme: str) -> int:
+    wanted = ("targetid" if scheme == "target" else scheme, Scope.IDENTIFIED)
+    return [(rule.reason, rule.scope) for rule in RULES].index(wanted)
+
+
+def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The pairs that need judging, and the links of the rest: lone identifiers, which nothing can speak against."""
+    is_alone = col("piece").is_unique() & ~col("piece").is_in(pieces["piece"].implode())
+    bare = pairs.select(is_alone & col("is_ordinary") & ~col("unsure")).to_series()
+    rule = col("scheme").replace_strict({scheme: _plain_rule(scheme) for scheme in SCHEMES}, return_dtype=pl.UInt8)
+    links = pairs.filter(bare).with_columns(rule=rule, step="scheme", settled=True)
+    return pairs.filter(~bare), conform(links.with_columns(status=STATUS, reason=REASON), IDENTIFIED)
+
+
+def judge_identified(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    """The first DOI of a piece competes with its first PMID, and so on. A second DOI is a second citation."""
+    slot = pl.when(_IS_ISBN).then(1).otherwise(col("place").rank("dense").over("piece", "scheme"))
+    paired = pair_up(pairs.with_columns(slot=slot).drop("ident", "work", "year"), pieces, records)
+    # Records that one reference names together are one work unless they are plainly not.
+    return choose(judge(paired, Scope.IDENTIFIED), records, ["piece", "slot"], (STATUS != DIFFERENT) | c.first_author)
+
+
+def decide_identified(chosen: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
+    """A row for each link, and one for each piece whose identifiers all came to nothing."""
+    faults = _faults(chosen)
+    winners = chosen.filter(col("outcome") == WINNER)
+    links = winners.select("piece", **LINK, step=col("scheme").cast(TEXT), settled=~_DOUBTED, named=_NAMED)
+    unknown = mentions.filter(col("piece").is_first_distinct()).join(chosen, on="piece", how="anti")
+    decisions = [
+        links.join(faults.drop("reason"), on="piece", how="left"),
+        faults.join(links, on="piece", how="anti"),
+        unknown.select("piece", named=pl.when(~_IS_ISBN).then(_NAMED), reason=pl.lit("identifiernotfound")),
+    ]
+    return conform(pl.concat(decisions, how="diagonal"), IDENTIFIED).with_columns(col("settled").fill_null(False))
+
+
+def _faults(chosen: pl.DataFrame) -> pl.DataFrame:
+    """For each piece, the identifiers that were not followed, and why."""
+    outcome = col("outcome")
+    reason = pl.when(outcome == REFUSED).then(REASON).otherwise(pl.lit("identifierconflict"))
+    unfollowed = chosen.filter(outcome.is_in([REFUSED, TIED]) | (outcome == WORSE) & ~_IS_ISBN & _DOUBTED)
+    faults = unfollowed.select("piece", reason=reason, conflict=pl.format("{} {}", _NAMED, reason))
+    return faults.sort("conflict").group_by("piece").agg(col("reason").first(), col("conflict").str.join("; "))
