@@ -12,7 +12,7 @@ from refcat.inputs import InputFile
 from refcat.sources import graph_rows
 from refcat.sources.other_graphs import OTHER_GRAPH
 from refcat.sources.reading import read_files
-from refcat.storage import KEY_BUCKET, Output, Part, Partition, Product
+from refcat.storage import KEY_BUCKET, Output, Part, Partition, Product, total_rows
 
 
 def read_graphs(run: Runner, files: Sequence[InputFile], max_rejected: float) -> Product:
@@ -21,14 +21,17 @@ def read_graphs(run: Runner, files: Sequence[InputFile], max_rejected: float) ->
     for number, label in enumerate(dict.fromkeys(file.label for file in files)):
         name = public(label)
         read = read_files(run, OTHER_GRAPH, [file for file in files if file.label == label], max_rejected)
-        _check_has_dois(name, read)
+        _check_ids_can_be_named(name, read)
         named = _name_by_doi(run, read["links"], read["namings"]) if read["links"] else Product()
+        without_dois = read.counts["without_dois"] + named.counts["without_dois"]
+        if not total_rows(read["pairs"] + named["pairs"]):
+            raise RefcatError(f"{name} has no citation between two DOIs ({without_dois:,} others) to compare")
         pairs = {f"pairs {number}": read["pairs"] + named["pairs"], "rejected": graphs["rejected"] + read["rejected"]}
         # The tables that were joined are listed too, so that the cache keeps them for when one file changes.
         graphs.parts |= pairs | {f"ids {number}": read["links"] + read["namings"]}
         graphs.counts.update(lines=read.counts["lines"], rejected_lines=read.counts["rejected_lines"])
         graphs.notes["names"].append(name)
-        graphs.notes["without_dois"].append(read.counts["without_dois"] + named.counts["without_dois"])
+        graphs.notes["without_dois"].append(without_dois)
         graphs.notes["places"] += read.notes["places"]
     return graphs
 
@@ -49,14 +52,12 @@ def compare_with_graphs(run: Runner, ours: Product, theirs: Product) -> Product:
     return overlap
 
 
-def _check_has_dois(name: str, read: Product) -> None:
+def _check_ids_can_be_named(name: str, read: Product) -> None:
     if read["links"] and not read["namings"]:
         raise RefcatError(
-            f"{name} has no DOIs, only ids of its own, so it can't be compared. "
+            f"{name} has citations between ids of its own and no DOIs for those ids, so it can't be compared. "
             "For the OpenCitations Index, put the CSV files of OpenCitations Meta in one folder with it, and name that"
         )
-    if not read["pairs"] and not read["namings"]:
-        raise RefcatError(f"{name} has no citation between two DOIs, so it can't be compared")
 
 
 def _name_by_doi(run: Runner, links: Sequence[Part], namings: Sequence[Part]) -> Product:

@@ -93,7 +93,7 @@ def test_the_opencitations_index_is_read_through_meta(overlap):
         f'"id","title"\n"omid:br/1 doi:{A} pmid:5","On\nlines"\n"doi:{B} omid:br/2","B"\n"omid:br/3 doi:10.5555/d",""\n'
     )
     assert overlap(index, meta) == (1, 2, 1)
-    with pytest.raises(RefcatError, match="has no DOIs, only ids of its own"):
+    with pytest.raises(RefcatError, match="ids of its own and no DOIs"):
         overlap(index)
 
 
@@ -109,7 +109,7 @@ def test_many_partitions_give_the_same_overlap(overlap):
         ("123\t456\n", "no DOIs were found"),
         ("citing,cited\n123,456\n", r"not a citation graph with DOIs \(line 2: no DOI\)"),
         ("citing,cited\n", "has no citation between two DOIs"),
-        (openalex((1, {"referenced_works": ["W2"]})), "has no DOIs"),
+        (openalex((1, {"referenced_works": ["W2"]})), "no DOIs for those ids"),
         ('{"ident": "a"}\n', "no OpenAlex work id"),
         (zipped(a_csv=COCI)[:-30], "truncated or corrupt"),
         (zipped(a_txt=COCI), "holds no CSV file"),
@@ -133,8 +133,9 @@ def test_real_files(read, shared):
         assert sum(part.rows for part in read((samples / "opencitations" / name).read_bytes())["pairs 0"]) == 6
     works = (samples / "openalex/works-2025-05.jsonl").read_text()
     cited = sum(len(set(json.loads(line)["referenced_works"])) for line in works.splitlines())
-    assert read(works).notes["without_dois"] == [cited]
-    with pytest.raises(RefcatError, match="has no DOIs"):
+    with pytest.raises(RefcatError, match=rf"no citation between two DOIs \({cited:,} others\)"):
+        read(works)
+    with pytest.raises(RefcatError, match="no DOIs for those ids"):
         read((samples / "opencitations/index_omid.csv").read_bytes())
 
 

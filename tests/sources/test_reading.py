@@ -131,7 +131,7 @@ def test_an_overlong_line_is_rejected_and_the_next_is_read(read):
 def test_rows_and_line_numbers_do_not_depend_on_the_size_of_blocks(read):
     lines = large_lines()
     lines[0] = lines[1500] = b"bad\n"
-    whole, cut = (read(RAW_REFS, gz(b"".join(lines)), partition_rows=rows) for rows in (200_000, 5000))
+    whole, cut = (read(RAW_REFS, gz(b"".join(lines)), partition_rows=rows) for rows in (200_000, 2000))
     assert len(cut.product["references"]) > 5 * len(whole.product["references"])
     assert (whole.references, whole.rejected, whole.counts) == (cut.references, cut.rejected, cut.counts)
     assert [line for _, line, _ in cut.rejected] == [1, 1501]
@@ -139,9 +139,9 @@ def test_rows_and_line_numbers_do_not_depend_on_the_size_of_blocks(read):
 
 def test_a_large_file_is_parsed_again_only_where_it_changed(read):
     lines = large_lines()
-    read(RAW_REFS, b"".join(lines[:-20]), partition_rows=5000)
+    read(RAW_REFS, b"".join(lines[:-20]), partition_rows=2000)
     assert read.run.usage.units_run > 10
-    assert len(read(RAW_REFS, b"".join(lines), partition_rows=5000).references) == len(lines)
+    assert len(read(RAW_REFS, b"".join(lines), partition_rows=2000).references) == len(lines)
     assert read.run.usage.units_run <= 2
 
 
