@@ -38,11 +38,13 @@ class InputFile:
             raise RefcatError(f"{self.path} changed during the build: run again once it is complete")
 
 
-def find_files(pattern: str) -> list[Path]:
-    """The files of a file, a folder or a glob."""
+def find_files(pattern: str, data_dir: Path | None = None) -> list[Path]:
+    """The files of a file, a folder or a glob, save those of a data directory that lies below it."""
     path = Path(pattern).expanduser()
     matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
     files = [file for match in matches for file in (_files_below(match) if match.is_dir() else [match])]
+    if data_dir and not path.resolve().is_relative_to(data_dir):
+        files = [file for file in files if not file.parent.resolve().is_relative_to(data_dir)]
     if not files:
         raise RefcatError(f"{pattern}: {'the folder holds no data file' if path.is_dir() else 'no such file'}")
     for file in files:

@@ -131,6 +131,14 @@ EDGE_SOURCE = pl.coalesce("source_release_ident", "source_wikipedia_article").al
 EDGE_TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url_surt").alias("target")
 
 
+DOI_IDENT_PREFIX = "doi:"
+
+
+def doi_ident(doi: pl.Expr) -> pl.Expr:
+    """The ident of a work that only Crossref has."""
+    return DOI_IDENT_PREFIX + doi
+
+
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Give a frame exactly the schema's columns, with nulls for those that it lacks."""
     missing = [pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in frame.columns]

@@ -8,7 +8,6 @@ from typing import Any
 from refcat.errors import RefcatError
 
 REFERENCE_INPUTS = ("releases", "refs", "crossref", "grobid", "wikipedia")
-INPUTS = (*REFERENCE_INPUTS, "openlibrary", "cdx", "overlap_with")
 EXPORTS = ("doi-table", "opencitations", "citation-counts", "elasticsearch")
 
 DEFAULT_PARTITION_ROWS = 250_000

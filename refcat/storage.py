@@ -173,3 +173,25 @@ def weight(frame: pl.DataFrame) -> int:
 
 def total_rows(parts: Sequence[Part]) -> int:
     return sum(part.rows for part in parts)
+
+
+def holding(parts: Iterable[Part], buckets: pl.Series) -> list[Part]:
+    return [part for part in parts if buckets.is_between(part.start, part.stop - 1).any()]
+
+
+def stable_buckets(values: Iterable[str | None]) -> pl.Series:
+    return pl.select(stable_bucket(pl.lit(pl.Series(values, dtype=pl.String).drop_nulls()))).to_series()
+
+
+def rows_in(parts: Sequence[Part], buckets: pl.Series, wanted: pl.Expr) -> pl.DataFrame:
+    """A few rows of these buckets. Other parts are not opened, and other row groups are not read."""
+    found = []
+    for part in holding(parts, buckets):
+        own = buckets.filter(buckets.is_between(part.start, part.stop - 1))
+        found.append(part.scan().filter(pl.col("bucket").is_in(own.implode())).filter(wanted).collect())
+    return pl.concat(found or [parts[0].scan().head(0).collect()]).drop("bucket")
+
+
+def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series) -> pl.DataFrame:
+    """The rows whose key is among the values, from parts that have the `stable_bucket` of that key."""
+    return rows_in(parts, stable_buckets(values), key.is_in(values.cast(pl.String).drop_nulls().implode()))

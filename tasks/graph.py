@@ -5,7 +5,7 @@ from refcat.graph.merge import merge_references
 from refcat.graph.overrides import resolve_overrides
 from refcat.graph.place import place_references
 
-from .catalog import BuildCatalog
+from .catalog import BuildBookCatalog, BuildCatalog
 from .inputs import InputStage
 from .match import CleanReferences, FindCitingWorks, VerifyBookCandidates, VerifyCandidates
 from .stage import Stage
@@ -15,8 +15,8 @@ from .web import LinkWebPages
 class ReadOverrides(InputStage):
     function = staticmethod(resolve_overrides)
     setting = "overrides"
-    needs = {"catalog": BuildCatalog}
-    outcome = "{overrides:,} overrides, of which {unknown:,} forbid something that the catalog lacks"
+    needs = {"catalog": BuildCatalog, "books": BuildBookCatalog}
+    outcome = "{overrides:,} overrides"
 
 
 class PlaceReferences(Stage):

@@ -48,11 +48,15 @@ class InputStage(Stage):
         labelled = (
             dataclasses.replace(file, label=label) for label, pattern in self.patterns() for file in named[pattern]
         )
-        return list({file.path: file for file in labelled}.values())
+        return list(dict.fromkeys(labelled))
 
     @functools.cached_property
     def _local_paths(self) -> dict[str, list[Path]]:
-        return {pattern: find_files(pattern) for _, pattern in self.patterns() if not is_remote(pattern)}
+        return {
+            pattern: find_files(pattern, self.this_run.data_dir)
+            for _, pattern in self.patterns()
+            if not is_remote(pattern)
+        }
 
     @functools.cached_property
     def _local_files(self) -> dict[Path, InputFile] | RefcatError:

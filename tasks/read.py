@@ -1,8 +1,11 @@
 """Reading: one task per source."""
 
 import re
+from pathlib import Path
 from typing import Any, ClassVar
 
+from refcat.errors import RefcatError
+from refcat.inputs import InputFile
 from refcat.sources.crossref import CROSSREF
 from refcat.sources.fatcat import FATCAT
 from refcat.sources.grobid import GROBID
@@ -60,7 +63,14 @@ class ReadWikipedia(ReadSource):
     def patterns(self) -> list[tuple[str, str]]:
         return [_with_language(pattern) for _, pattern in super().patterns()]
 
+    def files(self) -> list[InputFile]:
+        files: dict[str, InputFile] = {}
+        for file in super().files():
+            if files.setdefault(file.path, file).label != file.label:
+                raise RefcatError(f"{file.path} is given both as {files[file.path].label} and as {file.label}")
+        return list(files.values())
+
 
 def _with_language(pattern: str) -> tuple[str, str]:
     named = _WITH_LANGUAGE.fullmatch(pattern)
-    return (named[1].lower(), named[2]) if named else (DEFAULT_LANGUAGE, pattern)
+    return (named[1].lower(), named[2]) if named and not Path(pattern).exists() else (DEFAULT_LANGUAGE, pattern)

@@ -1,9 +1,5 @@
 """What the report and stats.json say of the graph."""
 
-from dataclasses import replace
-
-from refcat.fetch.upstream import is_remote
-from refcat.inputs import InputFile, find_files
 from refcat.report.lacking import rank_lacking
 from refcat.report.most_cited import rank_cited
 from refcat.report.overlap import compare_with_graphs, read_graphs
@@ -40,16 +36,6 @@ class ReadOtherGraphs(InputStage):
 
     def patterns(self) -> list[tuple[str, str]]:
         return [(pattern, pattern) for _, pattern in super().patterns()]
-
-    def files(self) -> list[InputFile]:
-        """One file may be in two graphs, as when a folder is named, and a file in it too."""
-        known = {file.path: file for file in super().files()}
-        files = []
-        for label, pattern in dict.fromkeys(self.patterns()):
-            downloads = [path for path, file in known.items() if file.label == label]
-            paths = downloads if is_remote(pattern) else map(str, find_files(pattern))
-            files += [replace(known[path], label=label) for path in paths]
-        return files
 
 
 class CompareWithOtherGraphs(Stage):

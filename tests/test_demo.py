@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from refcat.settings import INPUTS
+from tests.operations.support import INPUTS
 from tests.support import biblioref, refcat, stats
 
 PROJECT = Path(__file__).parents[1]

@@ -6,6 +6,7 @@ from refcat.candidates.exact import one_release_each
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.lookup import select
 from refcat.normalize.typed_names import read_names
+from refcat.schema import doi_ident
 from refcat.storage import Product
 
 
@@ -22,5 +23,5 @@ def resolve(names: pl.Series, catalog: Product) -> pl.DataFrame:
     known = pl.concat(one_release_each(select(catalog[scheme], keys), scheme) for scheme in ("target", "doi"))
     found = kinds.join(known, on=["scheme", "value"], how="left", maintain_order="left")
     return found.select(
-        "book", "article", "work", "year", "stage", ident=pl.coalesce("ident", "doi:" + pl.col("doi"), "value")
+        "book", "article", "work", "year", "stage", ident=pl.coalesce("ident", doi_ident(pl.col("doi")), "value")
     )

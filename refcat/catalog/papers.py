@@ -10,7 +10,7 @@ from refcat.engine.shuffle import copartition, partition
 from refcat.normalize import identifiers
 from refcat.normalize.mentions import SCHEMES
 from refcat.normalize.records import normalize_records
-from refcat.schema import RECORD
+from refcat.schema import RECORD, doi_ident
 from refcat.storage import Output, Part, Partition, Product, total_rows
 
 MAX_REDIRECTS = 8
@@ -60,7 +60,7 @@ def _one_record_per_release(records: pl.DataFrame) -> pl.DataFrame:
         pl.coalesce([name, f"{name}_crossref"] if name in _FATCAT_FIRST else [f"{name}_crossref", name]).alias(name)
         for name in (*_FIELDS, "key")
     ]
-    own_ident = "doi:" + pl.col("doi")
+    own_ident = doi_ident(pl.col("doi"))
     return both.select("doi", *chosen).with_columns(pl.col("ident", "work").fill_null(own_ident))
 
 

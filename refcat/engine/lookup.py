@@ -15,7 +15,7 @@ from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import partition_count, split
 from refcat.engine.unit import UnitFunction
-from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, scan, total_rows
+from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, rows_in, scan, total_rows
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def look_up(
     lookups = [Lookup(fingerprint(table_identity, request), request) for request in requests]
     if sum(part.weight for part in table) <= run.partition_bytes:
         lookups = [replace(lookup, table=tuple(table)) for lookup in lookups]
-    elif not total_rows(requests):
+    elif not total_rows(requests) or not total_rows(table):
         lookups = [replace(lookup, table=tuple(table[:1])) for lookup in lookups]  # only for its columns
     elif waiting := _waiting(run, function, lookups, calls):
         answers = _join(run, table, [requests[position] for position in waiting])
@@ -77,13 +77,7 @@ def look_up(
 
 def select(table: Sequence[Part], keys: pl.Series) -> pl.DataFrame:
     """The rows for a few keys, read from just the row groups that can hold them."""
-    wanted = keys.drop_nulls().unique().to_frame("key").with_columns(KEY_BUCKET)
-    found = [table[0].scan().head(0)]
-    for part in table:
-        mine = wanted.filter(pl.col("bucket").is_between(part.start, part.stop - 1))
-        if mine.height:
-            found.append(part.scan().filter(pl.col(name).is_in(mine[name].implode()) for name in ("bucket", "key")))
-    return pl.concat(found).drop("bucket").collect()
+    return rows_in(table, keys.to_frame("key").select(KEY_BUCKET).to_series(), pl.col("key").is_in(keys.implode()))
 
 
 def _asker(request_identity: str) -> int:

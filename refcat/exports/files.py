@@ -1,12 +1,11 @@
-"""The kinds of file that a snapshot is made of, and how to find a few rows in them."""
+"""The kinds of file that a snapshot is made of."""
 
 import io
-from collections.abc import Sequence
 
 import polars as pl
 import pyarrow as pa
 
-from refcat.storage import Output, Part, Partition, stable_bucket, weight
+from refcat.storage import Output, Partition, weight
 
 ROW_GROUP = 32_768
 
@@ -41,15 +40,3 @@ def write_spreadsheet(out: Output, name: str, rows: pl.DataFrame) -> None:
     inert = rows.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
     out.write_bytes(name, inert.write_csv().encode("utf-8-sig"), ".csv", rows.height)
     out.counts["rows"] += rows.height
-
-
-def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series) -> pl.DataFrame:
-    """The rows whose key is among the values, from parts bucketed by that key. Other parts are not opened."""
-    wanted = values.cast(pl.String).drop_nulls().unique().to_frame("key").with_columns(stable_bucket(pl.col("key")))
-    found = []
-    for part in parts:
-        mine = wanted.filter(pl.col("bucket").is_between(part.start, part.stop - 1))
-        if mine.height:
-            nearby = part.scan().filter(pl.col("bucket").is_in(mine["bucket"].implode()))
-            found.append(nearby.filter(key.is_in(mine["key"].implode())).collect())
-    return pl.concat(found or [parts[0].scan().head(0).collect()]).drop("bucket")

@@ -1,32 +1,38 @@
 """Merges the references of each citing work into its rows."""
 
+import logging
+
 import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.graph.accounting import IS_SELF_LOOP, account
-from refcat.graph.overrides import OVERRIDE, apply_overrides
+from refcat.graph.overrides import OVERRIDE, apply_overrides, idle_overrides
 from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
-from refcat.graph.standing import STANDING
+from refcat.graph.standing import STANDING, provenance_rank
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
 from refcat.storage import Output, Partition, Product
 
 col = pl.col
+log = logging.getLogger("refcat")
 
-# Deposited lists come before those read from a PDF, and any other source between the two.
-_PROVENANCES = ("crossref", "fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat")
 _IS_LINK = col("step").is_not_null()
 
 
 def merge_references(run: Runner, placed: Product, overrides: Product) -> Product:
-    return run.map(_merge_references, copartition(run, placed["rows"], overrides["overrides"]))
+    merged = run.each(_merge_references, copartition(run, placed["rows"], overrides["overrides"]))
+    for line in sorted(line for product in merged for line in product.notes.pop("idle_overrides")):
+        log.warning("%s forbids a link that was not made", line)
+    return Product.gather(merged)
 
 
 def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
     rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum() - 1)
     fields = rows["fields"].filter(rows["is_first"])
-    rows = apply_overrides(_newest_lists(rows), overrides.scan(OVERRIDE).collect())
+    rows, corrections = _newest_lists(rows), overrides.scan(OVERRIDE).collect()
+    out.notes["idle_overrides"] = idle_overrides(rows, corrections)
+    rows = apply_overrides(rows, corrections)
     rows = join_repeats(_with_identity(rows.rechunk()))
     rows = _one_row_each(rows)
     out.counts.update(account(fields, rows))
@@ -56,14 +62,11 @@ def _newest_lists(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
     """With the `identity` of what each row cites: its target, or else its text and its place in its list."""
-    names = sorted(
-        rows["match_provenance"].unique(), key=lambda name: ("grobid" in name, (*_PROVENANCES, name).index(name), name)
-    )
     # A book that one reference reached as a release too is that release for all of them.
     book = "target_openlibrary_work"
     release_of_book = pl.when(col(book).is_not_null()).then(col("target_work_ident").min().over("source", book))
     target = pl.coalesce("target_work_ident", release_of_book, EDGE_TARGET) if rows[book].count() else EDGE_TARGET
-    rank = col("match_provenance").cast(pl.Enum(names)).to_physical()
+    rank = provenance_rank(rows["match_provenance"])
     rows = rows.with_row_index("row").with_columns(provenance_rank=rank, source_key=col("source").hash())
     place = (
         col("provenance_rank").cast(pl.UInt64) * (1 << 32) + col("ref_index").fill_null(0).abs().cast(pl.UInt64)

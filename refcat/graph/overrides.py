@@ -7,39 +7,37 @@ import polars as pl
 from refcat.catalog.naming import resolve
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
-from refcat.graph.place import TARGETS
+from refcat.graph.standing import provenance_rank
 from refcat.inputs import InputFile
 from refcat.schema import EDGE, EDGE_SOURCE, NUMBER, TEXT, conform
 from refcat.sources.overrides import read_overrides
-from refcat.storage import Output, Product, stable_bucket
+from refcat.storage import Output, Part, Product, rows_with, stable_bucket
 
 col = pl.col
 
+_WORKS = ("target_work_ident", "target_openlibrary_work")  # what an override's `target` can be
+_LINK = ("target_release_ident", *_WORKS)
+_TARGETS = [name for name in EDGE if name.startswith("target_")]
 _SOURCE = [name for name in EDGE if name.startswith("source_")]
-OVERRIDE = pl.Schema(
-    {
-        "action": TEXT,
-        "source": TEXT,
-        "target": TEXT,
-        **{name: EDGE[name] for name in (*_SOURCE, "ref_index", *TARGETS[:3])},
-    }
-)
 _GIVEN = pl.Schema(
     {"file": TEXT, "line": pl.Int64(), "action": TEXT, "citing": TEXT, "cited": TEXT, "ref_index": NUMBER}
 )
+OVERRIDE = pl.Schema({**_GIVEN, "source": TEXT, "target": TEXT, **{name: EDGE[name] for name in (*_SOURCE, *_LINK)}})
+
+_IS_FORCED = col("action") == "force"
 
 
-def resolve_overrides(run: Runner, files: Sequence[InputFile], catalog: Product) -> Product:
-    return run.one(_resolve_overrides, files, Product({name: catalog[name] for name in ("target", "doi")}))
+def resolve_overrides(run: Runner, files: Sequence[InputFile], catalog: Product, books: Product) -> Product:
+    releases = Product({name: catalog[name] for name in ("target", "doi")})
+    return run.one(_resolve_overrides, files, releases, books["works"])
 
 
-def _resolve_overrides(out: Output, files: Sequence[InputFile], catalog: Product) -> None:
-    given = pl.DataFrame(
-        [(file.path, *row) for file in files for row in read_overrides(file.path)], _GIVEN, orient="row"
-    )
+def _resolve_overrides(out: Output, files: Sequence[InputFile], releases: Product, books: list[Part]) -> None:
+    lines = [(file.origin or file.path, *line) for file in files for line in read_overrides(file.path)]
     for file in files:
         file.check_unchanged()
-    citing, cited = resolve(given["citing"], catalog), resolve(given["cited"], catalog)
+    given = pl.DataFrame(lines, _GIVEN, orient="row")
+    citing, cited = resolve(given["citing"], releases), resolve(given["cited"], releases)
     overrides = given.with_columns(
         source_release_ident=citing["ident"],
         source_work_ident=citing["work"],
@@ -49,43 +47,55 @@ def _resolve_overrides(out: Output, files: Sequence[InputFile], catalog: Product
         target_release_ident=cited["ident"],
         target_work_ident=cited["work"],
         target_openlibrary_work=cited["book"],
-    ).with_columns(EDGE_SOURCE, target=pl.coalesce("target_work_ident", "target_openlibrary_work"))
-    forced = col("action") == "force"
-    _refuse(overrides, col("source").is_null(), "{citing} is a book, and books cite nothing here")
-    _refuse(overrides, forced & col("target").is_null(), "{cited} is not in the catalog, so nothing can link to it")
-    _refuse(overrides, forced & (col("target") == col("source_work_ident")), "{citing} and {cited} are one work")
-    both_ways = col("action").n_unique().over("source", "target") > 1
-    _refuse(overrides, forced & both_ways, "the link from {citing} to {cited} is both forced and forbidden")
-    known = conform(overrides.drop_nulls("target"), OVERRIDE).unique()
-    out.write_bucketed("overrides", known.with_columns(stable_bucket(col("source"))))
-    out.counts.update(overrides=given.height, unknown=overrides["target"].null_count())
+    ).with_columns(EDGE_SOURCE, target=pl.coalesce(_WORKS))
+    known_books = rows_with(books, col("ident"), cited["book"])["ident"] if books else cited["book"]
+    _check(overrides, col("target_work_ident").is_not_null() | col("target").is_in(known_books.implode()))
+    out.write_bucketed("overrides", conform(overrides, OVERRIDE).with_columns(stable_bucket(col("source"))))
+    out.counts["overrides"] = given.height
 
 
-def _refuse(overrides: pl.DataFrame, condition: pl.Expr, cause: str) -> None:
-    for row in overrides.filter(condition).head(1).iter_rows(named=True):
+def _check(overrides: pl.DataFrame, target_is_known: pl.Expr) -> None:
+    _refuse(overrides.filter(col("source").is_null()), "{citing} is a book, and books cite nothing here")
+    forced = overrides.with_columns(both_ways=col("action").n_unique().over("source", "target") > 1).filter(_IS_FORCED)
+    _refuse(
+        forced.filter(~target_is_known.fill_null(False)), "{cited} is not in the catalog, so nothing can link to it"
+    )
+    _refuse(forced.filter(col("target") == col("source_work_ident")), "{citing} and {cited} are one work")
+    _refuse(forced.filter("both_ways"), "the link from {citing} to {cited} is both forced and forbidden")
+
+
+def _refuse(faulty: pl.DataFrame, cause: str) -> None:
+    for row in faulty.sort("line").head(1).iter_rows(named=True):
         raise RefcatError(f"{row['file']}: line {row['line']}: {cause.format_map(row)}")
+
+
+def idle_overrides(rows: pl.DataFrame, overrides: pl.DataFrame) -> list[str]:
+    """The lines that forbid a link which is not there. That is no error, since matching improves, but may be a typo."""
+    idle = overrides.filter(~_IS_FORCED)
+    for work in _WORKS if idle.height else ():
+        idle = idle.join(rows, left_on=["source", "target"], right_on=["source", work], how="anti")
+    return [f"{file}: line {line}" for file, line in idle.select("file", "line").iter_rows()]
 
 
 def apply_overrides(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
     """`rows` are placed references, with `source` and `reference`."""
     if overrides.is_empty():
         return rows
-    rows = _forbid(rows, overrides.filter(col("action") == "forbid"))
-    return _force(rows, overrides.filter(col("action") == "force").drop("action"))
+    return _force(_forbid(rows, overrides.filter(~_IS_FORCED)), overrides.filter(_IS_FORCED))
 
 
-def _names(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.Series:
+def _is_named(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.Series:
     """For each row, whether an override is about its link."""
-    named = overrides.select(pl.concat_str("source", "target", separator="\n")).to_series().implode()
-    links = (pl.concat_str("source", target, separator="\n") for target in TARGETS[1:3])
+    named = overrides.select(pl.concat_str("source", "target", separator="\n")).to_series().drop_nulls().implode()
+    links = (pl.concat_str("source", work, separator="\n") for work in _WORKS)
     return rows.select(pl.any_horizontal(link.is_in(named).fill_null(False) for link in links)).to_series()
 
 
 def _forbid(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
-    forbidden = _names(rows, overrides)
+    forbidden = _is_named(rows, overrides)
     allowed = rows.filter(~forbidden)
     unlinked = rows.filter(forbidden).join(allowed, on="reference", how="anti").unique("reference")
-    blank = (pl.lit(None, TEXT).alias(name) for name in (*TARGETS, "step", "match_status"))
+    blank = (pl.lit(None, TEXT).alias(name) for name in (*_TARGETS, "step", "match_status"))
     return pl.concat([allowed, unlinked.with_columns(*blank, match_reason=pl.lit("override"))])
 
 
@@ -94,18 +104,32 @@ def _force(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
 
     Failing both, it is an edge of its own, with no reference behind it.
     """
-    place = ["source", "ref_index"]
-    targets = overrides.select(*place, *TARGETS[:3])
-    redirected = rows.unique("reference").drop(TARGETS).join(targets, on=place)
-    others = rows.join(targets, on=place, how="anti")
-    marked = _names(others, overrides)
+    unknown = overrides.filter(col("source_work_ident").is_null()).join(rows, on="source", how="anti")
+    _refuse(unknown, "{citing} is no release of the catalog, and no input lists references of it")
+    redirected = (
+        _indexed_references(rows, overrides)
+        .drop(_TARGETS)
+        .join(overrides.select("source", "ref_index", *_LINK), on=["source", "ref_index"])
+    )
+    others = rows.join(redirected, on="reference", how="anti")
+    marked = _is_named(others, overrides)
     forced = pl.concat([redirected, others.filter(marked)], how="diagonal")
-    for target in TARGETS[1:3]:
-        overrides = overrides.join(forced, left_on=["source", "target"], right_on=["source", target], how="anti")
-    added = overrides.drop("target", "bucket").with_columns(
-        stable_bucket(col("source")), match_provenance=pl.lit("override")
+    for work in _WORKS:
+        overrides = overrides.join(forced, left_on=["source", "target"], right_on=["source", work], how="anti")
+    added = overrides.select(
+        "source", *_SOURCE, *_LINK, stable_bucket(col("source")), match_provenance=pl.lit("override")
     )
     forced = pl.concat([forced, added], how="diagonal").with_columns(
         step=pl.lit("override"), match_status=pl.lit("exact"), match_reason=pl.lit("override")
     )
     return pl.concat([others.filter(~marked), forced.select(rows.columns)])
+
+
+def _indexed_references(rows: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFrame:
+    """Each list has its own numbers. An index means the best list that has it, and that reference in any other."""
+    place = ["source", "ref_index"]
+    indexed = overrides.drop_nulls("ref_index")
+    _refuse(indexed.join(rows, on=place, how="anti"), "{citing} has no reference {ref_index}")
+    numbered = rows.join(indexed, on=place, how="semi").unique("reference")
+    rank = provenance_rank(numbered["match_provenance"])
+    return numbered.join(numbered.filter(rank == rank.min().over(place)), on=[*place, "cited"], how="semi")

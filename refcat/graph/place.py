@@ -9,7 +9,7 @@ from refcat.engine.shuffle import partition
 from refcat.graph import cited
 from refcat.graph.clean import citing_names, starts_run
 from refcat.graph.outcomes import outcomes
-from refcat.schema import EDGE_SOURCE, WEB_LINK
+from refcat.schema import EDGE_SOURCE, doi_ident
 from refcat.storage import Output, Part, Partition, Product, scan, stable_bucket
 from refcat.verify.conditions import MAX_LEAD_YEARS
 from refcat.verify.decision import DECISION
@@ -20,7 +20,6 @@ FIELD_CODES = {
     **{"P": "pages", "PMCID": "pmcid", "PMID": "pmid", "PUB": "publisher", "T": "title", "TID": "target_ident"},
     **{"U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
 }
-TARGETS = ("target_release_ident", "target_work_ident", "target_openlibrary_work", *WEB_LINK.names()[1:])
 
 _NO_CANDIDATE = pl.when("described").then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
 _CITED_TOO_EARLY = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
@@ -97,7 +96,7 @@ def _citing_sides(references: pl.DataFrame, releases: pl.DataFrame) -> tuple[pl.
     runs = given.filter(starts)
     named = citing_names(runs).join(releases, on=["scheme", "value"], how="left")
     runs = runs.join(named, on=["source_ident", "source_doi"], how="left", nulls_equal=True, maintain_order="left")
-    own_ident = pl.when(pl.col("source_ident").is_null()).then("doi:" + pl.col("value"))
+    own_ident = pl.when(pl.col("source_ident").is_null()).then(doi_ident(pl.col("value")))
     sides = runs.select(
         source_release_ident=pl.coalesce("ident", "source_ident", own_ident),
         source_work_ident=pl.coalesce("work", "source_work", own_ident),

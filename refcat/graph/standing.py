@@ -14,6 +14,16 @@ _CONTENT = pl.struct(
 )
 
 
+# Deposited lists come before those read from a PDF, and any other source between the two.
+_DEPOSITED = ("crossref", "fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat")
+
+
+def provenance_rank(present: pl.Series) -> pl.Expr:
+    """Lower is better. The ranks are those among the provenances that are `present`."""
+    names = sorted(present.unique(), key=lambda name: ("grobid" in name, (*_DEPOSITED, name).index(name), name))
+    return pl.col("match_provenance").cast(pl.Enum(names)).to_physical()
+
+
 def _packed(*fields: tuple[pl.Expr, int]) -> pl.Expr:
     packed = pl.lit(0, pl.UInt64)
     for value, bits in fields:

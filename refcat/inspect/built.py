@@ -12,7 +12,7 @@ from refcat.graph.matcher import Matcher
 from refcat.schema import EDGE_SOURCE, REFERENCE
 from refcat.snapshot.layout import CURRENT, MANIFEST, published_stages
 from refcat.snapshot.manifest import find_snapshot
-from refcat.storage import Product, scan, stable_bucket
+from refcat.storage import Product, rows_with
 
 _MATCHING_STAGES = ("CleanReferences", "KeyReferences", "VerifyCandidates")
 
@@ -49,16 +49,11 @@ class Built:
 
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
-        buckets = pl.DataFrame({"source": sources}).select(stable_bucket(pl.col("source"))).to_series()
-        theirs = pl.col("bucket").is_in(buckets.implode()) & pl.col("source").is_in(sources)
-        origins = self.stage("PlaceReferences")["origins"]
-        nearby = [part for part in origins if buckets.is_between(part.start, part.stop - 1).any()]
-        chunks = set(scan(nearby or origins[:1]).filter(theirs).collect()["chunk"])
+        placing, names = self.stage("PlaceReferences"), pl.Series(sources, dtype=pl.String)
+        chunks = set(rows_with(placing["origins"], pl.col("source"), names)["chunk"])
         found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, pl.String))]
-        for placed, given in zip(
-            self.stage("PlaceReferences")["rows"], self.stage("CleanReferences")["given"], strict=True
-        ):
+        for placed, given in zip(placing["rows"], self.stage("CleanReferences")["given"], strict=True):
             if Path(placed.path).parent.name in chunks:
-                rows = placed.scan().with_columns(EDGE_SOURCE).filter(theirs, "is_first").collect().sort("ref")
+                rows = rows_with([placed], EDGE_SOURCE, names).filter("is_first").with_columns(EDGE_SOURCE).sort("ref")
                 found.append(given.read()[rows["ref"]].with_columns(rows["source_year"], rows["source"]))
         return pl.concat(found)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
+from refcat.catalog.naming import resolve
 from refcat.errors import RefcatError
-from refcat.exports.files import rows_with
 from refcat.graph.accuracy import draw, hide_and_match, lowest_lots
 from refcat.inspect.built import Built
 from refcat.inspect.evidence import shown
@@ -18,6 +18,7 @@ from refcat.report.terminal import printable, table_lines
 from refcat.schema import EDGE_SOURCE
 from refcat.snapshot.layout import EDGES, WORKS
 from refcat.sources.typed_tables import read_table
+from refcat.storage import rows_with
 
 col = pl.col
 
@@ -39,10 +40,15 @@ def against_truth(built: Built, path: Path) -> Scored:
         if not source or source in seen:
             raise RefcatError(f"{path}: line {line}: {'the source is listed twice' if source else 'no source'}")
         seen.add(source)
-    listed = [
-        (row["source"].lower(), row.get("group") or "-", row.get("targets", "").lower().split()) for _, row in rows
-    ]
-    cases = pl.DataFrame(listed, {"case": pl.String, "group": pl.String, "targets": pl.List(pl.String)}, orient="row")
+    if not rows:
+        raise RefcatError(f"{path}: there are no rows below the header")
+    cases = pl.DataFrame(
+        {"case": [row["source"] for _, row in rows], "group": [row.get("group") or "-" for _, row in rows]}
+    )
+    named = pl.Series([row.get("targets", "").split() for _, row in rows], dtype=pl.List(pl.String))
+    catalog = built.stage("BuildCatalog")
+    as_ident = pl.element().map_batches(lambda names: resolve(names, catalog)["ident"], pl.String, is_elementwise=True)
+    cases = cases.with_columns(case=resolve(cases["case"], catalog)["ident"], targets=named.list.eval(as_ident))
     edges = rows_with(built.snapshot.parts(EDGES), EDGE_SOURCE, cases["case"]).drop_nulls("target_release_ident")
     if edges.is_empty() and built.references_of(cases["case"].to_list()).is_empty():
         raise RefcatError(f"{path}: none of its sources has references in snapshot {built.snapshot.name}")

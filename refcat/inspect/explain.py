@@ -3,9 +3,11 @@
 from collections.abc import Generator, Iterator
 from typing import Any
 
+import orjson
 import polars as pl
 
 from refcat.errors import RefcatError
+from refcat.graph import cited
 from refcat.graph.clean import clean
 from refcat.graph.leftovers import book_queries, web_queries
 from refcat.graph.matcher import Matcher
@@ -44,8 +46,8 @@ def explain_reference(built: Built, citing: str, wanted: str) -> Iterator[str]:
         )
     rows = list(lookups.refs_out(built.snapshot, citing, with_unmatched=True).rows)
     for reference in picked.head(MAX_EXPLAINED).iter_slices(1):
-        yield from _explain(built, reference.drop("source"))
-        yield from _published(rows, reference.row(0, named=True))
+        targets = yield from _explain(built, reference.drop("source"))
+        yield from _published(rows, reference, targets)
         yield ""
     if picked.height > MAX_EXPLAINED:
         yield f"{picked.height - MAX_EXPLAINED:,} more references match {wanted!r}."
@@ -60,12 +62,13 @@ def _pick(listed: pl.DataFrame, wanted: str) -> pl.DataFrame:
     return next((found for way in ways if (found := listed.filter(way)).height), listed.clear())
 
 
-def _explain(built: Built, reference: pl.DataFrame) -> Iterator[str]:
+def _explain(built: Built, reference: pl.DataFrame) -> Generator[str, None, set[str]]:
+    """Returns what the reference was linked to."""
     papers, books = built.papers(), built.books()
     yield "Reference"
     yield from _fields(reference.drop("list_version").row(0, named=True))
     owners, pieces, mentions = clean(reference)
-    linked = False
+    linked: set[str] = set()
     # The reference's own piece is empty when all of it was cut into others.
     numbers = sorted({*pieces["piece"], *mentions["piece"]}) or [0]
     for position, number in enumerate(numbers, 1):
@@ -73,12 +76,11 @@ def _explain(built: Built, reference: pl.DataFrame) -> Iterator[str]:
         yield "\nCleaned" + (f", part {position} of {len(numbers)}" if len(numbers) > 1 else "")
         yield from _cleaned(piece, named)
         decisions = yield from _match("Papers", papers, piece, named)
-        linked |= decisions["ident"].count() > 0
+        linked.update(decisions["ident"].drop_nulls())
         queries = book_queries(piece, named, decisions)
         if books and any(frame.height for frame in queries):
-            linked |= (yield from _match("Books", books, *queries))["ident"].count() > 0
-    if not linked:
-        yield from _web(built, web_queries(reference.lazy(), owners.clear()))
+            linked.update((yield from _match("Books", books, *queries))["ident"].drop_nulls())
+    return linked or (yield from _web(built, web_queries(reference.lazy(), owners.clear())))
 
 
 def _fields(fields: dict[str, Any]) -> Iterator[str]:
@@ -120,9 +122,9 @@ def _match(
     return matching.decisions
 
 
-def _web(built: Built, queries: pl.DataFrame) -> Iterator[str]:
+def _web(built: Built, queries: pl.DataFrame) -> Generator[str, None, set[str]]:
     if queries.is_empty():
-        return
+        return set()
     readings, links = explain_links(
         queries, built.stage("IndexCaptures")["captures"] + built.stage("ReadWaybackAnswers")["captures"]
     )
@@ -135,20 +137,26 @@ def _web(built: Built, queries: pl.DataFrame) -> Iterator[str]:
         yield "  " + printable(f"Result: linked to {url}, {status} {capture or ''}")
     if links.is_empty():
         yield "  Result: no link. It has no URL but those of identifiers."
+    return set(links["target_url"])
 
 
-def _published(rows: list[dict[str, Any]], reference: dict[str, Any]) -> Iterator[str]:
+def _published(rows: list[dict[str, Any]], reference: pl.DataFrame, targets: set[str]) -> Iterator[str]:
     """Merging and overrides come after matching, so the snapshot has the last word."""
-    if reference["index"] is None:
-        return
-    mine = [
-        row
-        for row in rows
-        if row.get("ref_index") == reference["index"] and row["match_provenance"] == reference["provenance"]
-    ]
+    given, words = reference.row(0, named=True), orjson.loads(cited.as_json(reference).item())
+
+    def is_its_row(row: dict[str, Any]) -> bool:
+        if (row.get("ref_index"), row["match_provenance"]) != (given["index"], given["provenance"]):
+            return False
+        return (
+            given["index"] is not None
+            or words.items() <= row.items()
+            or any(row.get(name) in targets for name in _TARGETS)
+        )
+
     yield "\nIn the snapshot"
+    mine = list(filter(is_its_row, rows))
     for row in mine:
-        targets = " and ".join(row[name] for name in _TARGETS if name in row) or "no link"
-        yield "  " + printable(f"{row['_id']}: {targets}, {row['match_status']} ({row['match_reason']})")
+        linked = " and ".join(row[name] for name in _TARGETS if name in row) or "no link"
+        yield "  " + printable(f"{row['_id']}: {linked}, {row['match_status']} ({row['match_reason']})")
     if not mine:
         yield "  No row of its own: it repeats another reference of this work, or cites the work itself."

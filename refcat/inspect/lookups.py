@@ -12,12 +12,11 @@ import polars as pl
 import pyarrow as pa
 
 from refcat.errors import RefcatError
-from refcat.exports.files import rows_with
 from refcat.normalize.typed_names import read_names
-from refcat.schema import EDGE_SOURCE
+from refcat.schema import DOI_IDENT_PREFIX, EDGE_SOURCE
 from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, NAMES, WORKS
 from refcat.snapshot.manifest import Snapshot
-from refcat.storage import stable_bucket
+from refcat.storage import holding, rows_with, stable_buckets
 
 _DETAILS = ("doi", "title", "first_author", "year")
 
@@ -69,7 +68,7 @@ def identify(snapshot: Snapshot, given: str) -> Subject:
         language, _, title = name["article"].partition(":")
         return Subject(name["article"], [name["article"], f"{language}:{title[:1].lower()}{title[1:]}"], [])
     if name["doi"]:
-        return _in_catalog(snapshot, name["doi"], f"doi:{name['doi']}")
+        return _in_catalog(snapshot, name["doi"], DOI_IDENT_PREFIX + name["doi"])
     return _in_catalog(snapshot, name["book"] or name["ident"], name["book"] or name["ident"])
 
 
@@ -96,15 +95,11 @@ def _edges_from(snapshot: Snapshot, subject: Subject) -> pl.DataFrame:
 
 
 def _unmatched_rows(snapshot: Snapshot, subject: Subject) -> Iterator[dict[str, Any]]:
-    buckets = pl.DataFrame({"source": subject.sources}).select(stable_bucket(pl.col("source"))).to_series()
     mention = re.compile(b"|".join(re.escape(orjson.dumps(source)) for source in subject.sources))
-    for part in snapshot.parts(BIBLIOREF):
-        if buckets.is_between(part.start, part.stop - 1).any():
-            with io.BufferedReader(pa.input_stream(part.path), 1 << 20) as lines:
-                rows = map(orjson.loads, filter(mention.search, lines))
-                yield from (
-                    row for row in rows if _source(row) in subject.sources and row["match_status"] == "unmatched"
-                )
+    for part in holding(snapshot.parts(BIBLIOREF), stable_buckets(subject.sources)):
+        with io.BufferedReader(pa.input_stream(part.path), 1 << 20) as lines:
+            rows = map(orjson.loads, filter(mention.search, lines))
+            yield from (row for row in rows if _source(row) in subject.sources and row["match_status"] == "unmatched")
 
 
 def _source(row: dict[str, Any]) -> str:

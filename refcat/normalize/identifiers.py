@@ -38,7 +38,7 @@ def doi(text: pl.Series) -> pl.Series:
 
 
 def _tidy_doi(text: pl.Series) -> pl.Series:
-    found = text.str.replace_all(r"\s+", "").str.extract(rf"({DOI_START}.+)")
+    found = text.str.replace_all(r"\s+", "").str.extract(r"(10\.[0-9.]+/.+)")
     return found.str.replace("10.1037//", "10.1037/", literal=True)
 
 

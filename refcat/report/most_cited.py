@@ -6,11 +6,10 @@ from typing import Any
 import polars as pl
 
 from refcat.engine.runner import Runner
-from refcat.exports.files import rows_with
 from refcat.exports.indexes import citations, with_releases
 from refcat.report.tally import count_by
 from refcat.snapshot.layout import CITED_BY, WORKS
-from refcat.storage import Output, Part, Product
+from refcat.storage import Output, Part, Product, rows_with
 
 TOP = 20
 # Of the statuses that a page's edges have, the first of these is the page's.

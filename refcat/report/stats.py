@@ -76,7 +76,9 @@ def stage_costs(
 
 
 def _input(stage: StageRun) -> dict[str, Any]:
-    counts = {name: stage.product.counts[name] for name in ("lines", "references", "rejected_lines")}
+    counts = {
+        name: stage.product.counts[name] for name in ("lines", "references", "rejected_lines", "rejected_references")
+    }
     size = sum(file.size for file in stage.files)
     return {"setting": stage.setting, "files": len(stage.files), "bytes": size, **counts}
 

@@ -51,7 +51,7 @@ _LAST_TIMESTAMP = (1 << 63) // _TIE_BREAKS - 1
 
 def parse(block: Block) -> Parsed:
     lines = read_json_lines(block.data, _WORK)
-    lines.require(fields.filled(pl.col("DOI")).is_not_null(), "no DOI")
+    lines.require(pl.col("DOI").str.contains(r"10\.[0-9.]+(?:/|%2[Ff])\S"), "no DOI")
     dates = (pl.col(name).struct["date-parts"].list.first().list.drop_nulls() for name in _DATES)
     works = lines.rows.with_columns(
         doi=fields.ident(pl.col("DOI")),

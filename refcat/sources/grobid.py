@@ -84,9 +84,10 @@ def _load(data: bytes) -> Element:
 def _citing(document: Element, file_name: str) -> dict[str, str | None]:
     header = _child(document, "teiHeader")
     ident = _IDENT.search(file_name.lower())
+    doi = re.search(r"10\.[0-9.]+/\S+", _identifiers(header).get("doi", "").lower())
     return {
         "source_ident": ident[0] if ident else None,
-        "source_doi": None if ident else _identifiers(header).get("doi", "").lower() or None,
+        "source_doi": doi[0].rstrip(".,;") if doi and not ident else None,
         "source_year": _date(_child(header, ".//date[@type='published']")),
     }
 

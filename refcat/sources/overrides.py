@@ -29,4 +29,8 @@ def _override(path: str, line: int, cells: dict[str, str]) -> Override:
         raise RefcatError(f"{path}: line {line}: no {missing[0]}")
     if index and not (index.isascii() and index.isdigit() and len(index) < 10):
         raise RefcatError(f"{path}: line {line}: ref_index is {index!r}, and must be a whole number or empty")
+    if index and action.lower() == "forbid":
+        raise RefcatError(f"{path}: line {line}: a link is forbidden for all of a work's references, so omit ref_index")
+    if "\ufffd" in cells["source"] + cells["target"]:
+        raise RefcatError(f"{path}: line {line}: it is not UTF-8: save the file as CSV UTF-8")
     return Override(line, action.lower(), cells["source"], cells["target"], int(index) if index else None)

@@ -42,6 +42,8 @@ def parse(block: Block) -> Parsed:
         pages=pl.coalesce("pages", pl.when(provenance == "fatcat-crossref").then("locator")),
         arxiv="arxiv_id",
     )
+    said = pl.col("unstructured", "title", "container")
+    references = references.with_columns(pl.when(said.str.contains(r"\S")).then(said))
     counts = Counter(references=lines.lines - len(lines.rejections))
     return Parsed(lines.lines, {"references": conform(references, REFERENCE)}, lines.rejections, counts)
 

@@ -138,11 +138,15 @@ def test_overrides_force_and_forbid(tmp_path):
         "force;s;mosspreprint;;\r\n"
         "force;odd;10.5555/moss;;\r\n"
         "forbid;s;10.5555/gone;;\r\n"
+        "force;s;twin;3;\r\n"
     )
-    build(tmp_path, "--overrides", overrides)
+    log = build(tmp_path, "--overrides", overrides).stderr
+    assert "overrides.csv: line 8 forbids a link that was not made" in log
     found = {row["_id"]: (row.get("target_release_ident"), row["match_reason"]) for row in biblioref(tmp_path / "out")}
     assert found["s_1"] == ("moss", "override")
     assert found["s_2"] == ("tax", "override")
+    assert "s_2-2" not in found  # the PDF's second reference is Crossref's, and its third is not
+    assert (found["s_3"], found["s_3-2"]) == (("twin", "override"), (None, "nocandidate"))
     assert found["s_5"] == found["s_8"] == (None, "override")
     assert found["odd_0"] == ("moss", "override")
 
@@ -153,13 +157,15 @@ def test_overrides_force_and_forbid(tmp_path):
         ("allow,s,tax", "line 2: the action is 'allow'"),
         ("force,s,", "line 2: no target"),
         ("force,s,10.5555/gone", "line 2: 10.5555/gone is not in the catalog"),
+        ("force,banana,tax", "line 2: banana is no release of the catalog"),
+        ("force,s,tax,99", "line 2: s has no reference 99"),
         ("force,s,spreprint", "line 2: s and spreprint are one work"),
         ("forbid,s,tax\nforce,s,10.5555/tax", "line 3: the link from s to 10.5555/tax is both forced and forbidden"),
     ],
 )
 def test_a_bad_override_fails_the_build_by_its_line(built, lines, message):
     overrides = built / "bad.csv"
-    overrides.write_text(f"action,source,target\n{lines}\n")
+    overrides.write_text(f"action,source,target,ref_index\n{lines}\n")
     failed = build(built, "--overrides", overrides, check=False)
     assert failed.returncode == 1
     assert f"bad.csv: {message}" in failed.stderr

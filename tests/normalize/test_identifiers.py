@@ -32,7 +32,7 @@ def mentions(**fields):
         (identifiers.doi, "10.5555/100%25", "10.5555/100%25"),
         (identifiers.doi, "10.5555/a&amp;lt;1", "10.5555/a<1"),
         (identifiers.doi, "10.1037//0021-9010", "10.1037/0021-9010"),
-        (identifiers.doi, "10.55/short", None),
+        (identifiers.doi, "n/a", None),
         (identifiers.pmid, "PMID: 0123", "123"),
         (identifiers.pmid, "PMC123", None),
         (identifiers.pmcid, "pmc123.1", "PMC123"),

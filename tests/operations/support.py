@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from refcat.demo import SAMPLE, demo_settings
-from refcat.settings import INPUTS, option
+from refcat.settings import REFERENCE_INPUTS, option
 from refcat.snapshot.manifest import read_snapshot
 from refcat.snapshot.verify import faults
 from tests.support import BIN, biblioref, stats
@@ -23,6 +23,7 @@ REFCAT_BUILD = ("refcat", "build")
 LUIGI_BUILD = (*LUIGI, "Build", "--local-scheduler")
 FORKING_BUILD = (*LUIGI_BUILD, "--workers", "2")
 PATIENCE = 180
+INPUTS = (*REFERENCE_INPUTS, "openlibrary", "cdx", "overlap_with")
 
 
 class Site:

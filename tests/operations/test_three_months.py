@@ -2,9 +2,8 @@
 
 import gzip
 
-from refcat.settings import INPUTS
 from tests.archive_server import FATCAT_FILE, ArchiveServer
-from tests.operations.support import LUIGI, files_in, stages_run
+from tests.operations.support import INPUTS, LUIGI, files_in, stages_run
 from tests.support import refcat
 
 MONTHLY = ("refcat", "monthly")
