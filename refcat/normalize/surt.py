@@ -1,10 +1,11 @@
 """SURT keys: one spelling for all the URLs of a page, as web archives make it."""
 
 import re
-from collections.abc import Callable
 from urllib.parse import quote, unquote
 
 import polars as pl
+
+from refcat.normalize.text import mend, replace_distinct
 
 _PARTS = (
     r"^(?:(?<scheme>https?|ftp)://)?(?:[^/?#]*@)?(?<host>\[[0-9a-f:.]+\]|[^/?#:]+)(?::(?<port>[0-9]+))?"
@@ -38,18 +39,6 @@ def surt(urls: pl.Series) -> pl.Series:
     return parts.select(key.alias("surt")).to_series()
 
 
-def mend(texts: pl.Series, symptom: str, repair: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Apply a costly repair to just the few texts that show its symptom."""
-    rows = texts.str.contains(symptom).arg_true()
-    return texts.clone().scatter(rows, repair(texts.gather(rows))) if len(rows) else texts
-
-
-def respell(texts: pl.Series, pattern: str, spell: Callable[[str], str]) -> pl.Series:
-    """Replace each match of the pattern, calling `spell` once for each distinct one."""
-    found = texts.str.extract_all(pattern).explode().drop_nulls().unique().to_list()
-    return texts.str.replace_many(found, [spell(match) for match in found]) if found else texts
-
-
 def _punycode(hosts: pl.Series) -> pl.Series:
     return hosts.replace({host: _ascii_host(host) for host in hosts.unique()})
 
@@ -64,7 +53,7 @@ def _ascii_host(host: str) -> str:
 
 def _normal_escapes(texts: pl.Series) -> pl.Series:
     """Escape exactly what must be: spaces, controls, `#`, `%` and all beyond ASCII."""
-    texts = respell(texts, "[^!-~]", lambda character: quote(character).lower())
+    texts = replace_distinct(texts, "[^!-~]", lambda character: quote(character).lower())
     texts = texts.str.replace_all("%(?:25)+", "%").str.replace_many(_NEEDLESS_ESCAPES)
     texts = texts.str.replace_all("%([0-9a-f]{2})", "\x00${1}")
     return texts.str.replace_many({"%": "%25", "\x00": "%"})

@@ -59,6 +59,11 @@ def where(text: pl.Series, condition: pl.Series, change: Callable[[pl.Series], p
     return text.clone().scatter(positions, change(text.gather(positions))) if len(positions) else text
 
 
+def mend(text: pl.Series, symptom: str, repair: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`where`, for the values that match a pattern."""
+    return where(text, text.str.contains(symptom), repair)
+
+
 def per_distinct(column: pl.Expr, change: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
     """Apply a costly change once to each value of a column that repeats a few, such as the names of journals."""
 

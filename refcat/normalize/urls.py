@@ -5,7 +5,8 @@ import html.entities
 
 import polars as pl
 
-from refcat.normalize.surt import mend, respell, surt
+from refcat.normalize.surt import surt
+from refcat.normalize.text import mend, replace_distinct
 
 MAX_URL_LENGTH = 2048
 MAX_BREAKS = 3
@@ -92,7 +93,7 @@ def _unescape(texts: pl.Series) -> pl.Series:
         # Python alone would read the `&copy` in `&copyright;`.
         return html.unescape(entity) if entity[1] == "#" else html.entities.html5.get(entity[1:], entity)
 
-    return respell(texts.str.replace_all("&(?:amp;)+", "&"), "&#?[0-9A-Za-z]{1,12};", character)
+    return replace_distinct(texts.str.replace_all("&(?:amp;)+", "&"), "&#?[0-9A-Za-z]{1,12};", character)
 
 
 def _mend_start(texts: pl.Series) -> pl.Series:

@@ -8,7 +8,8 @@ import polars as pl
 
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
-from refcat.normalize.surt import mend, surt
+from refcat.normalize.surt import surt
+from refcat.normalize.text import mend
 from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
 from refcat.sources.source import Block, Parsed, Rejection, Source
 from refcat.storage import KEY_BUCKET
