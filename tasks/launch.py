@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import signal
+from pathlib import Path
 from typing import Any
 
 import luigi
@@ -41,10 +42,10 @@ def given_settings(options: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def data_dir(options: argparse.Namespace) -> str:
+def data_dir(options: argparse.Namespace) -> Path:
     """The data directory of a command that only reads one."""
     if folder := options.data_dir or luigi.configuration.get_config().get(SECTION, "data_dir", ""):
-        return folder
+        return Path(folder).expanduser()
     raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
 
 

@@ -30,9 +30,4 @@ def build(kind: type[Build | Monthly] = Build, **parameters: Any) -> None:
     launch(kind, **parameters, started=task.started)
     if (data_dir / CURRENT).resolve() == before:
         print("Nothing has changed, so there is no new snapshot.")
-    print_summary(data_dir)
-
-
-def print_summary(data_dir: Path) -> None:
-    """Say what the current snapshot holds, and where its files are."""
-    print(*summary_lines(data_dir.expanduser()), sep="\n")
+    print(*summary_lines(data_dir), sep="\n")

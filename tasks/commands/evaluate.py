@@ -28,7 +28,7 @@ def add_parser(commands: Any) -> None:
 def evaluate(options: argparse.Namespace) -> None:
     if options.sample < 1 or options.errors < 0:
         raise RefcatError("--sample must be at least 1, and --errors at least 0")
-    built = Built(Path(data_dir(options)).expanduser())
+    built = Built(data_dir(options))
     if options.truth:
         scored = scoring.against_truth(built, options.truth.expanduser())
     else:

@@ -1,7 +1,6 @@
 """`refcat explain`: why a reference was linked, or why not."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from refcat.inspect.built import Built
@@ -24,7 +23,7 @@ def add_parser(commands: Any) -> None:
 
 
 def explain(options: argparse.Namespace) -> None:
-    built = Built(Path(data_dir(options)).expanduser())
+    built = Built(data_dir(options))
     if options.reference is None:
         lines = explain_string(built, options.text, options.cited_in)
     else:

@@ -56,7 +56,7 @@ def delete(options: argparse.Namespace) -> None:
 
 
 def _built_directory(options: argparse.Namespace) -> Path:
-    folder = Path(data_dir(options)).expanduser()
+    folder = data_dir(options)
     if not folder.is_dir():
         raise RefcatError(f"{folder}: no such data directory")
     return folder
