@@ -33,6 +33,11 @@ class InputFile:
         # The name counts, since GROBID files say there which release they are from.
         return [Path(self.path).name, self.sha256, self.label]
 
+    @property
+    def location(self) -> str:
+        """Where the user knows it from: its URL, or else its path."""
+        return self.origin or self.path
+
     def check_unchanged(self) -> None:
         if _stamp(Path(self.path)) != self.stamp:
             raise RefcatError(f"{self.path} changed during the build: run again once it is complete")

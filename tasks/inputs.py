@@ -87,7 +87,7 @@ class InputStage(Stage):
         return product
 
     def _whereabouts(self) -> list[str]:
-        return [file.origin or file.path for file in self.own_arguments["files"]]
+        return [file.location for file in self.own_arguments["files"]]
 
 
 @RefcatTask.event_handler(luigi.Event.FAILURE)

@@ -33,7 +33,7 @@ def resolve_overrides(run: Runner, files: Sequence[InputFile], catalog: Product,
 
 
 def _resolve_overrides(out: Output, files: Sequence[InputFile], releases: Product, books: list[Part]) -> None:
-    lines = [(file.origin or file.path, *line) for file in files for line in read_overrides(file.path)]
+    lines = [(file.location, *line) for file in files for line in read_overrides(file.path)]
     for file in files:
         file.check_unchanged()
     given = pl.DataFrame(lines, _GIVEN, orient="row")

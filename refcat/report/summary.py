@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from refcat.snapshot import layout
+from refcat.snapshot.checks import OUTCOMES
 from refcat.snapshot.manifest import find_snapshot
 
 _CONTENTS = {
@@ -39,8 +40,7 @@ def summary_lines(data_dir: Path) -> Iterator[str]:
 
 def _findings(stats: dict[str, Any]) -> Iterator[str]:
     references, edges, changes = stats["references"], stats["edges"], stats["changes"]
-    outcomes = ("linked", "unmatched", "duplicates", "self_loops", "rejected")
-    placed = ", ".join(f"{references[name]:,} {name.replace('_', '-')}" for name in outcomes)
+    placed = ", ".join(f"{references[name]:,} {name.replace('_', '-')}" for name in OUTCOMES)
     yield f"References  {references['in']:,} in: {placed}"
     yield f"Edges       {edges['total']:,}: {edges['exact']:,} exact, {edges['fuzzy']:,} fuzzy"
     yield (

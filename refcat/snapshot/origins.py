@@ -1,12 +1,11 @@
 """What a snapshot says of where it came from."""
 
-import importlib.metadata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from refcat import __version__
-from refcat.engine.fingerprint import LIBRARIES
+from refcat.engine.fingerprint import library_versions
 from refcat.fetch.client import public
 from refcat.inputs import InputFile
 from refcat.settings import Settings
@@ -41,7 +40,7 @@ def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str
         "credits": [
             {"source": source, "terms": terms} for name, (source, terms) in _CREDITS.items() if getattr(settings, name)
         ],
-        "code": {"refcat": __version__} | {library: importlib.metadata.version(library) for library in LIBRARIES},
+        "code": {"refcat": __version__} | library_versions(),
         "settings": _public_settings(vars(settings)),
         "inputs": [_input(stage.setting, file) for stage in stages for file in stage.files],
         "stages": {stage.name: stage.marker for stage in stages},
@@ -49,7 +48,7 @@ def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str
 
 
 def _input(setting: str, file: InputFile) -> dict[str, Any]:
-    return {"setting": setting, "file": file.origin or file.path, "bytes": file.size, "sha256": file.sha256}
+    return {"setting": setting, "file": file.location, "bytes": file.size, "sha256": file.sha256}
 
 
 def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_reje
     for file, product in zip(files, products, strict=True):
         with _named(file.path):
             rejections.check_share(source, product, max_rejected)
-        places += [{"file": file.origin or file.path, **place} for place in product.notes["places"]]
+        places += [{"file": file.location, **place} for place in product.notes["places"]]
     return replace(Product.gather(products), notes={"places": places})
 
 
