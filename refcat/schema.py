@@ -1,18 +1,29 @@
-"""The tables that stages hand to each other."""
+"""The tables that sources give, and the rows of the graph."""
 
 import polars as pl
+
+from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
+from refcat.storage import Table
 
 TEXT = pl.String()
 TEXTS = pl.List(pl.String)
 NUMBER = pl.Int32()
+FLAG = pl.Boolean()
+KEY = pl.UInt64()
 
-# A citable thing, as its source spells it.
+# What a record says of another, by that one's ident. All kinds but the last make the two one work.
+RELATION_KINDS = ("preprint", "version", "alias", "identical", "retracts")
+RELATIONS = pl.List(pl.Struct({"kind": TEXT, "ident": TEXT}))
+
+# One source's description of a citable thing, as that source spells it.
 RECORD = pl.Schema(
     {
-        "ident": TEXT,  # null for a Crossref work, until the catalog gives it one
-        "work": TEXT,
+        "ident": TEXT,  # what its source knows it by: a fatcat ident, or an identifier such as `pmid:123`
+        "entry": KEY,  # a reader gives its line in the block, here and on each of its references
+        "revision": pl.Int64(),  # of a source's records with one ident the highest wins, and then the last one read
+        "deleted": FLAG,  # it only says that the source no longer has this ident
         "redirect": TEXT,  # the ident that this one was merged into
-        "indexed": pl.Int64(),  # Crossref's timestamp in milliseconds, 0 if it has none; null for other sources
+        "work": TEXT,  # fatcat's
         "type": TEXT,  # in fatcat's vocabulary: article-journal, paper-conference, chapter, book...
         "stage": TEXT,
         "title": TEXT,
@@ -20,37 +31,39 @@ RECORD = pl.Schema(
         "original_title": TEXT,
         "authors": TEXTS,  # whole names, in order
         "surnames": TEXTS,  # beside `authors`; null where the source does not split a name
+        "orcids": TEXTS,  # of any of the authors, as 0000-0002-1825-0097
         "year": NUMBER,
+        "other_year": NUMBER,  # where it came out online in one year and in print in another
         "date": TEXT,  # 1999, 1999-09 or 1999-09-30
         "container": TEXT,
         "container_abbrev": TEXT,
+        "container_aliases": TEXTS,  # any further names
         "issn": TEXT,
         "publisher": TEXT,
         "volume": TEXT,
         "issue": TEXT,
         "pages": TEXT,
         "article_number": TEXT,
-        "doi": TEXT,
-        "pmid": TEXT,
-        "pmcid": TEXT,
-        "arxiv": TEXT,
+        "edition": TEXT,  # of a book, or the version of a program or dataset
+        **dict.fromkeys(RECORD_SCHEMES, TEXT),
         "isbns": TEXTS,
-        "related_dois": TEXTS,  # other versions of this work, according to DataCite
+        "retracted": FLAG,
+        "relations": RELATIONS,
     }
 )
+RECORDS = Table("records", RECORD)
 
 # One entry of a reference list, as its source spells it.
 REFERENCE = pl.Schema(
     {
-        # The citing side is named by one of these three.
-        "source_ident": TEXT,
-        "source_doi": TEXT,
+        # The citing side is named by one of these two.
+        "source_ident": TEXT,  # a fatcat ident, or an identifier such as `doi:10.5555/a`
         "source_article": TEXT,  # en:Title
         "source_work": TEXT,
         "source_year": NUMBER,
         "source_stage": TEXT,
         "provenance": TEXT,
-        "list_version": pl.Int64(),  # a citing work's list replaces its lists of a lower version; null never competes
+        "entry": KEY,  # that of the record which lists it, so that it goes when that is replaced
         "index": NUMBER,  # from 1
         "key": TEXT,
         "locator": TEXT,
@@ -65,12 +78,27 @@ REFERENCE = pl.Schema(
         "volume": TEXT,
         "issue": TEXT,
         "pages": TEXT,
-        "doi": TEXT,
-        "pmid": TEXT,
-        "pmcid": TEXT,
-        "arxiv": TEXT,
-        "isbn": TEXT,  # may hold several
+        "edition": TEXT,
+        **dict.fromkeys(SCHEMES, TEXT),  # `isbn` may hold several
         "url": TEXT,
+    }
+)
+REFERENCES = Table("references", REFERENCE)
+
+# A release, or an Open Library work, as a snapshot shows it. The key of such a book is its `ident` and its `work`.
+WORK = pl.Schema(
+    {
+        **dict.fromkeys(("ident", "work", "doi", "type", "title", "first_author"), TEXT),
+        "year": NUMBER,
+        **dict.fromkeys(("date", "container", "issn", "volume", "issue", "pages", "publisher", "stage"), TEXT),
+        "authors": TEXTS,  # the first 30
+        **{name: TEXT for name in RECORD_SCHEMES if name != "doi"},
+        "isbns": TEXTS,
+        "retracted": FLAG,
+        "preferred": FLAG,  # whether this is the release that stands for its work
+        "records": TEXTS,  # each as its source's setting and its ident there: `pubmed pmid:123`
+        "joined": TEXTS,  # why its records are one release, and why it is in its work: `twin doi:10.5555/a`
+        "aliases": TEXTS,  # idents that lead here: redirects, its records' own, and its former fatcat works
     }
 )
 
@@ -129,14 +157,6 @@ UNMATCHED = pl.Schema(
 # What an edge joins. There is one edge for each pair of these.
 EDGE_SOURCE = pl.coalesce("source_release_ident", "source_wikipedia_article").alias("source")
 EDGE_TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url_surt").alias("target")
-
-
-DOI_IDENT_PREFIX = "doi:"
-
-
-def doi_ident(doi: pl.Expr) -> pl.Expr:
-    """The ident of a work that only Crossref has."""
-    return DOI_IDENT_PREFIX + doi
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

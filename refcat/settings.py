@@ -2,12 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Any
 
 from refcat.errors import RefcatError
+from refcat.sources.registry import SOURCES
 
-REFERENCE_INPUTS = ("releases", "refs", "crossref", "grobid", "wikipedia")
 EXPORTS = ("doi-table", "opencitations", "citation-counts", "elasticsearch")
 
 DEFAULT_PARTITION_ROWS = 250_000
@@ -25,17 +25,19 @@ def _inputs(help: str) -> Any:
     return _setting((), "P", help)
 
 
-@dataclass(frozen=True)
-class Settings:
-    data_dir: str = _setting("", "DIR", "where the cache and the snapshots are kept")
+# The data directory, and a setting for each source.
+_SourceSettings: Any = make_dataclass(
+    "_SourceSettings",
+    [
+        ("data_dir", str, _setting("", "DIR", "where the cache and the snapshots are kept")),
+        *((setting, tuple[str, ...], _inputs(source.help)) for setting, source in SOURCES.items()),
+    ],
+    frozen=True,
+)
 
-    releases: tuple[str, ...] = _inputs("fatcat release export; or fatcat:latest, or fatcat:ITEM, to download one")
-    refs: tuple[str, ...] = _inputs("raw reference lines")
-    crossref: tuple[str, ...] = _inputs("Crossref works")
-    grobid: tuple[str, ...] = _inputs("GROBID TEI files")
-    wikipedia: tuple[str, ...] = _inputs("Wikipedia citations; de=P says that P is from the German Wikipedia")
-    openlibrary: tuple[str, ...] = _inputs("Open Library dumps; or openlibrary:latest to download them")
-    cdx: tuple[str, ...] = _inputs("CDX or CDXJ files of web captures")
+
+@dataclass(frozen=True)
+class Settings(_SourceSettings):
     overlap_with: tuple[str, ...] = _inputs("another citation graph to compare with")
     overrides: str = _setting("", "FILE", "a CSV of links to force or forbid")
     max_rejected: float = _setting(0.01, "SHARE", "the share of a file's lines that may be unreadable")

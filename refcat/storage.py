@@ -29,6 +29,35 @@ def stable_bucket(text: pl.Expr) -> pl.Expr:
 
 
 @dataclass(frozen=True)
+class Table:
+    """What one stage hands to another. Each is declared once, beside the code that writes it."""
+
+    name: str
+    # Without `bucket`. Files that are not Parquet have none.
+    schema: pl.Schema = field(default_factory=pl.Schema, compare=False)
+
+    @property
+    def identity(self) -> str:
+        return self.name
+
+    def empty(self) -> pl.DataFrame:
+        return self.schema.to_frame()
+
+    def checked(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with its columns in the declared order. Other columns or types are a fault in the caller."""
+        wanted = {**self.schema, **({"bucket": pl.UInt16()} if "bucket" in frame.columns else {})}
+        if (given := dict(frame.schema)) != wanted:
+            odd = [name for name in wanted | given if wanted.get(name) != given.get(name)]
+            faults = ", ".join(f"{name} is {given.get(name)} and not {wanted.get(name)}" for name in odd)
+            raise TypeError(f"the table {self.name} is not as declared: {faults}")
+        return frame.select(list(wanted))
+
+
+def _name(table: Table | str) -> str:
+    return table if isinstance(table, str) else table.name
+
+
+@dataclass(frozen=True)
 class Part:
     """One finished file. If it has a `bucket` column, it is sorted by that, and holds buckets `start` to `stop`."""
 
@@ -101,8 +130,15 @@ class Product:
     counts: Counter[str] = field(default_factory=Counter)
     notes: dict[str, Any] = field(default_factory=dict)
 
-    def __getitem__(self, name: str) -> list[Part]:
-        return self.parts.get(name, [])
+    def __getitem__(self, table: Table | str) -> list[Part]:
+        return self.parts.get(_name(table), [])
+
+    def __setitem__(self, table: Table, parts: list[Part]) -> None:
+        self.parts[table.name] = parts
+
+    def only(self, *tables: Table) -> "Product":
+        """With the counts and notes, and no other parts."""
+        return Product({table.name: self[table] for table in tables}, self.counts, self.notes)
 
     def all_parts(self) -> list[Part]:
         return [part for parts in self.parts.values() for part in parts]
@@ -131,39 +167,42 @@ class Output:
         self.counts = self.product.counts
         self.notes = self.product.notes
 
-    def write(self, name: str, frame: pl.DataFrame) -> None:
-        self._write_parquet(name, frame, None, statistics=False)
+    def write(self, table: Table | str, frame: pl.DataFrame) -> None:
+        self._write_parquet(table, frame, None, statistics=False)
 
-    def write_bucketed(self, name: str, frame: pl.DataFrame, within: Partition | None = None) -> None:
+    def write_bucketed(self, table: Table | str, frame: pl.DataFrame, within: Partition | None = None) -> None:
         """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
         if not frame["bucket"].is_sorted():
             frame = frame.sort("bucket", maintain_order=True)
-        self._write_parquet(name, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
+        self._write_parquet(table, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
 
     def write_bytes(
-        self, name: str, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
+        self, table: Table | str, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
     ) -> None:
-        path = self.path(name, suffix)
+        path = self.path(table, suffix)
         path.write_bytes(data)
-        self.add(name, path, rows, within=within)
+        self.add(table, path, rows, within=within)
 
-    def path(self, name: str, suffix: str) -> Path:
+    def path(self, table: Table | str, suffix: str) -> Path:
         """A place for a file that the caller writes itself, and then passes to `add`."""
-        return self.folder / f"{name}-{len(self.product[name])}{suffix}"
+        return self.folder / f"{_name(table)}-{len(self.product[table])}{suffix}"
 
-    def add(self, name: str, path: Path, rows: int = 0, weight: int = 0, within: Partition | None = None) -> None:
+    def add(
+        self, table: Table | str, path: Path, rows: int = 0, weight: int = 0, within: Partition | None = None
+    ) -> None:
         stat = path.stat()
         start, stop = (within.start, within.stop) if within else (0, BUCKETS)
         part = Part(str(path), rows, weight or stat.st_size, start, stop, stat.st_size, crc(path), stat.st_ctime_ns)
-        self.product.parts.setdefault(name, []).append(part)
+        self.product.parts.setdefault(_name(table), []).append(part)
 
-    def _write_parquet(self, name: str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
+    def _write_parquet(self, table: Table | str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
+        frame = frame if isinstance(table, str) else table.checked(frame)
         # Through memory, so that a full disk is a plain OSError.
         encoded = io.BytesIO()
         frame.write_parquet(encoded, compression="lz4", **options)
-        path = self.path(name, ".parquet")
+        path = self.path(table, ".parquet")
         path.write_bytes(encoded.getbuffer())
-        self.add(name, path, frame.height, weight(frame), within)
+        self.add(table, path, frame.height, weight(frame), within)
 
 
 def weight(frame: pl.DataFrame) -> int:

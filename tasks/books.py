@@ -2,13 +2,13 @@
 
 from refcat.catalog.openlibrary import join_openlibrary
 
-from .read import ReadOpenLibrary
+from .read import READERS
 from .stage import Stage
 
 
 class JoinOpenLibrary(Stage):
     function = staticmethod(join_openlibrary)
-    needs = {"dumps": ReadOpenLibrary}
+    needs = {"dumps": READERS["openlibrary"]}
     outcome = "{editions:,} editions, {works:,} works"
 
     def wanted(self) -> bool:

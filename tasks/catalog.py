@@ -6,9 +6,10 @@ from refcat.candidates.index import index_keys
 from refcat.candidates.keys import plugin_fingerprints
 from refcat.catalog.books import build_book_catalog
 from refcat.catalog.papers import build_catalog
+from refcat.sources.registry import RECORD_SOURCES
 
 from .books import JoinOpenLibrary
-from .read import ReadCrossref, ReadReleases
+from .read import READERS
 from .stage import Stage
 
 
@@ -27,7 +28,7 @@ class KeyedStage(Stage):
 
 class BuildCatalog(Stage):
     function = staticmethod(build_catalog)
-    needs = {"releases": ReadReleases, "crossref": ReadCrossref}
+    needs = {setting: READERS[setting] for setting in RECORD_SOURCES}
     outcome = "{records:,} records"
 
 

@@ -4,25 +4,21 @@ from typing import Any, ClassVar
 
 from refcat.candidates.exact import find_citing, join_identifier
 from refcat.candidates.fuzzy import find_candidates, key_references
-from refcat.graph.accuracy import estimate_accuracy
-from refcat.graph.clean import clean_references
-from refcat.graph.leftovers import find_pages, select_book_queries
-from refcat.verify.stages import check_identifiers, verify_candidates
+from refcat.funnel.accuracy import estimate_accuracy
+from refcat.funnel.leftovers import find_pages, select_book_queries
+from refcat.funnel.verifying import check_identifiers, verify_candidates
+from refcat.normalize.schemes import MENTIONED_SCHEMES
+from refcat.references.clean import clean_references
+from refcat.sources.registry import REFERENCE_SOURCES
 
 from .catalog import BookStage, BuildBookCatalog, BuildCatalog, IndexBookKeys, IndexKeys, KeyedStage
-from .read import ReadCrossref, ReadGrobid, ReadRefs, ReadReleases, ReadWikipedia
-from .stage import Stage
+from .read import READERS
+from .stage import Stage, declare
 
 
 class CleanReferences(Stage):
     function = staticmethod(clean_references)
-    needs = {
-        "releases": ReadReleases,
-        "refs": ReadRefs,
-        "crossref": ReadCrossref,
-        "grobid": ReadGrobid,
-        "wikipedia": ReadWikipedia,
-    }
+    needs = {setting: READERS[setting] for setting in REFERENCE_SOURCES}
     outcome = "{references:,} references"
 
 
@@ -42,28 +38,12 @@ class MatchIdentifier(Stage):
         return {"scheme": self.scheme}
 
 
-class MatchNamedTarget(MatchIdentifier):
-    scheme = "target"
+def _join(scheme: str) -> type[MatchIdentifier]:
+    name = "MatchNamedTarget" if scheme == "target" else f"Match{scheme.capitalize()}"
+    return declare(name, MatchIdentifier, __name__, f"Looks up each reference's {scheme}.", scheme=scheme)
 
 
-class MatchDoi(MatchIdentifier):
-    scheme = "doi"
-
-
-class MatchPmid(MatchIdentifier):
-    scheme = "pmid"
-
-
-class MatchPmcid(MatchIdentifier):
-    scheme = "pmcid"
-
-
-class MatchArxiv(MatchIdentifier):
-    scheme = "arxiv"
-
-
-class MatchIsbn(MatchIdentifier):
-    scheme = "isbn"
+JOINS = {scheme: _join(scheme) for scheme in MENTIONED_SCHEMES}
 
 
 class CheckIdentifiers(Stage):
@@ -71,7 +51,7 @@ class CheckIdentifiers(Stage):
     needs = {
         "references": CleanReferences,
         "catalog": BuildCatalog,
-        **{join.scheme: join for join in (MatchNamedTarget, MatchDoi, MatchPmid, MatchPmcid, MatchArxiv, MatchIsbn)},
+        **JOINS,
     }
     outcome = "{links:,} links"
 
@@ -116,7 +96,8 @@ class SelectBookQueries(BookStage):
     outcome = "{queries:,} references may be to books"
 
 
-class MatchBookIsbn(BookStage, MatchIsbn):
+class MatchBookIsbn(BookStage, MatchIdentifier):
+    scheme = "isbn"
     needs = {"references": SelectBookQueries, "catalog": BuildBookCatalog}
 
 

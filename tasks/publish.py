@@ -11,12 +11,13 @@ import luigi
 from refcat.engine import cache
 from refcat.engine.runner import Runner
 from refcat.errors import MachineError, RefcatError
+from refcat.publish.checks import check_cited_releases
+from refcat.publish.cleanup import prune_work
+from refcat.publish.publish import FinishedBuild, is_current, publish
 from refcat.report.stats import Findings
-from refcat.settings import REFERENCE_INPUTS, option
-from refcat.snapshot.checks import check_cited_releases
-from refcat.snapshot.cleanup import prune_work
-from refcat.snapshot.origins import StageRun
-from refcat.snapshot.publish import FinishedBuild, is_current, publish
+from refcat.settings import option
+from refcat.snapshot.stages import StageRun
+from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 from refcat.storage import Product
 
 from . import exports, report
@@ -60,8 +61,9 @@ class Build(Stage):
     @functools.cached_property
     def obstacle(self) -> RefcatError | None:
         """Why nothing can be built. Then no other task is scheduled, so that it is said once."""
-        if not any(getattr(self.settings, name) for name in REFERENCE_INPUTS):
-            options = ", ".join(map(option, REFERENCE_INPUTS))
+        sources = dict.fromkeys(RECORD_SOURCES + REFERENCE_SOURCES)
+        if not any(getattr(self.settings, name) for name in sources):
+            options = ", ".join(map(option, sources))
             return RefcatError(f"no references to read: name at least one of {options}, here or in luigi.cfg")
         if self.month and not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", self.month):
             return RefcatError(f"--month must be written YYYY-MM, such as 2025-03, not {self.month!r}")

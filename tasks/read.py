@@ -6,16 +6,13 @@ from typing import Any, ClassVar
 
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
-from refcat.sources.crossref import CROSSREF
-from refcat.sources.fatcat import FATCAT
-from refcat.sources.grobid import GROBID
-from refcat.sources.openlibrary import OPENLIBRARY
-from refcat.sources.raw_refs import RAW_REFS
-from refcat.sources.reading import read_files
+from refcat.reading.files import read_files
+from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
-from refcat.sources.wikipedia import DEFAULT_LANGUAGE, WIKIPEDIA
+from refcat.sources.wikipedia.source import DEFAULT_LANGUAGE
 
 from .inputs import InputStage
+from .stage import declare
 
 _WITH_LANGUAGE = re.compile(r"([a-z]{2,3}(?:-[a-z]+)*|simple)=(.+)", re.IGNORECASE)
 
@@ -30,35 +27,8 @@ class ReadSource(InputStage):
         return super().arguments() | {"source": self.source}
 
 
-class ReadReleases(ReadSource):
-    setting = "releases"
-    source = FATCAT
-
-
-class ReadRefs(ReadSource):
-    setting = "refs"
-    source = RAW_REFS
-
-
-class ReadCrossref(ReadSource):
-    setting = "crossref"
-    source = CROSSREF
-
-
-class ReadGrobid(ReadSource):
-    setting = "grobid"
-    source = GROBID
-    outcome = "{references:,} references in {lines:,} files, {rejected_lines:,} files with no citing work"
-
-
-class ReadOpenLibrary(ReadSource):
-    setting = "openlibrary"
-    source = OPENLIBRARY
-
-
-class ReadWikipedia(ReadSource):
-    setting = "wikipedia"
-    source = WIKIPEDIA
+class ReadByLanguage(ReadSource):
+    """Each of its inputs may be given as `de=P`."""
 
     def patterns(self) -> list[tuple[str, str]]:
         return [_with_language(pattern) for _, pattern in super().patterns()]
@@ -74,3 +44,11 @@ class ReadWikipedia(ReadSource):
 def _with_language(pattern: str) -> tuple[str, str]:
     named = _WITH_LANGUAGE.fullmatch(pattern)
     return (named[1].lower(), named[2]) if named and not Path(pattern).exists() else (DEFAULT_LANGUAGE, pattern)
+
+
+def _reader(source: Source) -> type[ReadSource]:
+    base = ReadByLanguage if source.setting == "wikipedia" else ReadSource
+    return declare(source.task, base, __name__, f"Reads --{source.setting}.", setting=source.setting, source=source)
+
+
+READERS = {setting: _reader(source) for setting, source in SOURCES.items()}

@@ -3,9 +3,10 @@
 import abc
 import dataclasses
 import functools
+import sys
 import time
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import luigi
 
@@ -18,6 +19,8 @@ from refcat.storage import Product
 
 from .base import RefcatTask
 from .progress import TaskProgress
+
+AnyStage = TypeVar("AnyStage", bound="Stage")
 
 
 class Stage(RefcatTask):
@@ -154,3 +157,11 @@ class Stage(RefcatTask):
 
 def _damaged(stage: Stage) -> MachineError:
     return MachineError(f"files of {stage} were deleted or damaged during the build: run again to rebuild them")
+
+
+def declare(name: str, base: type[AnyStage], module: str, doc: str, **attributes: Any) -> type[AnyStage]:
+    """A task for an entry of a registry. It is in `module` as if it were written there."""
+    metaclass: Any = type(base)
+    task = metaclass(name, (base,), {"__module__": module, "__doc__": doc, **attributes})
+    setattr(sys.modules[module], name, task)
+    return task

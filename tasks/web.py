@@ -5,7 +5,6 @@ from typing import Any
 
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client
-from refcat.sources.cdx import CDX
 from refcat.web.answers import STORE, read_answers
 from refcat.web.captures import index_captures
 from refcat.web.links import link_pages
@@ -14,18 +13,13 @@ from refcat.web.wayback import ask_wayback, count_uncovered, stored
 
 from .base import RefcatTask
 from .match import FindPages
-from .read import ReadSource
+from .read import READERS
 from .stage import Stage
-
-
-class ReadCaptures(ReadSource):
-    setting = "cdx"
-    source = CDX
 
 
 class IndexCaptures(Stage):
     function = staticmethod(index_captures)
-    needs = {"files": ReadCaptures}
+    needs = {"files": READERS["cdx"]}
     outcome = "{pages:,} archived pages"
 
     def wanted(self) -> bool:

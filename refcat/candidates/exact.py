@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.catalog.tables import one_release_each
 from refcat.engine.lookup import Lookup, look_up
 from refcat.engine.runner import Runner
 from refcat.storage import Output, Part, Product
@@ -33,20 +34,12 @@ def _join_identifier(out: Output, entries: Lookup, mentions: Part, scheme: str) 
 
 
 def find_citing(run: Runner, references: Product, catalog: Product) -> Product:
-    """The catalog's idents for the citing works, which Crossref and GROBID name by DOI."""
-    found = []
-    for scheme in ("target", "doi"):
-        requests = references[f"citing-{scheme}-request"]
-        found.append(look_up(run, _keep_releases, catalog[scheme], requests, [(scheme,)] * len(requests)))
-    return Product.gather(found)
+    """The catalog's releases for the citing works, which a source may name by any identifier."""
+    requests = references["citing-request"]
+    return look_up(run, _keep_releases, catalog["target"], requests, [()] * len(requests))
 
 
-def _keep_releases(out: Output, entries: Lookup, scheme: str) -> None:
-    releases = one_release_each(entries.read(), scheme)
-    out.write(scheme, releases)
+def _keep_releases(out: Output, entries: Lookup) -> None:
+    releases = one_release_each(entries.read())
+    out.write("citing", releases)
     out.counts["found"] = releases.height
-
-
-def one_release_each(entries: pl.DataFrame, scheme: str) -> pl.DataFrame:
-    releases = entries.sort("value", "ident", "record").unique("value", keep="first")
-    return releases.select("value", "ident", "work", "year", "stage", scheme=pl.lit(scheme))

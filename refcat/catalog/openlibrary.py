@@ -8,8 +8,8 @@ from refcat.engine.lookup import Lookup, look_up, write_request, write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.unit import UnitFunction
+from refcat.normalize import fields
 from refcat.schema import RECORD, conform
-from refcat.sources import fields
 from refcat.storage import Output, Part, Partition, Product
 
 # Each round doubles the length of the chains of redirects that are followed to their end.

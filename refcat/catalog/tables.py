@@ -8,6 +8,8 @@ from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.normalize.identifiers import without_version
+from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of
+from refcat.schema import WORK, conform
 from refcat.storage import Output, Part, Partition, Product, stable_bucket
 
 IDENTIFIER_KEY = pl.col("value").hash().alias("key")
@@ -19,10 +21,8 @@ MAX_RECORDS_PER_IDENTIFIER = 4
 _IS_ORDINARY = ~pl.col("is_placeholder") & pl.col("type").ne_missing("book")
 
 _VALUES: dict[str, list[pl.Expr]] = {
-    "target": [pl.col("ident")],
-    "doi": [pl.col("doi")],
-    "pmid": [pl.col("pmid")],
-    "pmcid": [pl.col("pmcid")],
+    "target": [pl.col("ident"), *(ident_of(name, pl.col(name)) for name in RELEASE_SCHEMES)],
+    **{name: [pl.col(name)] for name in RECORD_SCHEMES},
     "arxiv": [pl.col("arxiv"), without_version(pl.col("arxiv"))],
     # A chapter has its book's ISBN, which does not name the chapter.
     "isbn": [pl.when(pl.col("type") == "book").then("isbns")],
@@ -62,15 +62,18 @@ def _sort_identifiers(out: Output, piece: Partition, scheme: str) -> None:
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
     """What exports and reports show of a record. The two frames hold the same records, as read and as normalised."""
-    works = given.select(
-        stable_bucket(pl.col("ident")),
-        *("ident", "work", normal["doi"], "type"),
+    works = given.with_columns(
+        *normal.select(*RECORD_SCHEMES, "isbns"),
         title=pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True).replace("", None),
         first_author=pl.col("authors").list.first(),
-        year="year",
-        date="date",
-        container="container",
-        issn="issn",
-        author_keys=normal["author_keys"],
+        authors=pl.col("authors").list.head(30),
+        preferred=True,
     )
+    works = conform(works, WORK).with_columns(stable_bucket(pl.col("ident")), given["orcids"], normal["author_keys"])
     out.write_bucketed("works", works)
+
+
+def one_release_each(entries: pl.DataFrame) -> pl.DataFrame:
+    """For each `value` among the entries of an identifier table, the release that it names."""
+    releases = entries.sort("value", "ident", "record").unique("value", keep="first")
+    return releases.select("value", "ident", "work", "year", "stage")

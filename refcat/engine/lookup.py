@@ -15,7 +15,9 @@ from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import partition_count, split
 from refcat.engine.unit import UnitFunction
-from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, rows_in, scan, total_rows
+from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, Table, rows_in, scan, total_rows
+
+REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,17 @@ def _whole(table: tuple[Part, ...]) -> pl.DataFrame:
     return scan(table).collect()
 
 
-def write_request(out: Output, name: str, keys: pl.Series) -> None:
+def write_request(out: Output, table: Table | str, keys: pl.Series) -> None:
     """Write the keys that a later stage's `look_up` is to find."""
-    asker = pl.lit(_asker(f"{out.unit}/{out.path(name, '.parquet').name}"), pl.UInt64)
+    asker = pl.lit(_asker(f"{out.unit}/{out.path(table, '.parquet').name}"), pl.UInt64)
     ordered = np.sort(keys.drop_nulls().to_numpy())
     wanted = pl.DataFrame({"key": ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]})
-    out.write_bucketed(name, wanted.with_columns(KEY_BUCKET, asker=asker))
+    out.write_bucketed(table, wanted.with_columns(KEY_BUCKET, asker=asker))
 
 
-def write_table(out: Output, name: str, rows: pl.DataFrame, within: Partition | None = None) -> None:
+def write_table(out: Output, table: Table | str, rows: pl.DataFrame, within: Partition | None = None) -> None:
     """Write rows with a `key` as a part of a table."""
-    out.write_bucketed(name, rows.with_columns(KEY_BUCKET), within)
+    out.write_bucketed(table, rows.with_columns(KEY_BUCKET), within)
 
 
 def look_up(

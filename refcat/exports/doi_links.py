@@ -4,11 +4,11 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
-from refcat.exports.tables import WORK, one_per_ident
-from refcat.schema import DOI_IDENT_PREFIX, EDGE, TEXT, TEXTS
+from refcat.exports.tables import one_per_ident
+from refcat.schema import EDGE, TEXT, TEXTS, WORK
 from refcat.storage import Output, Partition, Product, stable_bucket
 
-_CATALOG = pl.Schema({**WORK, "author_keys": TEXTS})
+_CATALOG = pl.Schema({**WORK, "author_keys": TEXTS, "orcids": TEXTS})
 _DOI = r"^10\.[^\s/]+/\S+$"
 _DATE = r"^[0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
 
@@ -28,7 +28,7 @@ def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> N
     between_releases = edges.scan(EDGE).select("source_year", ident="source_release_ident", to="target_release_ident")
     described = between_releases.drop_nulls(["ident", "to"]).collect().join(_records(works), on="ident", how="left")
     # A citing work that the catalog lacks may still be known by its DOI.
-    doi = pl.coalesce("doi", pl.col("ident").str.extract(f"^{DOI_IDENT_PREFIX}(.+)"))
+    doi = pl.coalesce("doi", pl.col("ident").str.extract("^doi:(.+)"))
     citing = described.select(
         ident="to",
         citing=doi,

@@ -10,7 +10,7 @@ from refcat.snapshot.layout import CITED_BY, NAMES, WORKS
 from refcat.storage import Output, Part, Partition, Product, stable_bucket
 
 _KEPT = (
-    *("source_release_ident", "source_wikipedia_article", "source_year", "ref_index"),
+    *("source_release_ident", "source_work_ident", "source_wikipedia_article", "source_year", "ref_index"),
     *("match_provenance", "match_status", "match_reason"),
     *("target_release_ident", "target_openlibrary_work", "target_url", "target_archive_status"),
 )

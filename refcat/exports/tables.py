@@ -5,18 +5,9 @@ import polars as pl
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.exports.files import write_parquet
-from refcat.schema import EDGE, NUMBER, TEXT
+from refcat.schema import EDGE, WORK
 from refcat.snapshot.layout import EDGES, WORKS
 from refcat.storage import Output, Partition, Product
-
-# A release, or an Open Library work, whose key is both its `ident` and its `work`.
-WORK = pl.Schema(
-    {
-        **dict.fromkeys(("ident", "work", "doi", "type", "title", "first_author"), TEXT),
-        "year": NUMBER,
-        **dict.fromkeys(("date", "container", "issn"), TEXT),
-    }
-)
 
 
 def export_edges(run: Runner, graph: Product) -> Product:
@@ -31,7 +22,7 @@ def one_per_ident(works: pl.DataFrame) -> pl.DataFrame:
     """Of the rare records that share an ident, the same one whatever their order."""
     if works["ident"].n_unique() == works.height:
         return works
-    order = [name for name in WORK if name in works.columns]
+    order = [name for name, dtype in WORK.items() if name in works.columns and not dtype.is_nested()]
     return works.sort(order, nulls_last=True).unique("ident", keep="first", maintain_order=True)
 
 

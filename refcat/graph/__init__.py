@@ -1,1 +1,1 @@
-"""From matched references to the rows of the graph."""
+"""From decisions to the rows of the graph."""

@@ -3,12 +3,14 @@
 import polars as pl
 
 from refcat.graph import json_text
+from refcat.normalize.schemes import SCHEMES
 from refcat.schema import NUMBER, REFERENCE, TEXT, conform
 
 _CSL_FIELDS = {
     **{"title": "title", "subtitle": "subtitle", "container-title": "container", "publisher": "publisher"},
-    **{"volume": "volume", "issue": "issue", "page": "pages", "DOI": "doi", "PMID": "pmid", "PMCID": "pmcid"},
-    **{"arxiv": "arxiv", "ISBN": "isbn", "URL": "url", "fatcat": "target_ident"},
+    **{"volume": "volume", "issue": "issue", "page": "pages", "edition": "edition"},
+    **{scheme.csl: name for name, scheme in SCHEMES.items()},
+    **{"URL": "url", "fatcat": "target_ident"},
 }
 _CSL = pl.Struct(
     dict.fromkeys(_CSL_FIELDS, TEXT)

@@ -5,8 +5,8 @@ from rapidfuzz import fuzz
 
 from refcat.candidates.clues import ReferenceClues, cross
 from refcat.graph.cited import as_references
-from refcat.graph.clean import clean
 from refcat.normalize import text
+from refcat.references.clean import clean
 from refcat.verify.evidence import col, has, holds, similarity
 
 # References of one work that share more than this are told apart by other means, or not at all.

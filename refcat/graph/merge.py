@@ -30,7 +30,7 @@ def merge_references(run: Runner, placed: Product, overrides: Product) -> Produc
 def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
     rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum() - 1)
     fields = rows["fields"].filter(rows["is_first"])
-    rows, corrections = _newest_lists(rows), overrides.scan(OVERRIDE).collect()
+    corrections = overrides.scan(OVERRIDE).collect()
     out.notes["idle_overrides"] = idle_overrides(rows, corrections)
     rows = apply_overrides(rows, corrections)
     rows = join_repeats(_with_identity(rows.rechunk()))
@@ -51,13 +51,6 @@ def _finished(rows: pl.DataFrame, wanted: pl.Expr, schema: pl.Schema) -> pl.Data
     sources = pl.coalesce(several, pl.when(col("match_status").is_not_null()).then("match_provenance"))
     named = picked.with_columns(col("match_status").fill_null("unmatched"), match_provenances=sources.str.split("\n"))
     return named.select(*schema, "bucket")
-
-
-def _newest_lists(rows: pl.DataFrame) -> pl.DataFrame:
-    version = col("list_version")
-    if not rows["list_version"].count():
-        return rows
-    return rows.filter(version.is_null() | (version == version.max().over("source")))
 
 
 def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:

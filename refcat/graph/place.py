@@ -7,19 +7,21 @@ import polars as pl
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.graph import cited
-from refcat.graph.clean import citing_names, starts_run
 from refcat.graph.outcomes import outcomes
-from refcat.schema import EDGE_SOURCE, doi_ident
+from refcat.normalize.schemes import SCHEMES, is_fatcat_ident
+from refcat.references.clean import citing_idents, starts_run
+from refcat.schema import EDGE_SOURCE
 from refcat.storage import Output, Part, Partition, Product, scan, stable_bucket
 from refcat.verify.conditions import MAX_LEAD_YEARS
 from refcat.verify.decision import DECISION
 
 # The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
-FIELD_CODES = {
-    **{"ARXIV": "arxiv", "CN": "container", "CRN": "authors", "DOI": "doi", "IS": "issue", "ISBN": "isbn"},
-    **{"P": "pages", "PMCID": "pmcid", "PMID": "pmid", "PUB": "publisher", "T": "title", "TID": "target_ident"},
-    **{"U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
+_CODES = {
+    **{"CN": "container", "CRN": "authors", "IS": "issue", "P": "pages", "PUB": "publisher", "T": "title"},
+    **{"TID": "target_ident", "U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
+    **{name.upper(): name for name in SCHEMES},
 }
+FIELD_CODES = dict(sorted(_CODES.items()))
 
 _NO_CANDIDATE = pl.when("described").then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
 _CITED_TOO_EARLY = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
@@ -44,8 +46,7 @@ def place_references(
         _Decided(references["owners"][n], papers["decisions"][n], books["decisions"][n : n + 1], pages["links"][n])
         for n in chunks
     ]
-    releases = [(citing["target"][n], citing["doi"][n]) for n in chunks]
-    calls = zip(references["given"], references["cited-keys"], releases, decided, strict=True)
+    calls = zip(references["given"], references["cited-keys"], citing["citing"], decided, strict=True)
     placed = run.map(_place_references, list(calls))
     origins = run.map(_sort_origins, [(piece,) for piece in partition(run, placed["origins"])])
     return Product(placed.parts | origins.parts, placed.counts)
@@ -56,9 +57,9 @@ def _sort_origins(out: Output, origins: Partition) -> None:
     out.write_bucketed("origins", origins.read(), origins)
 
 
-def _place_references(out: Output, given: Part, keys: Part, citing: tuple[Part, ...], decided: _Decided) -> None:
+def _place_references(out: Output, given: Part, keys: Part, citing: Part, decided: _Decided) -> None:
     references = given.read()
-    sides, runs = _citing_sides(references, scan(citing).collect())
+    sides, runs = _citing_sides(references, citing.read())
     own = _own_columns(references).with_columns(keys.read())
     found = decided.outcomes()
     # The order is worked out on row numbers, so that the wide columns are moved only once.
@@ -76,15 +77,14 @@ def _place_references(out: Output, given: Part, keys: Part, citing: tuple[Part, 
 
 
 def _own_columns(references: pl.DataFrame) -> pl.DataFrame:
-    present = (pl.col(name).is_not_null().cast(pl.UInt16) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
+    present = (pl.col(name).is_not_null().cast(pl.UInt32) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     return references.select(
-        "list_version",
         ref_index="index",
         ref_key="key",
         ref_locator="locator",
         match_provenance="provenance",
         cited=cited.as_json(references),
-        fields=pl.sum_horizontal(present).cast(pl.UInt16),
+        fields=pl.sum_horizontal(present).cast(pl.UInt32),
         described=pl.any_horizontal(pl.col("unstructured", "title", "container", "url").is_not_null()),
     )
 
@@ -94,11 +94,11 @@ def _citing_sides(references: pl.DataFrame, releases: pl.DataFrame) -> tuple[pl.
     given = references.select(pl.col("^source_.*$"))
     starts = given.select(starts_run(*given.columns)).to_series()
     runs = given.filter(starts)
-    named = citing_names(runs).join(releases, on=["scheme", "value"], how="left")
-    runs = runs.join(named, on=["source_ident", "source_doi"], how="left", nulls_equal=True, maintain_order="left")
-    own_ident = pl.when(pl.col("source_ident").is_null()).then(doi_ident(pl.col("value")))
+    named = citing_idents(runs).join(releases, on="value", how="left")
+    runs = runs.join(named, on="source_ident", how="left", maintain_order="left")
+    own_ident = pl.when(~is_fatcat_ident(pl.col("value"))).then("value")
     sides = runs.select(
-        source_release_ident=pl.coalesce("ident", "source_ident", own_ident),
+        source_release_ident=pl.coalesce("ident", "value"),
         source_work_ident=pl.coalesce("work", "source_work", own_ident),
         source_release_stage=pl.coalesce("source_stage", "stage"),
         source_wikipedia_article="source_article",

@@ -2,9 +2,18 @@
 
 import polars as pl
 
-from refcat.normalize.mentions import SCHEMES
+from refcat.normalize.schemes import MENTIONED_SCHEMES, SCHEMES
+from refcat.sources.registry import PROVENANCES
 
-STEPS = ("override", *SCHEMES, "fuzzy", "book", "web")
+_SECOND_HAND = [name for name, scheme in SCHEMES.items() if scheme.is_second_hand]
+STEPS = (
+    "override",
+    *(name for name in MENTIONED_SCHEMES if name not in _SECOND_HAND),
+    "fuzzy",
+    "book",
+    *_SECOND_HAND,
+    "web",
+)
 STEP_RANK = pl.col("step").cast(pl.Enum(STEPS)).to_physical().fill_null(len(STEPS))
 
 # The last resort, so that the choice does not depend on the order of the input.
@@ -14,13 +23,9 @@ _CONTENT = pl.struct(
 )
 
 
-# Deposited lists come before those read from a PDF, and any other source between the two.
-_DEPOSITED = ("crossref", "fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat")
-
-
 def provenance_rank(present: pl.Series) -> pl.Expr:
-    """Lower is better. The ranks are those among the provenances that are `present`."""
-    names = sorted(present.unique(), key=lambda name: ("grobid" in name, (*_DEPOSITED, name).index(name), name))
+    """Lower is better: the registry's order, then any other source, then lists that were read from a PDF."""
+    names = sorted(present.unique(), key=lambda name: ("grobid" in name, (*PROVENANCES, name).index(name), name))
     return pl.col("match_provenance").cast(pl.Enum(names)).to_physical()
 
 
@@ -34,8 +39,8 @@ def _packed(*fields: tuple[pl.Expr, int]) -> pl.Expr:
 # Lower is better: a release, by the earliest step, from the best source, earliest in its list.
 STANDING = _packed(
     (pl.col("target_release_ident").is_null(), 1),
-    (STEP_RANK, 4),
+    (STEP_RANK, 5),
     (pl.col("provenance_rank"), 8),
     (pl.col("ref_index").fill_null(0).clip(0, (1 << 20) - 1), 20),
-    (_CONTENT.hash(), 30),
+    (_CONTENT.hash(), 29),
 )

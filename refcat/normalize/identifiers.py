@@ -43,7 +43,9 @@ def _tidy_doi(text: pl.Series) -> pl.Series:
 
 
 def pmid(text: pl.Series) -> pl.Series:
-    return text.str.extract(r"(?i)^\s*(?:pmid|pubmed|\S*pubmed\S*/)?[: ]*0*([1-9][0-9]{0,8})(?:\.0|[./])?\s*$")
+    return text.str.extract(
+        r"(?i)^\s*(?:pmid|pubmed(?: id)?|medline|\S*(?:pubmed\S*|/med)/)?[: =/]*0*([1-9][0-9]{0,8})(?:\.0|[./])?\s*$"
+    )
 
 
 def pmcid(text: pl.Series) -> pl.Series:
@@ -56,6 +58,10 @@ def arxiv(text: pl.Series) -> pl.Series:
     """With its version, if it has one, and without the subject class of an old identifier."""
     found = text.str.to_lowercase().str.extract(rf"(?:^|[^0-9a-z-])({OLD_ARXIV}|{NEW_ARXIV})(?:[^0-9]|$)")
     return found.str.replace(r"\.[a-z-]+/", "/")
+
+
+def openalex(text: pl.Series) -> pl.Series:
+    return ("W" + text.str.extract(r"(?i)^\s*(?:\S*openalex\.org/(?:works/)?)?w([0-9]+)\s*$")).alias(text.name)
 
 
 def without_version(arxiv_id: pl.Expr) -> pl.Expr:

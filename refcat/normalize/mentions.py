@@ -3,20 +3,17 @@
 Damaged text can be read in several ways, so a mention has readings. The first that the catalog knows is taken.
 """
 
-from collections.abc import Callable
-
 import polars as pl
 
 from refcat.normalize import dois, identifiers
-from refcat.normalize.identifiers import DOI_START, ISBN, NEW_ARXIV, OLD_ARXIV
+from refcat.normalize.identifiers import DOI_START, ISBN
+from refcat.normalize.schemes import MENTIONED_SCHEMES, SCHEMES, Canonical, Scheme
 from refcat.schema import conform
-
-SCHEMES = ("target", "doi", "pmid", "pmcid", "arxiv", "isbn")  # most reliable first
 
 MENTION = pl.Schema(
     {
         "piece": pl.UInt32(),
-        "scheme": pl.Enum(SCHEMES),
+        "scheme": pl.Enum(MENTIONED_SCHEMES),
         "place": pl.UInt8(),  # 0 for the identifier's own field, then 1, 2... for those in the text
         "reading": pl.UInt8(),
         "value": pl.String(),
@@ -25,17 +22,6 @@ MENTION = pl.Schema(
 )
 MAX_PER_SCHEME = 20
 
-Cleaner = Callable[[pl.Series], pl.Series]
-
-_PUBMED_URL = r"/pubmed|pubmed\.ncbi\.nlm\.nih\.gov|europepmc\.org/(?:abstract|article)/med"
-_ARXIV_LABEL = r"(?:arxiv(?:\.org/(?:abs|pdf)| preprints?| e-?prints?| id|: ?[a-z.-]+/)?|\babs)[\s:.,/\[(]*"
-_UNLABELLED_ARXIV = r"(?:^|[\s\[(])[0-3][0-9](?:0[1-9]|1[0-2])\.[0-9]{4,5}(?:v[0-9]+)?\b"
-_IN_TEXT = {
-    "pmid": rf"(?:(?:pmid|pubmed(?: id)?|medline)[: =]+|(?:{_PUBMED_URL})/)[0-9]{{1,9}}\b",
-    "pmcid": r"\bpmc(?:id)?[: ]*[0-9]{4,9}\b",
-    "arxiv": rf"{_ARXIV_LABEL}{NEW_ARXIV}|\b{OLD_ARXIV}|{_UNLABELLED_ARXIV}",
-    "isbn": rf"isbn(?:-?1[03])?[\s:=|]*{ISBN}|\b97[89][- ]?(?:[0-9][- ]?){{9}}[0-9]\b",
-}
 _MAY_HAVE_ONE = r"(?i-u)10\. ?[0-9]{4}|pm[ic]|pubmed|medline|/\s*[0-9]{7}|[0-9]{4}\.[0-9]{4}|isbn|97[89][- ]?[0-9]"
 
 
@@ -54,18 +40,17 @@ def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:
     found = {
         "target": _field(pieces, "target_ident", lambda ident: ident.str.strip_chars().str.to_lowercase()),
         "doi": found_dois,
-        "pmid": _pmids(pieces, others),
-        "pmcid": _both(pieces, others, "pmcid", identifiers.pmcid),
         "arxiv": _arxiv_ids(pieces, others, found_dois),
         "isbn": _isbns(pieces, others),
     }
-    mentions = pl.concat(conform(rows.with_columns(scheme=pl.lit(scheme)), MENTION) for scheme, rows in found.items())
+    found |= {name: _in_field_and_text(pieces, others, scheme) for name, scheme in SCHEMES.items() if name not in found}
+    mentions = pl.concat(conform(found[name].with_columns(scheme=pl.lit(name)), MENTION) for name in MENTIONED_SCHEMES)
     return mentions.filter(pl.col("value") != "").with_columns(
         pl.col("reading").fill_null(0), pl.col("unsure").fill_null(False)
     )
 
 
-def _field(pieces: pl.DataFrame, name: str, clean: Cleaner) -> pl.DataFrame:
+def _field(pieces: pl.DataFrame, name: str, clean: Canonical) -> pl.DataFrame:
     given = pieces.select("piece", place=pl.lit(0, pl.UInt8), value=name).drop_nulls()
     return given.with_columns(value=clean(given["value"]))
 
@@ -77,17 +62,15 @@ def _each(texts: pl.DataFrame, matches: pl.Expr) -> pl.DataFrame:
 
 
 def _in_text(texts: pl.DataFrame, scheme: str) -> pl.DataFrame:
-    return _each(texts, pl.col("text").str.extract_all(_IN_TEXT[scheme]))
+    return _each(texts, pl.col("text").str.extract_all(SCHEMES[scheme].in_text))
 
 
-def _both(pieces: pl.DataFrame, texts: pl.DataFrame, scheme: str, clean: Cleaner) -> pl.DataFrame:
-    in_text = _in_text(texts, scheme)
-    return pl.concat([_field(pieces, scheme, clean), in_text.with_columns(value=clean(in_text["value"]))])
-
-
-def _pmids(pieces: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
-    in_text = _in_text(texts, "pmid").with_columns(pl.col("value").str.extract("0*([0-9]+)$"))
-    return pl.concat([_field(pieces, "pmid", identifiers.pmid), in_text])
+def _in_field_and_text(pieces: pl.DataFrame, texts: pl.DataFrame, scheme: Scheme) -> pl.DataFrame:
+    in_field = _field(pieces, scheme.name, scheme.canonical)
+    if not scheme.in_text:
+        return in_field
+    in_text = _in_text(texts, scheme.name)
+    return pl.concat([in_field, in_text.with_columns(value=scheme.canonical(in_text["value"]))])
 
 
 def _isbns(pieces: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:

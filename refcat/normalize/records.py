@@ -7,9 +7,12 @@ import polars as pl
 from refcat.normalize import identifiers, journals, text, titles
 from refcat.normalize.names import normalize_authors
 from refcat.normalize.numbers import digits, first_number, last_page, title_part
+from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
 from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
 
 MAX_TITLE_CHARACTERS = 600
+
+_RELATED_DOI = pl.when(pl.element().struct["kind"] != "retracts").then(pl.element().struct["ident"])
 
 
 def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
@@ -31,12 +34,9 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         *("ident", "work", "type", "stage", "year", "issn"),
         *(text.normalize(column) for column in texts),
         *normalize_authors(records),
-        identifiers.doi(records["doi"]),
-        identifiers.pmid(records["pmid"]),
-        identifiers.pmcid(records["pmcid"]),
-        identifiers.arxiv(records["arxiv"]),
+        *(SCHEMES[name].canonical(records[name]) for name in RECORD_SCHEMES),
         isbns=_each(records["isbns"], identifiers.isbn),
-        related_dois=_each(records["related_dois"], identifiers.doi),
+        related_dois=_each(records["relations"].list.eval(_RELATED_DOI), identifiers.doi),
         has_footnote=titles.has_footnote(title).fill_null(False),
         author_count=pl.col("authors").list.len().cast(pl.Int32),
         volume=first_number(pl.col("volume")),

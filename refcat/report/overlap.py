@@ -9,9 +9,9 @@ from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
 from refcat.fetch.client import public
 from refcat.inputs import InputFile
-from refcat.sources import graph_rows
-from refcat.sources.other_graphs import OTHER_GRAPH
-from refcat.sources.reading import read_files
+from refcat.reading.files import read_files
+from refcat.sources.other_graphs import graph_rows
+from refcat.sources.other_graphs.source import SOURCE as OTHER_GRAPH
 from refcat.storage import KEY_BUCKET, Output, Part, Partition, Product, total_rows
 
 

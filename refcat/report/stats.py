@@ -7,8 +7,8 @@ from typing import Any
 
 from refcat.graph.standing import STEPS
 from refcat.report.tally import table_of
-from refcat.settings import REFERENCE_INPUTS
-from refcat.snapshot.origins import StageRun
+from refcat.snapshot.stages import StageRun
+from refcat.sources.registry import REFERENCE_SOURCES
 from refcat.storage import Product
 
 COMBINATIONS = 15
@@ -84,7 +84,7 @@ def _input(stage: StageRun) -> dict[str, Any]:
 
 
 def _references(stages: Sequence[StageRun], merged: Counter[str]) -> dict[str, Any]:
-    read = Product.gather(stage.product for stage in stages if stage.setting in REFERENCE_INPUTS).counts
+    read = Product.gather(stage.product for stage in stages if stage.setting in REFERENCE_SOURCES).counts
     return {
         "in": read["references"] + read["rejected_references"],
         **{outcome: merged[outcome] for outcome in ("linked", "unmatched", "duplicates", "self_loops")},

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
+from refcat.publish.checks import OUTCOMES
 from refcat.snapshot import layout
-from refcat.snapshot.checks import OUTCOMES
 from refcat.snapshot.manifest import find_snapshot
 
 _CONTENTS = {

@@ -8,11 +8,12 @@ import orjson
 import polars as pl
 
 from refcat.engine.runner import Runner
+from refcat.normalize.schemes import SCHEMES
 from refcat.schema import EDGE_SOURCE
 from refcat.storage import Output, Part, Product
 
 # The reasons of links that no comparison of titles or authors made.
-EXACT_REASONS = ("targetid", "doi", "pmid", "pmcid", "arxiv", "isbn", "url", "override")
+EXACT_REASONS = ("targetid", *SCHEMES, "url", "override")
 
 _MATCH = ("match_provenance", "match_status", "match_reason")
 _is_exact = pl.col("match_reason").is_in(EXACT_REASONS)

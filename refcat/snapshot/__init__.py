@@ -1,1 +1,1 @@
-"""Publishing, checking and comparing snapshots."""
+"""A snapshot's layout and manifest, and reading them."""

@@ -1,1 +1,1 @@
-"""One module per input format."""
+"""One module per provider, and the registry of them."""

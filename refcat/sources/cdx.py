@@ -7,13 +7,24 @@ from dataclasses import replace
 import polars as pl
 
 from refcat.errors import RefcatError
+from refcat.formats.blocks import Block, Rejection
+from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
 from refcat.inputs import InputFile
+from refcat.normalize.captures import KEY, SUCCESSFUL, capture_time, thin
 from refcat.normalize.surt import surt
 from refcat.normalize.text import mend
-from refcat.sources.lines import OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
-from refcat.sources.source import Block, Parsed, Rejection, Source
-from refcat.storage import KEY_BUCKET
-from refcat.web.captures import KEY, SUCCESSFUL, capture_time, thin
+from refcat.sources.source import Parsed, Source
+from refcat.storage import KEY_BUCKET, Table
+
+LISTED_CAPTURES = Table(
+    "captures",
+    pl.Schema(
+        {
+            **{"key": pl.UInt64(), "surt": pl.String(), "original": pl.String(), "time": pl.Datetime("ms")},
+            **{"revisit": pl.Boolean(), "digest": pl.UInt64()},
+        }
+    ),
+)
 
 # The forms of 7, 9 and 11 fields all begin so: key, timestamp, URL, media type, status, digest.
 _USUAL_LEGEND = "N b a m s k"
@@ -48,7 +59,7 @@ def parse(block: Block) -> Parsed:
     faulty = rows.drop_nulls("cause")["line", "cause", "text"].rows()
     rejections = [Rejection(line, cause, text, references=0) for line, cause, text in faulty]
     captures = _usable(rows.filter(pl.col("cause").is_null()))
-    tables = {"captures": thin(captures, "revisit").with_columns(KEY_BUCKET)}
+    tables = {LISTED_CAPTURES: thin(captures, "revisit").with_columns(KEY_BUCKET)}
     return Parsed(lines.height, tables, rejections, Counter(usable=captures.height))
 
 
@@ -103,4 +114,14 @@ def _usable(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.drop_nulls(["time", "surt"]).with_columns(KEY)
 
 
-CDX = Source("a CDX or CDXJ file", split, parse)
+SOURCE = Source(
+    setting="cdx",
+    task="ReadCaptures",
+    help="CDX or CDXJ files of web captures",
+    description="a CDX or CDXJ file",
+    credit="Indexes of web captures",
+    terms="those of the archive that made them",
+    tables=(LISTED_CAPTURES,),
+    split=split,
+    parse=parse,
+)

@@ -5,11 +5,13 @@ from collections import Counter
 import polars as pl
 import pyarrow as pa
 
-from refcat.schema import RECORD, REFERENCE, conform
-from refcat.sources import fields
-from refcat.sources.json_documents import split_json
-from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
-from refcat.sources.source import Block, Parsed, Source
+from refcat.formats.blocks import Block
+from refcat.formats.json_documents import split_json
+from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.normalize import fields
+from refcat.normalize.schemes import ident_of
+from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
+from refcat.sources.source import Parsed, Source
 
 _DATE = struct(**{"date-parts": pa.list_(pa.list_(INTEGER))})
 _DATES = ("issued", "published-print", "published-online")
@@ -44,7 +46,7 @@ _TYPES = {
     "other": None,
 }
 
-# A list's version is its work's timestamp, and below that a hash of the list, which breaks ties.
+# A record's revision is its timestamp, and below that a hash of its content, which breaks ties.
 _TIE_BREAKS = 1 << 21
 _LAST_TIMESTAMP = (1 << 63) // _TIE_BREAKS - 1
 
@@ -59,8 +61,9 @@ def parse(block: Block) -> Parsed:
         issued=pl.coalesce(pl.when(fields.year(parts.list.first()).is_not_null()).then(parts) for parts in dates),
         stage=pl.when(pl.col("type") == "posted-content").then(pl.lit("submitted")).otherwise(pl.lit("published")),
     ).with_columns(year=fields.year(pl.col("issued").list.first()))
-    tables = {"records": _records(works), "references": _references(works)}
-    return Parsed(lines.lines, tables, lines.rejections, Counter(references=int(works["reference"].list.len().sum())))
+    references = _references(works)
+    counts = Counter(records=works.height, references=int(works["reference"].list.len().sum()))
+    return Parsed(lines.lines, {RECORDS: _records(works, references), REFERENCES: references}, lines.rejections, counts)
 
 
 def _timestamp(indexed: pl.Expr) -> pl.Expr:
@@ -68,13 +71,16 @@ def _timestamp(indexed: pl.Expr) -> pl.Expr:
     return pl.coalesce(indexed.struct["timestamp"], written.dt.epoch("ms"), 0).clip(0, _LAST_TIMESTAMP)
 
 
-def _records(works: pl.DataFrame) -> pl.DataFrame:
+def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     person = pl.element().struct
     name = fields.filled(pl.concat_str(person["given"], person["family"], separator=" ", ignore_nulls=True))
     people = pl.when(pl.col("author").list.len() > 0).then("author").otherwise("editor")
     records = works.with_columns(people=people).select(
-        *("doi", "indexed", "stage", "year", "publisher", "volume", "issue"),
+        *("doi", "stage", "year", "publisher", "volume", "issue"),
         *(fields.unless_empty(pl.col(name).list.first()) for name in ("title", "subtitle")),
+        ident=ident_of("doi", pl.col("doi")),
+        entry="line",
+        revision=pl.col("indexed") * _TIE_BREAKS,
         type=pl.col("type").replace(_TYPES),
         original_title=pl.col("original-title").list.first(),
         authors=pl.col("people").list.eval(pl.coalesce(name, person["name"])),
@@ -87,24 +93,32 @@ def _records(works: pl.DataFrame) -> pl.DataFrame:
         article_number="article-number",
         isbns=pl.col("ISBN").list.drop_nulls(),
     )
-    return conform(records, RECORD)
+    return _with_ties_broken(conform(records, RECORD), references)
+
+
+def _with_ties_broken(records: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
+    """Of two copies of a work that were indexed at one time, the same one wins in whichever order they are read."""
+    said = pl.struct("index", "key", "doi", "unstructured", "title", "container", "volume", "pages").hash()
+    lists = references.group_by("entry").agg(listed=said.sum())
+    listed = records.select("entry").join(lists, on="entry", how="left", maintain_order="left")["listed"].fill_null(0)
+    content = pl.struct("title", "year", "container", "volume", "pages", pl.col("authors").list.join(";")).hash()
+    return records.with_columns(pl.col("revision") + ((content + listed) % _TIE_BREAKS).cast(pl.Int64))
 
 
 def _references(works: pl.DataFrame) -> pl.DataFrame:
     listed = works.select(
-        *("reference", "indexed", "line"),
+        "reference",
+        entry="line",
         index=pl.int_ranges(1, pl.col("reference").list.len() + 1),
-        source_doi="doi",
+        source_ident=ident_of("doi", pl.col("doi")),
         source_year="year",
         source_stage="stage",
     )
     entries = listed.explode("reference", "index", empty_as_null=False, keep_nulls=False).unnest("reference")
-    content = pl.struct("index", *_REFERENCE.names).hash() % _TIE_BREAKS
     titles = (pl.col(f"{kind}-title") for kind in ("article", "journal", "volume", "series"))
-    references = entries.with_columns(content=content.cast(pl.Int64)).with_columns(
+    references = entries.with_columns(
         *fields.title_and_container(*titles),
         provenance=pl.lit("crossref"),
-        list_version=pl.col("indexed") * _TIE_BREAKS + pl.col("content").sum().over("line") % _TIE_BREAKS,
         locator="first-page",
         pages="first-page",
         authors=fields.list_of(pl.col("author")),
@@ -116,4 +130,15 @@ def _references(works: pl.DataFrame) -> pl.DataFrame:
     return conform(references, REFERENCE)
 
 
-CROSSREF = Source("a file of Crossref works", split_json, parse)
+SOURCE = Source(
+    setting="crossref",
+    task="ReadCrossref",
+    help="Crossref works",
+    description="a file of Crossref works",
+    credit="Crossref and its members",
+    terms="bibliographic metadata is free to reuse",
+    tables=(RECORDS, REFERENCES),
+    provenances=("crossref",),
+    split=split_json,
+    parse=parse,
+)

@@ -5,12 +5,14 @@ from collections import Counter
 import polars as pl
 import pyarrow as pa
 
-from refcat.schema import RECORD, REFERENCE, conform
-from refcat.sources import fields
-from refcat.sources.json_documents import split_json
-from refcat.sources.json_lines import INTEGER, TEXTS, JsonLines, read_json_lines, struct
-from refcat.sources.json_values import load_object
-from refcat.sources.source import Block, Parsed, Source
+from refcat.formats.blocks import Block
+from refcat.formats.json_documents import split_json
+from refcat.formats.json_lines import INTEGER, TEXTS, JsonLines, read_json_lines, struct
+from refcat.formats.json_values import load_object
+from refcat.normalize import fields
+from refcat.normalize.schemes import ident_of
+from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
+from refcat.sources.source import Parsed, Source
 
 _REFERENCE_EXTRA = struct(
     *("unstructured", "subtitle", "publisher", "volume", "issue", "pages", "page"),
@@ -56,9 +58,9 @@ def parse(block: Block) -> Parsed:
     lines.require(pl.any_horizontal(own_fields.is_not_null(), pl.col("state") == "deleted"), "not a release")
     releases = lines.rows.with_columns(fields.ident(pl.col(name)) for name in ("ident", "work_id", "redirect", "state"))
     releases = releases.with_columns(provenance=_provenances(lines))
-    citable = releases.drop("refs").filter(~pl.col("state").is_in(["deleted", "wip"]).fill_null(False))
-    tables = {"records": _records(citable), "references": _references(releases)}
-    return Parsed(lines.lines, tables, lines.rejections, Counter(references=int(releases["refs"].list.len().sum())))
+    tables = {RECORDS: _records(releases.drop("refs")), REFERENCES: _references(releases)}
+    counts = Counter(records=releases.height, references=int(releases["refs"].list.len().sum()))
+    return Parsed(lines.lines, tables, lines.rejections, counts)
 
 
 def _records(releases: pl.DataFrame) -> pl.DataFrame:
@@ -73,6 +75,8 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
     records = releases.with_columns(people=people).select(
         *("ident", "redirect", "title", "original_title", "volume", "issue", "pages", "publisher"),
         pl.col("ext_ids").struct.field("doi", "pmid", "pmcid", "arxiv"),
+        entry="line",
+        deleted=pl.when(pl.col("state").is_in(["deleted", "wip"])).then(True),
         work=pl.coalesce("work_id", "ident"),
         type=pl.when(kind.is_in(["journal-issue", "journal-volume"])).then(kind).otherwise("release_type"),
         stage="release_stage",
@@ -88,7 +92,9 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
         issn=pl.coalesce(container["issnl"], "container_id"),
         article_number="number",
         isbns=fields.list_of(pl.col("ext_ids").struct["isbn13"]),
-        related_dois=versions.list.eval(relation["relatedIdentifier"]),
+        relations=versions.list.eval(
+            fields.relation(pl.lit("version"), ident_of("doi", relation["relatedIdentifier"]))
+        ),
     )
     return conform(records, RECORD)
 
@@ -115,6 +121,7 @@ def _references(releases: pl.DataFrame) -> pl.DataFrame:
     listed = releases.select(
         "refs",
         position=pl.int_ranges(pl.col("refs").list.len()),
+        entry="line",
         source_ident="ident",
         source_work="work_id",
         source_year=fields.year(pl.col("release_year")),
@@ -140,4 +147,15 @@ def _references(releases: pl.DataFrame) -> pl.DataFrame:
     return conform(references, REFERENCE)
 
 
-FATCAT = Source("a fatcat release export", split_json, parse)
+SOURCE = Source(
+    setting="releases",
+    task="ReadReleases",
+    help="fatcat release export; or fatcat:latest, or fatcat:ITEM, to download one",
+    description="a fatcat release export",
+    credit="fatcat, by the Internet Archive",
+    terms="CC0",
+    tables=(RECORDS, REFERENCES),
+    provenances=("fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat"),
+    split=split_json,
+    parse=parse,
+)

@@ -12,11 +12,12 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from refcat.errors import RefcatError
+from refcat.formats.blocks import Block, Rejection
+from refcat.formats.lines import open_stream
 from refcat.inputs import InputFile
-from refcat.schema import REFERENCE, conform
-from refcat.sources import fields
-from refcat.sources.lines import open_stream
-from refcat.sources.source import Block, Parsed, Rejection, Source
+from refcat.normalize import fields
+from refcat.schema import REFERENCE, REFERENCES, conform
+from refcat.sources.source import Parsed, Source
 
 MAX_FILE_BYTES = 64 << 20
 MAX_DEPTH = 256
@@ -40,14 +41,14 @@ def parse(block: Block) -> Parsed:
     document = _load(block.data)
     entries = document.findall(".//listBibl/biblStruct")
     citing = _citing(document, file_name=block.context)
-    if not citing["source_ident"] and not citing["source_doi"]:
+    if not citing["source_ident"]:
         cause = "no citing work: no DOI in the header, and no fatcat ident in the file's name"
         return Parsed(1, {}, [Rejection(1, cause, block.context, references=len(entries), unreadable=False)])
     rows = [{**citing, "index": index, **_cited(entry)} for index, entry in enumerate(entries, 1)]
     references = pl.DataFrame(rows, _COLUMNS).with_columns(
         fields.year_in(pl.col("year")), fields.year_in(pl.col("source_year")), provenance=pl.lit("grobid")
     )
-    return Parsed(1, {"references": conform(references, REFERENCE)}, counts=Counter(references=len(entries)))
+    return Parsed(1, {REFERENCES: conform(references, REFERENCE)}, counts=Counter(references=len(entries)))
 
 
 class _BoundedTree(TreeBuilder):
@@ -86,8 +87,7 @@ def _citing(document: Element, file_name: str) -> dict[str, str | None]:
     ident = _IDENT.search(file_name.lower())
     doi = re.search(r"10\.[0-9.]+/\S+", _identifiers(header).get("doi", "").lower())
     return {
-        "source_ident": ident[0] if ident else None,
-        "source_doi": doi[0].rstrip(".,;") if doi and not ident else None,
+        "source_ident": ident[0] if ident else f"doi:{doi[0].rstrip('.,;')}" if doi else None,
         "source_year": _date(_child(header, ".//date[@type='published']")),
     }
 
@@ -147,4 +147,14 @@ def _identifiers(element: Element) -> dict[str, str]:
     return {idno.get("type", "").lower(): text for idno in found if (text := _text(idno))}
 
 
-GROBID = Source("GROBID's TEI", split, parse)
+SOURCE = Source(
+    setting="grobid",
+    task="ReadGrobid",
+    help="GROBID TEI files",
+    description="GROBID's TEI",
+    credit="References extracted from PDFs by GROBID",
+    terms="those of the documents",
+    tables=(REFERENCES,),
+    split=split,
+    parse=parse,
+)

@@ -6,12 +6,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from refcat.formats.blocks import Block
+from refcat.formats.json_lines import TEXTS, read_json_lines, struct
+from refcat.formats.lines import OVERLONG, split_lines
+from refcat.normalize import fields
 from refcat.schema import NUMBER, TEXT, conform
-from refcat.sources import fields
-from refcat.sources.json_lines import TEXTS, read_json_lines, struct
-from refcat.sources.lines import OVERLONG, split_lines
-from refcat.sources.source import Block, Parsed, Source
-from refcat.storage import KEY_BUCKET
+from refcat.sources.source import Parsed, Source
+from refcat.storage import KEY_BUCKET, Table
 
 KINDS = ("edition", "work", "author", "redirect", "delete")
 
@@ -33,6 +34,7 @@ ENTITY = pl.Schema(
         "isbns": pl.List(TEXT),
     }
 )
+ENTITIES = Table("entities", ENTITY)
 
 _COLUMNS = (
     r"^(?:\xef\xbb\xbf)? */type/(?P<kind>[!-~]+) *\t *(?P<path>/[^\t]*)\t *(?P<revision>[0-9]*) *\t[^\t]*\t(?P<json>.*)"
@@ -62,7 +64,7 @@ def parse(block: Block) -> Parsed:
     counts = Counter({f"{kind}s": count for kind, count in entities["kind"].value_counts().rows()})
     counts["other_types"] = lines.rows.height - entities.height
     keyed = entities.with_columns(key=pl.col("ident").hash()).with_columns(KEY_BUCKET).drop("key")
-    return Parsed(lines.lines, {"entities": keyed}, lines.rejections, counts)
+    return Parsed(lines.lines, {ENTITIES: keyed}, lines.rejections, counts)
 
 
 def _documents(texts: pa.Array, columns: pa.Array) -> bytes:
@@ -99,4 +101,14 @@ def _ident(path: pl.Expr) -> pl.Expr:
     return fields.filled(path.str.replace(r"^.*/", ""))
 
 
-OPENLIBRARY = Source("an Open Library dump", split_lines, parse)
+SOURCE = Source(
+    setting="openlibrary",
+    task="ReadOpenLibrary",
+    help="Open Library dumps; or openlibrary:latest to download them",
+    description="an Open Library dump",
+    credit="Open Library, by the Internet Archive",
+    terms="CC0",
+    tables=(ENTITIES,),
+    split=split_lines,
+    parse=parse,
+)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from refcat.errors import RefcatError
-from refcat.sources.typed_tables import read_table
+from refcat.formats.typed_tables import read_table
 
 ACTIONS = ("force", "forbid")
 

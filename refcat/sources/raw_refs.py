@@ -4,11 +4,12 @@ from collections import Counter
 
 import polars as pl
 
-from refcat.schema import REFERENCE, conform
-from refcat.sources import fields
-from refcat.sources.json_documents import split_json
-from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
-from refcat.sources.source import Block, Parsed, Source
+from refcat.formats.blocks import Block
+from refcat.formats.json_documents import split_json
+from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.normalize import fields
+from refcat.schema import REFERENCE, REFERENCES, conform
+from refcat.sources.source import Parsed, Source
 
 _LINE = struct(
     *("release_ident", "work_ident", "release_stage", "key", "locator", "target_release_id", "ref_source"),
@@ -45,7 +46,17 @@ def parse(block: Block) -> Parsed:
     said = pl.col("unstructured", "title", "container")
     references = references.with_columns(pl.when(said.str.contains(r"\S")).then(said))
     counts = Counter(references=lines.lines - len(lines.rejections))
-    return Parsed(lines.lines, {"references": conform(references, REFERENCE)}, lines.rejections, counts)
+    return Parsed(lines.lines, {REFERENCES: conform(references, REFERENCE)}, lines.rejections, counts)
 
 
-RAW_REFS = Source("a file of raw reference lines", split_json, parse)
+SOURCE = Source(
+    setting="refs",
+    task="ReadRefs",
+    help="raw reference lines",
+    description="a file of raw reference lines",
+    credit="Raw references given by the builder",
+    terms="those of their sources, which each row names as its provenance",
+    tables=(REFERENCES,),
+    split=split_json,
+    parse=parse,
+)

@@ -7,9 +7,10 @@ from typing import Any
 import orjson
 
 from refcat.errors import RefcatError
+from refcat.formats.blocks import Block
 from refcat.normalize.records import normalize_records
+from refcat.schema import RECORDS
 from refcat.sources import fatcat
-from refcat.sources.source import Block
 from refcat.verify.features.versions import as_pairs
 from refcat.verify.judge import judge
 from refcat.verify.rule import LINKING, Scope
@@ -33,7 +34,7 @@ def compare_releases(a: Mapping[str, Any], b: Mapping[str, Any]) -> Verdict:
     parsed = fatcat.parse(Block(first + b"\n" + second))
     if parsed.rejections:
         raise RefcatError(f"not a fatcat release: {parsed.rejections[0].cause}")
-    records = normalize_records(parsed.tables["records"])
+    records = normalize_records(parsed.tables[RECORDS])
     rule = RULES[judge(as_pairs(records[:1], records[1:]), Scope.RECORDS)["rule"].item()]
     return Verdict(rule.status, rule.reason, rule.sentence)
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.normalize.mentions import SCHEMES
+from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.schema import TEXT, conform
 from refcat.verify import conditions as c
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
@@ -31,7 +31,9 @@ def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFra
     """The pairs that need judging, and the links of the rest: lone identifiers, which nothing can speak against."""
     is_alone = col("piece").is_unique() & ~col("piece").is_in(pieces["piece"].implode())
     bare = pairs.select(is_alone & col("is_ordinary") & ~col("unsure")).to_series()
-    rule = col("scheme").replace_strict({scheme: _plain_rule(scheme) for scheme in SCHEMES}, return_dtype=pl.UInt8)
+    rule = col("scheme").replace_strict(
+        {scheme: _plain_rule(scheme) for scheme in MENTIONED_SCHEMES}, return_dtype=pl.UInt8
+    )
     links = pairs.filter(bare).with_columns(rule=rule, step="scheme", settled=True)
     return pairs.filter(~bare), conform(links.with_columns(status=STATUS, reason=REASON), IDENTIFIED)
 

@@ -3,6 +3,7 @@
 The same table runs the pipeline, answers `refcat explain` and `refcat.compare`, and writes docs/rules.md.
 """
 
+from refcat.normalize.schemes import SCHEMES
 from refcat.verify import conditions as c
 from refcat.verify.evidence import col, fails, has, holds, record
 from refcat.verify.features.versions import both, both_ways, one_way, same
@@ -29,11 +30,8 @@ RULES = (
          "Nothing confirms a DOI that seems to go on in the next line, or a bare number like an arXiv identifier.",
          col("unsure"), ~c.fitting_title, ~c.first_author, ~c.located),
     Rule("targetid", EXACT, IDENTIFIED, "The reference names the record's ident.", col("scheme") == "target"),
-    Rule("doi", EXACT, IDENTIFIED, "The reference gives the record's DOI.", col("scheme") == "doi"),
-    Rule("pmid", EXACT, IDENTIFIED, "The reference gives the record's PMID.", col("scheme") == "pmid"),
-    Rule("pmcid", EXACT, IDENTIFIED, "The reference gives the record's PMCID.", col("scheme") == "pmcid"),
-    Rule("arxiv", EXACT, IDENTIFIED, "The reference gives the record's arXiv identifier.", col("scheme") == "arxiv"),
-    Rule("isbn", EXACT, IDENTIFIED, "The reference gives the book's ISBN.", col("scheme") == "isbn"),
+    *(Rule(name, EXACT, IDENTIFIED, f"The reference gives the record's {scheme.label}.", col("scheme") == name)
+      for name, scheme in SCHEMES.items()),
 
     # Two records whose identifiers show them to be one work.
     Rule("doi", EXACT, RECORDS, "They have one DOI.", same("doi")),

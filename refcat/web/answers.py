@@ -12,8 +12,9 @@ from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
+from refcat.normalize.captures import KEY, capture_time, thin
 from refcat.storage import Output, Product
-from refcat.web.captures import CAPTURE, KEY, capture_time, thin
+from refcat.web.captures import CAPTURE
 
 STORE = Path("wayback/answers.sqlite")  # in the data directory
 VERSION = 1

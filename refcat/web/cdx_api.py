@@ -8,7 +8,8 @@ import orjson
 import requests
 
 from refcat.fetch.client import Client, Transient
-from refcat.web.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED, SUCCESSFUL
+from refcat.normalize.captures import SUCCESSFUL
+from refcat.web.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED
 
 MAX_REPLY_BYTES = 8 << 20
 _UNASKABLE = (400, 414)

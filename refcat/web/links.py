@@ -6,10 +6,11 @@ import polars as pl
 
 from refcat.engine.lookup import Lookup, look_up, select, write_request
 from refcat.engine.runner import Runner
+from refcat.normalize.captures import KEY, distance
 from refcat.normalize.urls import find_urls, readings
 from refcat.schema import WEB_LINK, conform
 from refcat.storage import Output, Part, Product, total_rows
-from refcat.web.captures import ARCHIVED, CAPTURE, KEY, NOT_CHECKED, distance
+from refcat.web.captures import ARCHIVED, CAPTURE, NOT_CHECKED
 
 PLAYBACK = "https://web.archive.org/web/"
 _UNDATED = 9999  # so that a work without a year gets the newest capture

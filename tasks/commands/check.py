@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from refcat.errors import RefcatError
-from refcat.report.terminal import printable
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.verify import faults
+from refcat.terminal import printable
 
 from ..launch import add_settings
 from .snapshots import named_snapshot

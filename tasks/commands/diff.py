@@ -4,16 +4,15 @@ import argparse
 import contextlib
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
+from refcat.publish.changes import compare_snapshots
+from refcat.publish.diff import diff_lines, json_lines
 from refcat.settings import Settings
-from refcat.snapshot.changes import compare_snapshots
-from refcat.snapshot.diff import diff_lines, json_lines
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, read_snapshot
 
@@ -33,7 +32,7 @@ def add_parser(commands: Any) -> None:
 def diff(options: argparse.Namespace) -> None:
     new = named_snapshot(options, options.new)
     old = named_snapshot(options, options.old) if options.old else _before(new)
-    settings = replace(Settings(**given_settings(options)), data_dir=str(new.path))
+    settings = Settings(**given_settings(options) | {"data_dir": str(new.path)})
     settings.check()
     workers, partition_rows = settings.plan()
     with tempfile.TemporaryDirectory(prefix="refcat-diff-") as scratch, contextlib.closing(LocalPool(workers)) as pool:

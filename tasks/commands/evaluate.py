@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from refcat.errors import RefcatError
-from refcat.inspect import evaluate as scoring
-from refcat.inspect.built import Built
+from refcat.query import evaluate as scoring
+from refcat.query.built import Built
 
 from ..launch import add_settings, data_dir
 

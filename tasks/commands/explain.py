@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from refcat.inspect.built import Built
-from refcat.inspect.explain import explain_reference, explain_string
+from refcat.query.built import Built
+from refcat.query.explain import explain_reference, explain_string
 
 from ..launch import add_settings, data_dir
 

@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from refcat.errors import RefcatError
-from refcat.inspect import lookups
-from refcat.inspect.lookups_table import cited_table, citing_table
+from refcat.query import lookups
+from refcat.query.lookups_table import cited_table, citing_table
 from refcat.snapshot.layout import CURRENT
 
 from ..launch import add_settings

@@ -7,10 +7,10 @@ from typing import Any
 
 from refcat.engine import lock
 from refcat.errors import RefcatError
-from refcat.report.terminal import table_lines
-from refcat.snapshot.cleanup import all_but_newest, check_deletable, delete_snapshot
+from refcat.publish.cleanup import all_but_newest, check_deletable, delete_snapshot
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, find_snapshot, read_snapshot, snapshot_folders
+from refcat.terminal import table_lines
 
 from ..launch import add_settings, data_dir
 

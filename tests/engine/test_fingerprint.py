@@ -12,12 +12,14 @@ MODULES = ("sources.fatcat", "verify.stages", "report.page")
 
 EDIT_THEN_WORK = """
 from pathlib import Path
-from refcat.engine import fingerprint, pool, worker
+from refcat.engine import fingerprint
+from refcat.engine import pool
+from refcat.engine import worker
 
 terms = worker.Terms.of_this_process(Path("lock"))
 with open("refcat/verify/rules.py", "a") as rules:
     rules.write("# edited")
-print(fingerprint.code_fingerprint("refcat.verify.stages"))
+print(fingerprint.code_fingerprint("refcat.funnel.verifying"))
 print(pool.LocalPool(1, terms).submit(list).exception())
 """
 

@@ -1,3 +1,3 @@
-from tests.snapshot.world import world
+from tests.publish.world import world
 
 __all__ = ["world"]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from refcat.exports.doi_tables import timespans
-from tests.snapshot.world import FORMULA, SCRIPT, doi, paper, releases
+from tests.publish.world import FORMULA, SCRIPT, doi, paper, releases
 from tests.support import biblioref
 
 # fatcat's ref_schema.json

@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from refcat.errors import RefcatError
-from refcat.inspect.lookups import refs_in, refs_out
-from refcat.report.terminal import table_lines
+from refcat.query.lookups import refs_in, refs_out
 from refcat.snapshot.manifest import find_snapshot, read_snapshot
-from tests.snapshot.world import LACKING, SCRIPT, doi, paper
+from refcat.terminal import table_lines
+from tests.publish.world import LACKING, SCRIPT, doi, paper
 from tests.support import biblioref, refcat
 
 

@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 import refcat
-from refcat.graph.clean import clean
+from refcat.formats.blocks import Block
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.records import normalize_records
+from refcat.references.clean import clean
 from refcat.sources import fatcat, raw_refs
-from refcat.sources.source import Block
 from refcat.verify.features.versions import as_pairs
 from refcat.verify.judge import judge, pair_up
 from refcat.verify.manual import rules_page

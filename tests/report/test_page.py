@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from refcat.report.page import render_report
-from tests.snapshot.world import SCRIPT
+from tests.publish.world import SCRIPT
 from tests.support import refcat, stats
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -7,7 +7,7 @@ import pytest
 from refcat.report.charts import year_chart
 from refcat.report.page import margin, share
 from refcat.verify.reasons import SENTENCES
-from tests.snapshot.world import LACKING, SCRIPT, references
+from tests.publish.world import LACKING, SCRIPT, references
 from tests.support import biblioref, refcat, stats, write_lines
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from refcat.inputs import identify
-from refcat.sources.reading import read_files
+from refcat.reading.files import read_files
 from refcat.storage import Product, scan
 
 
@@ -64,9 +64,9 @@ class Reader:
 
 
 def rows(parts):
-    """Without their null fields."""
+    """Without their null fields, and without `entry`, which depends on how the file was cut."""
     found = scan(parts).collect().to_dicts()
-    return [{name: value for name, value in row.items() if value is not None} for row in found]
+    return [{name: value for name, value in row.items() if value is not None and name != "entry"} for row in found]
 
 
 def json_lines(objects):

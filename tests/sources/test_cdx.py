@@ -7,10 +7,11 @@ from datetime import datetime
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.formats.blocks import Block
 from refcat.inputs import identify
-from refcat.sources.cdx import CDX
-from refcat.sources.reading import read_files
-from refcat.sources.source import Block
+from refcat.reading.files import read_files
+from refcat.sources.cdx import LISTED_CAPTURES
+from refcat.sources.cdx import SOURCE as CDX
 
 ELEVEN = "org,example)/a 20140126200624 http://www.example.org/A text/html 200 ABC - - 2258 334 crawl.warc.gz\n"
 CAPTURE = ("org,example)/a", datetime(2014, 1, 26, 20, 6, 24), "http://www.example.org/A")
@@ -32,7 +33,7 @@ def parse(tmp_path):
 
 
 def captures(blocks):
-    return [row for block in blocks for row in block.tables["captures"]["surt", "time", "original"].rows()]
+    return [row for block in blocks for row in block.tables[LISTED_CAPTURES]["surt", "time", "original"].rows()]
 
 
 FORMS = {
@@ -115,4 +116,4 @@ def test_damaged_lines_are_read_or_rejected_one_by_one():
     block = CDX.parse(Block(b"\n".join([*lines, ELEVEN.replace("/A", "/whole").encode()])))
     assert block.lines == 2001
     assert 0 < len(block.rejections) < 2000
-    assert "org,example)/whole" in block.tables["captures"]["surt"]
+    assert "org,example)/whole" in block.tables[LISTED_CAPTURES]["surt"]

@@ -1,14 +1,16 @@
 import gzip
 import itertools
 import json
+from unittest.mock import ANY
 
 import polars as pl
 import pytest
 
+from refcat.formats.blocks import Block
+from refcat.formats.lines import open_stream
+from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import crossref, fatcat
-from refcat.sources.crossref import CROSSREF
-from refcat.sources.lines import open_stream
-from refcat.sources.source import Block
+from refcat.sources.crossref import SOURCE as CROSSREF
 from tests.sources.reader import gz, json_lines, tar
 
 WORK = {
@@ -29,13 +31,24 @@ def test_a_work_becomes_a_record_and_references(read):
     found = read(CROSSREF, json_lines([WORK]))
     assert found.records == [
         {
-            **{"indexed": 1500, "type": "article-journal", "stage": "published", "title": "Tides", "year": 2002},
+            **{
+                "ident": "doi:10.5555/tides",
+                "revision": ANY,
+                "type": "article-journal",
+                "stage": "published",
+                "title": "Tides",
+                "year": 2002,
+            },
             **{"authors": ["Pia Orlen", "The Tide Group"], "surnames": ["Orlen", None], "date": "2002-09"},
             **{"container": "Sea Notes", "issn": "1000-0000", "volume": "12", "pages": "1-9", "doi": "10.5555/tides"},
         }
     ]
-    citing = {"source_doi": "10.5555/tides", "source_year": 2002, "source_stage": "published", "provenance": "crossref"}
-    citing["list_version"] = found.references[0]["list_version"]
+    citing = {
+        "source_ident": "doi:10.5555/tides",
+        "source_year": 2002,
+        "source_stage": "published",
+        "provenance": "crossref",
+    }
     assert found.references == [
         citing | {"index": 1, "key": "b1", "doi": "10.5555/moon"},
         citing
@@ -74,15 +87,15 @@ def test_a_bad_item_is_rejected_with_the_line_where_it_begins(read, partition_ro
 def test_a_bare_work_and_unusable_fields_cost_nothing_else(read):
     odd = {"title": "Tides", "issued": {"date-parts": [[None]]}, "published-print": {"date-parts": [["1999"]]}}
     found = read(CROSSREF, json_lines([{"DOI": "10.5555/a"}, {"DOI": "10.5555/b", "type": "journal-issue", **odd}]))
-    assert found.records[0] == {"doi": "10.5555/a", "indexed": 0, "stage": "published"}
+    assert found.records[0] == {"doi": "10.5555/a", "ident": "doi:10.5555/a", "revision": ANY, "stage": "published"}
     assert [found.records[1][name] for name in ("title", "year", "type")] == ["Tides", 1999, "journal-issue"]
 
 
 def test_lists_are_ordered_by_time_and_then_by_content(read):
     first, second = WORK["reference"]
     newer = WORK | {"indexed": {"date-time": "1970-01-01T00:00:02Z"}}
-    works = [WORK, WORK | {"title": ["Other"]}, WORK | {"reference": [second, first]}, newer]
-    version, same, reordered, later = (row["list_version"] for row in read(CROSSREF, json_lines(works)).references[::2])
+    works = [WORK, WORK | {"score": 1}, WORK | {"reference": [second, first]}, newer]
+    version, same, reordered, later = (row["revision"] for row in read(CROSSREF, json_lines(works)).records)
     assert version == same != reordered
     assert later > max(version, reordered)
 
@@ -120,12 +133,12 @@ def test_crossref_and_fatcat_spell_the_same_real_references_alike(shared):
         ours = fatcat.parse(Block(b"".join(itertools.islice(stream, 0, None, 20)))).tables
     with open_stream(str(shared / "corpus/crossref-works.jsonl.zst")) as stream:
         theirs = crossref.parse(Block(b"".join(itertools.islice(stream, 0, None, 20)))).tables
-    assert ours["references"].height > 50_000
+    assert ours[REFERENCES].height > 50_000
     compared = {
-        "records": pl.col("doi", "title", "subtitle", "year", "container", "volume", "issue", "pages"),
-        "references": pl.exclude("^source_.*$", "provenance", "list_version", "isbn", "year"),
+        RECORDS: pl.col("doi", "title", "subtitle", "year", "container", "volume", "issue", "pages"),
+        REFERENCES: pl.exclude("^source_.*$", "provenance", "entry", "isbn", "year"),
     }
     for name, columns in compared.items():
         assert ours[name].select(columns).equals(theirs[name].select(columns))
     # The export took the first four digits of years such as `11998`.
-    assert ours["references"]["year"].ne_missing(theirs["references"]["year"]).mean() < 0.0002
+    assert ours[REFERENCES]["year"].ne_missing(theirs[REFERENCES]["year"]).mean() < 0.0002

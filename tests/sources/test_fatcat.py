@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from refcat.sources.fatcat import FATCAT
-from refcat.sources.raw_refs import RAW_REFS
+from refcat.sources.fatcat import SOURCE as FATCAT
+from refcat.sources.raw_refs import SOURCE as RAW_REFS
 from tests.sources.reader import json_lines
 from tests.support import raw_ref, release
 
@@ -62,9 +62,12 @@ def test_the_first_origin_that_is_not_empty_is_the_provenance(read, extra, prove
     assert reference(read, {"title": "Cited"}, extra=extra)["provenance"] == provenance
 
 
-def test_a_deleted_release_is_no_record_and_a_redirect_says_where_to(read):
+def test_a_deleted_release_says_so_and_a_redirect_says_where_to(read):
     given = [{"ident": "a", "state": "deleted"}, {"ident": "b", "state": "redirect", "redirect": "C"}]
-    assert read(FATCAT, json_lines(given)).records == [{"ident": "b", "work": "b", "redirect": "c"}]
+    assert read(FATCAT, json_lines(given)).records == [
+        {"ident": "a", "work": "a", "deleted": True},
+        {"ident": "b", "work": "b", "redirect": "c"},
+    ]
 
 
 @pytest.mark.parametrize("last_year", [2001, "2001a"])

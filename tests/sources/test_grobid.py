@@ -1,9 +1,9 @@
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.formats.blocks import Block
 from refcat.sources import grobid
-from refcat.sources.grobid import GROBID
-from refcat.sources.source import Block
+from refcat.sources.grobid import SOURCE as GROBID
 from tests.sources.reader import gz, tar
 
 IDENT = "hcf7olx2ruz23tn7qhffsucv6i"
@@ -28,7 +28,7 @@ def tei(*entries, header=HEADER):
 
 
 def test_articles_books_and_chapters(read):
-    citing = {"source_doi": "10.5555/citing", "source_year": 2011, "provenance": "grobid"}
+    citing = {"source_ident": "doi:10.5555/citing", "source_year": 2011, "provenance": "grobid"}
     assert read(GROBID, tei(ARTICLE, BOOK, CHAPTER, "<biblStruct/>")).references == [
         citing
         | {"index": 1, "key": "b0", "title": "Tides of inner seas", "authors": ["P J Orlen"], "year": 1998}
@@ -43,7 +43,7 @@ def test_articles_books_and_chapters(read):
 @pytest.mark.parametrize("name", [f"{IDENT}.tei.xml", f"release_{IDENT.upper()}.grobid.tei.xml"])
 def test_an_ident_in_the_name_comes_before_the_doi(read, name):
     for found in (read(GROBID, tei(BOOK), name=name), read(GROBID, gz(tar({f"pdfs/{name}": tei(BOOK).encode()})))):
-        assert (found.references[0]["source_ident"], found.references[0].get("source_doi")) == (IDENT, None)
+        assert found.references[0]["source_ident"] == IDENT
 
 
 def test_a_file_with_no_citing_work_is_reported_and_its_references_counted(read):

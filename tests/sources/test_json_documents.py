@@ -4,9 +4,9 @@ import random
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.formats import json_documents
+from refcat.formats.json_documents import split_json
 from refcat.inputs import InputFile
-from refcat.sources import json_documents
-from refcat.sources.json_documents import split_json
 
 AWKWARD = ['"', "\\", '\\"', "]}", "{[", ",", "\n", '"items":[', "é", "\\\\", " " * 900]
 

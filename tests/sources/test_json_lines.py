@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refcat.sources.json_lines import INTEGER, TEXTS, read_json_lines, struct
-from refcat.sources.json_values import MAX_DEPTH, fitter, load_object
+from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.formats.json_values import MAX_DEPTH, fitter, load_object
 
 SHAPE = struct("t", n=INTEGER, l=TEXTS, o=struct("name", n=INTEGER), r=pa.list_(struct("t")))
 GOOD = b'{"t": "good"}'

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from refcat.catalog.openlibrary import join_openlibrary
-from refcat.sources.openlibrary import OPENLIBRARY
+from refcat.sources.openlibrary import SOURCE as OPENLIBRARY
 from tests.sources.reader import rows
 
 FOLDERS = {"M": "books", "W": "works", "A": "authors"}

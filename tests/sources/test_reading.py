@@ -5,13 +5,13 @@ import random
 import pytest
 
 from refcat.errors import RefcatError
-from refcat.sources.crossref import CROSSREF
-from refcat.sources.fatcat import FATCAT
-from refcat.sources.grobid import GROBID
-from refcat.sources.lines import MAX_LINE_BYTES
-from refcat.sources.openlibrary import OPENLIBRARY
-from refcat.sources.raw_refs import RAW_REFS
-from refcat.sources.wikipedia import WIKIPEDIA
+from refcat.formats.lines import MAX_LINE_BYTES
+from refcat.sources.crossref import SOURCE as CROSSREF
+from refcat.sources.fatcat import SOURCE as FATCAT
+from refcat.sources.grobid import SOURCE as GROBID
+from refcat.sources.openlibrary import SOURCE as OPENLIBRARY
+from refcat.sources.raw_refs import SOURCE as RAW_REFS
+from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
 from tests.sources.reader import gz, json_lines, tar, zstd
 from tests.support import raw_ref, release
 

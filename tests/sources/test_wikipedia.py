@@ -6,8 +6,8 @@ import pytest
 from refcat.tasks.read import ReadWikipedia
 
 from refcat.errors import RefcatError
-from refcat.sources import wikipedia_dataset
-from refcat.sources.wikipedia import WIKIPEDIA
+from refcat.sources.wikipedia import dataset as wikipedia_dataset
+from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
 from tests.sources.reader import gz
 
 CITING = {"source_article": "en:Inner sea", "provenance": "wikipedia"}

@@ -2,9 +2,9 @@ import polars as pl
 import pytest
 
 from refcat.inputs import identify
+from refcat.reading.files import read_files
 from refcat.schema import WEB_QUERY
-from refcat.sources.cdx import CDX
-from refcat.sources.reading import read_files
+from refcat.sources.cdx import SOURCE as CDX
 from refcat.storage import Output
 from refcat.web.captures import index_captures
 from tests.archive_server import ArchiveServer

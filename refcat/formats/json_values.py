@@ -1,0 +1,106 @@
+"""Reads one line of JSON, and fits it to a schema as far as the differences are harmless."""
+
+import codecs
+import functools
+import json
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE
+
+MAX_DEPTH = 1024  # orjson's own limit
+TOO_DEEP_CAUSE = f"nested over {MAX_DEPTH} deep"
+
+_DIGITS = re.compile(r"[0-9]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Where a string stands for an object, or an object for a string, this member is the one that is meant.
+_MAIN_MEMBERS = ("name", "raw_name", "surname", "family", "unstructured", "value", "key")
+
+Fit = Callable[[Any], Any]
+
+
+def load_object(line: bytes) -> dict[str, Any]:
+    """Raises ValueError with the cause."""
+    if line == OVERLONG:
+        raise ValueError(OVERLONG_CAUSE)
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            raise ValueError(TOO_DEEP_CAUSE) from None
+        value = _load_leniently(line)
+    if not isinstance(value, dict):
+        raise ValueError("not a JSON object")
+    return value
+
+
+def _load_leniently(line: bytes) -> Any:
+    """What Python writes and orjson refuses, NaN and half a surrogate pair, costs no more than that value."""
+    try:
+        return json.loads(line.removeprefix(codecs.BOM_UTF8).decode(), parse_int=_whole_number)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"not UTF-8 at byte {error.start + 1}") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
+    except RecursionError:
+        raise ValueError(TOO_DEEP_CAUSE) from None
+
+
+def _whole_number(digits: str) -> int | None:
+    return int(digits) if len(digits) < 100 else None
+
+
+@functools.cache
+def fitter(wanted: pa.DataType) -> Fit:
+    """A function that gives any JSON value the wanted type, or else None."""
+    if isinstance(wanted, pa.ListType):
+        return functools.partial(_list, fitter(wanted.value_type))
+    if isinstance(wanted, pa.StructType):
+        return functools.partial(_object, {member.name: fitter(member.type) for member in wanted})
+    return _text if wanted == pa.string() else _integer
+
+
+def _list(fit: Fit, value: Any) -> list[Any] | None:
+    if isinstance(value, list):
+        return [fit(item) for item in value]
+    only = fit(value) if value not in ("", {}) else None
+    return None if only is None else [only]
+
+
+def _object(members: dict[str, Fit], value: Any) -> dict[str, Any] | None:
+    value = _first(value)
+    if isinstance(value, str):
+        value = next(({name: value} for name in _MAIN_MEMBERS if name in members), None)
+    if not isinstance(value, dict):
+        return None
+    return {name: members[name](member) for name, member in value.items() if name in members}
+
+
+def _text(value: Any) -> str | None:
+    value = _first(value)
+    if isinstance(value, dict):
+        value = next((value[name] for name in _MAIN_MEMBERS if isinstance(value.get(name), str)), None)
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        return None
+    return str(int(value) if value == int(value) else value)
+
+
+def _integer(value: Any) -> int | None:
+    """The number in `7`, `2001a` or `12 May 2001`: the longest, since that is the year in a date."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is int:
+        return value if -(1 << 63) <= value < 1 << 63 else None
+    digits = max(_DIGITS.findall(_text(value) or ""), key=len, default="")
+    return int(digits) if 0 < len(digits) < 19 and not isinstance(value, float) else None
+
+
+def _first(value: Any) -> Any:
+    return next(iter(value), None) if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Takes references through identifiers, papers, books and web pages, in that order."""

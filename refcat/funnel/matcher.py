@@ -1,0 +1,51 @@
+"""The funnel's steps for one catalog, in one process: for a few references, by the functions that the stages run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from refcat.candidates.exact import named_records
+from refcat.candidates.fuzzy import best_candidates, reference_keys
+from refcat.candidates.index import KeyFilter
+from refcat.catalog.tables import IDENTIFIER_KEY
+from refcat.engine.lookup import select
+from refcat.normalize.schemes import MENTIONED_SCHEMES
+from refcat.storage import Product
+from refcat.verify.described import decide, judge_described
+from refcat.verify.identified import decide_identified, judge_identified
+
+
+@dataclass(frozen=True)
+class Matching:
+    identified: pl.DataFrame  # judged pairs
+    searched: pl.DataFrame  # the pieces that no identifier settled
+    crowded: pl.Series  # those of their keys that too many records share
+    entries: pl.DataFrame
+    described: pl.DataFrame  # judged pairs
+    decisions: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Matcher:
+    catalog: Product
+    index: Product
+    keys: Sequence[str]
+    max_candidates: int
+
+    def match(self, pieces: pl.DataFrame, mentions: pl.DataFrame) -> Matching:
+        named = pl.concat(self.named(mentions, scheme) for scheme in MENTIONED_SCHEMES if self.catalog[scheme])
+        identified = judge_identified(named, pieces, select(self.catalog["records"], named["record"]))
+        exact = decide_identified(identified, mentions)
+        left = pieces.join(exact.filter("settled"), on="piece", how="anti")
+        known = KeyFilter(self.index["filter"][0])
+        keys = reference_keys(left, self.keys, known)
+        entries = select(self.index["index"], keys["key"])
+        pairs = best_candidates(keys, entries, self.max_candidates)
+        described = judge_described(pairs, pieces, select(self.catalog["records"], pairs["record"]))
+        crowded = keys.filter(known.may_be_crowded(keys["key"])).join(entries, on="key", how="anti")["key"]
+        return Matching(identified, left, crowded, entries, described, decide(exact, described))
+
+    def named(self, mentions: pl.DataFrame, scheme: str) -> pl.DataFrame:
+        mine = mentions.filter(pl.col("scheme") == scheme)
+        return named_records(mine, select(self.catalog[scheme], mine.select(IDENTIFIER_KEY).to_series()))

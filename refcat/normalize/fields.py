@@ -1,0 +1,65 @@
+"""Field clean-ups that every source needs. An unusable value becomes null, and costs nothing else."""
+
+import polars as pl
+
+from refcat.schema import NUMBER
+
+EARLIEST_YEAR, LATEST_YEAR = 1000, 2200
+
+
+def year(number: pl.Expr) -> pl.Expr:
+    return pl.when(number.is_between(EARLIEST_YEAR, LATEST_YEAR)).then(number).cast(NUMBER)
+
+
+def year_in(text: pl.Expr) -> pl.Expr:
+    """The year in `2001a`, `April 10, 1998`, or `19741983`, where a range has lost its dash."""
+    number = year(text.cast(pl.Int64, strict=False))
+    other = pl.when(number.is_null()).then(text)
+    alone = other.str.extract(r"(?:^|[^0-9])([12][0-9]{3})(?:[^0-9]|$)")
+    return pl.coalesce(number, year(pl.coalesce(alone, other.str.extract(r"((?:1[5-9]|20)[0-9]{2})")).cast(NUMBER)))
+
+
+def index(number: pl.Expr) -> pl.Expr:
+    return pl.when(number >= 0).then(number).cast(NUMBER, strict=False)
+
+
+def filled(text: pl.Expr) -> pl.Expr:
+    stripped = text.str.strip_chars()
+    return pl.when(stripped != "").then(stripped)
+
+
+def ident(text: pl.Expr) -> pl.Expr:
+    return filled(text).str.to_lowercase()
+
+
+def title_and_container(title: pl.Expr, journal: pl.Expr, volume: pl.Expr, series: pl.Expr) -> list[pl.Expr]:
+    """Crossref's four kinds of title as our two. Beside a journal, a `volume-title` is the title of the cited work."""
+    return [
+        pl.coalesce(title, pl.when(journal != volume).then(volume)).alias("title"),
+        pl.coalesce(journal, volume, series).alias("container"),
+    ]
+
+
+def list_of(text: pl.Expr) -> pl.Expr:
+    """A list of one, or null."""
+    return pl.when(text != "").then(pl.concat_arr(text).arr.to_list())
+
+
+def pmcid(text: pl.Expr) -> pl.Expr:
+    """Wikipedia leaves out the prefix."""
+    return text.str.replace(r"^([0-9])", "PMC$1")
+
+
+def unless_empty(text: pl.Expr) -> pl.Expr:
+    return pl.when(text != "").then(text)
+
+
+def relation(kind: pl.Expr, ident: pl.Expr) -> pl.Expr:
+    """One of a record's `relations`, or null if either part is. For use in `list.eval`."""
+    return pl.when(kind.is_not_null(), ident.is_not_null()).then(pl.struct(kind=kind, ident=ident))
+
+
+def orcid(text: pl.Expr) -> pl.Expr:
+    """`0000-0002-1825-0097`, from that, its URL or its bare digits."""
+    digits = text.str.to_uppercase().str.replace_all("-", "").str.extract("([0-9]{15}[0-9X])")
+    return digits.str.replace("(....)(....)(....)(....)", "$1-$2-$3-$4")

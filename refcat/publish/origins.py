@@ -1,0 +1,44 @@
+"""What a snapshot says of where it came from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from refcat import __version__
+from refcat.engine.fingerprint import library_versions
+from refcat.fetch.client import public
+from refcat.inputs import InputFile
+from refcat.settings import Settings
+from refcat.snapshot.stages import StageRun
+from refcat.sources.registry import SOURCES
+
+_CREDITS = {
+    **{setting: (source.credit, source.terms) for setting, source in SOURCES.items()},
+    "wayback_budget": ("The Wayback Machine, by the Internet Archive", "the Internet Archive's terms of use"),
+}
+
+
+def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Any]:
+    return {
+        "licence": settings.licence,
+        "credits": [
+            {"source": source, "terms": terms} for name, (source, terms) in _CREDITS.items() if getattr(settings, name)
+        ],
+        "code": {"refcat": __version__} | library_versions(),
+        "settings": _public_settings(vars(settings)),
+        "inputs": [_input(stage.setting, file) for stage in stages for file in stage.files],
+        "stages": {stage.name: stage.marker for stage in stages},
+    }
+
+
+def _input(setting: str, file: InputFile) -> dict[str, Any]:
+    return {"setting": setting, "file": file.location, "bytes": file.size, "sha256": file.sha256}
+
+
+def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value if name == "licence" else _without_secrets(value) for name, value in settings.items()}
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, str):
+        return public(value)
+    return [_without_secrets(item) for item in value] if isinstance(value, Iterable) else value

@@ -1,0 +1,129 @@
+"""Checks a finished graph, and makes it the current snapshot."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from refcat.engine.runner import Runner
+from refcat.errors import RefcatError
+from refcat.publish.changes import Graph, compare_graphs, published_graph
+from refcat.publish.checks import check_accounting, check_shrinkage
+from refcat.publish.draft import Draft, clear_leftovers
+from refcat.publish.origins import describe_origins
+from refcat.publish.rejected import list_rejected
+from refcat.report.page import render_report
+from refcat.report.stats import Findings, gather_stats, stage_costs
+from refcat.settings import Settings
+from refcat.snapshot import layout
+from refcat.snapshot.manifest import FORMAT_VERSION, Snapshot, read_snapshot
+from refcat.snapshot.stages import StageRun
+from refcat.snapshot.verify import seems_whole
+from refcat.storage import Part, total_rows
+
+
+@dataclass(frozen=True)
+class FinishedBuild:
+    fingerprint: str
+    settings: Settings
+    stages: Sequence[StageRun]
+    findings: Findings
+    folders: dict[str, list[Part]]  # the snapshot's folders, and what goes in each
+
+
+def is_current(data_dir: Path, build: str) -> bool:
+    """Whether the current snapshot is of this build, and seems whole."""
+    try:
+        current = read_snapshot(data_dir / layout.CURRENT)
+    except RefcatError:
+        return False
+    return current.build == build and seems_whole(current)
+
+
+def publish(run: Runner, data_dir: Path, build: FinishedBuild) -> str:
+    """Publish the build unless it is current already, and say what came of it."""
+    clear_leftovers(data_dir)
+    if is_current(data_dir, build.fingerprint):
+        return "the current snapshot is up to date"
+    stats = gather_stats(build.stages, build.findings)
+    check_accounting(stats, total_rows(build.folders[layout.BIBLIOREF]))
+    previous = _previous(data_dir, build.settings.accept_shrink)
+    if previous and not build.settings.accept_shrink:
+        check_shrinkage(previous.counts, _counts(stats), build.settings.max_shrink)
+    try:
+        return f"published {_write(run, data_dir, build, stats, previous).name}"
+    finally:
+        clear_leftovers(data_dir)
+
+
+def _previous(data_dir: Path, unchecked: bool) -> Snapshot | None:
+    link = data_dir / layout.CURRENT
+    if not link.exists():
+        return None
+    if not link.is_symlink():
+        raise RefcatError(f"{link} must be a symbolic link for a build to switch it: move it away, and run again")
+    try:
+        return read_snapshot(link)
+    except RefcatError as error:
+        if unchecked:
+            return None
+        raise RefcatError(
+            f"not published, since there is no telling whether the graph shrank: {error}. "
+            "To publish without that check, run again with --accept-shrink"
+        ) from None
+
+
+def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, Any], previous: Snapshot | None) -> Path:
+    began, cpu_began = time.monotonic(), time.process_time()
+    changes, change_lists = _changes(run, previous, build)
+    folders = build.folders | change_lists | {layout.REJECTED: list_rejected(run, build.stages)}
+    draft = Draft(data_dir)
+    draft.copy(folders, run.progress)
+    run.usage.cpu_seconds += time.process_time() - cpu_began
+    own_usage = asdict(run.usage) | {"wall_seconds": time.monotonic() - began}
+    costs = stage_costs(build.stages, layout.published_stages(data_dir), own_usage)
+    stats = stats | {"changes": changes, "stages": costs}
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "name": draft.name,
+        "created": draft.created.isoformat(),
+        "build": build.fingerprint,
+        "previous": previous and previous.name,
+        "counts": _counts(stats),
+        **describe_origins(build.settings, build.stages),
+    }
+    draft.write(layout.STATS, _json(stats))
+    draft.write(layout.REPORT, render_report(stats, manifest).encode())
+    draft.write(layout.MANIFEST, _json(manifest | {"files": draft.files}))
+    return draft.publish()
+
+
+def _changes(
+    run: Runner, previous: Snapshot | None, build: FinishedBuild
+) -> tuple[dict[str, Any] | None, dict[str, list[Part]]]:
+    """The change since the previous snapshot, for the statistics and as folders."""
+    if not previous:
+        return None, {}
+    summary = {"previous": previous.name, "edges_before": previous.counts["edges"]}
+    if not (old := published_graph(previous)):
+        return summary | {"compared": False}, {}
+    changes = compare_graphs(run, old, Graph(build.folders[layout.CITED_BY], build.folders[layout.WORKS]))
+    return summary | {"compared": True} | dict(changes.counts) | changes.notes, changes.parts
+
+
+def _counts(stats: dict[str, Any]) -> dict[str, Any]:
+    edges = stats["edges"]
+    return {
+        "rows": stats["rows"]["total"],
+        "edges": edges["total"],
+        "unmatched": stats["rows"]["unmatched"],
+        "edges_by_provenance": edges["by_provenance"],
+        "edges_by_target": {"papers": edges["to_papers"], "books": edges["to_books"], "web": edges["to_web_pages"]},
+    }
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)

@@ -1,0 +1,1 @@
+"""Runs a source over its files in parallel, and accounts for all that is in them."""

@@ -1,0 +1,87 @@
+"""Holds every source to one contract, so that a reader can lose no row in silence."""
+
+from collections import Counter
+
+import polars as pl
+from isal import isal_zlib
+
+from refcat.errors import MachineError
+from refcat.formats.blocks import Block, Rejection
+from refcat.normalize.schemes import RELEASE_SCHEMES, canonical_idents
+from refcat.schema import RECORDS, REFERENCES
+from refcat.sources.source import Parsed, Source
+
+_UNNAMED = f"no ident: a record needs a valid identifier ({', '.join(RELEASE_SCHEMES)})"
+_UNCITED = "no citing work: nothing names the work whose reference this is"
+
+
+def parse_block(source: Source, block: Block) -> Parsed:
+    """The block's tables, without the records and references that nothing names, which are set aside."""
+    parsed = source.parse(block)
+    _check_tables(source, parsed)
+    records, references = (parsed.tables.get(table, table.empty()) for table in (RECORDS, REFERENCES))
+    if records.height:
+        records = records.with_columns(canonical_idents(records["ident"]))
+        records, references = _without_unnamed(parsed, records, references)
+        records, references = _with_unique_entries(records, references, isal_zlib.crc32(block.data))
+        parsed.tables[RECORDS] = records
+    if REFERENCES in parsed.tables:
+        parsed.tables[REFERENCES] = _without_uncited(parsed, references)
+    return parsed
+
+
+def _check_tables(source: Source, parsed: Parsed) -> None:
+    faults = [
+        f"gives the table {table.name}, which it does not declare" for table in {*parsed.tables} - {*source.tables}
+    ]
+    for table in (RECORDS, REFERENCES):
+        rows = parsed.tables.get(table, table.empty())
+        if rows.height != parsed.counts[table.name]:
+            faults.append(f"counts {parsed.counts[table.name]:,} {table.name}, but gives {rows.height:,}")
+        if RECORDS in source.tables and rows["entry"].has_nulls():
+            faults.append(f"gives {table.name} without their `entry`")
+    if REFERENCES in parsed.tables and parsed.tables[REFERENCES]["provenance"].has_nulls():
+        faults.append("gives references without a `provenance`")
+    if faults:
+        raise MachineError(f"the reader of --{source.setting} {faults[0]}. This is a fault in it, not in the input")
+
+
+def _without_unnamed(
+    parsed: Parsed, records: pl.DataFrame, references: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Such a record takes its references with it."""
+    if not records["ident"].has_nulls():
+        return records, references
+    unnamed = records.filter(pl.col("ident").is_null())
+    lost = Counter(dict(references.join(unnamed, on="entry", how="semi")["entry"].value_counts().rows()))
+    parsed.rejections += [
+        Rejection(entry, _UNNAMED, title or "", references=lost[entry], unreadable=False)
+        for entry, title in unnamed.select("entry", "title").rows()
+    ]
+    parsed.counts.subtract({"records": unnamed.height, "references": lost.total()})
+    return records.drop_nulls("ident"), references.join(unnamed, on="entry", how="anti", maintain_order="left")
+
+
+def _without_uncited(parsed: Parsed, references: pl.DataFrame) -> pl.DataFrame:
+    uncited = references["source_ident"].is_null() & references["source_article"].is_null()
+    if not uncited.any():
+        return references
+    lost = references.filter(uncited)
+    text = lost.select(pl.coalesce("unstructured", "title", pl.lit(""))).item(0, 0)
+    parsed.rejections.append(Rejection(1, _UNCITED, text, references=lost.height, unreadable=False))
+    parsed.counts["references"] -= lost.height
+    return references.filter(~uncited)
+
+
+def _with_unique_entries(
+    records: pl.DataFrame, references: pl.DataFrame, block_checksum: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`entry` was a line in the block. Now it tells this copy of a record from every other, in any file."""
+    unique = records.select(pl.struct("ident", "entry", block=pl.lit(block_checksum, pl.UInt32)).hash()).to_series()
+    by_line = pl.Series("entry", dtype=pl.UInt64).extend_constant(None, _last_line(records, references) + 1)
+    by_line = by_line.scatter(records["entry"], unique)
+    return records.with_columns(entry=unique), references.with_columns(by_line.gather(references["entry"]))
+
+
+def _last_line(*tables: pl.DataFrame) -> int:
+    return max(table.select(pl.col("entry").max().fill_null(0)).item() for table in tables)

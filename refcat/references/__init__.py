@@ -1,0 +1,1 @@
+"""Prepares references for matching."""

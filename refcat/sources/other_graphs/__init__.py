@@ -1,0 +1,1 @@
+"""Other citation graphs, which are read only to compare ours with."""

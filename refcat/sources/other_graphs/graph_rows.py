@@ -1,0 +1,30 @@
+"""The tables that another graph is read into. Only counts are wanted of it, so each name is kept as a 64-bit hash."""
+
+import polars as pl
+
+from refcat.storage import KEY_BUCKET, Table
+
+PAIR = pl.Schema({"key": pl.UInt64})  # a citation between two DOIs
+LINK = pl.Schema({"key": pl.UInt64, "other": pl.UInt64})  # one between the graph's own ids: the cited, then the citing
+NAMING = pl.Schema({"key": pl.UInt64, "doi": pl.UInt64})  # such an id, and its DOI
+PAIRS, LINKS, NAMINGS = Table("pairs", PAIR), Table("links", LINK), Table("namings", NAMING)
+
+
+def pair_key(citing_hash: pl.Expr, cited_hash: pl.Expr) -> pl.Expr:
+    return (citing_hash.hash(1) + cited_hash.hash(2) * pl.lit(3, pl.UInt64)).alias("key")
+
+
+def pairs(dois: pl.DataFrame) -> pl.DataFrame:
+    """From DOIs in `citing` and `cited`."""
+    return dois.select(pair_key(pl.col("citing").hash(), pl.col("cited").hash())).with_columns(KEY_BUCKET)
+
+
+def links(ids: pl.DataFrame) -> pl.DataFrame:
+    """From ids in `citing` and `cited`."""
+    return ids.select(key=pl.col("cited").hash(), other=pl.col("citing").hash()).with_columns(KEY_BUCKET)
+
+
+def namings(works: pl.DataFrame) -> pl.DataFrame:
+    """From `id` and `doi`. A work that lacks either is left out."""
+    named = works.drop_nulls(["id", "doi"])
+    return named.select(key=pl.col("id").hash(), doi=pl.col("doi").hash()).with_columns(KEY_BUCKET)

@@ -1,0 +1,117 @@
+"""The rows of the Wikipedia Citations dataset: minimal and full tables of 2020, and the later layout.
+
+`updated_identifier` and `acquired_ID_list` are never read: they are the dataset's guesses, not the article's words.
+"""
+
+import re
+
+import polars as pl
+
+from refcat.errors import RefcatError
+from refcat.normalize import fields
+
+_FIELDS = (
+    *("title", "chapter", "authors", "id_list", "date", "periodical", "encyclopedia", "volume", "issue", "pages"),
+    *("url", "publishername", "citations"),
+)
+_LATER_LAYOUT = "actual_label"
+# The later layout has these only in the citation's wikitext.
+_TEMPLATE_PARAMETERS = {
+    "date": "year|date",
+    "periodical": "journal|periodical|magazine|newspaper",
+    "chapter": "chapter",
+    "volume": "volume",
+    "issue": "issue",
+    "pages": "pages?",
+    "publishername": "publisher",
+}
+_IDENTIFIERS = {"doi": "DOI", "pmid": "PMID", "pmcid": "PMC(?:ID)?", "arxiv": "ARXIV", "isbn": "ISBN"}
+_ESCAPE = (
+    r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[nrt\\'])"
+)
+
+
+def columns(names: list[str]) -> list[str]:
+    """Which of a file's columns to read."""
+    spelled = {name.lower(): name for name in names}
+    if "page_title" not in spelled or not {"title", "id_list"} & set(spelled):
+        raise RefcatError(
+            "this is not a file of Wikipedia citations, which has the columns page_title, and Title or ID_list"
+        )
+    wanted = {"page_title", _LATER_LAYOUT, *_FIELDS} - ({"citations"} if "date" in spelled else set())
+    return [name for lowered, name in spelled.items() if lowered in wanted]
+
+
+def citations(rows: pl.DataFrame) -> pl.DataFrame:
+    rows = _tidy(rows.rename(str.lower))
+    title, chapter, ids = pl.col("title"), pl.col("chapter"), pl.col("id_list")
+    cited = rows.select(
+        *("line", "page_title", "volume", "issue", "pages", "url", "id_list"),
+        *(_value(ids, key).alias(name) for name, key in _IDENTIFIERS.items()),
+        title=pl.coalesce(chapter, title),
+        container=pl.coalesce(pl.when(chapter.is_not_null()).then(title), "periodical", "encyclopedia"),
+        authors=_names(pl.col("authors")),
+        year=fields.year_in(pl.col("date")),
+        publisher="publishername",
+    )
+    says_nothing_else = pl.all_horizontal(pl.col("title", "container", "url", *_IDENTIFIERS).is_null())
+    return cited.with_columns(fields.pmcid(pl.col("pmcid")), unstructured=pl.when(says_nothing_else).then(ids))
+
+
+def _tidy(rows: pl.DataFrame) -> pl.DataFrame:
+    """Every field as plain text or null, with `authors` and `id_list` in the notation of 2020."""
+    notated = ("authors", "id_list")
+    escaped = notated if _LATER_LAYOUT in rows.columns else _FIELDS
+    rows = rows.select("line", *(_as_text(rows, name) for name in ("page_title", *_FIELDS)))
+    rows = rows.with_columns(_unquote(pl.col(name)) for name in notated)
+    rows = rows.with_columns(_unescape(rows[name]) for name in escaped)
+    rows = rows.with_columns(fields.filled(pl.col(name)) for name in _FIELDS)
+    rows = rows.with_columns(
+        pl.coalesce(name, _template_parameter(spellings)) for name, spellings in _TEMPLATE_PARAMETERS.items()
+    )
+    return rows.with_columns(_without_markup(pl.col("title", "chapter", "periodical", "publishername", "volume")))
+
+
+def _as_text(rows: pl.DataFrame, name: str) -> pl.Expr:
+    if name not in rows.columns:
+        return pl.lit(None, pl.String).alias(name)
+    if rows.schema[name].is_nested():
+        raise RefcatError(f"the column {name} is of type {rows.schema[name]}, and should be text")
+    return pl.col(name).cast(pl.String, strict=False)
+
+
+def _unquote(text: pl.Expr) -> pl.Expr:
+    """`{'DOI': '10.1/a'}` as `{DOI=10.1/a}`."""
+    single, double = r"'((?:[^'\\]|\\.)*)'", r'"((?:[^"\\]|\\.)*)"'
+    return text.str.replace_all(rf"""u?['"](\w+)['"]:\s*u?(?:{single}|{double})""", "${1}=${2}${3}")
+
+
+def _unescape(texts: pl.Series) -> pl.Series:
+    """Undo Python's backslash escapes, each distinct one once."""
+    escapes = sorted(texts.str.extract_all(_ESCAPE).explode().drop_nulls().unique(), key=len, reverse=True)
+    if not escapes:
+        return texts
+    decoded = (escape.encode().decode("unicode_escape").encode("utf-16", "surrogatepass") for escape in escapes)
+    characters = [re.sub(r"\s", " ", units.decode("utf-16", "replace")) for units in decoded]
+    return texts.str.replace_many(escapes, characters, leftmost=True)
+
+
+def _template_parameter(spellings: str) -> pl.Expr:
+    value = r"(?:\[\[[^\]]*\]\]|\{\{[^}]*\}\}|[^|}])*"
+    return fields.filled(pl.col("citations").str.extract(rf"\|\s*(?:{spellings})\s*=({value})"))
+
+
+def _without_markup(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(r"\[\[(?:[^\]|]*\|)?([^\]]*)\]\]|'{2,}|<!--.*?-->", "${1}")
+
+
+def _value(pairs: pl.Expr, key: str) -> pl.Expr:
+    """A value from `{A=1, B=2}`. Values hold commas and braces, so only the next key or the end ends one."""
+    return fields.filled(pairs.str.extract(rf"(?s)(?:\{{|, )(?i:{key})=(.*?)(?:, [A-Za-z_]+=|\}}$)"))
+
+
+def _names(authors: pl.Expr) -> pl.Expr:
+    person = pl.element()
+    name = pl.concat_str(_value(person, "first"), _value(person, "last"), separator=" ", ignore_nulls=True)
+    names = authors.str.extract_all(r"\{[^{}]*\}").list.eval(fields.filled(_without_markup(name))).list.drop_nulls()
+    return pl.when(names.list.len() > 0).then(names)

@@ -1,0 +1,3 @@
+from tests.publish.world import world
+
+__all__ = ["world"]

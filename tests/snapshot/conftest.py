@@ -1,3 +1,0 @@
-from tests.snapshot.world import world
-
-__all__ = ["world"]
