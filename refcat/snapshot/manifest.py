@@ -12,7 +12,8 @@ from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
 from refcat.storage import BUCKETS, Part
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
 _PLAIN_PATH = re.compile(r"(\w[\w-]*/)?\w[\w.-]*")
 
 
@@ -50,6 +51,7 @@ class Snapshot:
     previous: str | None
     counts: dict[str, Any]
     files: tuple[Entry, ...]
+    format_version: int = FORMAT_VERSION
 
     @property
     def name(self) -> str:
@@ -71,13 +73,13 @@ def read_snapshot(path: Path) -> Snapshot:
     path = path.resolve()
     try:
         manifest = orjson.loads((path / MANIFEST).read_bytes())
-        if (version := manifest["format_version"]) != FORMAT_VERSION:
+        if (version := manifest["format_version"]) not in _READABLE_VERSIONS:
             raise RefcatError(
-                f"{path} has format version {version!r}, and this refcat reads version {FORMAT_VERSION}: upgrade refcat"
+                f"{path} has format version {version!r}, and this refcat reads up to {FORMAT_VERSION}: upgrade refcat"
             )
         created, counts = datetime.fromisoformat(manifest["created"]), manifest["counts"]
         files = tuple(map(_entry, manifest["files"]))
-        return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files)
+        return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files, version)
     except FileNotFoundError:
         raise RefcatError(f"{path} is not a whole snapshot: it has no {MANIFEST}") from None
     except KeyError as error:
@@ -95,7 +97,7 @@ def _entry(listed: dict[str, Any]) -> Entry:
 
 def _counts(counts: dict[str, Any]) -> dict[str, Any]:
     totals = {name: int(counts[name]) for name in ("rows", "edges", "unmatched")}
-    return totals | {name: dict(counts[name]) for name in ("edges_by_provenance", "edges_by_target")}
+    return counts | totals | {name: dict(counts[name]) for name in ("edges_by_provenance", "edges_by_target")}
 
 
 def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:

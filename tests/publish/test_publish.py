@@ -73,7 +73,7 @@ def test_the_manifest_describes_inputs_settings_and_every_file(world):
     assert all(path.stat().st_nlink == 1 for path in files.values())
     (refs,) = (entry for entry in manifest["inputs"] if entry["setting"] == "refs")
     assert refs["sha256"] == hashlib.sha256((world.inputs / "refs.jsonl").read_bytes()).hexdigest()
-    assert (manifest["format_version"], manifest["licence"]) == (1, "CC0-1.0")
+    assert (manifest["format_version"], manifest["licence"]) == (2, "CC0-1.0")
     assert any("Wikipedia" in credit["source"] for credit in manifest["credits"])
     assert not any("Crossref" in credit["source"] for credit in manifest["credits"])
     assert manifest["settings"]["wayback_url"] == "http://127.0.0.1:9/" and "secret" not in text
@@ -181,9 +181,9 @@ def test_check_reads_a_file_whose_date_looks_right(copy):
 
 def test_a_later_format_is_refused(copy):
     manifest = copy.current / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     for refused in (copy.run("check", check=False), copy.build(check=False)):
-        assert refused.returncode == 1 and "has format version 2" in refused.stderr
+        assert refused.returncode == 1 and "has format version 99" in refused.stderr
 
 
 def test_stages_that_left_the_dag_are_cleaned_up_but_no_file_of_the_user(copy):
