@@ -63,7 +63,12 @@ class Settings(_SourceSettings):
 
     archive_url: str = _setting("https://archive.org", "URL", "where fatcat's exports are")
     openlibrary_url: str = _setting("https://openlibrary.org", "URL", "where Open Library's dumps are")
+    pubmed_url: str = _setting("https://ftp.ncbi.nlm.nih.gov", "URL", "where PubMed's files are")
+    crossref_url: str = _setting("https://api.crossref.org", "URL", "where Crossref's REST API is")
+    wikipedia_url: str = _setting("https://dumps.wikimedia.org", "URL", "where Wikipedia's dumps are")
+    openalex_url: str = _setting("https://openalex.s3.amazonaws.com", "URL", "where OpenAlex's snapshot is")
     wayback_url: str = _setting("https://web.archive.org", "URL", "where the CDX API is")
+    contact: str = _setting("", "EMAIL", "your address, sent to Crossref so that it can reach you")
     retries: int = _setting(8, "N", "further tries after a request fails")
     retry_wait: float = _setting(2.0, "SECONDS", "the first pause between tries, which then doubles")
 
