@@ -9,14 +9,47 @@ from refcat.normalize.names import normalize_authors
 from refcat.normalize.numbers import digits, first_number, last_page, title_part
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
 from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
+from refcat.schema import FLAG, NUMBER, TEXT, TEXTS
 
 MAX_TITLE_CHARACTERS = 600
+
+# Text is in the normal form. Each form of `letters` is that title without gaps, and without its leading article.
+NORMAL_RECORD = pl.Schema(
+    {
+        **dict.fromkeys(("ident", "work", "type", "stage", "issn", *RECORD_SCHEMES), TEXT),
+        "isbns": TEXTS,
+        "related_dois": TEXTS,
+        "year": NUMBER,
+        "title": TEXT,  # with its subtitle
+        "main_title": TEXT,  # without its subtitle field or footnote; null if it has neither
+        "original_title": TEXT,
+        **dict.fromkeys(("letters", "main_letters", "head_letters", "original_letters"), TEXT),
+        "title_words": NUMBER,
+        "title_numbers": NUMBER,
+        "title_digits": TEXT,
+        "part": TEXT,  # of a series, in digits
+        **dict.fromkeys(("other_script", "is_generic", "is_placeholder", "is_notice"), FLAG),
+        "surnames": TEXTS,
+        "author_keys": TEXTS,  # each a surname and an initial
+        "author_count": NUMBER,
+        "names": TEXT,  # all the authors' whole names
+        "first_name": TEXT,  # the first author's whole name
+        "first_surname": TEXT,
+        **dict.fromkeys(("volume", "issue", "page", "last_page", "article_number"), pl.UInt32()),
+        "container": TEXT,
+        "container_letters": TEXT,
+        **dict.fromkeys(("journal", "journal_abbrev", "journal_main", "journal_acronym"), TEXT),
+        **dict.fromkeys(("journal_starts", "journal_abbrev_starts", "journal_main_starts"), TEXT),
+        "journal_phrases": NUMBER,
+        "in_proceedings": FLAG,
+    }
+)
 
 _RELATED_DOI = pl.when(pl.element().struct["kind"] != "retracts").then(pl.element().struct["ident"])
 
 
 def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
-    """From RECORD. Text is in the normal form."""
+    """From RECORD to NORMAL_RECORD, row by row."""
     title, subtitle = (pl.col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("title", "subtitle"))
     # A subtitle that only repeats part of the title is a running head.
     subtitle = pl.when(
@@ -46,7 +79,7 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         other_script=text.is_other_script(title),
         article_number=pl.coalesce(first_number(pl.col("article_number")), _number_in_doi(page)),
     )
-    return _with_journal_forms(_with_title_forms(normal))
+    return _with_journal_forms(_with_title_forms(normal)).select(NORMAL_RECORD.names())
 
 
 def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
