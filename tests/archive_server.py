@@ -98,6 +98,7 @@ class ArchiveServer:
         self.items = {}  # name -> {file name -> File}
         self.files = {}  # served under /files/
         self.captures = {}  # URL -> CDX lines, or a Reply
+        self.cdx_scan_limit = 150_000  # captures per request, counted before the filter
         self.requests = []
         self._faults = []
         self._nodes = itertools.count()
@@ -177,9 +178,19 @@ class ArchiveServer:
             name = rest.replace("latest", max(dumps).removeprefix("ol_dump_"))
             return Reply(302, headers={"Location": f"{self.url}/download/{max(dumps)}/{name}"})
         if route == "cdx":
-            found = self.captures.get(request.query["url"], [])
-            return found if isinstance(found, Reply) else Reply(body="".join(f"{line}\n" for line in found).encode())
+            return self._cdx(request.query)
         return _send(self.files.get(rest) if route == "files" else None, request)
+
+    def _cdx(self, query):
+        found = self.captures.get(query["url"], [])
+        if isinstance(found, Reply):
+            return found
+        first = int(query.get("resumeKey", "key%2C+0").removeprefix("key%2C+"))
+        end = first + self.cdx_scan_limit
+        lines = [line for line in found[first:end] if re.fullmatch(query["filter"].partition(":")[2], line.split()[4])]
+        if found[end:] and query.get("showResumeKey") == "true":
+            lines += ["", f"key%2C+{end}"]
+        return Reply(body="".join(f"{line}\n" for line in lines).encode())
 
     def _search(self, first):
         names = sorted([*self.items, "fatcat_sqldump_full_2999-01-01", "refcat_2999-01-01"])

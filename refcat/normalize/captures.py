@@ -2,7 +2,10 @@
 
 import polars as pl
 
-SUCCESSFUL = ("200", "203", "226")  # the last is FTP's
+# What is known of a page, in an edge's `target_archive_status`. Where its edges differ, the first of these holds.
+ARCHIVE_STATUSES = ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED = "archived", "excluded", "notarchived", "notchecked"
+
+SUCCESSFUL = ("200", "203", "226")  # HTTP's statuses for a page that was delivered, and FTP's
 KEY = pl.col("surt").hash().alias("key")
 
 

@@ -10,6 +10,16 @@ from refcat.normalize.text import mend, replace_distinct
 
 MAX_URL_LENGTH = 2048
 MAX_BREAKS = 3
+READING = pl.Schema(
+    {
+        "ref": pl.UInt32(),
+        "plain": pl.String(),
+        "url": pl.String(),
+        "rank": pl.Int32(),
+        "likely": pl.Boolean(),
+        "surt": pl.String(),
+    }
+)
 
 _SCHEME = r"(?i-u:https?|ftp)://"
 # Brackets belong to a URL only in pairs.

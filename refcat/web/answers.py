@@ -13,8 +13,10 @@ from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
 from refcat.normalize.captures import KEY, capture_time, thin
-from refcat.storage import Output, Product
-from refcat.web.captures import CAPTURE
+from refcat.storage import Output, Product, Table
+from refcat.web.captures import CAPTURE, CAPTURES
+
+ASKED = Table("asked", pl.Schema({"key": pl.UInt64(), "month": pl.String()}))
 
 STORE = Path("wayback/answers.sqlite")  # in the data directory
 VERSION = 1
@@ -64,7 +66,7 @@ def asked_in(store: sqlite3.Connection, month: str) -> int:
 
 
 def read_answers(run: Runner, files: Sequence[InputFile]) -> Product:
-    """`captures` is a CAPTURE table. `asked` has the month in which each page was asked for."""
+    """Gives CAPTURES, and in ASKED the month in which each page was asked about."""
     return run.map(_read, [(file,) for file in files])
 
 
@@ -74,9 +76,9 @@ def _read(out: Output, file: InputFile) -> None:
         cursor = store.execute("SELECT surt, url, month, status, timestamps FROM answers")
         while rows := cursor.fetchmany(_BATCH):
             answers = pl.DataFrame(rows, columns, orient="row").with_columns(KEY)
-            write_table(out, "asked", answers.select("key", "month"))
+            write_table(out, ASKED, answers.select("key", "month"))
             captures = answers.with_columns(pl.col("timestamps").str.split(" ")).explode("timestamps")
             captures = captures.with_columns(capture_time(pl.col("timestamps"))).select(CAPTURE.names())
-            write_table(out, "captures", pl.concat([thin(captures), captures.filter(pl.col("time").is_null())]))
+            write_table(out, CAPTURES, pl.concat([thin(captures), captures.filter(pl.col("time").is_null())]))
             out.counts["answers"] += len(rows)
     file.check_unchanged()

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.engine.lookup import Lookup, look_up, select, write_request
+from refcat.engine.lookup import REQUEST, Lookup, look_up, select, write_request
 from refcat.engine.runner import Runner
-from refcat.normalize.captures import KEY, distance
-from refcat.normalize.urls import find_urls, readings
-from refcat.schema import WEB_LINK, conform
-from refcat.storage import Output, Part, Product, total_rows
-from refcat.web.captures import ARCHIVED, CAPTURE, NOT_CHECKED
+from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, distance
+from refcat.normalize.urls import READING, find_urls, readings
+from refcat.schema import NUMBER, WEB_LINK, WEB_QUERY, conform
+from refcat.storage import Output, Part, Product, Table, total_rows
+from refcat.web.captures import CAPTURE, CAPTURES
+
+WEB_QUERIES = Table("queries", WEB_QUERY)
+WEB_LINKS = Table("links", WEB_LINK)
+READINGS = Table("readings", pl.Schema({**READING, "key": pl.UInt64(), "year": NUMBER}))
+CAPTURE_REQUESTS = Table("requests", REQUEST)
 
 PLAYBACK = "https://web.archive.org/web/"
 _UNDATED = 9999  # so that a work without a year gets the newest capture
@@ -18,24 +23,24 @@ _MENTION = ("ref", "plain")
 
 
 def link_pages(run: Runner, pages: Product, captures: Product, answers: Product) -> Product:
-    """`links`: a part of WEB_LINK rows for each part of `queries`."""
-    table = captures["captures"] + answers["captures"]
+    """A part of WEB_LINKS for each part of WEB_QUERIES."""
+    table = captures[CAPTURES] + answers[CAPTURES]
     if not total_rows(table):
-        return run.map(_link_unchecked, [(queries,) for queries in pages["queries"]])
+        return run.map(_link_unchecked, [(queries,) for queries in pages[WEB_QUERIES]])
     read = read_urls(run, pages)
-    linked = look_up(run, _link, table, read["requests"], [(part,) for part in read["readings"]])
+    linked = look_up(run, _link, table, read[CAPTURE_REQUESTS], [(part,) for part in read[READINGS]])
     return Product(read.parts | linked.parts, linked.counts)  # with the readings, so that they stay cached
 
 
 def read_urls(run: Runner, pages: Product) -> Product:
-    """For each part of `queries`, its `readings` and the `requests` for their captures."""
-    return run.map(_read_urls, [(queries,) for queries in pages["queries"]])
+    """For each part of WEB_QUERIES, its READINGS and the CAPTURE_REQUESTS for them."""
+    return run.map(_read_urls, [(queries,) for queries in pages[WEB_QUERIES]])
 
 
 def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The readings of the URLs in WEB_QUERY rows, each with its `status` and whether it was `chosen`; and the links.
 
-    `table` is the `captures` parts of IndexCaptures and ReadWaybackAnswers, and may be empty.
+    `table` is the CAPTURES of IndexCaptures and ReadWaybackAnswers, and may be empty.
     """
     read = _readings(queries)
     judged = _with_nearest_capture(read, select(table, read["key"]) if table else CAPTURE.to_frame())
@@ -51,14 +56,14 @@ def _link_unchecked(out: Output, queries: Part) -> None:
         found = find_urls(queries.read()).unique(["ref", "surt"], keep="first", maintain_order=True)
         found = found.select("ref", target_url="url", target_url_surt="surt", target_archive_status=pl.lit(NOT_CHECKED))
         links = conform(found, WEB_LINK)
-    out.write("links", links)
+    out.write(WEB_LINKS, links)
     out.counts["links"] += links.height
 
 
 def _read_urls(out: Output, queries: Part) -> None:
     read = _readings(queries.read())
-    out.write("readings", read)
-    write_request(out, "requests", read["key"])
+    out.write(READINGS, read)
+    write_request(out, CAPTURE_REQUESTS, read["key"])
 
 
 def _readings(queries: pl.DataFrame) -> pl.DataFrame:
@@ -68,7 +73,7 @@ def _readings(queries: pl.DataFrame) -> pl.DataFrame:
 
 def _link(out: Output, captures: Lookup, read: Part) -> None:
     links = _links(_choose(_with_nearest_capture(read.read(), captures.read())))
-    out.write("links", links)
+    out.write(WEB_LINKS, links)
     out.counts["links"] += links.height
     out.counts["archived"] += int((links["target_archive_status"] == ARCHIVED).sum())
 

@@ -5,26 +5,27 @@ import socket
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import orjson
 import polars as pl
 
 from refcat.engine.pool import Progress
 from refcat.engine.runner import Runner
-from refcat.storage import Output, Part, Product
-from refcat.web.captures import ARCHIVED
+from refcat.normalize.captures import ARCHIVED
+from refcat.storage import Output, Part, Product, Table
 from refcat.web.guard import Forbidden, final_status
+from refcat.web.links import WEB_LINKS
+from refcat.web.shortlist import shortlist
 
 CONNECTIONS = 8
 OUTCOMES = ("alive", "gone", "unknown", "refused")
 _NO_SUCH_HOST, _NO_ANSWER = "no such host", "no answer"
+_SAMPLE = Table("sample", pl.Schema({"target_url_surt": pl.String(), "target_url": pl.String()}))
 
 
 def check_live_web(run: Runner, links: Product, live_sample: int, month: str) -> Product:
     """Counts `checked` and each of the OUTCOMES."""
-    samples = run.map(_sample, [(part, live_sample) for part in links["links"]])["sample"]
-    urls = orjson.loads(Path(run.one(_list, samples, live_sample)["list"][0].path).read_bytes()) if samples else []
+    samples = run.map(_sample, [(part, live_sample) for part in links[WEB_LINKS]])[_SAMPLE]
+    urls = [page["target_url"] for page in shortlist(run, samples, _lowest_hashes, live_sample)]
     return Product(counts=check_urls(urls, run.progress), notes={"month": month})
 
 
@@ -58,14 +59,7 @@ def _outcome(url: str) -> str:
 
 def _sample(out: Output, links: Part, size: int) -> None:
     archived = links.scan().filter(pl.col("target_archive_status") == ARCHIVED)
-    out.write("sample", _lowest_hashes(archived, size))
-
-
-def _list(out: Output, samples: list[Part], size: int) -> None:
-    sample = samples[0].read()
-    for part in samples[1:]:
-        sample = _lowest_hashes(pl.concat([sample.lazy(), part.scan()]), size)
-    out.write_bytes("list", orjson.dumps(sample["target_url"].to_list()), ".json")
+    out.write(_SAMPLE, _lowest_hashes(archived, size))
 
 
 def _lowest_hashes(links: pl.LazyFrame, size: int) -> pl.DataFrame:

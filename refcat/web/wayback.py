@@ -5,7 +5,6 @@ import sqlite3
 from collections import Counter
 from pathlib import Path
 
-import orjson
 import polars as pl
 
 from refcat.engine.lookup import Lookup, look_up, write_table
@@ -15,26 +14,30 @@ from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError, Overloaded, check_url
 from refcat.inputs import InputFile, identify
-from refcat.storage import Output, Part, Partition, Product
+from refcat.storage import Output, Part, Partition, Product, Table
 from refcat.web import answers
-from refcat.web.captures import CAPTURE
+from refcat.web.captures import CAPTURE, CAPTURES
 from refcat.web.cdx_api import CdxApi
-from refcat.web.links import read_urls
+from refcat.web.links import CAPTURE_REQUESTS, READINGS, read_urls
+from refcat.web.shortlist import shortlist
 
 log = logging.getLogger("refcat")
 
 FAILURES_OF_AN_OUTAGE = 3
-_ASKED = pl.Schema({"key": pl.UInt64(), "month": pl.String()})
+_Page = tuple[str, str]  # its SURT and its URL
+_CITED_PAGE = {"surt": pl.String(), "url": pl.String(), "cited": pl.UInt32()}
+UNCOVERED = Table("uncovered", pl.Schema({"key": pl.UInt64(), **_CITED_PAGE}))
+_LEADERS = Table("leaders", pl.Schema({**_CITED_PAGE, "again": pl.Boolean()}))
 
 
 def count_uncovered(run: Runner, pages: Product, captures: Product) -> Product:
-    """`uncovered`: how often each chunk cites each page that the CDX files lack."""
+    """UNCOVERED: how often each chunk cites each page that the CDX files lack."""
     read = read_urls(run, pages)
-    calls = [(part,) for part in read["readings"]]
-    if not captures["captures"]:
+    calls = [(part,) for part in read[READINGS]]
+    if not captures[CAPTURES]:
         counted = run.map(_count, [(None, *call) for call in calls])
     else:
-        counted = look_up(run, _count, captures["captures"], read["requests"], calls)
+        counted = look_up(run, _count, captures[CAPTURES], read[CAPTURE_REQUESTS], calls)
     return Product(read.parts | counted.parts)  # with the readings, so that they stay cached
 
 
@@ -43,7 +46,7 @@ def _count(out: Output, captures: Lookup | None, read: Part) -> None:
     best_covered = pl.col("rank").filter(covered).min().over("ref", "plain").fill_null(1)
     wanted = read.read().filter("likely", pl.col("rank") < best_covered)
     counts = wanted.group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), cited=pl.col("ref").n_unique())
-    write_table(out, "uncovered", counts)
+    write_table(out, UNCOVERED, counts)
 
 
 def ask_wayback(
@@ -79,7 +82,7 @@ def stored(store: Path) -> list[InputFile]:
     return identify([store], store.with_name("hashes.json"))
 
 
-def _ask(api: CdxApi, wanted: list[list[str]], store: sqlite3.Connection, month: str, progress: Progress) -> Counter:
+def _ask(api: CdxApi, wanted: list[_Page], store: sqlite3.Connection, month: str, progress: Progress) -> Counter:
     answered = failures = 0
     for position, (surt, url) in enumerate(wanted):
         progress("asking", position, len(wanted))
@@ -96,28 +99,23 @@ def _ask(api: CdxApi, wanted: list[list[str]], store: sqlite3.Connection, month:
     return Counter(answered=answered, unanswered=len(wanted) - answered)
 
 
-def _most_wanted(run: Runner, cited: Product, store: list[InputFile], month: str, budget: int) -> list[list[str]]:
-    """The SURT and URL of each page to ask for, in order."""
+def _most_wanted(run: Runner, cited: Product, store: list[InputFile], month: str, budget: int) -> list[_Page]:
+    """The pages to ask about, in order."""
     a_year_ago = f"{int(month[:4]) - 1}{month[4:]}"
-    pairs = copartition(run, cited["uncovered"], answers.read_answers(run, store)["asked"])
-    leaders = run.map(_rank, [(*pair, a_year_ago, budget) for pair in pairs if pair[0].parts])["leaders"]
-    return orjson.loads(Path(run.one(_list, leaders, budget)["list"][0].path).read_bytes()) if leaders else []
+    pairs = copartition(run, cited[UNCOVERED], answers.read_answers(run, store)[answers.ASKED])
+    leaders = run.map(_rank, [(*pair, a_year_ago, budget) for pair in pairs if pair[0].parts])[_LEADERS]
+    return [(page["surt"], page["url"]) for page in shortlist(run, leaders, _leaders, budget)]
 
 
 def _rank(out: Output, cited: Partition, asked: Partition, a_year_ago: str, budget: int) -> None:
     pages = cited.scan().group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), pl.col("cited").sum())
-    pages = pages.join(asked.scan(_ASKED), on="key", how="left").with_columns(again=pl.col("month").is_not_null())
-    out.write("leaders", _leaders(pages.filter(~pl.col("again") | (pl.col("month") <= a_year_ago)), budget))
-
-
-def _list(out: Output, leaders: list[Part], budget: int) -> None:
-    best = leaders[0].read()
-    for part in leaders[1:]:
-        best = _leaders(pl.concat([best.lazy(), part.scan()]), budget)
-    out.write_bytes("list", orjson.dumps(best.select("surt", "url").rows()), ".json")
+    pages = pages.join(asked.scan(answers.ASKED.schema), on="key", how="left").with_columns(
+        again=pl.col("month").is_not_null()
+    )
+    out.write(_LEADERS, _leaders(pages.filter(~pl.col("again") | (pl.col("month") <= a_year_ago)), budget))
 
 
 def _leaders(pages: pl.LazyFrame, budget: int) -> pl.DataFrame:
     """Pages never asked for come before those whose answer is a year old."""
     ordered = pages.sort("again", "cited", "surt", descending=[False, True, False])
-    return ordered.select("surt", "url", "again", "cited").head(budget).collect()
+    return ordered.select(_LEADERS.schema.names()).head(budget).collect()

@@ -7,6 +7,7 @@ from refcat.tasks.launch import launch
 from refcat.tasks.web import CheckLiveWeb, LinkWebPages
 
 from refcat.storage import scan
+from refcat.web.links import WEB_LINKS
 from tests.archive_server import status
 from tests.support import raw_ref, release, write_lines
 from tests.web.support import capture
@@ -42,7 +43,7 @@ def build(settings, pool, monkeypatch):
 
 
 def statuses(task):
-    links = scan(task.product()["links"]).select("target_url_surt", "target_archive_status").collect()
+    links = scan(task.product()[WEB_LINKS]).select("target_url_surt", "target_archive_status").collect()
     return [(surt, status) for surt, status in sorted(links.rows()) if surt.startswith("org,")]
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from refcat.schema import WEB_LINK, WEB_QUERY
 from refcat.storage import Product, scan, total_rows
-from refcat.web.links import explain_links, link_pages
+from refcat.web.captures import CAPTURES
+from refcat.web.links import WEB_LINKS, explain_links, link_pages
 from tests.web.support import capture
 
 PAGE = "http://example.org/page"
@@ -16,7 +17,7 @@ BROKEN = "(http://bio.example.org/ tools/create, last accessed 2013)"
 @pytest.fixture
 def link(runner, pages):
     def run(texts, captures=None):
-        return link_pages(runner(), pages(texts), captures or Product(), Product())["links"][0].read()
+        return link_pages(runner(), pages(texts), captures or Product(), Product())[WEB_LINKS][0].read()
 
     return run
 
@@ -33,7 +34,7 @@ def test_a_part_per_chunk_and_a_row_per_page(runner, pages, index, with_files):
         [],
         ["https://doi.org/10.1/a"],
     )
-    parts = link_pages(runner(), pages(*chunks), captures, Product())["links"]
+    parts = link_pages(runner(), pages(*chunks), captures, Product())[WEB_LINKS]
     assert [(part.rows, part.read().schema) for part in parts] == [(2, WEB_LINK), (0, WEB_LINK), (0, WEB_LINK)]
     assert parts[0].read().rows() == [
         (0, PAGE, "org,example)/page", None, "notchecked"),
@@ -76,7 +77,7 @@ def test_a_year_after_a_url_is_not_part_of_it_but_a_full_stop_can_be(link, index
 
 
 def test_explain_shows_the_readings_and_a_cut_url_field_is_one_of_them(index):
-    table = index([capture("http://bio.example.org/tools/create", 20130101)])["captures"]
+    table = index([capture("http://bio.example.org/tools/create", 20130101)])[CAPTURES]
     query = pl.DataFrame([{"ref": 7, "url": "http://bio.example.org/", "unstructured": BROKEN}], WEB_QUERY)
     read, links = explain_links(query, table)
     assert read["url", "status", "chosen"].rows() == [
@@ -101,12 +102,12 @@ def test_thinning_and_partitions_never_lose_the_nearest_capture(runner, pages, i
     captures = index(lines[:900], lines[900:], partition_rows=partition_rows)
     linked = link_pages(runner("Link", partition_rows), pages(cited[:500], cited[500:]), captures, Product())
     nearest = [min(times[url], key=lambda time: abs(time - datetime(year, 7, 2))) for url, year in cited]
-    assert dates(scan(linked["links"]).collect()) == [f"{time:%Y%m%d}" for time in nearest]
+    assert dates(scan(linked[WEB_LINKS]).collect()) == [f"{time:%Y%m%d}" for time in nearest]
 
 
 def test_a_page_with_a_million_captures_costs_three_rows_a_year(link, index):
     times = pl.datetime_range(datetime(2001, 1, 1), datetime(2020, 1, 7), "10m", eager=True)
     captures = index(times.dt.strftime(f"k %Y%m%d%H%M%S {PAGE} text/html 200 D%s 1").to_list())
     assert len(times) > 1_000_000
-    assert total_rows(captures["captures"]) <= 60
+    assert total_rows(captures[CAPTURES]) <= 60
     assert dates(link([(PAGE, 2010)], captures)) == ["20100702"]

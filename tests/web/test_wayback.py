@@ -1,6 +1,7 @@
 import contextlib
 import json
 import sqlite3
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -10,7 +11,7 @@ from refcat.storage import Product
 from refcat.web import cdx_api
 from refcat.web.answers import STORE, read_answers
 from refcat.web.cdx_api import CdxApi
-from refcat.web.links import link_pages
+from refcat.web.links import WEB_LINKS, link_pages
 from refcat.web.wayback import ask_wayback, count_uncovered, stored
 from tests.archive_server import EXCLUSION, Reply, cut, dropped, status
 from tests.web.support import capture
@@ -33,7 +34,7 @@ def look_up(server, runner, pages, tmp_path):
         counts = count_uncovered(runner("Count"), cited, captures)
         ask_wayback(runner("Ask"), counts, month, budget, store, server.url, 1e6, Client(1, 0.001), "now")
         links = link_pages(runner("Link"), cited, captures, read_answers(runner("Answers"), stored(store)))
-        return dict(row for part in links["links"] for row in part.read("target_url", "target_archive_status").rows())
+        return dict(row for part in links[WEB_LINKS] for row in part.read("target_url", "target_archive_status").rows())
 
     return run
 
@@ -42,7 +43,8 @@ def test_recorded_replies(server, api, shared):
     def replay(name):
         text = (shared / "samples/cdx_api" / name).read_text()
         exchange = json.loads(text)[0] if name.startswith("search") else {"status": 200, "body": text}
-        server.captures[A] = Reply(exchange["status"], exchange["body"].encode())
+        server.heal()
+        server.fail("cdx", status(exchange["status"], body=exchange["body"].encode()), status(200, body=b""))
         return api.ask(A)
 
     assert replay("search.json") == ("archived", ["19961231235847"])
@@ -52,6 +54,27 @@ def test_recorded_replies(server, api, shared):
     assert len(replay("output_json_resumekey.json")[1]) == 4
     assert replay("bad_timestamp_cdx.txt")[1] == ["20000125210430", "20000311052312", "20011120210446"]
     assert len(replay("zero_length_cdx.txt")[1]) == 5
+
+
+def test_the_recorded_resume_keys_are_sent_back_as_recorded(server, api, shared):
+    exchanges = json.loads((shared / "samples/cdx_api/search_multipage.json").read_text())
+    server.fail("cdx", *(status(200, body=exchange["body"].encode()) for exchange in exchanges))
+    assert api.ask(A)[1][-1] == "20010509235544"
+    recorded = [dict(parse_qsl(urlsplit(exchange["url"]).query)).get("resumeKey") for exchange in exchanges]
+    assert [request.query.get("resumeKey") for request in server.requests] == recorded
+
+
+def test_a_much_captured_page_gets_its_late_captures_too(server, api):
+    server.cdx_scan_limit = 3
+    server.captures[A] = [capture(A, f"{year}0101", "404" if year < 2006 else "200") for year in range(2000, 2011)]
+    assert api.ask(A) == ("archived", [f"{year}0101000000" for year in range(2006, 2011)])
+
+
+@pytest.mark.parametrize("then", [status(200, body=b"\nkey\n"), status(400)], ids=["the same key", "refused"])
+def test_early_captures_alone_are_no_answer(server, api, then):
+    server.fail("cdx", status(200, body=f"{capture(A, 20000101)}\n\nkey\n".encode()), then)
+    with pytest.raises(NetworkError, match="resume keys"):
+        api.ask(A)
 
 
 @pytest.mark.parametrize("body", [b"", b"[]\n", capture(A, 20100101, "404").encode()])

@@ -1,0 +1,29 @@
+"""Picks the first few pages of a large table, as a list that the main process can read without Polars."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.storage import Output, Part, Table
+
+_LIST = Table("shortlist")
+
+# Gives the first so many of some pages, in order. It must accept its own result again.
+Pick = Callable[[pl.LazyFrame, int], pl.DataFrame]
+
+
+def shortlist(run: Runner, picked: Sequence[Part], pick: Pick, size: int) -> list[dict]:
+    """The first `size` rows overall, from parts that each hold what `pick` kept of a partition."""
+    if not picked:
+        return []
+    return orjson.loads(Path(run.one(_shortlist, picked, pick, size)[_LIST][0].path).read_bytes())
+
+
+def _shortlist(out: Output, picked: Sequence[Part], pick: Pick, size: int) -> None:
+    best = picked[0].read()
+    for part in picked[1:]:
+        best = pick(pl.concat([best.lazy(), part.scan()]), size)
+    out.write_bytes(_LIST, orjson.dumps(best.to_dicts()), ".json")
