@@ -43,6 +43,10 @@ class Table:
     def empty(self) -> pl.DataFrame:
         return self.schema.to_frame()
 
+    def like(self, frame: pl.DataFrame) -> "Table":
+        """For code that only moves rows, whatever their columns."""
+        return Table(self.name, frame.drop("bucket", strict=False).schema)
+
     def checked(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with its columns in the declared order. Other columns or types are a fault in the caller."""
         wanted = {**self.schema, **({"bucket": pl.UInt16()} if "bucket" in frame.columns else {})}
@@ -69,6 +73,7 @@ class Part:
     size: int
     crc: int
     changed_ns: int
+    chunk: str = ""  # the name of the chunk of references that it is about, if it is about just one
 
     @property
     def identity(self) -> str:
@@ -160,9 +165,10 @@ class Product:
 class Output:
     """Where a unit of work writes. Nothing in it counts until the unit returns."""
 
-    def __init__(self, folder: Path, unit: str) -> None:
+    def __init__(self, folder: Path, unit: str, chunk: str = "") -> None:
         self.folder = folder
         self.unit = unit
+        self.chunk = chunk
         self.product = Product()
         self.counts = self.product.counts
         self.notes = self.product.notes
@@ -184,7 +190,7 @@ class Output:
         self.add(table, path, rows, within=within)
 
     def path(self, table: Table | str, suffix: str) -> Path:
-        """A place for a file that the caller writes itself, and then passes to `add`."""
+        """Where the caller may write a file itself, which it then passes to `add`."""
         return self.folder / f"{_name(table)}-{len(self.product[table])}{suffix}"
 
     def add(
@@ -192,7 +198,8 @@ class Output:
     ) -> None:
         stat = path.stat()
         start, stop = (within.start, within.stop) if within else (0, BUCKETS)
-        part = Part(str(path), rows, weight or stat.st_size, start, stop, stat.st_size, crc(path), stat.st_ctime_ns)
+        size = stat.st_size
+        part = Part(str(path), rows, weight or size, start, stop, size, crc(path), stat.st_ctime_ns, self.chunk)
         self.product.parts.setdefault(_name(table), []).append(part)
 
     def _write_parquet(self, table: Table | str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:

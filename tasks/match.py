@@ -2,12 +2,13 @@
 
 from typing import Any, ClassVar
 
-from refcat.candidates.exact import find_citing, join_identifier
+from refcat.candidates.exact import join_identifier
 from refcat.candidates.fuzzy import find_candidates, key_references
 from refcat.funnel.accuracy import estimate_accuracy
 from refcat.funnel.leftovers import find_pages, select_book_queries
 from refcat.funnel.verifying import check_identifiers, verify_candidates
 from refcat.normalize.schemes import MENTIONED_SCHEMES
+from refcat.references.citing import find_citing
 from refcat.references.clean import clean_references
 from refcat.sources.registry import REFERENCE_SOURCES
 

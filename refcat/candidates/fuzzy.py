@@ -5,16 +5,28 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.candidates.clues import ReferenceClues, cross, position
-from refcat.candidates.index import NARROWINGS, KeyFilter, narrowed
+from refcat.candidates.index import FILTER, INDEX, NARROWINGS, KeyFilter, narrowed
 from refcat.candidates.keys import choose_keys
-from refcat.engine.lookup import Lookup, look_up, write_request
+from refcat.engine.chunks import by_chunk
+from refcat.engine.lookup import REQUEST, Lookup, look_up_chunks, write_request
 from refcat.engine.runner import Runner
-from refcat.storage import Output, Part, Product
+from refcat.references.clean import PIECES
+from refcat.schema import FLAG, KEY, NUMBER
+from refcat.storage import Output, Part, Product, Table
+from refcat.verify.identified import IDENTIFIED
+
+# What identifiers decided. CheckIdentifiers writes it, and the pieces that it has not `settled` are searched for.
+BY_IDENTIFIER = Table("identified", IDENTIFIED)
+PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}))
+RECORD_REQUEST = Table("record-request", REQUEST)
+_KEYS = Table("keys", pl.Schema({"piece": pl.UInt32(), "cited_year": NUMBER, "needs_more": FLAG, "key": KEY}))
+_KEY_REQUEST = Table("key-request", REQUEST)
 
 # Strings have a hundred keys each before the filter, so they are keyed in slices that stay small.
 _SLICE_ROWS = 100_000
 _LONE_KEY_YEARS = 1
-# A reference with all its fields shares several keys with its target, and one without a title field cites a book.
+# One loose key is too little for a reference with authors, volume and page, which shares several with its target.
+# The same goes for one with authors and no title, whose words are a journal's or a book's name.
 _HAS_PLACE = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
 _NEEDS_MORE_THAN_A_LOOSE_KEY = (
     pl.col("raw").is_null() & pl.col("authors").is_not_null() & (_HAS_PLACE | pl.col("title").is_null())
@@ -45,7 +57,7 @@ def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter)
 def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl.DataFrame:
     """`piece` and `record`. Records that share more keys, and rarer ones, come first."""
     entries = entries.with_columns(weight=60 + 120 // pl.col("crowd").cast(pl.Int32))
-    # One loose key and another year is chance, and most pairs are of this kind. Only loose keys have a year.
+    # Most pairs share just one loose key and are years apart. That is chance, so they are dropped.
     near = ((pl.col("year") - pl.col("cited_year")).abs() <= _LONE_KEY_YEARS).fill_null(True)
     suffices = pl.col("year").is_null() | near & ~pl.col("needs_more")
     hits = (
@@ -59,7 +71,7 @@ def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl
     plausible = scored.filter(pl.col("suffices") | (pl.col("hits") > 1)).collect()
     ranked = plausible.sort("piece", "weight", "record", descending=[False, True, False]).with_columns(row="piece")
     best = pl.when(position() == 0).then("weight").forward_fill()
-    # To cut among the best would hide a tie. There are never more of them than share a key.
+    # Records that tie for first all stay, or a tie would look like a clear winner. The crowd limit bounds them.
     has_room = (position() < limit) | (pl.col("weight") == best)
     return ranked.filter(has_room, 3 * pl.col("weight") >= best).select("piece", "record")
 
@@ -67,8 +79,8 @@ def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl
 def key_references(
     run: Runner, references: Product, exact: Product, index: Product, keys: Sequence[str], plugins: object = ()
 ) -> Product:
-    chunks = zip(references["pieces"], exact["decisions"], strict=True)
-    return run.map(_key_references, [(*chunk, index["filter"][0], keys, plugins) for chunk in chunks])
+    chunks = by_chunk(references[PIECES], exact[BY_IDENTIFIER])
+    return run.map(_key_references, [(*chunk, index[FILTER][0], keys, plugins) for chunk in chunks])
 
 
 def _key_references(
@@ -78,18 +90,18 @@ def _key_references(
     left = pieces.read().filter(~pl.col("piece").is_in(settled.collect().to_series().implode()))
     slices = list(left.iter_slices(_SLICE_ROWS)) or [left]
     found = pl.concat(reference_keys(some, keys, KeyFilter(known)) for some in slices)
-    out.write("keys", found)
-    write_request(out, "request", found["key"])
+    out.write(_KEYS, found)
+    write_request(out, _KEY_REQUEST, found["key"])
     out.counts["keys"] = found.height
 
 
 def find_candidates(run: Runner, keyed: Product, index: Product, max_candidates: int) -> Product:
-    calls = [(keys, max_candidates) for keys in keyed["keys"]]
-    return look_up(run, _find_candidates, index["index"], keyed["request"], calls)
+    chunks = by_chunk(keyed[_KEY_REQUEST], keyed[_KEYS])
+    return look_up_chunks(run, _find_candidates, index[INDEX], chunks, max_candidates)
 
 
 def _find_candidates(out: Output, entries: Lookup, keys: Part, limit: int) -> None:
     pairs = best_candidates(keys.read(), entries.read(), limit)
-    out.write("pairs", pairs)
-    write_request(out, "request", pairs["record"])
+    out.write(PAIRS, pairs)
+    write_request(out, RECORD_REQUEST, pairs["record"])
     out.counts["pairs"] = pairs.height

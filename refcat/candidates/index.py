@@ -11,7 +11,15 @@ from refcat.candidates.keys import choose_keys
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.storage import BUCKETS, Output, Part, Partition, Product, total_rows
+from refcat.schema import FLAG, KEY, NUMBER
+from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
+
+# `crowd` is how many records have the key. Only a loose key has a `year`, which the reference's must be near.
+INDEX = Table("index", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "crowd": pl.UInt16()}))
+FILTER = Table("filter")
+_ENTRIES = Table(
+    "entries", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "name": KEY, "is_loose": FLAG, "is_book": FLAG})
+)
 
 NARROWINGS = (("year",), ("name",), ("year", "name"))
 
@@ -45,10 +53,10 @@ def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: 
     """`plugins` fingerprints the code of the user's own keys."""
     entries = run.map(
         _key_records, [(records, keys, plugins) for records in catalog["findable"] or catalog["records"]]
-    )["entries"]
+    )[_ENTRIES]
     bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
-    index = run.map(_sort_keys, [(piece, crowd_limit, bits) for piece in partition(run, entries, growth=2)])
-    index.parts["filter"] = run.one(_join_filter, index["filter"])["filter"]
+    index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])
+    index[FILTER] = run.one(_join_filter, index[FILTER])[FILTER]
     return index
 
 
@@ -60,25 +68,25 @@ def _key_records(out: Output, records: Part, keys: Sequence[str], plugins: objec
     known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book")).join(
         clues.names, on="row", how="left"
     )
-    write_table(out, "entries", entries.join(known, on="row").drop("row"))
+    write_table(out, _ENTRIES, entries.join(known, on="row").drop("row"))
 
 
-def _sort_keys(out: Output, piece: Partition, crowd_limit: int, bits: int) -> None:
-    entries = _with_crowd(piece.read().unique(["key", "record"]))
+def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> None:
+    entries = _with_crowd(share.read().unique(["key", "record"]))
     crowded = entries.filter(pl.col("crowd") > crowd_limit)
     narrowings = [crowded.drop_nulls(by).with_columns(narrowed(by), base="key") for by in NARROWINGS]
     narrow = _with_crowd(pl.concat(narrowings)).filter(pl.col("crowd") <= crowd_limit)
     table = pl.concat([entries.filter(pl.col("crowd") <= crowd_limit), narrow.drop("base")])
     write_table(
         out,
-        "index",
+        INDEX,
         table.select(
             "key",
             "record",
             pl.when("is_loose", ~pl.col("is_book")).then(pl.col("year")),
             pl.col("crowd").cast(pl.UInt16),
         ).sort("key"),
-        piece,
+        share,
     )
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()
@@ -86,19 +94,19 @@ def _sort_keys(out: Output, piece: Partition, crowd_limit: int, bits: int) -> No
 
     slots = pl.concat([entries["key"], crowded["key"] ^ _CROWDED_MARK]).to_numpy() >> np.uint64(64 - bits)
     per_bucket = (1 << bits) // BUCKETS
-    slots = slots.view(np.int64) - piece.start * per_bucket
-    filled = np.zeros((piece.stop - piece.start) * per_bucket // 8, np.uint8)
+    slots = slots.view(np.int64) - share.start * per_bucket
+    filled = np.zeros((share.stop - share.start) * per_bucket // 8, np.uint8)
     np.bitwise_or.at(filled, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
-    out.write_bytes("filter", filled.data, ".bits")
+    out.write_bytes(FILTER, filled.data, ".bits")
 
 
 def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     return entries.with_columns(crowd=pl.len().over("key"))
 
 
-def _join_filter(out: Output, pieces: list[Part]) -> None:
-    path = out.path("filter", ".bits")
+def _join_filter(out: Output, parts: list[Part]) -> None:
+    path = out.path(FILTER, ".bits")
     with path.open("wb") as whole:
-        for piece in pieces:
-            whole.write(Path(piece.path).read_bytes())
-    out.add("filter", path)
+        for part in parts:
+            whole.write(Path(part.path).read_bytes())
+    out.add(FILTER, path)

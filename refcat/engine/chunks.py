@@ -1,7 +1,7 @@
-"""Packs the parts that readers wrote into chunks of about one partition's rows."""
+"""Packs the parts that readers wrote into chunks of about one partition's rows, and keeps a chunk's parts together."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -18,8 +18,30 @@ class Chunk:
     length: int | None = None
     copy: int = 0  # tells apart chunks of the very same rows
 
+    @property
+    def name(self) -> str:
+        """The same from month to month, as long as its rows are."""
+        return fingerprint(self)
+
     def scan(self, schema: pl.Schema) -> pl.LazyFrame:
         return scan(self.parts, schema).slice(self.offset, self.length)
+
+
+def by_chunk(*tables: Sequence[Part]) -> list[tuple[Part, ...]]:
+    """For each chunk, its part of each table. Every table must have one part for every chunk."""
+    named = [{part.chunk: part for part in parts} for parts in tables]
+    for parts, by_name in zip(tables, named, strict=True):
+        if len(by_name) != len(parts) or by_name.keys() != named[0].keys():
+            raise ValueError(f"these parts are not one for each chunk: {[part.identity for part in parts[:3]]}")
+    return [tuple(by_name[chunk] for by_name in named) for chunk in named[0]]
+
+
+def chunk_of(arguments: Iterable[object]) -> str:
+    """The chunk that a unit works on, whose name its parts get. Row numbers mean nothing in another chunk."""
+    names = {name for argument in arguments if (name := getattr(argument, "chunk", ""))}
+    if len(names) > 1:
+        raise ValueError(f"one unit was given parts of several chunks: {sorted(names)}")
+    return names.pop() if names else ""
 
 
 def pack(sources: Sequence[Sequence[Part]], rows: int) -> list[Chunk]:
@@ -38,7 +60,10 @@ def pack(sources: Sequence[Sequence[Part]], rows: int) -> list[Chunk]:
 
 
 def _groups(named: list[tuple[str, Part]], rows: int, bit: int) -> Iterator[tuple[Part, ...]]:
-    """Halve by one bit of the parts' names after another, so that a group's members do not depend on the rest."""
+    """Split the parts by the first bit of their hashes, then each half by the second, until the groups are small.
+
+    Filling one group after another would be simpler, but a new part would then shift all the later groups.
+    """
     parts = tuple(part for _, part in sorted(named, key=lambda pair: pair[0]))
     if total_rows(parts) > rows and bit < 64:
         for side in (0, 1):

@@ -18,6 +18,7 @@ from refcat.engine.unit import UnitFunction
 from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, Table, rows_in, scan, total_rows
 
 REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
+_ANSWERS = Table("answers")
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,15 @@ class Lookup:
     table: tuple[Part, ...] = ()  # when it is small enough for each chunk to read
     answers: Partition | None = None
 
+    @property
+    def chunk(self) -> str:
+        return self.request.chunk
+
     def read(self, *columns: str) -> pl.DataFrame:
         if self.answers is not None:
             rows = self.answers.scan().filter(pl.col("asker") == _asker(self.request.identity)).drop("asker")
+        elif not self.table:
+            rows = REQUEST.to_frame().lazy().select("key")
         elif self.request.rows:
             rows = _whole(self.table).lazy().join(self.request.scan().select("key"), on="key", how="semi")
         else:
@@ -77,6 +84,13 @@ def look_up(
     return run.map(function, [(lookup, *call) for lookup, call in zip(lookups, calls, strict=True)])
 
 
+def look_up_chunks(
+    run: Runner, function: UnitFunction, table: Sequence[Part], chunks: Sequence[tuple[Part, ...]], *shared: object
+) -> Product:
+    """`look_up` for chunks from `by_chunk`, each with its request first. Every call ends with `shared`."""
+    return look_up(run, function, table, [parts[0] for parts in chunks], [(*parts[1:], *shared) for parts in chunks])
+
+
 def select(table: Sequence[Part], keys: pl.Series) -> pl.DataFrame:
     """The rows for a few keys, read from just the row groups that can hold them."""
     return rows_in(table, keys.to_frame("key").select(KEY_BUCKET).to_series(), pl.col("key").is_in(keys.implode()))
@@ -102,9 +116,10 @@ def _join(run: Runner, table: Sequence[Part], requests: list[Part]) -> list[Part
     answers_weight = total_rows(requests) * (table_weight / total_rows(table) + 32)
     count = partition_count(run, table_weight + answers_weight)
     pairs = zip(split(run, table, count), split(run, requests, count), strict=True)
-    return split(run, run.map(_join_keys, list(pairs))["answers"], min(len(requests), BUCKETS))
+    return split(run, run.map(_join_keys, list(pairs))[_ANSWERS], min(len(requests), BUCKETS))
 
 
 def _join_keys(out: Output, table: Partition, requests: Partition) -> None:
     found = requests.scan().select("key", "asker").join(table.scan().drop("bucket"), on="key")
-    out.write_bucketed("answers", found.with_columns(bucket=(pl.col("asker") // (1 << 48)).cast(pl.UInt16)).collect())
+    answers = found.with_columns(bucket=(pl.col("asker") // (1 << 48)).cast(pl.UInt16)).collect()
+    out.write_bucketed(_ANSWERS.like(answers), answers)

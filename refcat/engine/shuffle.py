@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from refcat.engine.runner import Runner
-from refcat.storage import BUCKETS, Output, Part, Partition
+from refcat.storage import BUCKETS, Output, Part, Partition, Table
 
-# A file is read by at most about this many partitions. Past that each would read mostly others' rows.
+# A file is read by at most about this many partitions. With more, each would decode a row group for a few rows.
 FAN_OUT = 32
 
 # Work below this share of a partition is not worth spreading over the workers.
 _SMALL = 1 / 16
+
+_REGROUPED = Table("regrouped")
 
 
 def partition(run: Runner, parts: Sequence[Part], growth: float = 1) -> list[Partition]:
@@ -37,8 +39,8 @@ def split(run: Runner, parts: Sequence[Part], count: int) -> list[Partition]:
     """Exactly `count` partitions of equal width."""
     while wide := _too_wide(parts, count):
         narrow = [part for part in parts if (part.start, part.stop) not in wide]
-        calls = [(piece,) for group in wide.values() for piece in _pieces(run, group)]
-        parts = narrow + run.map(_regroup, calls)["rows"]
+        calls = [(batch,) for group in wide.values() for batch in _batches(run, group)]
+        parts = narrow + run.map(_regroup, calls)[_REGROUPED]
     bounds = [ceil(BUCKETS * position / count) for position in range(count + 1)]
     held: list[list[Part]] = [[] for _ in range(count)]
     for part in parts:
@@ -55,7 +57,7 @@ def _too_wide(parts: Sequence[Part], count: int) -> dict[tuple[int, int], list[P
     return {bounds: group for bounds, group in groups.items() if len(group) > FAN_OUT}
 
 
-def _pieces(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
+def _batches(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
     """One radix pass: a few files at a time, cut in FAN_OUT ranges. The number of files stays about the same."""
     start, stop = parts[0].start, parts[0].stop
     bounds = [start + (stop - start) * step // FAN_OUT for step in range(FAN_OUT + 1)]
@@ -66,5 +68,6 @@ def _pieces(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
             yield Partition(tuple(parts[first : first + size]), low, high)
 
 
-def _regroup(out: Output, piece: Partition) -> None:
-    out.write_bucketed("rows", piece.read(), piece)
+def _regroup(out: Output, batch: Partition) -> None:
+    rows = batch.read()
+    out.write_bucketed(_REGROUPED.like(rows), rows, batch)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from refcat.engine import cache
+from refcat.engine.chunks import chunk_of
 from refcat.storage import Output, Product
 
 UnitFunction = Callable[..., None]
@@ -28,7 +29,7 @@ def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path) -
     started = time.process_time()
     scratch = cache.scratch_folder(folder.parent, folder.name)
     try:
-        output = Output(scratch, folder.name)
+        output = Output(scratch, folder.name, chunk_of(arguments))
         function(output, *arguments)
         # A cluster may run a unit twice, and others may be reading the first copy by now.
         if not cache.load_intact(folder / cache.UNIT_RECORD, folder.parents[1]):

@@ -3,12 +3,17 @@
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
+from refcat.engine.chunks import by_chunk
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
+from refcat.funnel.verifying import DECISIONS
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.references import PIECE
+from refcat.references.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES
 from refcat.schema import WEB_QUERY, conform
-from refcat.storage import Output, Part, Product, scan
+from refcat.storage import Output, Part, Product, Table, scan
+
+WEB_QUERIES = Table("queries", WEB_QUERY)
 
 
 def book_queries(
@@ -30,15 +35,14 @@ def book_queries(
 
 def select_book_queries(run: Runner, references: Product, papers: Product) -> Product:
     """A product in the shape of the cleaned references, for the same stages to match with books."""
-    calls = zip(references["pieces"], references["mentions"], papers["decisions"], strict=True)
-    return run.map(_select_book_queries, list(calls))
+    return run.map(_select_book_queries, by_chunk(references[PIECES], references[MENTIONS], papers[DECISIONS]))
 
 
 def _select_book_queries(out: Output, pieces: Part, mentions: Part, papers: Part) -> None:
     described, isbns = book_queries(pieces.read(), mentions.read(), papers.read())
-    out.write("pieces", described)
-    out.write("mentions", isbns)
-    write_request(out, "isbn-request", isbns.select(IDENTIFIER_KEY).to_series())
+    out.write(PIECES, described)
+    out.write(MENTIONS, isbns)
+    write_request(out, IDENTIFIER_REQUESTS["isbn"], isbns.select(IDENTIFIER_KEY).to_series())
     out.counts["queries"] = described.height
 
 
@@ -49,12 +53,12 @@ def web_queries(references: pl.LazyFrame, linked_refs: pl.DataFrame) -> pl.DataF
 
 
 def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
-    decisions = zip(*(product["decisions"] for product in (papers, books) if product["decisions"]), strict=True)
-    return run.map(_find_pages, list(zip(references["given"], references["owners"], decisions, strict=True)))
+    decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
+    return run.map(_find_pages, by_chunk(references[GIVEN], references[OWNERS], *decisions))
 
 
-def _find_pages(out: Output, given: Part, owners: Part, decisions: tuple[Part, ...]) -> None:
+def _find_pages(out: Output, given: Part, owners: Part, *decisions: Part) -> None:
     linked = scan(decisions).select("piece", "ident").drop_nulls().collect()
     queries = web_queries(given.scan(), owners.read().join(linked, on="piece", how="semi"))
-    out.write("queries", queries)
+    out.write(WEB_QUERIES, queries)
     out.counts["queries"] = queries.height

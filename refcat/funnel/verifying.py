@@ -2,31 +2,39 @@
 
 import polars as pl
 
-from refcat.engine.lookup import Lookup, look_up, write_request
+from refcat.candidates.exact import NAMED
+from refcat.candidates.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
+from refcat.engine.chunks import by_chunk
+from refcat.engine.lookup import Lookup, look_up_chunks, write_request
 from refcat.engine.runner import Runner
-from refcat.storage import Output, Part, Product, scan
+from refcat.references.clean import MENTIONS, PIECES
+from refcat.storage import Output, Part, Product, Table, scan
+from refcat.verify.decision import DECISION
 from refcat.verify.described import decide, judge_described
-from refcat.verify.identified import decide_identified, judge_identified, sort_out_bare
+from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identified, sort_out_bare
+
+DECISIONS = Table("decisions", DECISION)
+_DOUBTFUL = Table("doubtful", NAMED.schema)
+_BARE = Table("bare", IDENTIFIED)
 
 # Pairs are wide once judged, so only so many are at a time.
 _SLICE_PAIRS = 150_000
 
 
 def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
-    pairs = list(zip(*(join["pairs"] for join in joins.values()), strict=True))
-    sorted_out = run.map(_sort_out_bare, list(zip(pairs, references["pieces"], strict=True)))
-    calls = list(
-        zip(sorted_out["pairs"], sorted_out["bare"], references["pieces"], references["mentions"], strict=True)
+    sorted_out = run.map(_sort_out_bare, by_chunk(references[PIECES], *(join[NAMED] for join in joins.values())))
+    chunks = by_chunk(
+        sorted_out[RECORD_REQUEST], sorted_out[_DOUBTFUL], sorted_out[_BARE], references[PIECES], references[MENTIONS]
     )
-    checked = look_up(run, _check_identifiers, catalog["records"], sorted_out["request"], calls)
+    checked = look_up_chunks(run, _check_identifiers, catalog["records"], chunks)
     return Product.gather([sorted_out, checked])
 
 
-def _sort_out_bare(out: Output, pairs: tuple[Part, ...], pieces: Part) -> None:
+def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
     doubtful, bare = sort_out_bare(scan(pairs).collect(), pieces.read("piece"))
-    out.write("pairs", doubtful)
-    out.write("bare", bare)
-    write_request(out, "request", doubtful["record"])
+    out.write(_DOUBTFUL, doubtful)
+    out.write(_BARE, bare)
+    write_request(out, RECORD_REQUEST, doubtful["record"])
 
 
 def _check_identifiers(out: Output, records: Lookup, pairs: Part, bare: Part, pieces: Part, mentions: Part) -> None:
@@ -39,15 +47,15 @@ def _check_identifiers(out: Output, records: Lookup, pairs: Part, bare: Part, pi
             decide_identified(chosen, mentions.read("piece", "scheme", "value").join(links, on="piece", how="anti")),
         ]
     )
-    out.write("decisions", decisions)
+    out.write(BY_IDENTIFIER, decisions)
     _count(out, decisions)
 
 
 def verify_candidates(
     run: Runner, references: Product, catalog: Product, exact: Product, candidates: Product
 ) -> Product:
-    calls = list(zip(candidates["pairs"], references["pieces"], exact["decisions"], strict=True))
-    return look_up(run, _verify_candidates, catalog["records"], candidates["request"], calls)
+    chunks = by_chunk(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER])
+    return look_up_chunks(run, _verify_candidates, catalog["records"], chunks)
 
 
 def _verify_candidates(out: Output, fetched: Lookup, candidates: Part, described: Part, identified: Part) -> None:
@@ -58,7 +66,7 @@ def _verify_candidates(out: Output, fetched: Lookup, candidates: Part, described
         mine = pl.col("piece") % slices == number
         decided.append(decide(exact.filter(mine), judge_described(pairs.filter(mine), pieces, records)))
     decisions = pl.concat(decided)
-    out.write("decisions", decisions)
+    out.write(DECISIONS, decisions)
     _count(out, decisions)
 
 

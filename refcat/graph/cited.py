@@ -24,7 +24,7 @@ def as_json(references: pl.DataFrame) -> pl.Series:
         pl.repeat("", pl.len()),
         *json_text.around(',"author":[{"name":"', json_text.list_items(references["authors"], '"},{"name":"'), '"}]'),
         *json_text.around(',"issued":{"date-parts":[[', references["year"], "]]}"),
-        *(piece for name, field in _CSL_FIELDS.items() for piece in json_text.member(name, references[field])),
+        *(fragment for name, field in _CSL_FIELDS.items() for fragment in json_text.member(name, references[field])),
     )
     fields, string = references.select(csl.str.slice(1)).to_series(), references["unstructured"]
     has_fields = fields != ""

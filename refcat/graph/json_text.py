@@ -1,13 +1,13 @@
 """Writes columns as JSON text, leaving out what is null, which Polars' own writer cannot.
 
-A member is a list of pieces that are all null where its value is, so that one concatenation writes a whole row.
+A member is a list of fragments that are all null where its value is, so that one concatenation writes a whole row.
 """
 
 import numpy as np
 import orjson
 import polars as pl
 
-Pieces = list[pl.Expr]
+Fragments = list[pl.Expr]
 
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
 
@@ -35,7 +35,7 @@ def list_items(texts: pl.Series, separator: str) -> pl.Series:
     return joined.scatter(rows, mended).set(joined == "", None)
 
 
-def around(before: str, value: pl.Series, after: str = "") -> Pieces:
+def around(before: str, value: pl.Series, after: str = "") -> Fragments:
     if value.null_count() == len(value):
         return []
     present = pl.lit(value.is_not_null())
@@ -43,7 +43,7 @@ def around(before: str, value: pl.Series, after: str = "") -> Pieces:
     return [marks[0], pl.lit(value), *marks[1 : 2 if after else 1]]
 
 
-def member(name: str, value: pl.Series) -> Pieces:
+def member(name: str, value: pl.Series) -> Fragments:
     """With a comma in front."""
     if value.dtype.is_integer():
         return around(f',"{name}":', value)
@@ -52,5 +52,7 @@ def member(name: str, value: pl.Series) -> Pieces:
     return around(f',"{name}":"', escaped(value), '"')
 
 
-def concatenated(*pieces: pl.Expr | str) -> pl.Expr:
-    return pl.concat_str((pl.lit(piece) if isinstance(piece, str) else piece for piece in pieces), ignore_nulls=True)
+def concatenated(*fragments: pl.Expr | str) -> pl.Expr:
+    return pl.concat_str(
+        (pl.lit(fragment) if isinstance(fragment, str) else fragment for fragment in fragments), ignore_nulls=True
+    )

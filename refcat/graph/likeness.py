@@ -9,7 +9,7 @@ from refcat.normalize import text
 from refcat.references.clean import clean
 from refcat.verify.evidence import col, has, holds, similarity
 
-# References of one work that share more than this are told apart by other means, or not at all.
+# A clue that more of a work's references share says nothing, and pairing them all would be quadratic.
 _CROWD = 12
 _MIN_TITLE_LETTERS = 8
 

@@ -8,23 +8,29 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.graph.accounting import IS_SELF_LOOP, account
 from refcat.graph.overrides import OVERRIDE, apply_overrides, idle_overrides
+from refcat.graph.place import PLACED
 from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
 from refcat.graph.standing import STANDING, provenance_rank
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
-from refcat.storage import Output, Partition, Product
+from refcat.storage import Output, Partition, Product, Table
 
 col = pl.col
 log = logging.getLogger("refcat")
+
+EDGES = Table("edges", EDGE)
+UNMATCHED_ROWS = Table("unmatched", UNMATCHED)
 
 _IS_LINK = col("step").is_not_null()
 
 
 def merge_references(run: Runner, placed: Product, overrides: Product) -> Product:
-    merged = run.each(_merge_references, copartition(run, placed["rows"], overrides["overrides"]))
+    merged = run.each(_merge_references, copartition(run, placed[PLACED], overrides["overrides"]))
     for line in sorted(line for product in merged for line in product.notes.pop("idle_overrides")):
         log.warning("%s forbids a link that was not made", line)
-    return Product.gather(merged)
+    graph = Product.gather(merged)
+    graph.counts.update(duplicates=placed.counts["replaced"], replaced=placed.counts["replaced"])
+    return graph
 
 
 def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
@@ -38,14 +44,14 @@ def _merge_references(out: Output, placed: Partition, overrides: Partition) -> N
     out.counts.update(account(fields, rows))
     rows = with_ids(rows.with_columns(kept=col("kept") & ~IS_SELF_LOOP))
     out.counts["conflicts"] = rows["match_conflict"].filter(rows["kept"]).count()
-    out.write_bucketed("edges", _finished(rows, _IS_LINK, EDGE), placed)
-    out.write_bucketed("unmatched", _finished(rows, ~_IS_LINK, UNMATCHED), placed)
+    out.write_bucketed(EDGES, _finished(rows, _IS_LINK, EDGE), placed)
+    out.write_bucketed(UNMATCHED_ROWS, _finished(rows, ~_IS_LINK, UNMATCHED), placed)
 
 
 def _finished(rows: pl.DataFrame, wanted: pl.Expr, schema: pl.Schema) -> pl.DataFrame:
     """The kept rows of one kind, in the order of their lists."""
-    places = rows.select("row", "bucket", "source_key", "ref_index", wanted=wanted & col("kept")).filter("wanted")
-    order = places.sort("bucket", "source_key", "ref_index", "row")["row"]
+    positions = rows.select("row", "bucket", "source_key", "ref_index", wanted=wanted & col("kept")).filter("wanted")
+    order = positions.sort("bucket", "source_key", "ref_index", "row")["row"]
     picked = rows.select(name for name in rows.columns if name in {*schema, "bucket", "others"})[order]
     several = pl.when(col("others").str.contains("\n", literal=True)).then("others")
     sources = pl.coalesce(several, pl.when(col("match_status").is_not_null()).then("match_provenance"))
@@ -54,17 +60,17 @@ def _finished(rows: pl.DataFrame, wanted: pl.Expr, schema: pl.Schema) -> pl.Data
 
 
 def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
-    """With the `identity` of what each row cites: its target, or else its text and its place in its list."""
+    """With the `identity` of what each row cites: its target, or else its text and its position in its list."""
     # A book that one reference reached as a release too is that release for all of them.
     book = "target_openlibrary_work"
     release_of_book = pl.when(col(book).is_not_null()).then(col("target_work_ident").min().over("source", book))
     target = pl.coalesce("target_work_ident", release_of_book, EDGE_TARGET) if rows[book].count() else EDGE_TARGET
     rank = provenance_rank(rows["match_provenance"])
     rows = rows.with_row_index("row").with_columns(provenance_rank=rank, source_key=col("source").hash())
-    place = (
+    position = (
         col("provenance_rank").cast(pl.UInt64) * (1 << 32) + col("ref_index").fill_null(0).abs().cast(pl.UInt64)
     ).hash()
-    return rows.with_columns(identity=pl.when(_IS_LINK).then(target.hash()).otherwise(col("cited").hash() + place))
+    return rows.with_columns(identity=pl.when(_IS_LINK).then(target.hash()).otherwise(col("cited").hash() + position))
 
 
 def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:

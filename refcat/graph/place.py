@@ -1,17 +1,18 @@
 """Puts each reference beside all that was decided of it, and sends it to the bucket of its citing work."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
+from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
+from refcat.funnel.verifying import DECISIONS
 from refcat.graph import cited
 from refcat.graph.outcomes import outcomes
 from refcat.normalize.schemes import SCHEMES, is_fatcat_ident
-from refcat.references.clean import citing_idents, starts_run
-from refcat.schema import EDGE_SOURCE
-from refcat.storage import Output, Part, Partition, Product, scan, stable_bucket
+from refcat.references.citing import CITING, REPLACED
+from refcat.references.clean import CITED_KEYS, GIVEN, OWNERS, citing_idents, starts_run
+from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, UNMATCHED
+from refcat.storage import Output, Part, Partition, Product, Table, scan, stable_bucket
 from refcat.verify.conditions import MAX_LEAD_YEARS
 from refcat.verify.decision import DECISION
 
@@ -23,47 +24,54 @@ _CODES = {
 }
 FIELD_CODES = dict(sorted(_CODES.items()))
 
+# A row for each link of a reference, or one if it has none. `is_first` marks one row of each reference.
+PLACED = Table(
+    "rows",
+    pl.Schema(
+        {name: dtype for name, dtype in {**EDGE, **UNMATCHED}.items() if name not in ("_id", "match_provenances")}
+        | {"ref": pl.UInt32(), "fields": pl.UInt32(), "step": TEXT, "is_first": FLAG}
+    ),
+)
+# The chunks that hold references of each citing work, for `refcat explain`.
+ORIGINS = Table("origins", pl.Schema({"source": TEXT, "chunk": TEXT}))
+
 _NO_CANDIDATE = pl.when("described").then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
 _CITED_TOO_EARLY = pl.col("target_year") - pl.col("source_year") > MAX_LEAD_YEARS
-
-
-@dataclass(frozen=True)
-class _Decided:
-    owners: Part
-    papers: Part
-    books: list[Part]  # none without Open Library
-    pages: Part
-
-    def outcomes(self) -> pl.DataFrame:
-        return outcomes(self.owners.read(), self.papers.read(), scan(self.books, DECISION).collect(), self.pages.read())
 
 
 def place_references(
     run: Runner, references: Product, citing: Product, papers: Product, books: Product, pages: Product
 ) -> Product:
-    chunks = range(len(references["given"]))
-    decided = [
-        _Decided(references["owners"][n], papers["decisions"][n], books["decisions"][n : n + 1], pages["links"][n])
-        for n in chunks
-    ]
-    calls = zip(references["given"], references["cited-keys"], citing["citing"], decided, strict=True)
-    placed = run.map(_place_references, list(calls))
-    origins = run.map(_sort_origins, [(piece,) for piece in partition(run, placed["origins"])])
+    own = (references[GIVEN], references[CITED_KEYS], references[OWNERS], citing[CITING], citing[REPLACED])
+    decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))  # there are no books without Open Library
+    placed = run.map(_place_references, by_chunk(*own, pages["links"], *decisions))
+    origins = run.map(_sort_origins, [(share,) for share in partition(run, placed[ORIGINS])])
     return Product(placed.parts | origins.parts, placed.counts)
 
 
 def _sort_origins(out: Output, origins: Partition) -> None:
-    """Which chunks hold the references of each citing work, for `refcat explain`."""
-    out.write_bucketed("origins", origins.read(), origins)
+    out.write_bucketed(ORIGINS, origins.read(), origins)
 
 
-def _place_references(out: Output, given: Part, keys: Part, citing: Part, decided: _Decided) -> None:
+def _place_references(
+    out: Output,
+    given: Part,
+    keys: Part,
+    owners: Part,
+    citing: Part,
+    replaced: Part,
+    pages: Part,
+    papers: Part,
+    *books: Part,
+) -> None:
     references = given.read()
     sides, runs = _citing_sides(references, citing.read())
     own = _own_columns(references).with_columns(keys.read())
-    found = decided.outcomes()
+    found = outcomes(owners.read(), papers.read(), scan(books, DECISION).collect(), pages.read())
     # The order is worked out on row numbers, so that the wide columns are moved only once.
     order = pl.DataFrame({"run": runs, "bucket": sides["bucket"].gather(runs)}).with_row_index("ref")
+    is_replaced = references["entry"].is_in(replaced.read()["entry"].implode()).fill_null(False)
+    order = order.filter(~is_replaced)
     order = order.join(found.select("ref").with_row_index("outcome"), on="ref", how="left").sort("bucket", "ref")
     verdicts = found.drop("ref").select(pl.all().gather(order["outcome"]))
     placed = pl.DataFrame([order["ref"], *sides[order["run"]], *own[order["ref"]], *verdicts]).with_columns(
@@ -71,9 +79,9 @@ def _place_references(out: Output, given: Part, keys: Part, citing: Part, decide
         match_conflict=pl.coalesce("match_conflict", pl.when(_CITED_TOO_EARLY).then(pl.lit("citedbefore"))),
         is_first=starts_run("ref"),
     )
-    out.write_bucketed("rows", placed.drop("described", "target_year"))
-    out.write_bucketed("origins", sides.select("bucket", EDGE_SOURCE, chunk=pl.lit(out.unit)).unique())
-    out.counts["references"] = references.height
+    out.write_bucketed(PLACED, placed.drop("described", "target_year"))
+    out.write_bucketed(ORIGINS, sides.select("bucket", EDGE_SOURCE, chunk=pl.lit(out.chunk)).unique())
+    out.counts.update(references=references.height, replaced=int(is_replaced.sum()))
 
 
 def _own_columns(references: pl.DataFrame) -> pl.DataFrame:

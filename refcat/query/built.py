@@ -6,9 +6,12 @@ import orjson
 import polars as pl
 
 from refcat.engine import cache
+from refcat.engine.chunks import by_chunk
 from refcat.engine.fingerprint import code_fingerprint
 from refcat.errors import RefcatError
 from refcat.funnel.matcher import Matcher
+from refcat.graph.place import ORIGINS, PLACED
+from refcat.references.clean import GIVEN
 from refcat.schema import EDGE_SOURCE, REFERENCE
 from refcat.snapshot.layout import CURRENT, MANIFEST, published_stages
 from refcat.snapshot.manifest import find_snapshot
@@ -50,10 +53,10 @@ class Built:
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
         placing, names = self.stage("PlaceReferences"), pl.Series(sources, dtype=pl.String)
-        chunks = set(rows_with(placing["origins"], pl.col("source"), names)["chunk"])
+        chunks = set(rows_with(placing[ORIGINS], pl.col("source"), names)["chunk"])
         found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, pl.String))]
-        for placed, given in zip(placing["rows"], self.stage("CleanReferences")["given"], strict=True):
-            if Path(placed.path).parent.name in chunks:
+        for placed, given in by_chunk(placing[PLACED], self.stage("CleanReferences")[GIVEN]):
+            if placed.chunk in chunks:
                 rows = rows_with([placed], EDGE_SOURCE, names).filter("is_first").with_columns(EDGE_SOURCE).sort("ref")
                 found.append(given.read()[rows["ref"]].with_columns(rows["source_year"], rows["source"]))
         return pl.concat(found)

@@ -1,30 +1,41 @@
 """Cleans references, chunk by chunk. Every later stage keeps these chunks, and knows a reference by its row in one."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.chunks import Chunk, pack
-from refcat.engine.lookup import write_request
+from refcat.engine.lookup import REQUEST, write_request
 from refcat.engine.runner import Runner
-from refcat.normalize.mentions import find_mentions
+from refcat.normalize.mentions import MENTION, find_mentions
 from refcat.normalize.pieces import split_references
-from refcat.normalize.references import MAX_AUTHORS, normalize_references
+from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
-from refcat.schema import CITED_FIELDS, REFERENCE
-from refcat.storage import Output, Product, total_rows
+from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES
+from refcat.storage import Output, Product, Table, total_rows
+
+# Each of these has one part for each chunk. `ref` is a reference's row in GIVEN.
+GIVEN = Table("given", REFERENCE)
+OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}))
+PIECES = Table("pieces", PIECE)
+MENTIONS = Table("mentions", MENTION)
+CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
+IDENTIFIER_REQUESTS = {scheme: Table(f"{scheme}-request", REQUEST) for scheme in MENTIONED_SCHEMES}
+CITING_REQUEST = Table("citing-request", REQUEST)
+ENTRY_REQUEST = Table("entry-request", REQUEST)
 
 
 class Cleaned(NamedTuple):
-    owners: pl.DataFrame  # each `piece` with each `ref` that has it. First come the references' own, in their order
+    owners: pl.DataFrame  # OWNERS. Row n has the whole of reference n; the pieces cut from strings follow
     pieces: pl.DataFrame  # PIECE
     mentions: pl.DataFrame  # MENTION
 
 
 def clean(references: pl.DataFrame) -> Cleaned:
     """From REFERENCE. References that say the same share their pieces, so a much cited work is matched once."""
-    # If the reference is dated before its citing work, the rules on its own year say all that the other could.
+    # The citing year only matters where it may rule a record out. Without it, more references are alike.
     cited_in = pl.when((pl.col("source_year") <= pl.col("year")).fill_null(True)).then("source_year")
     authors = pl.col("authors").list.head(MAX_AUTHORS).list.join("; ")
     said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors)
@@ -54,21 +65,23 @@ def starts_run(*names: str) -> pl.Expr:
 
 
 def clean_references(run: Runner, **sources: Product) -> Product:
-    chunks = pack([source["references"] for source in sources.values()], run.partition_rows)
+    chunks = pack([source[REFERENCES] for source in sources.values()], run.partition_rows)
     return run.map(_clean_references, [(chunk,) for chunk in chunks])
 
 
 def _clean_references(out: Output, chunk: Chunk) -> None:
+    out.chunk = chunk.name
     references = chunk.scan(REFERENCE).collect()
     cleaned = clean(references)
     _keep_given(out, chunk, references)
-    out.write("owners", cleaned.owners)
-    out.write("pieces", cleaned.pieces)
-    out.write("mentions", cleaned.mentions)
-    out.write("cited-keys", _cited_keys(references.height, cleaned))
-    for scheme in MENTIONED_SCHEMES:
-        write_request(out, f"{scheme}-request", _keys_of(cleaned.mentions, scheme))
-    write_request(out, "citing-request", citing_idents(references).select(IDENTIFIER_KEY).to_series())
+    out.write(OWNERS, cleaned.owners)
+    out.write(PIECES, cleaned.pieces)
+    out.write(MENTIONS, cleaned.mentions)
+    out.write(CITED_KEYS, _cited_keys(references.height, cleaned))
+    for scheme, request in IDENTIFIER_REQUESTS.items():
+        write_request(out, request, _keys_of(cleaned.mentions, scheme))
+    write_request(out, CITING_REQUEST, citing_idents(references).select(IDENTIFIER_KEY).to_series())
+    write_request(out, ENTRY_REQUEST, references["entry"])
     out.counts["references"] = references.height
 
 
@@ -79,14 +92,14 @@ def _keys_of(named: pl.DataFrame, scheme: str) -> pl.Series:
 def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
     """The chunk's references as they were given, in one part: the reader's own, if it is just that."""
     if len(chunk.parts) == 1 and total_rows(chunk.parts) == references.height:
-        out.product.parts["given"] = list(chunk.parts)
+        out.product[GIVEN] = [replace(chunk.parts[0], chunk=out.chunk)]
     else:
-        out.write("given", references)
+        out.write(GIVEN, references)
 
 
 def _cited_keys(count: int, cleaned: Cleaned) -> pl.DataFrame:
     """For each reference, a key for counting the citations of what the catalog lacks."""
-    placed = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
+    has_place = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
     initial = pl.col("container").str.strip_prefix(".the").str.slice(1, 1)
     author, name = pl.col("authors").str.extract("[a-z]{3,}", 0), pl.coalesce("title", "container")
     by_name = pl.when(author.is_not_null() & name.is_not_null()).then(pl.struct(author, name, "volume").hash())
@@ -94,8 +107,8 @@ def _cited_keys(count: int, cleaned: Cleaned) -> pl.DataFrame:
     pieces = cleaned.pieces.lazy()
     keys = pl.Series("cited_key", dtype=pl.UInt64).extend_constant(None, cleaned.owners.height)
     for known in (
-        pieces.filter(placed).select("piece", key=pl.struct("volume", "page", "year", initial).hash()).collect(),
-        pieces.filter(~placed).select("piece", key=pl.coalesce(by_name, by_string)).collect(),
+        pieces.filter(has_place).select("piece", key=pl.struct("volume", "page", "year", initial).hash()).collect(),
+        pieces.filter(~has_place).select("piece", key=pl.coalesce(by_name, by_string)).collect(),
         cleaned.mentions.filter(pl.col("piece").is_first_distinct()).select("piece", IDENTIFIER_KEY),
     ):
         keys = keys.scatter(known["piece"], known["key"])

@@ -65,7 +65,7 @@ class Snapshot:
 
     def _part(self, entry: Entry) -> Part:
         path = str(self.path / entry.path)
-        return PublishedPart(path, entry.rows, entry.memory, *entry.buckets, entry.bytes, 0, 0, entry.sha256)
+        return PublishedPart(path, entry.rows, entry.memory, *entry.buckets, entry.bytes, 0, 0, sha256=entry.sha256)
 
 
 def read_snapshot(path: Path) -> Snapshot:

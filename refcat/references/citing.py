@@ -1,0 +1,32 @@
+"""What the catalog says of the citing side: the release that each list belongs to, and the lists that are outdated."""
+
+import polars as pl
+
+from refcat.catalog.tables import one_release_each
+from refcat.engine.chunks import by_chunk
+from refcat.engine.lookup import Lookup, look_up_chunks
+from refcat.engine.runner import Runner
+from refcat.references.clean import CITING_REQUEST, ENTRY_REQUEST
+from refcat.schema import KEY, NUMBER, TEXT
+from refcat.storage import Output, Product, Table
+
+# `value` is how a source names the release.
+CITING = Table("citing", pl.Schema({"value": TEXT, "ident": TEXT, "work": TEXT, "year": NUMBER, "stage": TEXT}))
+# The entries of the chunk whose record was replaced or deleted.
+REPLACED = Table("replaced", pl.Schema({"entry": KEY}))
+
+
+def find_citing(run: Runner, references: Product, catalog: Product) -> Product:
+    releases = look_up_chunks(run, _keep_releases, catalog["target"], by_chunk(references[CITING_REQUEST]))
+    replaced = look_up_chunks(run, _keep_replaced, catalog["outdated"], by_chunk(references[ENTRY_REQUEST]))
+    return Product.gather([releases, replaced])
+
+
+def _keep_releases(out: Output, entries: Lookup) -> None:
+    releases = one_release_each(entries.read())
+    out.write(CITING, releases)
+    out.counts["found"] = releases.height
+
+
+def _keep_replaced(out: Output, outdated: Lookup) -> None:
+    out.write(REPLACED, outdated.read("key").rename({"key": "entry"}))
