@@ -1,5 +1,5 @@
 """Cuts a JSON file of any layout into blocks with one record a line: JSON lines, pretty-printed records, arrays of
-them, and the envelopes that Crossref puts around them. Only a record at a time has to fit in memory."""
+them, and the envelopes that APIs put around them. Only a record at a time has to fit in memory."""
 
 import codecs
 import re
@@ -16,8 +16,10 @@ from refcat.inputs import InputFile
 
 _ENVELOPE_START = (
     rb'\{\s*"(?:status"\s*:\s*"|(?:items|items-per-page|message|message-type|message-version'
-    rb'|facets|total-results|next-cursor|query)")'
+    rb'|facets|total-results|next-cursor|query|meta|results|group_by|data)")'
 )
+# Where an envelope has its records: Crossref's two members, OpenAlex's and DataCite's.
+_CONTENTS = (b'"items"', b'"message"', b'"results"', b'"data"')
 _ENVELOPE = re.compile(_ENVELOPE_START)
 # An envelope, an array of objects, or an object that goes on in the next line.
 _DOCUMENT = re.compile(rb'\s*(?:%b|\[\s*[{\]]|\{(?:[^\n]*[,{\[])?[ \t\r]*\n\s*"[^\n"]*"\s*:)' % _ENVELOPE_START)
@@ -63,7 +65,7 @@ def _unwrap(cursor: "_Cursor", envelopes: int) -> Iterator[tuple[int, bytes]]:
     elif envelopes and _ENVELOPE.match(cursor.buffer, cursor.position):
         line, hollow = cursor.line, True
         for _ in cursor.members(b"}"):
-            if cursor.take_value() in (b'"items"', b'"message"'):
+            if cursor.take_value() in _CONTENTS:
                 hollow = False
                 yield from _unwrap(cursor, envelopes - 1)
             else:

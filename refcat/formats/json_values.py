@@ -62,6 +62,8 @@ def fitter(wanted: pa.DataType) -> Fit:
         return functools.partial(_list, fitter(wanted.value_type))
     if isinstance(wanted, pa.StructType):
         return functools.partial(_object, {member.name: fitter(member.type) for member in wanted})
+    if wanted == pa.bool_():
+        return _flag
     return _text if wanted == pa.string() else _integer
 
 
@@ -100,6 +102,10 @@ def _integer(value: Any) -> int | None:
         return value if -(1 << 63) <= value < 1 << 63 else None
     digits = max(_DIGITS.findall(_text(value) or ""), key=len, default="")
     return int(digits) if 0 < len(digits) < 19 and not isinstance(value, float) else None
+
+
+def _flag(value: Any) -> bool | None:
+    return {"true": True, "false": False}.get(str(value).lower())
 
 
 def _first(value: Any) -> Any:
