@@ -13,8 +13,8 @@ from refcat.references.citing import CITING, REPLACED
 from refcat.references.clean import CITED_KEYS, GIVEN, OWNERS, citing_idents, starts_run
 from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, UNMATCHED
 from refcat.storage import Output, Part, Partition, Product, Table, scan, stable_bucket
-from refcat.verify.conditions import MAX_LEAD_YEARS
 from refcat.verify.decision import DECISION
+from refcat.verify.thresholds import MAX_LEAD_YEARS
 
 # The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
 _CODES = {

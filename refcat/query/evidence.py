@@ -70,7 +70,7 @@ def candidate_lines(judged: pl.DataFrame) -> Iterator[str]:
         rule = RULES[pair["rule"]]
         yield "    " + printable(f"{pair['record_ident']}: {describe_record(pair)}")
         yield f"      {_evidence(pair)}"
-        yield f"      Rule {pair['rule'] + 1}, {rule.reason} ({rule.status}): {rule.sentence}"
+        yield f"      Rule {rule.name}, {rule.reason} ({rule.status}): {rule.sentence}"
         yield f"      Fit {pair['fit']}. {_OUTCOMES[pair['outcome']]}"
 
 

@@ -2,44 +2,16 @@
 
 import polars as pl
 
-from refcat.verify.conditions import book
 from refcat.verify.evidence import col, fails, holds, record
-from refcat.verify.features.versions import as_pairs, one_way, same
+from refcat.verify.features.versions import as_pairs
 from refcat.verify.judge import LINKS, judge
 from refcat.verify.rule import Scope
+from refcat.verify.rules.choice import DUPLICATES, MARGIN, PREFERENCE
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"
 
-# Another work must fit worse by at least this much, or neither is linked.
-MARGIN = 2
-
 # Beside a chapter's own identifier, its book's ISBN is no rival.
 _LAST_RESORT = holds(col("scheme") == "isbn")
-# Among records that fit equally: the published one, the latest version, one with a DOI, and then the same on every run.
-_PREFERENCE = (
-    record("stage").ne_missing("published"),
-    -record("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int32, strict=False).fill_null(0),
-    record("doi").is_null(),
-    record("page").is_null(),
-    record("ident"),
-    col("record"),
-)
-_SAME_RANGE = (
-    col("located") & col("journal_alike") & holds(same("last_page") & (record("last_page") > record("page") + 1))
-)
-_DUPLICATES = (
-    (
-        holds(col("title_same"))
-        | col("title_shortened")
-        | col("title_alike") & col("located")
-        | _SAME_RANGE
-        | one_way(lambda a, b: a("main_letters") == b("letters"))
-    )
-    & holds(col("same_authors"))
-    & (holds(col("year_gap") == 0) | book)
-    & ~fails(col("page_same"))
-    & ~col("numbers_differ")
-)
 
 
 def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_one_work: pl.Expr) -> pl.DataFrame:
@@ -47,7 +19,7 @@ def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_on
     accepted = judged.select(LINKS).to_series()
     entrants = judged.select(within).with_row_index("row").filter(accepted)
     rows = entrants.filter(pl.struct(within).hash().is_duplicated())["row"]
-    contest = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *_PREFERENCE)
+    contest = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *PREFERENCE)
     leads = pl.struct(within).is_first_distinct()
     best = {
         "best_record": col("record"),
@@ -82,4 +54,4 @@ def _one_work(rivals: pl.DataFrame, records: pl.DataFrame, is_one_work: pl.Expr)
         pairs.select(key=name).join(records, on="key", how="left", maintain_order="left") for name in pairs.columns
     )
     compared = judge(as_pairs(*sides), Scope.RECORDS)
-    return pairs.hstack(compared.select(one_work=is_one_work | _DUPLICATES))
+    return pairs.hstack(compared.select(one_work=is_one_work | DUPLICATES))

@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from refcat.verify import thresholds as t
 from refcat.verify.evidence import col, fails, has, holds, record
 from refcat.verify.features.versions import Side, both, one_way, own, same
 
-MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
 PAPERS = ("article-journal", "paper-conference", "review-book")
 
 
@@ -21,7 +21,7 @@ book = is_a("book")
 journal_article = (
     is_a("article-journal", "review-book", "review", "stub") | record("type").is_null() & record("volume").is_not_null()
 )
-is_brief = holds(record("last_page") - record("page") <= 2)
+is_brief = holds(record("last_page") - record("page") < t.BRIEF_PAGES)
 # Some issues are registered with no type of their own, but with nothing that an article has.
 _title = record("title")
 _titled_as_issue = (
@@ -40,16 +40,16 @@ same_script = col("other_script").fill_null(False) == record("other_script")
 
 same_title, shortened_title, alike_title = col("title_same"), col("title_shortened"), col("title_alike")
 fitting_title = same_title | shortened_title | alike_title
-resembling_title = fitting_title | col("main_title_same") | holds(col("title_score") >= 75)
+resembling_title = fitting_title | col("main_title_same") | holds(col("title_score") >= t.TITLE_RESEMBLES)
 distinct_title = col("title_is_distinct")
 # A sibling paper has another word where a sloppy reference has a typo, or a word too few or too many.
 _dropped, _added = col("words_dropped"), col("words_added")
 same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
-no_word_exchanged = (_dropped + _added <= 2) & (_dropped * _added == 0)
+no_word_exchanged = (_dropped + _added <= t.REWORDED_WORDS) & (_dropped * _added == 0)
 mistyped_title = alike_title & same_words & ~col("title_runs_on")
-_reordered = (col("title_score") >= 85) & same_words & ~col("title_runs_on")
-reworded_title = (col("title_score") >= 80) & no_word_exchanged | _reordered
-word_skipped = (col("title_score") >= 85) & (_dropped == 1) & (col("words_exchanged") == 0)
+_reordered = (col("title_score") >= t.TITLE_REORDERED) & same_words & ~col("title_runs_on")
+reworded_title = (col("title_score") >= t.TITLE_REWORDED) & no_word_exchanged | _reordered
+word_skipped = (col("title_score") >= t.TITLE_REORDERED) & (_dropped == 1) & (col("words_exchanged") == 0)
 
 first_author = col("first_author_alike")
 some_author = first_author | (col("authors_found") > 0)
@@ -75,13 +75,13 @@ no_conflict = ~elsewhere & ~other_journal
 garbled_author = ~elsewhere & (
     fitting_title & (agreements >= 2)
     | same_title & page
-    | (same_title | alike_title) & (record("title_words") >= 5) & (agreements > 0) & same_year
+    | (same_title | alike_title) & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS) & (agreements > 0) & same_year
 )
 volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") | fitting_title)
 # A review comes out after its book, and may list the book's author after its own.
 like_a_review = is_brief & ~same_year | some_author & ~first_author
 is_long_and_anonymous = (
-    record("surnames").is_null() & ~record("is_generic") & (record("last_page") - record("page") >= 4)
+    record("surnames").is_null() & ~record("is_generic") & (record("last_page") - record("page") + 1 >= t.LONG_PAGES)
 )
 
 
@@ -100,4 +100,5 @@ preprint_and_doi = one_way(lambda a, b: a("arxiv").is_not_null() & b("arxiv").is
 pmid_and_doi = one_way(
     lambda a, b: a("pmid").is_not_null() & a("doi").is_null() & b("doi").is_not_null() & b("pmid").is_null()
 )
+name_words_shared = col("name_words_shared") >= t.NAME_WORDS_SHARED
 same_author_order = holds(same("surnames"))

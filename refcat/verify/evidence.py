@@ -12,8 +12,8 @@ from rapidfuzz import process
 
 col = pl.col
 
-# Features that can be worked out together. One whose name starts with `_` is only a step towards others.
-Layer = dict[str, pl.Expr]
+# By name, in any order. One whose name starts with `_` is only a step towards others.
+Features = dict[str, pl.Expr]
 
 
 IS_STRING = col("raw").is_not_null()

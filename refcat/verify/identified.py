@@ -2,15 +2,13 @@
 
 import polars as pl
 
-from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.schema import TEXT, conform
 from refcat.verify import conditions as c
 from refcat.verify.choose import REFUSED, TIED, WINNER, WORSE, choose
 from refcat.verify.decision import DECISION, LINK
 from refcat.verify.evidence import col
-from refcat.verify.judge import REASON, STATUS, judge, pair_up
+from refcat.verify.judge import REASON, RULE, STATUS, judge, pair_up
 from refcat.verify.rule import DIFFERENT, Scope
-from refcat.verify.rules import RULES
 
 # A piece that is `settled` is spared the fuzzy step. `named` is its identifier, as `doi:10.5555/x`.
 IDENTIFIED = pl.Schema({**DECISION, "settled": pl.Boolean(), "named": TEXT})
@@ -22,18 +20,11 @@ _UNCONFIRMED = ~c.fitting_title & (_IS_ISBN | ~c.some_author & ~c.located)
 _DOUBTED = _SAYS_MORE & (_UNCONFIRMED | c.book & c.cites_chapter)
 
 
-def _plain_rule(scheme: str) -> int:
-    wanted = ("targetid" if scheme == "target" else scheme, Scope.IDENTIFIED)
-    return [(rule.reason, rule.scope) for rule in RULES].index(wanted)
-
-
 def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The pairs that need judging, and the links of the rest: lone identifiers, which nothing can speak against."""
     is_alone = col("piece").is_unique() & ~col("piece").is_in(pieces["piece"].implode())
     bare = pairs.select(is_alone & col("is_ordinary") & ~col("unsure")).to_series()
-    rule = col("scheme").replace_strict(
-        {scheme: _plain_rule(scheme) for scheme in MENTIONED_SCHEMES}, return_dtype=pl.UInt8
-    )
+    rule = pl.format("gives-{}", "scheme").cast(RULE)
     links = pairs.filter(bare).with_columns(rule=rule, step="scheme", settled=True)
     return pairs.filter(~bare), conform(links.with_columns(status=STATUS, reason=REASON), IDENTIFIED)
 

@@ -1,43 +1,28 @@
-"""Runs the rule table over pairs."""
+"""Runs a table of rules over pairs."""
+
+import functools
+import graphlib
+from collections.abc import Iterable
 
 import polars as pl
 
 from refcat.verify.cited import prepare_cited
-from refcat.verify.evidence import col, fails, holds
+from refcat.verify.evidence import Features, col
 from refcat.verify.features import authors, journal, place, title, title_span, versions
 from refcat.verify.rule import LINKING, Scope
-from refcat.verify.rules import RULES
+from refcat.verify.rules import RULES, TABLES
+from refcat.verify.rules.choice import DUPLICATES, FIT
 
-LAYERS = (
-    place.FOUND | journal.FOUND | authors.FOUND | title_span.FOUND,
-    place.JUDGED | journal.SPELLED | authors.JUDGED | title_span.BOUNDED,
-    place.COMBINED | journal.JUDGED | authors.COMBINED | title.MATCHED,
-    title.SCORED,
-    title.JUDGED,
-)
+FEATURES = {
+    name: feature
+    for module in (place, journal, authors, title_span, title, versions)
+    for name, feature in module.FEATURES.items()
+}
 
-REASON = col("rule").replace_strict(dict(enumerate(rule.reason for rule in RULES)), return_dtype=pl.String)
-STATUS = col("rule").replace_strict(dict(enumerate(rule.status for rule in RULES)), return_dtype=pl.String)
-LINKS = col("rule").is_in([number for number, rule in enumerate(RULES) if rule.status in LINKING])
-
-# How well a record fits, for choosing among those that the rules accept.
-_WEIGHTS = (
-    (8, col("title_same")),
-    (5, col("generic_title_same") | col("title_shortened") | col("title_alike")),
-    (-4, col("title_differs")),
-    (4, col("first_author_alike")),
-    (1, col("authors_found") >= 2),
-    (-2, col("initial_differs")),
-    (2, col("year_gap") == 0),
-    (1, col("year_gap") <= 1),
-    (3, col("journal_alike")),
-    (2, col("volume_same")),
-    (4, col("page_same")),
-    (3, col("both_page_one")),
-    (-2, fails(col("page_same"))),
-    (1, col("issue_same")),
-)
-FIT = pl.sum_horizontal(holds(condition).cast(pl.Int16) * weight for weight, condition in _WEIGHTS)
+RULE = pl.Enum(list(RULES))
+REASON = col("rule").replace_strict({name: rule.reason for name, rule in RULES.items()}, return_dtype=pl.String)
+STATUS = col("rule").replace_strict({name: rule.status for name, rule in RULES.items()}, return_dtype=pl.String)
+LINKS = col("rule").is_in([name for name, rule in RULES.items() if rule.status in LINKING])
 
 
 def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
@@ -50,11 +35,29 @@ def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) ->
 
 
 def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
-    """The pairs with their features, their `fit`, and the number of the `rule` that decides each."""
-    layers = (*LAYERS, versions.LAYER) if scope is Scope.RECORDS else LAYERS
-    for layer in layers:
-        pairs = pairs.lazy().with_columns(**layer).collect(engine="in-memory")  # lazily, to share common steps
-    fired = [
-        pl.when(rule.when).then(pl.lit(number, pl.UInt8)) for number, rule in enumerate(RULES) if scope in rule.scope
-    ]
+    """The pairs with the features that the scope uses, their `fit`, and the name of the `rule` that decides each."""
+    for step in _steps(scope):
+        pairs = pairs.lazy().with_columns(**step).collect(engine="in-memory")  # lazily, to share subexpressions
+    fired = [pl.when(rule.when).then(pl.lit(rule.name, RULE)) for rule in TABLES[scope]]
     return pairs.lazy().with_columns(rule=pl.coalesce(fired), fit=FIT).collect(engine="in-memory")
+
+
+@functools.cache
+def _steps(scope: Scope) -> list[Features]:
+    """The features that a scope needs, grouped so that each uses only those of earlier groups."""
+    wanted = _used_by([FIT, *(rule.when for rule in TABLES[scope]), *([DUPLICATES] if scope is Scope.RECORDS else [])])
+    uses: dict[str, set[str]] = {}
+    while wanted:
+        uses |= {name: _used_by([FEATURES[name]]) for name in wanted}
+        wanted = set().union(*uses.values()) - uses.keys()
+    order = graphlib.TopologicalSorter(uses)
+    order.prepare()
+    steps = []
+    while ready := sorted(order.get_ready()):
+        steps.append({name: FEATURES[name] for name in ready})
+        order.done(*ready)
+    return steps
+
+
+def _used_by(expressions: Iterable[pl.Expr]) -> set[str]:
+    return {name for expression in expressions for name in expression.meta.root_names() if name in FEATURES}

@@ -1,35 +1,38 @@
-"""Writes docs/rules.md from the rule table: `make docs`."""
+"""Writes docs/rules.md from the rule tables: `make docs`."""
 
-from refcat.verify.reasons import OTHER_REASONS
-from refcat.verify.rule import Scope
-from refcat.verify.rules import RULES
+from collections.abc import Iterable, Sequence
+
+from refcat.verify.reasons import OTHER_REASONS, SHARED_REASONS
+from refcat.verify.rules import TABLES
+from refcat.verify.rules.choice import MARGIN, WEIGHTS
 
 _INTRODUCTION = """# Rules
 
-This page is generated from `refcat/verify/rules.py` by `make docs`. [Matching](matching.md) says where the rules fit.
+This page is generated from `refcat/verify/rules/` by `make docs`. [Matching](matching.md) says where the rules fit.
 
-The first rule that fires decides a pair. Only `exact` and `strong` verdicts are links. The reason is an edge's
-`match_reason`; an unmatched row has that of its best candidate. The numbers are those that `refcat explain` shows.
+In each table the first rule that fires decides a pair. Only `exact` and `strong` verdicts are links. `refcat explain`
+shows the rule's name. Its reason is an edge's `match_reason`; an unmatched row has that of its best candidate.
 """
-_HEADINGS = {
-    Scope.IDENTIFIED: "A reference, and the record that its identifier names",
-    Scope.DESCRIBED: "A reference, and a record that shares a key with it",
-    Scope.RECORDS: "Two records: `refcat.compare`, and telling versions from rivals",
-}
 
 
 def rules_page() -> str:
-    lines = [_INTRODUCTION]
-    for scope, heading in _HEADINGS.items():
-        lines += [f"## {heading}", "", "| No. | Reason | Status | When |", "|---|---|---|---|"]
-        numbered = ((number, rule) for number, rule in enumerate(RULES, 1) if scope in rule.scope)
-        lines += [
-            *(f"| {number} | `{rule.reason}` | {rule.status} | {rule.sentence} |" for number, rule in numbered),
-            "",
-        ]
-    lines += ["## Reasons that no rule gives", "", "| Reason | When |", "|---|---|"]
-    lines += [f"| `{reason}` | {sentence} |" for reason, sentence in OTHER_REASONS.items()]
-    return "\n".join(lines) + "\n"
+    sections = [_INTRODUCTION]
+    for scope, table in TABLES.items():
+        rows = ((f"`{rule.name}`", f"`{rule.reason}`", rule.status, rule.sentence) for rule in table)
+        sections.append(_section(scope.value, ("Rule", "Reason", "Status", "When"), rows))
+    for heading, reasons in (("several rules give", SHARED_REASONS), ("no rule gives", OTHER_REASONS)):
+        meanings = ((f"`{reason}`", sentence) for reason, sentence in reasons.items())
+        sections.append(_section(f"Reasons that {heading}", ("Reason", "When"), meanings))
+    weights = ((finding.capitalize(), str(weight)) for finding, (weight, _) in WEIGHTS.items())
+    sections.append(
+        _section(f"Fit: a record wins if no other work comes within {MARGIN - 1}", ("Finding", "Adds"), weights)
+    )
+    return "\n".join(sections)
+
+
+def _section(heading: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    header, *body = (f"| {' | '.join(row)} |" for row in (columns, *rows))
+    return "\n".join([f"## {heading}", "", header, "|---" * len(columns) + "|", *body, ""])
 
 
 if __name__ == "__main__":

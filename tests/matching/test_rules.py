@@ -12,6 +12,7 @@ from refcat.formats.blocks import Block
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.records import normalize_records
 from refcat.references.clean import clean
+from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import fatcat, raw_refs
 from refcat.verify.features.versions import as_pairs
 from refcat.verify.judge import judge, pair_up
@@ -84,7 +85,7 @@ PAIRS = [
     named("contradicted", {"title": None, **STRANGER, "volume": "3", "pages": "9"}, {}, {"pages": None}),
     named("unconfirmed", {**NOTHING, "unsure": True}, {}, {"contrib_raw_names": ["Imre"]}),
     *(named(reason, {}, {}, {"title": OTHER_TITLE, **STRANGER, **NOWHERE}, scheme=scheme)
-      for reason, scheme in (("targetid", "target"), ("doi", "doi"), ("pmid", "pmid"), ("pmcid", "pmcid"), ("arxiv", "arxiv"))),
+      for reason, scheme in (("targetid", "target"), ("doi", "doi"), ("pmid", "pmid"), ("pmcid", "pmcid"), ("arxiv", "arxiv"), ("openalex", "openalex"))),
     named("isbn", {"title": OTHER_TITLE, **STRANGER}, BOOK, {"title": "Deleted DOI"}, "second", scheme="isbn"),
 
     same_id("doi", "doi", "10.5555/a", "10.5555/b"),
@@ -130,6 +131,11 @@ PAIRS = [
     cited("followup", {"contrib_raw_names": AUTHORS, "pages": "900"}, {"authors": AUTHORS[:1]}, {"pages": "345"}),
     cited("shorttitle", {"title": "Mosses", "year": None, **TITLE_ONLY}, {"title": "Mosses"}, {"year": 2010}),
 
+    records("notice", {}, {"title": f"Erratum: {TITLE}", **UNPRINTED}, {"title": TITLE}),
+    records("numdiff", {"title": f"{TITLE} II"}, {"title": f"{TITLE}, part 1", **UNPRINTED}, {"title": f"{TITLE} II"}),
+    records("namesake", BOOK, {**BOOK, "authors": ["Pia Imre"]}, {"authors": ["K. Imre"]}),
+    records("title", {}, {"title": OTHER_TITLE, **UNPRINTED}, {"title": None}),
+    records("insufficient", {}, {"title": None, **UNPRINTED}, {"title": TITLE}),
     records("preprintpublished", {"doi": "10.5555/a"}, {"ids": {"arxiv": "1001.0001v1"}, "authors": AUTHORS[::-1], **UNPRINTED}, {"ids": {}}),
     records("customieeearxiv", {"doi": "10.1109/a", "authors": []}, {"ids": {"arxiv": "1001.0001v1"}, **UNPRINTED}, {"year": 2012}),
     records("titleauthormatch", {}, UNPRINTED, {"authors": AUTHORS[:1]}),
@@ -169,14 +175,14 @@ def _lines(objects):
 
 def _records(changes, prefix):
     releases = [release(f"{prefix}{number}", **RECORD | change) for number, change in enumerate(changes)]
-    return normalize_records(fatcat.parse(_lines(releases)).tables["records"])
+    return normalize_records(fatcat.parse(_lines(releases)).tables[RECORDS])
 
 
 def deciding_rules(scope, firsts, seconds):
     if scope is Scope.RECORDS:
         return judge(as_pairs(_records(firsts, "a"), _records(seconds, "b")), scope)["rule"].to_list()
     owners, pieces, _ = clean(
-        raw_refs.parse(_lines(raw_ref("s", **CITED | first) for first in firsts)).tables["references"]
+        raw_refs.parse(_lines(raw_ref("s", **CITED | first) for first in firsts)).tables[REFERENCES]
     )
     pairs = pl.DataFrame(
         [
@@ -214,7 +220,7 @@ def test_the_rule_decides_its_case_and_not_its_near_miss(decided, number):
 
 def test_every_rule_decides_something(decided):
     deciding = {hit for hit, _ in decided.values()}
-    assert [(number, rule.reason) for number, rule in enumerate(RULES) if number not in deciding] == []
+    assert set(RULES) - deciding == set()
 
 
 def test_the_documented_table_is_the_one_in_the_code():

@@ -4,7 +4,8 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from refcat.normalize import text
-from refcat.verify.evidence import IS_STRING, Layer, col, either, has, holds, only, record, similarity
+from refcat.verify import thresholds as t
+from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, only, record, similarity
 from refcat.verify.features import journal
 
 COMPARED_AUTHORS = 6
@@ -20,7 +21,7 @@ _other_surnames = (" " + record("surnames").list.get(n, null_on_oob=True) + " " 
 _others_found = pl.sum_horizontal(holds(_is_named(surname)).cast(pl.Int8) for surname in _other_surnames)
 _is_just_the_surname = ~IS_STRING & holds(col("author_words") == _surname)
 
-FOUND: Layer = {
+FEATURES: Features = {
     "_first_author_found": _is_named(_surname),
     "_other_authors_found": only((record("author_count") > 1) & ~_is_just_the_surname, _others_found, pl.Int8),
 }
@@ -63,18 +64,20 @@ _other_initial = _has_given_name & (_cited_initial >= "a") & ~has(record("first_
 # At the right volume and page, a namesake is too unlikely to look for.
 _may_be_namesake = col("_first_author_found") & ~holds(col("_first_page_found")) & ~_is_just_the_surname
 
-JUDGED: Layer = {
+FEATURES |= {
     "names_nobody": col("author_words").is_null() & (~IS_STRING | holds(_opens_with_no_name)) | holds(_is_a_group),
     "names_more_authors": holds(pl.max_horizontal("author_count", _named_in_string) > record("author_count"))
     & (record("author_count") > 0).fill_null(False),
     "authors_found": holds(col("_first_author_found")).cast(pl.Int8) + col("_other_authors_found").fill_null(0),
-    "first_author_alike": holds(col("_first_author_found")) | holds(_name_score >= 80) | holds(_other_word_of_name),
+    "first_author_alike": holds(col("_first_author_found"))
+    | holds(_name_score >= t.SURNAME_ALIKE)
+    | holds(_other_word_of_name),
     "initial_differs": holds(only(_may_be_namesake, _other_initial)),
 }
 
 _lists_all = pl.coalesce(col("author_count") > 1, ~has(col("raw_words"), pl.lit(" et al ")))
 
-COMBINED: Layer = {
+FEATURES |= {
     "lacks_coauthor": holds((record("author_count") > 1) & (col("authors_found") == 1) & _lists_all),
     "first_author_same": pl.when(col("_first_author_found") | ~col("names_nobody")).then("_first_author_found"),
 }

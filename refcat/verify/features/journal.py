@@ -5,7 +5,8 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
 from refcat.normalize import text
-from refcat.verify.evidence import IS_STRING, Layer, col, either, has, holds, only, record, similarity
+from refcat.verify import thresholds as t
+from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, only, record, similarity
 
 FORMS = ("journal", "journal_abbrev", "journal_main")
 
@@ -28,7 +29,7 @@ def _field_is(form: str) -> pl.Expr:
 
 _acronym = pl.when(record("journal_acronym").str.len_bytes() > 4).then(record("journal_acronym"))
 
-FOUND: Layer = {
+FEATURES: Features = {
     "journal_same": either(
         col("journal") == record("journal"),
         only(col("journal") != record("journal"), either(*map(_field_is, FORMS), col("journal") == _acronym)),
@@ -41,7 +42,9 @@ _one_holds_other = has(col("journal_starts"), record("journal_starts")) | has(
     record("journal_starts"), col("journal_starts")
 )
 _name = record("container_letters")
-_has_other_support = col("_first_page_found") | col("_first_author_found") & (record("title_words") < 3)
+_has_other_support = col("_first_page_found") | col("_first_author_found") & (
+    record("title_words") < t.DISTINCT_TITLE_WORDS
+)
 _mistyped = IS_STRING & ~col("journal_same") & _has_other_support & (_name.str.len_bytes() >= 6)
 
 # In a string, the journal's name ends just before the volume, or before the year in front of that.
@@ -69,12 +72,12 @@ _is_shortened = (
     | (_name.str.len_bytes() >= 3) & _initials.str.ends_with(_name)
 )
 
-SPELLED: Layer = {"journal_shortened": holds(only(_needs_spelling, _is_shortened))}
+FEATURES |= {"journal_shortened": holds(only(_needs_spelling, _is_shortened))}
 
-JUDGED: Layer = {
+FEATURES |= {
     "journal_alike": holds(col("journal_same"))
     | col("journal_shortened")
     | holds(only(_other_field, _one_holds_other))
-    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), _other_field) >= 85)
-    | holds(similarity(fuzz.partial_ratio, col("raw_letters"), _name, _mistyped) >= 85),
+    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), _other_field) >= t.JOURNAL_ALIKE)
+    | holds(similarity(fuzz.partial_ratio, col("raw_letters"), _name, _mistyped) >= t.JOURNAL_ALIKE),
 }

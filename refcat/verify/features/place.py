@@ -2,17 +2,20 @@
 
 import polars as pl
 
-from refcat.verify.evidence import Layer, among, col, either, holds, record
+from refcat.verify import thresholds as t
+from refcat.verify.evidence import Features, among, col, either, holds, record
 
 
 def _string_has_page(page: pl.Expr) -> pl.Expr:
     """A small number is a page only where pages stand, since it may as well be an issue."""
-    return among("raw_pages", page) | (page >= 100) & page.ne_missing(record("volume")) & among("raw_numbers", page)
+    return among("raw_pages", page) | (page >= t.HIGH_PAGE) & page.ne_missing(record("volume")) & among(
+        "raw_numbers", page
+    )
 
 
 _years = [col("year"), *(col("raw_years").list.get(position, null_on_oob=True) for position in (0, 1, -1))]
 
-FOUND: Layer = {
+FEATURES: Features = {
     "year_gap": pl.min_horizontal((year - record("year")).abs() for year in _years),
     "_volume_in_string": among("raw_numbers", record("volume")),
     "issue_same": either(col("issue") == record("issue"), pl.when(among("raw_places", record("issue"))).then(True)),
@@ -34,7 +37,7 @@ _cited_page = pl.coalesce("page", "raw_range", pl.when(_ends_in_page).then(_last
 _cited_end = col("raw_range_end").cast(pl.String)
 _has_second_year = col("raw_years").list.len() > 1 + holds(record("volume") == record("year"))
 
-JUDGED: Layer = {
+FEATURES |= {
     "volume_same": either(
         col("volume") == record("volume"),
         pl.when(col("_volume_in_string") | _string_has_place).then("_volume_in_string"),
@@ -56,4 +59,4 @@ JUDGED: Layer = {
     | holds(col("raw_range").is_not_null() & (col("raw_places").list.len() >= 2)),
 }
 
-COMBINED: Layer = {"located": holds(col("volume_same") & col("page_same"))}
+FEATURES |= {"located": holds(col("volume_same") & col("page_same"))}

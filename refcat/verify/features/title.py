@@ -4,14 +4,11 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from refcat.normalize import text
+from refcat.verify import thresholds as t
 from refcat.verify.cited import PERIODICAL
-from refcat.verify.evidence import IS_STRING, Layer, col, has, holds, only, record, similarity
+from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record, similarity
 from refcat.verify.features.title_span import FULL, HEAD, MAIN, ORIGINAL
 from refcat.verify.features.wording import words_lacking
-
-# A main title of this many letters needs no subtitle to tell it from others.
-_TELLING_LETTERS = 30
-_MIN_SCORED_LETTERS = 10
 
 
 def _has_letters(form: str, count: int) -> pl.Expr:
@@ -30,12 +27,12 @@ _is_generic = record("is_generic")
 _is_written = (
     _is_whole(FULL) & ~col("_found_by_chance")
     | _is_whole(ORIGINAL)
-    | _is_whole(MAIN) & _has_letters(MAIN, _TELLING_LETTERS)
+    | _is_whole(MAIN) & _has_letters(MAIN, t.TELLING_TITLE_LETTERS)
 )
 _runs_into_venue = (col("_letters_ends") == text.HYPHEN) | col("_letters_ends").is_not_null() & col("_venue_follows")
 _one_side_goes_on = _is_whole(MAIN) | _is_whole(HEAD) | _has_subtitle_after(FULL) | holds(_runs_into_venue)
 
-MATCHED: Layer = {
+FEATURES: Features = {
     "title_same": _is_written & ~_is_generic,
     "generic_title_same": _is_written & _is_generic,
     "title_shortened": _one_side_goes_on & ~_is_written & ~_is_generic,
@@ -67,33 +64,38 @@ def _score() -> pl.Expr:
             for form in (FULL, MAIN, ORIGINAL)
         ),
         similarity(
-            fuzz.partial_ratio, col("raw_letters"), record(FULL), in_string & _has_letters(FULL, _MIN_SCORED_LETTERS)
+            fuzz.partial_ratio, col("raw_letters"), record(FULL), in_string & _has_letters(FULL, t.SCORED_TITLE_LETTERS)
         ),
         similarity(
-            fuzz.partial_ratio, col("raw_letters"), record(MAIN), in_string & _has_letters(MAIN, _TELLING_LETTERS)
+            fuzz.partial_ratio,
+            col("raw_letters"),
+            record(MAIN),
+            in_string & _has_letters(MAIN, t.TELLING_TITLE_LETTERS),
         ),
     )
 
 
-SCORED: Layer = {
+FEATURES |= {
     "has_title": col("title").is_not_null() & ~col("title_is_container") | _string_has_title(),
     "title_score": _score(),
 }
 
-_is_close = holds(col("title_score") >= 75)
+_is_close = holds(col("title_score") >= t.TITLE_RESEMBLES)
 _needs_wording = _is_close & ~col("located")
-_record_title = pl.when(_has_letters(MAIN, _TELLING_LETTERS)).then(record("main_title")).otherwise(record("title"))
+_record_title = (
+    pl.when(_has_letters(MAIN, t.TELLING_TITLE_LETTERS)).then(record("main_title")).otherwise(record("title"))
+)
 _other_part = holds(col("part") != record("part")) | col("_part_follows")
 _just_one_is_a_part = col("part").is_null() != record("part").is_null()
 _other_digits = holds(col("title_digits").str.head(4) != record("title_digits").str.head(4))
 _periodical_is_title_word = holds(only(col("names_periodical"), record("title").str.contains(PERIODICAL)))
 
-JUDGED: Layer = {
+FEATURES |= {
     # Where the string has the very letters and goes on, it has a longer title, not a typo.
     "title_runs_on": col("_letters_at").is_not_null() & ~col("title_same"),
-    "title_alike": holds(col("title_score") >= 90) & _has_letters(FULL, _MIN_SCORED_LETTERS),
-    "title_differs": holds(col("title_score") < 60) & col("has_title") & ~col("title_shortened"),
-    "title_is_distinct": record("title_words") >= 3,
+    "title_alike": holds(col("title_score") >= t.TITLE_ALIKE) & _has_letters(FULL, t.SCORED_TITLE_LETTERS),
+    "title_differs": holds(col("title_score") < t.TITLE_DIFFERS) & col("has_title") & ~col("title_shortened"),
+    "title_is_distinct": record("title_words") >= t.DISTINCT_TITLE_WORDS,
     "words_dropped": words_lacking(_record_title, pl.coalesce("title", "raw"), _needs_wording),
     "words_exchanged": words_lacking(_record_title, col("raw"), _needs_wording & IS_STRING, unless_skipped=True),
     "words_added": words_lacking(col("title"), record("title"), _needs_wording),

@@ -3,8 +3,9 @@
 import polars as pl
 
 from refcat.normalize import text
+from refcat.verify import thresholds as t
 from refcat.verify.cited import IMPRINT
-from refcat.verify.evidence import IS_STRING, Layer, col, has, holds, only, record
+from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record
 
 # The record's title with its subtitle, without that field, up to its first colon, and in its own language.
 FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
@@ -20,7 +21,7 @@ def _position(form: str) -> pl.Expr:
     return only(IS_STRING & record(form).is_not_null(), found, pl.UInt32)
 
 
-FOUND: Layer = {f"_{form}_at": _position(form) for form in FORMS}
+FEATURES: Features = {f"_{form}_at": _position(form) for form in FORMS}
 
 
 def _end(form: str) -> pl.Expr:
@@ -48,7 +49,7 @@ def _venue_follows() -> pl.Expr:
     return (
         _next_letters.str.contains("^(?:in)?(?:proc|[0-9]|$)")
         | col("journal_same") & _next_letters.str.strip_prefix("the").str.starts_with(journal_initial)
-        | (record("title_words") >= 4) & ~holds(next_word.is_in(_CONNECTIVES))
+        | (record("title_words") >= t.LONG_TITLE_WORDS) & ~holds(next_word.is_in(_CONNECTIVES))
     )
 
 
@@ -60,14 +61,18 @@ def _part_follows() -> pl.Expr:
 def _found_by_chance() -> pl.Expr:
     """As "Democracy" is in "Democracy, capitalism and the state", and a book called "Max Weber" in his own name."""
     imprint_follows = _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|{IMPRINT})") | col("journal_same")
-    begins_a_phrase = (record("title_words") < 3) & _next_gaps.str.starts_with(text.COMMA) & ~holds(imprint_follows)
+    begins_a_phrase = (
+        (record("title_words") < t.DISTINCT_TITLE_WORDS)
+        & _next_gaps.str.starts_with(text.COMMA)
+        & ~holds(imprint_follows)
+    )
     has_surname = has(record(FULL), record("first_surname").str.strip_chars())
     return holds(begins_a_phrase) | holds((col("_letters_at") <= 3) & (record("title_words") <= 3) & has_surname)
 
 
 _is_found = col("_letters_at").is_not_null()
 
-BOUNDED: Layer = {
+FEATURES |= {
     **{f"_{form}_ends": _closing_gap(form) for form in FORMS},
     "_venue_follows": only(_is_found, _venue_follows()),
     "_part_follows": holds(only(_is_found, _part_follows())),

@@ -10,7 +10,7 @@ from refcat.normalize.identifiers import without_version
 from refcat.normalize.references import PIECE
 from refcat.schema import conform
 from refcat.verify.cited import prepare_cited
-from refcat.verify.evidence import Layer, holds, record, similarity
+from refcat.verify.evidence import Features, holds, record, similarity
 
 Side = Callable[[str], pl.Expr]
 
@@ -54,7 +54,7 @@ def _name_words(side: Side) -> pl.Expr:
 
 _shared_words = _name_words(own).list.set_intersection(_name_words(record)).list.len()
 
-LAYER: Layer = {
+FEATURES: Features = {
     "doi_versions": (_unversioned(own("doi")) == _unversioned(record("doi")))
     # Some publishers number versions without a `v`, as a last part of the DOI.
     | one_way(lambda a, b: (a("doi").str.replace(r"[./][0-9]{1,2}$", "") == b("doi")) & same("title")),

@@ -9,6 +9,7 @@ from rapidfuzz import fuzz, process
 from refcat.normalize import text
 from refcat.normalize.numbers import ROMAN
 from refcat.normalize.tokens import STOP_WORDS
+from refcat.verify import thresholds as t
 from refcat.verify.evidence import col, has, holds, only
 
 _LIGATURES = "f[fil]"  # text from a PDF often loses them
@@ -51,7 +52,9 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
 
 
 def _resembles(pairs: pl.DataFrame) -> pl.Series:
-    return pl.Series(process.cpdist(*(column.to_list() for column in pairs), scorer=fuzz.partial_ratio) >= 77)
+    return pl.Series(
+        process.cpdist(*(column.to_list() for column in pairs), scorer=fuzz.partial_ratio) >= t.WORD_MISTYPED
+    )
 
 
 def _has_opposite() -> pl.Expr:

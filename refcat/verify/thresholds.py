@@ -1,0 +1,34 @@
+"""The numbers of the matching policy. The weights by which accepted records compete are in `rules/choice.py`."""
+
+# Scores of titles, from 0 to 100.
+TITLE_ALIKE = 90  # the same but for typos, or for one short word
+TITLE_REORDERED = 85
+TITLE_REWORDED = 80
+TITLE_RESEMBLES = 75
+TITLE_DIFFERS = 60  # below this
+WORD_MISTYPED = 77
+
+# Sizes of titles.
+DISTINCT_TITLE_WORDS = 3  # many works share a shorter title
+LONG_TITLE_WORDS = 4
+UNMISTAKABLE_TITLE_WORDS = 5
+TELLING_TITLE_LETTERS = 30  # a main title of this length needs no subtitle to tell it from others
+SCORED_TITLE_LETTERS = 10  # a shorter one is found in any string, but for a typo
+REWORDED_WORDS = 2
+
+# Names and journals.
+SURNAME_ALIKE = 80
+NAMES_ALIKE = 85
+NAME_WORDS_SHARED = 0.5
+JOURNAL_ALIKE = 85
+
+# Years.
+MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
+FAR_YEARS = 3  # past this, online-first publication explains no gap
+VERSION_YEARS = 2  # between a preprint and its article
+SAME_TEAM_VERSION_YEARS = 5
+
+# Pages.
+BRIEF_PAGES = 3  # a letter or a review has no more
+LONG_PAGES = 5
+HIGH_PAGE = 100  # from here on, a number is no issue, and a volume is unlikely to have that page twice
