@@ -7,9 +7,11 @@ import polars as pl
 
 from refcat.normalize.surt import surt
 from refcat.normalize.text import mend, replace_distinct
+from refcat.normalize.url_breaks import PROSE, close_breaks, may_be_cut
+from refcat.normalize.url_wrappers import OPAQUE_COPY, unwrap
 
 MAX_URL_LENGTH = 2048
-MAX_BREAKS = 3
+MAX_BREAKS = 3  # that a capture may close
 READING = pl.Schema(
     {
         "ref": pl.UInt32(),
@@ -33,6 +35,7 @@ _PUNCTUATION = ".,;:!?'`*|"
 
 _LOOKALIKES = {
     **dict.fromkeys("∼˜≃⁓～", "~"),
+    **dict.fromkeys(("/\u0303", "/ \u0303"), "/~"),  # a combining tilde
     **dict.fromkeys("‐‑‒–−", "-"),
     **dict.fromkeys("\u00ad\u200b\u2060\ufeff", ""),
     **dict.fromkeys("\x00\t\n\r\u00a0\u2009\u202f", " "),
@@ -42,12 +45,16 @@ _LOOKALIKES = {
 _DAMAGED_START = r"(?i-u:tps?) ?:(?:[^/]|/[^/]|// |//(?i-u:http))|(?i-u:tps?) :|www\. |[,;](?i-u:https?)://"
 _SPACED_HOST = r"^[a-z]+://(?:[0-9a-z-]+(?:\. ?| \.))+?(?:(?:com|org|edu|gov|net)(?-u:\b)|[a-z]{2}/)"
 _GLUED_NOTE = r"[.,;](?:[Aa]ccessed|[Rr]etrieved|Last|Available|Viewed|Visited)(?:[0-9:,][^/]*)?$"
-_PLAYBACK = rf"^{_SCHEME}(?:web\.)?archive\.org/web/[0-9]{{4,14}}(?:[a-z]{{2}}_)?/?"
-# Words that follow a URL in a sentence. A site may well have a page called `2013` or `last`.
-_PROSE = r"^(?i-u:(?:19|20)[0-9]{2}|accessed|retrieved|last|visited|viewed|online|and|or|in|on|at)[.,;:]*$"
-_LIKE_A_PATH = r"[/=_]|\.[a-z]{2,5}(?-u:\b)|[a-z]-[a-z]"
 
 _NO_DOMAIN = r"^[^,)]*,www\)"  # as in `Proc. WWW.Springer`
+# Addresses that lead nowhere without the identifier that they have lost.
+_STUB = "|".join(
+    (
+        r"^com,ssrn[,a-z]*\)/(?:abstract(?:_id)?=?|sol3/papers\.cfm(?:\?abstract_?(?:id)?=?)?)$",
+        r"^(?:net,handle,hdl\)/|org,jstor\)/stable|org,wikipedia,[a-z]+\)/wiki|com,youtube\)/watch(?:\?v=?)?)$",
+        r"/(?:citation\.cfm(?:\?id=?)?|science/article/pii)$|^org,r-project[,a-z]*\)/package=?$",
+    )
+)
 _IDENTIFIER = "|".join(
     (
         r"^org,doi[,)]",
@@ -66,31 +73,45 @@ _IDENTIFIER = "|".join(
 def find_urls(queries: pl.DataFrame) -> pl.DataFrame:
     """The pages that WEB_QUERY rows name: `ref`, `url`, `surt`, and the `written` URL with the text `after` it.
 
-    A URL that stands for a DOI, an arXiv id, a PMID or a PMCID names no page.
+    A URL that stands for a DOI, an arXiv id, a PMID or a PMCID names no page. One that is not `whole` may go on in
+    the text after it, and is no link as it stands.
     """
-    field = (
-        pl.col("url").str.strip_chars().str.replace(r"^(?://)?([0-9A-Za-z.-]+\.[A-Za-z]{2,}(?:[/?#]|$))", "http://$1")
-    )
-    texts = queries.select("ref", text=pl.concat_str(field, "unstructured", separator=" <> ", ignore_nulls=True))
+    texts = queries.select("ref", text=pl.concat_str(_url_field(), "unstructured", separator=" <> ", ignore_nulls=True))
     marked = _plain_text(texts["text"]).str.replace_all(_START + _WORD, "\x00$0")
-    pieces = texts.with_columns(text=marked.str.split("\x00").list.slice(1)).explode("text").drop_nulls("text")
-    text = _mend_breaks(pieces["text"].str.head(MAX_URL_LENGTH + 1))
-    found = pieces.select("ref", text, written=text.str.extract(f"^{_WORD}", 0))
-    found = found.select("ref", "written", after=pl.col("text").str.strip_prefix(pl.col("written")))
-    return _pages(found, _trim(found["written"]))
+    mentions = texts.with_columns(text=marked.str.split("\x00").list.slice(1)).explode("text").drop_nulls("text")
+    text = _mend_breaks(mentions["text"].str.head(MAX_URL_LENGTH + 1))
+    found = mentions.select("ref", text, written=text.str.extract(f"^{_WORD}", 0), cut=may_be_cut(text))
+    after = pl.col("text").str.strip_prefix(pl.col("written"))
+    # A bracket or quote that closes the URL ends all doubt.
+    found = found.select("ref", "written", after=after, whole=~pl.col("cut") | ~after.str.starts_with(" "))
+    found = _pages(found, _trim(found["written"]))
+    found = found.with_columns(whole=pl.col("whole") & ~pl.col("surt").str.contains(_STUB))
+    # An archive's code beside the original address is a copy of that page, and not a second one.
+    is_copy = pl.col("surt").str.contains(OPAQUE_COPY)
+    return found.filter(~is_copy | (is_copy | ~pl.col("whole")).all().over("ref"))
 
 
 def readings(found: pl.DataFrame) -> pl.DataFrame:
-    """Every way to read each found URL, for captures to choose from: `ref`, `plain`, `rank`, `url`, `surt`, `likely`.
+    """Every way to read each found URL, as READING rows, for captures to choose from.
 
-    `plain` is the SURT of the reading that stands when none is confirmed. Of those confirmed, the lowest rank wins.
+    `plain` is the SURT of the URL as found. Of the readings that a capture confirms, the lowest rank wins. If none is
+    confirmed, that of rank 0 stands, which a URL that may be cut does not have. The `likely` ones are worth a request.
     """
     found = found.with_columns(plain="surt")
-    with_stop = found.filter(pl.col("written") == pl.col("url") + ".")
+    whole = found.filter("whole")
+    with_stop = whole.filter(pl.col("written") == pl.col("url") + ".")
     others = pl.concat([*_joins(found), with_stop.select("ref", "plain", url="written", rank=1, likely=False)])
     others = _pages(others, others["url"]).filter(pl.col("surt") != pl.col("plain"))
-    plain = found.select("ref", "plain", "url", rank=0, likely=True, surt="surt")
+    plain = whole.select("ref", "plain", "url", rank=0, likely=True, surt="surt")
     return pl.concat([plain, others]).unique(["ref", "plain", "surt"], keep="first", maintain_order=True)
+
+
+def _url_field() -> pl.Expr:
+    """With a scheme. A parser may have cut it from the string at a space, so the string's own copy comes first."""
+    url, string = pl.col("url").str.strip_chars(), pl.col("unstructured")
+    in_string = pl.any_horizontal(string.str.contains(url + gap, literal=True) for gap in (" ", ". ", "/ "))
+    own = pl.when(~(in_string & url.str.contains(f"^{_START}")).fill_null(False)).then(url)
+    return own.str.replace(r"^(?://)?([0-9A-Za-z.-]+\.[A-Za-z]{2,}(?:[/?#]|$))", "http://$1")
 
 
 def _plain_text(texts: pl.Series) -> pl.Series:
@@ -116,8 +137,7 @@ def _mend_breaks(texts: pl.Series) -> pl.Series:
     """Texts that begin with a URL, with its scheme in order and those line breaks closed that are beyond doubt."""
     texts = mend(texts, "^(?:[^hf]|[a-z]*[A-Z])", _with_scheme)
     texts = mend(texts, r"^[a-z]+://[0-9a-z.-]+(?:\. | \.)[0-9a-z]", _close_host)
-    texts = mend(texts, r"^[^ ]*[-_=] +[0-9A-Za-z]", _close_path)
-    return mend(texts, "[0-9]--[0-9]", _single_hyphens)
+    return mend(close_breaks(texts), "[0-9]--[0-9]", _single_hyphens)
 
 
 def _with_scheme(texts: pl.Series) -> pl.Series:
@@ -128,13 +148,6 @@ def _with_scheme(texts: pl.Series) -> pl.Series:
 def _close_host(texts: pl.Series) -> pl.Series:
     host = texts.str.extract(_SPACED_HOST, 0).fill_null("")
     return host.str.replace_all(" ", "") + texts.str.replace(_SPACED_HOST, "")
-
-
-def _close_path(texts: pl.Series) -> pl.Series:
-    texts = texts.str.replace(r"^([^ ]*) +(accessed|retrieved|last|visited)(?-u:\b)", "$1 <> $2")
-    for _ in range(MAX_BREAKS):
-        texts = texts.str.replace(r"^([^ ]*[-_=]) +([0-9a-z]|[A-Z][0-9A-Za-z]*(?:[-_/]|\.[a-z]))", "${1}${2}")
-    return texts
 
 
 def _single_hyphens(texts: pl.Series) -> pl.Series:
@@ -148,8 +161,9 @@ def _trim(urls: pl.Series) -> pl.Series:
 
 
 def _pages(rows: pl.DataFrame, urls: pl.Series) -> pl.DataFrame:
-    """The rows whose URL is that of a page, with its `url` and `surt`. A copy in the Wayback Machine names its page."""
-    urls = mend(urls, _PLAYBACK + ".", lambda copies: _with_scheme(copies.str.replace(_PLAYBACK, "")))
+    """The rows whose URL is that of a page, with its `url` and `surt`. A copy in an archive names its page."""
+    for _ in range(2):  # one archive may hold another's copy
+        urls = mend(urls, "archive|webcitation|/[0-9]{14}", lambda copies: _with_scheme(unwrap(copies)))
     urls = mend(urls, "@", lambda urls: urls.str.replace("://[^/?#]*@", "://")).str.extract(_ADDRESS, 0)
     rows = rows.with_columns(url=urls, surt=surt(urls))
     is_page = ~pl.col("surt").str.contains(f"{_NO_DOMAIN}|{_IDENTIFIER}")
@@ -159,14 +173,13 @@ def _pages(rows: pl.DataFrame, urls: pl.Series) -> pl.DataFrame:
 def _joins(found: pl.DataFrame) -> list[pl.DataFrame]:
     """The URLs that result if the spaces after one are line breaks. Longer ones rank first."""
     joins = []
-    found = found.with_columns(likely=False)
     for breaks in range(1, MAX_BREAKS + 1):
         word = pl.col("after").str.extract(f"^ +({_WORD})")
-        found = found.with_columns(word=word).filter(~pl.col("word").str.contains(_PROSE))
+        found = found.with_columns(word=word).filter(~pl.col("word").str.contains(f"^(?:{PROSE})"))
         found = found.with_columns(
             written=pl.col("written") + pl.col("word"),
             after=pl.col("after").str.strip_chars_start(" ").str.strip_prefix(pl.col("word")),
-            likely=pl.col("word").str.contains(_LIKE_A_PATH) & pl.col("written").str.ends_with("/"),
+            likely=~pl.col("whole") & (breaks == 1),
         )
         joins.append(found.select("ref", "plain", url=_trim(found["written"]), rank=-breaks, likely="likely"))
     return joins

@@ -53,7 +53,7 @@ def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.Data
 def _link_unchecked(out: Output, queries: Part) -> None:
     links = WEB_LINK.to_frame()
     if queries.rows:
-        found = find_urls(queries.read()).unique(["ref", "surt"], keep="first", maintain_order=True)
+        found = find_urls(queries.read()).filter("whole").unique(["ref", "surt"], keep="first", maintain_order=True)
         found = found.select("ref", target_url="url", target_url_surt="surt", target_archive_status=pl.lit(NOT_CHECKED))
         links = conform(found, WEB_LINK)
     out.write(WEB_LINKS, links)

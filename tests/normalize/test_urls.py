@@ -74,7 +74,6 @@ def test_spellings_of_one_page_have_one_key():
     [
         ("Statlang. http://statlang.example.org/: 2014", "http://statlang.example.org/"),
         ("Statlang. http://statlang.example.org doi:10.5555/978-3-540", "http://statlang.example.org"),
-        ("(http://bio.example.org/ tools/create, last accessed 2013)", "http://bio.example.org/"),
         ("[available athttp://example.org/a/].", "http://example.org/a/"),
         ("(see https://example.org/wiki/Set_(maths)).", "https://example.org/wiki/Set_(maths)"),
         ("http://example.org/a(accessed 1 May)", "http://example.org/a"),
@@ -127,16 +126,118 @@ def test_an_identifier_is_no_page(url):
     assert find_urls(queries(url, field="url")).is_empty()
 
 
+def linked(*texts, field="unstructured"):
+    return find_urls(queries(*texts, field=field)).filter("whole")["url"].to_list()
+
+
+@pytest.mark.parametrize("field", ["unstructured", "url"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "http://ssrn.com/abstract = 609104",
+        "http://ssrn.com/ abstract = 978493",
+        "https://cran.r-project.org/package = MASS",
+        "https://github.com/ user/repo",
+        "https://example.org/news?pid = 2060&sid = ax0k & page = 2",
+        "https://example.org/ pubs/ 2014/ a_b/ report. pdf",
+        "https://example.org /science/ S0306437915301666",
+        "https://example.org/citation .cfm ?id=2482949",
+        "https://example.org/citation. cfm? id=2482949",
+        "https://example.org/2016% 20State%2 0of",
+        "https://example.org/blog/ type-safety-in-three-lemmas",
+        "https://example.org/top-10-cloud -fiascos/9 _in_f.html",
+        "https://example.org/~ jo",
+    ],
+)
+def test_a_space_that_can_only_be_a_line_break_is_closed(written, field):
+    assert linked(f"{written}. Accessed 2/3/2014.", field=field) == [written.replace(" ", "")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://ssrn.com/abstract=548 003. August 2005.",
+        "http://ssrn.com/abstract on 17 February",
+        "https://github.com/user/ repo, 2014",
+        "https://github.com/user/ GitThing.",
+        "https://example.org/mw2011/pap ers/art",
+        "https://example.org/health/What-is malnutrition.aspx",
+        "https://example.org/user manual. pdf",
+        "https://example.org/find?lang=en&search String = aim",
+        "https://example.org/apps-NDN- Whiteboard",
+        "https://example.org/ mirror.example.com/a",
+    ],
+)
+def test_a_url_that_may_be_cut_is_no_link(text):
+    assert linked(text) == []
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        *("used for recording", "Vienna, Austria.", "2013.", "2009b", "12/03/2015.", "2018-01-15", "30 August 2001"),
+        *("and/or others", "ISO/IEC 9899", "doi:10.5555/a_b", "arXiv:1703.10603", "accessed 1/2/14", "online."),
+        *("(a/b)", "Acesso em: 26 set. 2018", "R package version 1.1-1.", "- accessed 2010", "pp. 100-120", "."),
+    ],
+)
+def test_words_after_a_url_leave_it_whole(after):
+    urls = ["http://example.org", "http://example.org/", "http://example.org/a/", "http://example.org/a1"]
+    assert linked(*(f"{url} {after}" for url in urls)) == urls
+
+
+def test_a_url_field_that_a_parser_cut_from_the_string_is_not_linked():
+    rows = [
+        ("https://github.com/", "Code at https://github.com/ user/repo."),
+        ("http://a.org/b", "http://a.org/b c.pdf"),
+    ]
+    both = pl.DataFrame([(ref, None, *row) for ref, row in enumerate(rows)], WEB_QUERY, orient="row")
+    assert find_urls(both).filter("whole")["url"].to_list() == ["https://github.com/user/repo"]
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "https://archive.today/20130412093011/http://example.org/a?b=1",
+        "http://archive.ph/2013.04.12-093011/example.org/a?b=1",
+        "https://archive.is/http://example.org/a?b=1",
+        "http://www.webcitation.org/query?url=http%3A%2F%2Fexample.org%2Fa%3Fb%3D1&date=2010-05-01",
+        "https://www.webcitation.org/6zzQx9aBc?url=http://example.org/a?b=1",
+        "https://wayback.archive-it.org/1234/20150101000000/http://example.org/a?b=1",
+        "https://wayback.archive-it.org/all/*/http:/example.org/a?b=1",
+        "https://web.archive.org/web/2010id_/example.org/a?b=1",
+        "https://arquivo.pt/wayback/20091014000000/http://example.org/a?b=1",
+        "https://archive.today/2013/https://web.archive.org/web/20100101000000/http://example.org/a?b=1",
+        "http://example.org/a?b=1 [archived at http://www.webcitation.org/6zzQx9aBc] https://perma.cc/AB12-CD34",
+    ],
+)
+def test_a_copy_in_an_archive_names_its_page(copy):
+    assert linked(copy) == ["http://example.org/a?b=1"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://www.webcitation.org/6zzQx9aBc",
+        "https://archive.org/details/tides",
+        "https://example.org/20130412093011/story",
+        "https://www.jstor.org/stable/1252308",
+        "http://hdl.handle.net/1721.1/106096",
+    ],
+)
+def test_an_address_that_holds_no_other_is_a_page(url):
+    assert linked(url) == [url]
+
+
 def test_the_url_field_needs_no_scheme():
     found = find_urls(queries(" example.org/a ", "//example.org", "n/a", "", None, field="url"))
     assert found["ref", "url"].rows() == [(0, "http://example.org/a"), (1, "http://example.org")]
 
 
 def test_readings_join_what_may_be_line_breaks():
-    found = readings(find_urls(queries("(http://example.org/ tools/ create, last accessed 2013)")))
+    found = readings(find_urls(queries("(http://example.org/ tools create, last accessed 2013)")))
     assert found.sort("rank")["url"].to_list() == [
-        "http://example.org/tools/create",
-        "http://example.org/tools/",
+        "http://example.org/toolscreate",
+        "http://example.org/tools",
         "http://example.org/",
     ]
 

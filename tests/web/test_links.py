@@ -12,6 +12,7 @@ from tests.web.support import capture
 
 PAGE = "http://example.org/page"
 BROKEN = "(http://bio.example.org/ tools/create, last accessed 2013)"
+DOUBTFUL = "(http://bio.example.org/ tools, last accessed 2013)"
 
 
 @pytest.fixture
@@ -56,18 +57,18 @@ def test_a_revisit_counts_only_if_it_saw_what_a_success_saw(link, index):
     assert dates(link([(PAGE, 2015)], captures)) == ["20100101"]
 
 
-@pytest.mark.parametrize(
-    ("captured", "url", "status"),
-    [
-        (["tools/create"], "tools/create", "archived"),
-        (["", "tools/create"], "tools/create", "archived"),
-        (["", "tools"], "", "archived"),
-        (["elsewhere"], "", "notchecked"),
-    ],
-)
-def test_a_line_break_is_closed_when_a_capture_confirms_it(link, index, captured, url, status):
-    links = link([BROKEN], index([capture(f"http://bio.example.org/{path}", 20130101) for path in captured]))
-    assert links["target_url", "target_archive_status"].rows() == [(f"http://bio.example.org/{url}", status)]
+@pytest.mark.parametrize("captured", [None, ["", "tools"], ["", "tools/create"]])
+def test_a_sure_line_break_is_closed_whatever_is_captured(link, index, captured):
+    captures = captured and index([capture(f"http://bio.example.org/{path}", 20130101) for path in captured])
+    status = "archived" if "tools/create" in (captured or []) else "notchecked"
+    links = link([BROKEN], captures)
+    assert links["target_url", "target_archive_status"].rows() == [("http://bio.example.org/tools/create", status)]
+
+
+@pytest.mark.parametrize(("captured", "paths"), [(None, []), ([""], []), (["", "tools"], ["tools"])])
+def test_a_doubtful_one_is_linked_only_when_a_capture_confirms_it(link, index, captured, paths):
+    captures = captured and index([capture(f"http://bio.example.org/{path}", 20130101) for path in captured])
+    assert link([DOUBTFUL], captures)["target_url"].to_list() == [f"http://bio.example.org/{path}" for path in paths]
 
 
 def test_a_year_after_a_url_is_not_part_of_it_but_a_full_stop_can_be(link, index):
@@ -76,16 +77,16 @@ def test_a_year_after_a_url_is_not_part_of_it_but_a_full_stop_can_be(link, index
     assert links["target_url"].to_list() == ["http://example.org/", "http://example.org/Acme_Inc."]
 
 
-def test_explain_shows_the_readings_and_a_cut_url_field_is_one_of_them(index):
-    table = index([capture("http://bio.example.org/tools/create", 20130101)])[CAPTURES]
-    query = pl.DataFrame([{"ref": 7, "url": "http://bio.example.org/", "unstructured": BROKEN}], WEB_QUERY)
+def test_explain_shows_the_readings(index):
+    table = index([capture("http://bio.example.org/usedhere", 20130101)])[CAPTURES]
+    query = pl.DataFrame([{"ref": 7, "unstructured": "http://bio.example.org/used here"}], WEB_QUERY)
     read, links = explain_links(query, table)
     assert read["url", "status", "chosen"].rows() == [
-        ("http://bio.example.org/", "notchecked", False),
-        ("http://bio.example.org/tools/create", "archived", True),
+        ("http://bio.example.org/used", "notchecked", False),
+        ("http://bio.example.org/usedhere", "archived", True),
     ]
-    assert links["ref", "target_url"].rows() == [(7, "http://bio.example.org/tools/create")]
-    assert explain_links(query, [])[1]["target_url"].to_list() == ["http://bio.example.org/"]
+    assert links["ref", "target_url"].rows() == [(7, "http://bio.example.org/usedhere")]
+    assert explain_links(query, [])[1]["target_url"].to_list() == ["http://bio.example.org/used"]
     assert explain_links(query.clear(), table)[1].is_empty()
 
 

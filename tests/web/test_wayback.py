@@ -161,12 +161,12 @@ def test_a_url_that_the_api_rejects_is_not_asked_again(server, look_up):
 
 
 def test_the_api_can_confirm_a_line_break(server, look_up):
-    server.captures[f"{A}/tools/create"] = [capture(A, 20100101)]
-    assert look_up([f"{A}/ tools/create, last accessed", f"{B}/ used here"]) == {
-        f"{A}/tools/create": "archived",
+    server.captures[f"{A}/tools"] = [capture(A, 20100101)]
+    assert look_up([f"{A}/ tools, last accessed", f"{B}/ used here", f"{C}/ tools."]) == {
+        f"{A}/tools": "archived",
         f"{B}/": "notarchived",
     }
-    assert len(server.lookups()) == 3
+    assert sorted(server.lookups()) == [f"{A}/tools", f"{B}/", f"{C}/tools"]
 
 
 def test_a_damaged_or_newer_store_is_refused_and_kept(look_up, tmp_path):
