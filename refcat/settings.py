@@ -39,7 +39,7 @@ _SourceSettings: Any = make_dataclass(
 @dataclass(frozen=True)
 class Settings(_SourceSettings):
     overlap_with: tuple[str, ...] = _inputs("another citation graph to compare with")
-    overrides: str = _setting("", "FILE", "a CSV of links to force or forbid")
+    overrides: tuple[str, ...] = _setting((), "FILE", "a CSV of links to force or forbid")
     max_rejected: float = _setting(0.01, "SHARE", "the share of a file's lines that may be unreadable")
 
     processes: int = _setting(0, "N", "worker processes; 0 is one per core")

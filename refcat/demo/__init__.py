@@ -18,6 +18,6 @@ def demo_settings(data_dir: str) -> Settings:
         openlibrary=(str(SAMPLE / "openlibrary.txt"),),
         cdx=(str(SAMPLE / "captures.cdx"),),
         overlap_with=(str(SAMPLE / "coci.csv"),),
-        overrides=str(SAMPLE / "overrides.csv"),
+        overrides=(str(SAMPLE / "overrides.csv"),),
         processes=1,  # starting more would take longer than the work
     )

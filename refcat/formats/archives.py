@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from refcat.errors import RefcatError
-from refcat.formats.lines import open_stream
+from refcat.formats.streams import open_file
 from refcat.inputs import BESIDE_THE_DATA, InputFile
 
 _COPY_BYTES = 1 << 20
@@ -15,14 +15,14 @@ _MAGIC = slice(257, 262)
 
 
 def is_tar(file: InputFile) -> bool:
-    with open_stream(file.path) as stream:
+    with open_file(file.path) as stream:
         head = stream.peek()
     return head[_MAGIC] == b"ustar" and b"\0" in head[: _MAGIC.stop + 3]
 
 
 def unpack(archive: InputFile, folder: Path) -> Iterator[tuple[str, InputFile]]:
     """Each data file's name in the archive, and a copy below `folder` that the caller removes with `discard`."""
-    with open_stream(archive.path) as stream:
+    with open_file(archive.path) as stream:
         try:
             with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader, ignore_zeros=True) as tar:
                 for member in iter(tar.next, None):

@@ -11,7 +11,8 @@ import numpy as np
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
 from refcat.formats.json_values import MAX_DEPTH, TOO_DEEP_CAUSE
-from refcat.formats.lines import MAX_LINE_BYTES, line_blocks, open_stream
+from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
+from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 
 _ENVELOPE_START = (

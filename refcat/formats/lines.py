@@ -1,19 +1,16 @@
-"""Opens a plain, gzip or zstd file, and cuts it into blocks of whole lines."""
+"""Cuts a file into blocks of whole lines."""
 
 import codecs
-import contextlib
-import io
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-from isal import igzip, isal_zlib
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
+from refcat.formats.streams import is_compressed, open_stream
 from refcat.inputs import InputFile
 
 MAX_LINE_BYTES = 64 << 20
@@ -22,36 +19,15 @@ OVERLONG = b"\x00overlong"
 OVERLONG_CAUSE = f"the line is longer than {MAX_LINE_BYTES >> 20} MiB"
 _MAX_SKIPPED_BYTES = 8 * MAX_LINE_BYTES
 
-_PEEK_BYTES = 1 << 16
 _PIECE_BYTES = 1 << 20
 # A row costs memory however short its line was, so a line counts for at least this much of a block.
 _LEAST_LINE_BYTES = 128
 
 _NOT_TEXT = {
     rb"\xff\xfe|\xfe\xff": "the file is in UTF-16: save it as UTF-8",
-    rb"PK\x03\x04": "the file is a zip archive: unpack it first",
-    rb"\xfd7zXZ|BZh[1-9]1AY|7z\xbc\xaf": "the file is compressed with xz, bzip2 or 7-Zip: use gzip, zstd or neither",
-    rb"\x1f\x8b|\x28\xb5\x2f\xfd": "the file is compressed twice: unpack it once",
+    rb"7z\xbc\xaf|Rar!\x1a": "the file is a 7-Zip or RAR archive: unpack it first",
     rb"[ -~][^\n\r\0]*+\r[^\n\0]++\Z": "the file's lines end in CR alone: save it with LF or CRLF",
 }
-
-
-@contextlib.contextmanager
-def open_stream(path: str) -> Iterator["io.BufferedReader[Any]"]:
-    """The file's decompressed bytes. A truncated or corrupt archive raises RefcatError when it is read."""
-    with io.BufferedReader(io.FileIO(path), _PEEK_BYTES) as file:
-        magic = file.peek(4)[:4]
-        try:
-            if magic[:2] == b"\x1f\x8b":
-                yield io.BufferedReader(igzip.IGzipFile(fileobj=file), _PEEK_BYTES)
-            elif magic == b"\x28\xb5\x2f\xfd" or magic[1:] == b"\x2a\x4d\x18":
-                yield io.BufferedReader(pa.input_stream(path, compression="zstd"), _PEEK_BYTES)
-            else:
-                yield file
-        except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
-            if getattr(error, "errno", None):  # the system's fault, not the file's
-                raise
-            raise RefcatError(f"the file is truncated or corrupt ({error})") from None
 
 
 def split_lines(file: InputFile, block_bytes: int) -> Iterator[Block]:
@@ -102,6 +78,8 @@ def _with_last_line_whole(data: bytes, stream: IO[bytes], first_line: int) -> by
 
 
 def _refuse_other_encodings(head: bytes) -> None:
+    if is_compressed(head):
+        raise RefcatError("the file is compressed twice: unpack it once")
     for magic, advice in _NOT_TEXT.items():
         if re.match(magic, head):
             raise RefcatError(advice)

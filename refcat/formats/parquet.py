@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
-from refcat.formats.lines import open_stream
+from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 
 _BYTES_PER_ROW = 600

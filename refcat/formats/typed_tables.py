@@ -1,34 +1,189 @@
-"""Small tables that people type or export from a spreadsheet."""
+"""CSV and TSV as people and spreadsheets save it: any usual separator and encoding, with a title above the header."""
 
+import codecs
 import csv
+import functools
 import io
-from collections.abc import Collection
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import IO, Any
+
+import orjson
+import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.formats.lines import open_stream
+from refcat.formats.blocks import Block
+from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE, line_blocks, text_lines
+from refcat.formats.streams import PEEK_BYTES, Stream, open_stream
+from refcat.formats.text import decode_text, encoding_of
 
-MAX_BYTES = 64 << 20
+MAX_BYTES = 64 << 20  # of a table that is read whole
+_SEPARATORS = "\t,;| "
+_LINES_ABOVE_HEADER = 1000
+_OPEN_QUOTE = 'a quote opens here and is not closed. Within quotes, write " as ""'
 
 
-def read_table(path: str, required: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each filled row below the header, with its line. The header is the first row that names the required columns."""
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    cells: Sequence[str]
+    text: str = ""  # its line, if the file has one
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """`Ref Index` is `ref_index`."""
+        return [re.sub("[ -]", "_", cell.lower()) for cell in self.cells]
+
+
+# Given a file's first lines, it says how many of them stand above the rows, and what the columns are.
+FindHeader = Callable[[Sequence[str]], tuple[int, Header]]
+
+
+def readings(line: str) -> Iterator[Header]:
+    """The line's cells by each separator."""
+    for separator in _SEPARATORS:
+        try:
+            cells: list[str] = next(_csv_reader([line], separator), [])
+        except csv.Error:
+            continue
+        yield Header(separator, [cell.strip() for cell in cells], line)
+
+
+def header_naming(required: Collection[str], otherwise: str) -> FindHeader:
+    """Finds the first line that names these columns, or else fails with the message `otherwise`."""
+
+    def find(lines: Sequence[str]) -> tuple[int, Header]:
+        for number, line in enumerate(lines, 1):
+            for header in readings(line):
+                if header.separator != " " and set(required) <= set(header.names):
+                    return number, header
+        raise RefcatError(otherwise)
+
+    return find
+
+
+def _csv_reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+
+
+def read_table(path: str, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """Each row of a small table, with its line. Someone means every row of it, so none is ever passed over.
+
+    The first of the required columns must hold single words, by which a row is told from the rest of a long note.
+    """
     try:
         with open_stream(path) as stream:
             data = stream.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise RefcatError(f"it is larger than {MAX_BYTES >> 20} MiB")
-        return _rows(data.decode("utf-8-sig", errors="replace"), required)
-    except (RefcatError, csv.Error) as error:
+        lines = [line.strip("\r\n\ufeff") for line in io.StringIO(decode_text(data), newline="")]
+        find = header_naming(required, f"no header row names the columns {', '.join(required)}: is it CSV or TSV?")
+        above, header = find(lines[:_LINES_ABOVE_HEADER])
+        return list(_typed_rows(lines, above, header, required))
+    except RefcatError as error:
         raise RefcatError(f"{path}: {error}") from None
 
 
-def _rows(text: str, required: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    for delimiter in ",\t;|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-        for row in reader:
-            header = [name.strip().lower().replace(" ", "_").replace("-", "_") for name in row]
-            if set(required) <= set(header):
-                cells = ([cell.strip() for cell in row] for row in reader)
-                filled = (row for row in cells if any(row) and not row[0].startswith("#"))
-                return [(reader.line_num, dict(zip(header, row, strict=False))) for row in filled]
-    raise RefcatError(f"no header row names the columns {', '.join(required)}: is it a UTF-8 CSV or TSV file?")
+def _typed_rows(
+    lines: list[str], done: int, header: Header, required: Sequence[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    while (start := done) < len(lines):
+        done += 1
+        if lines[start].lstrip().startswith("#") and _is_comment(_row([lines[start]], header)[0], required):
+            continue
+        try:
+            row, length = _row((lines[number] for number in range(start, len(lines))), header)
+        except RefcatError as error:
+            raise RefcatError(f"line {start + 1}: {error}") from None
+        done = start + length
+        if done > len(lines) or (length > 1 and _count_rows(lines[start:done], header, required) > 1):
+            raise RefcatError(f"line {start + 1}: {_OPEN_QUOTE}")
+        if any(row.values()) and not _is_comment(row, required) and lines[start] != header.text:
+            yield start + 1, row
+
+
+def _row(lines: Iterable[str], header: Header) -> tuple[dict[str, str], int]:
+    """The first row, and how many lines it takes: one more than there are, if a quote is never closed."""
+    reader = _csv_reader(itertools.chain((f"{line}\n" for line in lines), [""]), header.separator)
+    try:
+        return dict(zip(header.names, map(str.strip, next(reader)), strict=False)), reader.line_num
+    except csv.Error:
+        raise RefcatError(f"a cell is over {csv.field_size_limit():,} characters long, or {_OPEN_QUOTE}") from None
+
+
+def _is_comment(row: Mapping[str, str], required: Sequence[str]) -> bool:
+    """`#forbid,a,b` is one. Under `note,action,source,target`, the line `#12,forbid,a,b` is not."""
+    name, cell = next(iter(row.items()))
+    return cell.startswith("#") and (name in required or sum(bool(row.get(each)) for each in required) < 2)
+
+
+def _count_rows(lines: Sequence[str], header: Header, required: Sequence[str]) -> int:
+    """How many of the lines would be rows on their own. A stray quote is often closed by a later one."""
+
+    def is_row(line: str) -> bool:
+        row = _row([line], header)[0]
+        return all(row.get(name) for name in required) and " " not in row[required[0]]
+
+    return sum(is_row(line) or is_row(line.replace('"', "")) for line in lines)
+
+
+def split_table(stream: Stream, block_bytes: int, find: FindHeader) -> Iterator[Block]:
+    """Blocks of a table of any size, in UTF-8, which have its header as their context. A row is one line."""
+    blocks = line_blocks(_in_utf8(stream), max(block_bytes, PEEK_BYTES))
+    first = next(blocks, Block(b""))
+    lines = first.data.split(b"\n", _LINES_ABOVE_HEADER)
+    above, header = find([line[:PEEK_BYTES].decode(errors="replace").strip("\r") for line in lines])
+    first = replace(first, data=b"\n".join(lines[above:]), first_line=1 + above)
+    for block in itertools.chain([first], blocks):
+        yield replace(block, context=orjson.dumps(astuple(header)).decode())
+
+
+def _in_utf8(stream: Stream) -> IO[bytes]:
+    encoding = encoding_of(stream.peek())
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        return stream
+    return codecs.EncodedFile(stream, "utf-8", encoding, errors="replace")
+
+
+def header_of(context: str) -> Header:
+    return Header(*orjson.loads(context))
+
+
+def table_rows(data: bytes, header: Header, columns: Mapping[str, int]) -> pl.DataFrame:
+    """A block's rows, with `line`, `text`, the cells at these positions by name, and a `fault` if they can't be read.
+
+    This takes a pattern and not a CSV reader, so that a stray quote costs one line and every line keeps its number.
+    """
+    text = pl.col("text")
+    lines = text_lines(data).with_columns(text.str.strip_prefix("\ufeff"))
+    # The header comes again where files were joined end to end.
+    lines = lines.filter(text.str.contains(rf'[^\s"{_SEPARATORS}]'), text != header.text)
+    rows = lines.with_columns(text.str.extract_groups(_row_pattern(header, columns)).struct.unnest())
+    fault = (
+        pl.when(text == OVERLONG.decode())
+        .then(pl.lit(OVERLONG_CAUSE))
+        .when(pl.any_horizontal(pl.col(*columns).str.contains("\ufffd", literal=True)))
+        .then(pl.lit("not UTF-8, as the file's first lines are"))
+        .when(pl.col(next(iter(columns))).is_null())
+        .then(pl.lit("not the columns of the other rows"))
+    )
+    return rows.with_columns(*(_unquoted(rows[name]) for name in columns), fault=fault)
+
+
+def _row_pattern(header: Header, columns: Mapping[str, int]) -> str:
+    separator = rf"\x{ord(header.separator):02x}"
+    cell = rf' *"(?:[^"\t]|"")*" *|[^{separator}]*'
+    gap = " +" if header.separator == " " else separator
+    groups = {position: f"<{name}>" for name, position in columns.items()}
+    needed = gap.join(f"(?{groups.get(position, ':')}{cell})" for position in range(max(groups) + 1))
+    return rf"^{needed}(?:{gap}(?:{cell})){{0,{len(header.cells) - max(groups) - 1}}}[{separator}\s]*$"
+
+
+def _unquoted(cells: pl.Series) -> pl.Series:
+    """Only where quotes are around all of a cell: a TSV may quote nothing, and hold the title `"Tides" (song)`."""
+    cells = cells.str.strip_chars(" ")
+    quoted = cells.str.contains(r'^"(?:[^"]|"")*"$').fill_null(False)
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return inner.zip_with(quoted, cells)

@@ -13,7 +13,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.lines import open_stream
+from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform

@@ -32,5 +32,5 @@ def _override(path: str, line: int, cells: dict[str, str]) -> Override:
     if index and action.lower() == "forbid":
         raise RefcatError(f"{path}: line {line}: a link is forbidden for all of a work's references, so omit ref_index")
     if "\ufffd" in cells["source"] + cells["target"]:
-        raise RefcatError(f"{path}: line {line}: it is not UTF-8: save the file as CSV UTF-8")
+        raise RefcatError(f"{path}: line {line}: a character is damaged: save the file as CSV UTF-8")
     return Override(line, action.lower(), cells["source"], cells["target"], int(index) if index else None)

@@ -56,6 +56,7 @@ SPELLINGS = {
     "coci": COCI,
     "first column called id": COCI.replace("oci,", "id,"),
     "gzip": gzip.compress(COCI.encode()),
+    "utf-16": COCI.encode("utf-16"),
     "zip": zipped(a_csv=COCI, README_md="about"),
     "zip in a zip": zipped(inner_zip=zipped(a_csv=COCI)),
     "from a spreadsheet": "\ufeffCitations of 2024, by source and target\r\n,,,\r\n"
@@ -112,8 +113,6 @@ def test_many_partitions_give_the_same_overlap(overlap):
         (openalex((1, {"referenced_works": ["W2"]})), "no DOIs for those ids"),
         ('{"ident": "a"}\n', "no OpenAlex work id"),
         (zipped(a_csv=COCI)[:-30], "truncated or corrupt"),
-        (zipped(a_txt=COCI), "holds no CSV file"),
-        (COCI.encode("utf-16"), "save it as UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_compared_says_why(read, content, message):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from refcat.formats.blocks import Block
-from refcat.formats.lines import open_stream
+from refcat.formats.streams import open_stream
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import crossref, fatcat
 from refcat.sources.crossref import SOURCE as CROSSREF

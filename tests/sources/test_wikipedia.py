@@ -109,8 +109,9 @@ def test_mwcites(read, text, partition_rows):
 
 
 def test_bad_lines_of_mwcites_are_rejected(read):
-    found = read(WIKIPEDIA, MWCITES.encode() + b"1\tCut\n1\tCaf\xe9\t2\t3\tpmid\t4\n" + MWCITES.encode())
-    assert (len(found.references), found.rejected) == (6, [("", 5, "no type or no id"), ("", 6, "not UTF-8")])
+    found = read(WIKIPEDIA, MWCITES.encode() + b"1\tCut\n1\tBare\t2\t3\tpmid\t\n" + MWCITES.encode())
+    assert len(found.references) == 6
+    assert found.rejected == [("", 5, "not the columns of the other rows"), ("", 6, "no type or no id")]
 
 
 def test_the_language_is_named_per_input():

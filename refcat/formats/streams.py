@@ -1,0 +1,120 @@
+"""Opens a file, however it is compressed. The compression is known by the first bytes, never by the name."""
+
+import bz2
+import contextlib
+import functools
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any, TypeAlias
+
+from backports import zstd
+from isal import igzip, isal_zlib
+
+from refcat.errors import RefcatError
+
+Stream: TypeAlias = "io.BufferedReader[Any]"
+
+PEEK_BYTES = 1 << 16
+ZIP = re.compile(rb"PK(?:\x03\x04|\x05\x06)")
+_GZIP = re.compile(rb"\x1f\x8b")
+_LONG_WINDOWS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes them
+_DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[], Any]] = {
+    re.compile(rb"(?s)\x28\xb5\x2f\xfd|.\x2a\x4d\x18"): functools.partial(zstd.ZstdDecompressor, options=_LONG_WINDOWS),
+    re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"): bz2.BZ2Decompressor,
+    re.compile(rb"\xfd7zXZ"): lzma.LZMADecompressor,
+}
+_DAMAGE = (OSError, EOFError, isal_zlib.error, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
+
+
+@contextlib.contextmanager
+def open_stream(path: str) -> Iterator[Stream]:
+    """The decompressed bytes of a plain, gzip, zstd, bz2 or xz file, or of the one file in a zip archive.
+
+    A truncated or corrupt file raises RefcatError when it is read.
+    """
+    with open_file(path) as stream:
+        if not ZIP.match(stream.peek()):
+            yield stream
+            return
+        with zipfile.ZipFile(stream) as archive:
+            members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name]
+            if len(members) != 1:
+                raise RefcatError(f"the zip archive holds {len(members):,} files, and must hold one")
+            with open_zipped(archive, archive.getinfo(members[0])) as member:
+                yield decompressed(member)
+
+
+@contextlib.contextmanager
+def open_file(path: str) -> Iterator[Stream]:
+    """Like `open_stream`, but a zip archive stays packed."""
+    with io.BufferedReader(io.FileIO(path), PEEK_BYTES) as file, damage_explained():
+        yield decompressed(file)
+
+
+def open_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Stream:
+    try:
+        content: Any = archive.open(member)
+    except RuntimeError as error:  # a password, or a rare method of compression
+        raise RefcatError(f"the zip archive can't be read, so unpack it first ({error})") from None
+    return io.BufferedReader(content, PEEK_BYTES)
+
+
+def decompressed(file: Stream) -> Stream:
+    head = file.peek()
+    if _GZIP.match(head):
+        return io.BufferedReader(igzip.IGzipFile(fileobj=file), PEEK_BYTES)
+    for magic, decompressor in _DECOMPRESSORS.items():
+        if magic.match(head):
+            return io.BufferedReader(_Frames(file, decompressor), PEEK_BYTES)
+    return file
+
+
+def is_compressed(head: bytes) -> bool:
+    return any(magic.match(head) for magic in (ZIP, _GZIP, *_DECOMPRESSORS))
+
+
+@contextlib.contextmanager
+def damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:  # type: ignore[misc]
+        if getattr(error, "errno", None):  # the system's fault, not the file's
+            raise
+        raise RefcatError(f"the file is truncated or corrupt ({error})") from None
+
+
+class _Frames(io.RawIOBase):
+    """Compressed frames, one after another. `bz2.open` and its like take a damaged frame for the file's end."""
+
+    def __init__(self, file: IO[bytes], new_decompressor: Callable[[], Any]) -> None:
+        self.file = file
+        self.new_decompressor = new_decompressor
+        self.frame = new_decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        """Fills the buffer, so that `peek` sees far enough even where the first frame is tiny."""
+        filled = 0
+        while filled < len(buffer) and (data := self._next_bytes(len(buffer) - filled)):
+            buffer[filled : filled + len(data)] = data
+            filled += len(data)
+        return filled
+
+    def _next_bytes(self, most: int) -> bytes:
+        while True:
+            packed = b""
+            if self.frame.eof:
+                packed = self.frame.unused_data or self.file.read(PEEK_BYTES)
+                if not packed:
+                    return b""
+                self.frame = self.new_decompressor()
+            elif self.frame.needs_input and not (packed := self.file.read(PEEK_BYTES)):
+                raise EOFError("it ends in the middle of a frame")
+            if data := self.frame.decompress(packed, most):
+                return data

@@ -1,0 +1,71 @@
+import csv
+import io
+import random
+import zipfile
+
+import pytest
+
+from refcat.errors import RefcatError
+from refcat.formats.typed_tables import read_table
+from refcat.sources.overrides import read_overrides
+from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
+
+HEADER = "action,source,target,note\n"
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+@pytest.fixture
+def overrides(tmp_path):
+    def overrides(content):
+        path = tmp_path / "overrides.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return [(each.line, each.source) for each in read_overrides(str(path))]
+
+    return overrides
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["forbid,c,d,\n", "", 'forbid,c,d,a disk of 5"\n', 'forbid,c,d,"closed"\nforbid,e,f,\n', "x\n" * 100_000],
+    ids=["never closed", "last line", "closed by chance", "closed by the next note", "long"],
+)
+def test_an_unclosed_quote_swallows_no_row(overrides, rest):
+    with pytest.raises(RefcatError, match=r"overrides\.csv: line 2: .*quote"):
+        overrides(f'{HEADER}forbid,a,b,"wrong Smith\n{rest}')
+
+
+def test_a_note_may_have_several_lines_and_stray_quotes(overrides):
+    text = f'{HEADER}forbid,a,b,"one\nand two, three, four"\n# a "comment\nforbid,c,d,"Smith" is another\nforce,e,f,5"'
+    assert overrides(text) == [(2, "a"), (5, "c"), (6, "e")]
+
+
+def test_a_note_that_starts_with_a_hash_is_no_comment(overrides):
+    text = 'note,action,source,target\n#12,forbid,a,b\n# checked, in May\n"#13, again",forbid,c,d\n'
+    assert overrides(text) == [(2, "a"), (4, "c")]
+    with pytest.raises(RefcatError, match="line 2: a quote"):
+        overrides('note,action,source,target\n"open,forbid,a,b\n"x, y",forbid,c,d\n')
+    assert overrides(f"{HEADER}#forbid,a,b\nforbid,c,d\n{HEADER}") == [(3, "c")]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_any_usual_encoding_is_read(overrides, read, encoding):
+    assert overrides("action\tsource\ttarget\r\nforbid\ten:Zürich’s\tb\r\n".encode(encoding)) == [(2, "en:Zürich’s")]
+    table = "page_title\ttype\tid\r\n" + "Zürich’s\tpmid\t1\r\n" * 9000
+    references = read(WIKIPEDIA, table.encode(encoding), partition_rows=300).references
+    assert [each["source_article"] for each in references] == ["en:Zürich’s"] * 9000
+
+
+def test_a_zipped_table_is_read(overrides):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("overrides.csv", f"{HEADER}forbid,a,b\n")
+    assert overrides(packed.getvalue()) == [(2, "a")]
+
+
+def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path):
+    chance = random.Random(1)
+    for _ in range(200):
+        rows = [[f"<{''.join(chance.choices('a,;# |é' + chr(34), k=5))}>", "x", "y"] for _ in range(3)]
+        rows[1][0] = f"#12\n{rows[1][0]}"
+        with (path := tmp_path / "table").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=chance.choice(",;\t|")).writerows([["Note", "A", "B"], *rows])
+        assert [[*row.values()] for _, row in read_table(str(path), ("a", "b"))] == rows
