@@ -1,1 +1,1 @@
-"""The things that can be cited, one record each."""
+"""The things that can be cited: records become releases, and releases become works."""

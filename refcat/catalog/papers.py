@@ -1,94 +1,115 @@
-"""The catalog of releases: fatcat's records and Crossref's, as one."""
+"""Writes the catalog of releases, each with its work, as the tables that matching and the snapshot read."""
 
 import polars as pl
 
-from refcat.catalog.tables import IDENTIFIER_KEY, record_key, sort_identifiers, write_identifiers, write_works
-from refcat.engine.chunks import Chunk, pack
+from refcat.catalog.addresses import Delivery, RecordChunk, chunks_of, deliver
+from refcat.catalog.corrections import OVERRIDE
+from refcat.catalog.redirects import REDIRECTED
+from refcat.catalog.relations import RETRACTED, declared
+from refcat.catalog.tables import (
+    CATALOG_RECORDS,
+    CATALOG_WORKS,
+    OUTDATED,
+    sort_identifiers,
+    write_identifiers,
+    write_works,
+)
+from refcat.catalog.ties import REASONS
+from refcat.catalog.works import IN_WORK
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import copartition, partition
-from refcat.normalize import identifiers
-from refcat.normalize.records import normalize_records
-from refcat.normalize.schemes import MENTIONED_SCHEMES
-from refcat.schema import RECORD
-from refcat.storage import Output, Part, Partition, Product, total_rows
+from refcat.engine.shuffle import partition
+from refcat.errors import MachineError
+from refcat.normalize.records import NORMAL_RECORD
+from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_of
+from refcat.storage import Output, Part, Product, Table
 
-MAX_REDIRECTS = 8
+col = pl.col
 
-# Crossref's fields win, save these: fatcat's types are finer, and its dates and ISSNs are curated.
-_FATCAT_FIRST = ("ident", "work", "type", "stage", "issn")
-_FIELDS = [name for name in RECORD if name not in ("doi", "revision", "redirect")]
+MAX_REASONS = 20  # that a release shows. A dataset's common DOI may be tied to thousands of versions
 
 
-def build_catalog(run: Runner, **sources: Product) -> Product:
-    chunks = pack([source["records"] for source in sources.values()], run.partition_rows // 2)
-    spread = run.map(_bucket_records, [(chunk,) for chunk in chunks])
-    merged = run.map(_merge_records, [(piece,) for piece in partition(run, spread["records"], growth=3)])
-    merged.parts["target"] += _follow_redirects(run, spread["redirects"], merged["target"])
-    sorted_tables = Product.gather(sort_identifiers(run, merged[scheme], scheme) for scheme in MENTIONED_SCHEMES)
-    return Product({"records": merged["records"], "works": merged["works"], **sorted_tables.parts}, merged.counts)
+def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:
+    chunks = chunks_of(releases)
+    findings = (deliver(run, works, table, chunks) for table in (IN_WORK, REASONS, RETRACTED, REDIRECTED))
+    written = run.map(_write_chunk, list(zip(chunks, *findings, strict=True)))
+    catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
+    for table in (CATALOG_RECORDS, CATALOG_WORKS):
+        catalog[table] = _in_few_parts_per_bucket(run, written, table)
+    catalog[OUTDATED] = [part for part in newest[OUTDATED] if part.rows]
+    catalog.counts.update(records.counts + newest.counts)
+    _check_accounting(catalog)
+    return catalog
 
 
-def _bucket_records(out: Output, chunk: Chunk) -> None:
-    records = chunk.scan(RECORD).collect()
-    redirects = records.filter(pl.col("redirect").is_not_null()).select(alias="ident", value="redirect")
-    write_table(out, "redirects", redirects.with_columns(IDENTIFIER_KEY))
-    records = records.with_columns(identifiers.doi(records["doi"])).filter(
-        pl.col("redirect").is_null(), pl.col("deleted").is_null()
+def _in_few_parts_per_bucket(run: Runner, written: Product, table: Table) -> list[Part]:
+    """Each chunk's part spans all buckets. Where there are many, they are regrouped here once, not by every reader."""
+    return list(dict.fromkeys(part for some in partition(run, written[table]) for part in some.parts))
+
+
+def _check_accounting(catalog: Product) -> None:
+    counts = catalog.counts
+    if counts["records"] != counts["in_releases"] + counts["replaced"] + counts["deleted"]:
+        raise MachineError(
+            f"{counts['records']:,} records went in, but {counts['in_releases']:,} are in releases, "
+            f"{counts['replaced']:,} were replaced and {counts['deleted']:,} deleted. "
+            "This is a fault in refcat, not in the input: please report it"
+        )
+
+
+def _write_chunk(
+    out: Output, chunk: RecordChunk, in_work: Delivery, reasons: Delivery, retracted: Delivery, redirected: Delivery
+) -> None:
+    releases = chunk.rows([*NORMAL_RECORD, "idents", "fatcat_works", "records", "joined", "retracted"])
+    given = chunk.given.read()[releases["row"]]
+    releases = releases.join(in_work.read(), on="row", how="left", suffix="_joined", maintain_order="left")
+    releases = releases.with_columns(
+        col("preferred").fill_null(True),
+        work=pl.coalesce("work_joined", "work", "ident"),
+        fatcat_work="work",
+        key=col("ident").hash(),
+        retracted=pl.any_horizontal("retracted", "work_retracted", col("row").is_in(retracted.read()["row"].implode())).fill_null(False),
     )
-    named = records.with_columns(value=pl.coalesce("doi", "ident")).drop_nulls("value")
-    write_table(out, "records", named.with_columns(IDENTIFIER_KEY).drop("value"))
+    aliases = declared(given.select("relations", releases["row"])).filter(kind="alias").select("row", alias="ident")
+    releases = _with_aliases(releases, pl.concat([redirected.read(), aliases], how="diagonal"))
+    releases = _with_reasons(out, releases, reasons.read())
+    write_identifiers(out, releases, MENTIONED_SCHEMES)
+    write_works(out, given, releases)
+    write_table(out, CATALOG_RECORDS, releases.select(CATALOG_RECORDS.schema.names()))
+    _count(out, releases)
 
 
-def _merge_records(out: Output, piece: Partition) -> None:
-    given = _one_record_per_release(piece.read())
-    normal = normalize_records(given).with_columns(given.select(record_key(pl.col("key"), pl.col("ident"))))
-    write_identifiers(out, normal, MENTIONED_SCHEMES)
-    write_works(out, given, normal)
-    write_table(out, "records", normal.drop("author_keys"), piece)
-    out.counts["records"] = normal.height
+def _listed(releases: pl.DataFrame, items: pl.DataFrame, name: str) -> pl.Series:
+    """For each release, the distinct values of the items with its `row`, in order; or null."""
+    lists = items.select("row", name).drop_nulls().unique().sort(name).group_by("row").agg(name)
+    return releases.select("row").join(lists, on="row", how="left", maintain_order="left")[name]
 
 
-def _one_record_per_release(records: pl.DataFrame) -> pl.DataFrame:
-    """fatcat gives the idents. For each other field, the most recently indexed Crossref record that has it wins."""
-    is_crossref = pl.col("ident").str.starts_with("doi:")
-    releases = _fullest_first(records.filter(~is_crossref), "ident")
-    works = records.filter(is_crossref)
-    if works.is_empty():
-        return releases.with_columns(pl.col("work").fill_null(pl.col("ident")))
-    works = _fullest_first(works, "doi")
-    both = releases.join(works, on="doi", how="full", coalesce=True, suffix="_crossref")
-    chosen = [
-        pl.coalesce([name, f"{name}_crossref"] if name in _FATCAT_FIRST else [f"{name}_crossref", name]).alias(name)
-        for name in (*_FIELDS, "key")
-    ]
-    own_ident = pl.col("ident")
-    return both.select("doi", *chosen).with_columns(pl.col("work").fill_null(own_ident))
+def _with_aliases(releases: pl.DataFrame, further: pl.DataFrame) -> pl.DataFrame:
+    """`aliases` are the idents that lead to a release and that its other columns don't show."""
+    shown = [col("ident"), *(ident_of(name, col(name)) for name in RELEASE_SCHEMES)]
+    several = releases.filter(col("records").list.len() > 1).explode("idents")
+    unshown = several.filter(col("idents").ne_missing(ident) for ident in shown).select("row", alias="idents")
+    former = releases.filter(col("fatcat_work") != col("work")).select("row", alias="work_" + col("fatcat_work"))
+    return releases.with_columns(aliases=_listed(releases, pl.concat([further, unshown, former], how="diagonal"), "alias"))
 
 
-def _fullest_first(records: pl.DataFrame, by: str) -> pl.DataFrame:
-    """One row for each value of `by`, with each field from the newest row that has it."""
-    lists = [name for name, dtype in RECORD.items() if dtype == pl.List]
-    records = records.with_columns(pl.when(pl.col(name).list.len() > 0).then(name) for name in lists)
-    repeated = pl.col(by).is_duplicated()
-    # The text breaks ties, so that the order of the input does not.
-    ranked = records.filter(repeated).sort("revision", pl.struct(_FIELDS).struct.json_encode(), descending=True)
-    filled = ranked.group_by(by).agg(pl.all().first(ignore_nulls=True))
-    return pl.concat([records.filter(~repeated), filled.select(records.columns)])
+def _with_reasons(out: Output, releases: pl.DataFrame, reasons: pl.DataFrame) -> pl.DataFrame:
+    is_split = col("row").is_in(releases.filter("is_split")["row"].implode())
+    reasons = reasons.filter(~is_split | (col("reason") == OVERRIDE))
+    of_work = _listed(releases, reasons.with_columns(why=pl.format("{} {}", "reason", "other")), "why")
+    for reason, count in reasons.unique(["row", "reason"])["reason"].value_counts().rows():
+        out.counts[f"joined:{reason}"] = count
+    out.counts["joined:shared"] = releases["joined"].count()
+    joined = pl.concat_list(col("joined").fill_null([]), pl.lit(of_work).fill_null([]).list.head(MAX_REASONS))
+    return releases.with_columns(joined=pl.when(joined.list.len() > 0).then(joined))
 
 
-def _follow_redirects(run: Runner, redirects: list[Part], targets: list[Part]) -> list[Part]:
-    """Entries that lead from each merged-away ident to the release at the end of its chain."""
-    found: list[Part] = []
-    for _ in range(MAX_REDIRECTS):
-        if not total_rows(redirects) or not total_rows(targets):
-            break
-        targets = run.map(_follow_one_step, copartition(run, redirects, targets))["target"]
-        found += targets
-    return found
-
-
-def _follow_one_step(out: Output, redirects: Partition, targets: Partition) -> None:
-    entries = targets.read()
-    followed = entries.join(redirects.read("value", "alias"), on="value").with_columns(value="alias")
-    write_table(out, "target", followed.with_columns(IDENTIFIER_KEY).select(entries.columns))
+def _count(out: Output, releases: pl.DataFrame) -> None:
+    works = releases.filter("preferred").select(records=pl.coalesce("work_records", "records"))
+    for name, rows in (("releases", releases), ("works", works)):
+        sources = rows.select("records").with_row_index("row").explode("records").drop_nulls()
+        sources = sources.select("row", source=col("records").str.split_exact(" ", 1).struct[0]).unique()
+        out.counts.update({f"{name}:{source}": count for source, count in sources["source"].value_counts().rows()})
+        out.counts[name] = rows.height
+    out.counts.update(in_releases=int(releases["records"].list.len().sum()), retracted=int(releases["retracted"].sum()))

@@ -1,0 +1,106 @@
+"""Records stay in their chunk while the catalog is built. Only their addresses, and a few facts, are shuffled.
+
+An address is a 64-bit key: 44 bits of its chunk's name, and 20 for its row there. So all the addresses of a chunk
+fall in one bucket, and whatever is keyed by address finds its way back without a join.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import split
+from refcat.errors import MachineError
+from refcat.normalize.records import NORMAL_RECORD
+from refcat.normalize.schemes import RECORD_SCHEMES
+from refcat.schema import FLAG, KEY, RECORD, TEXT, TEXTS
+from refcat.storage import BUCKETS, Part, Partition, Product, Table
+
+MAX_CHUNK_ROWS = 1 << 20
+
+GIVEN = Table("given", RECORD)
+NORMAL = Table("normal", pl.Schema({**NORMAL_RECORD, "source": TEXT}))  # row by row beside GIVEN
+# The rows of a chunk that are releases, and what each is known by.
+RELEASES = Table(
+    "releases",
+    pl.Schema(
+        {
+            "row": pl.UInt32(),
+            **dict.fromkeys(("ident", "work", *RECORD_SCHEMES), TEXT),  # `work` is fatcat's
+            "idents": TEXTS,  # every ident that leads to this release and no other
+            "fatcat_works": TEXTS,
+            "records": TEXTS,
+            "joined": TEXTS,
+            "retracted": FLAG,
+        }
+    ),
+)
+
+
+def by_address(name: str, **columns: pl.DataType) -> Table:
+    """A table whose `key` is an address."""
+    return Table(name, pl.Schema({"key": KEY, **columns}))
+
+
+def address(unit: str, row: pl.Expr) -> pl.Expr:
+    """That of a row in the chunk which this unit normalised."""
+    return pl.lit(_first_address(unit), KEY) + row.cast(KEY)
+
+
+def _first_address(unit: str) -> int:
+    return int(unit[:11], 16) * MAX_CHUNK_ROWS
+
+
+@dataclass(frozen=True)
+class RecordChunk:
+    given: Part
+    normal: Part
+    releases: Part | None = None  # once its records have been merged
+
+    @property
+    def unit(self) -> str:
+        return self.normal.identity.partition("/")[0]
+
+    def rows(self, columns: Sequence[str]) -> pl.DataFrame:
+        """These columns of NORMAL for each record, or of that and RELEASES for each release; and its `row`."""
+        if not self.releases:
+            return self.normal.read(*(name for name in columns if name in NORMAL.schema)).with_row_index("row")
+        releases = self.releases.read("row", *(name for name in columns if name in RELEASES.schema))
+        others = [name for name in columns if name not in RELEASES.schema]
+        return releases.hstack(self.normal.read(*others)[releases["row"]]) if others else releases
+
+
+def chunks_of(product: Product) -> list[RecordChunk]:
+    """Each unit of the product gave one part of each table."""
+    releases: Sequence[Part | None] = product[RELEASES] or [None] * len(product[NORMAL])
+    chunks = [RecordChunk(*parts) for parts in zip(product[GIVEN], product[NORMAL], releases, strict=True)]
+    if len({_first_address(chunk.unit) for chunk in chunks}) < len(chunks):
+        raise MachineError("two chunks of records happen to have one address: change --partition-rows a little")
+    return chunks
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a table by address has for one chunk."""
+
+    table: Table
+    nearby: Partition
+    first: int
+
+    def read(self) -> pl.DataFrame:
+        """With the `row` in the chunk in place of the `key`."""
+        row = pl.col("key") - pl.lit(self.first, KEY)
+        own = self.nearby.scan(self.table.schema).filter(pl.col("key") // MAX_CHUNK_ROWS == self.first // MAX_CHUNK_ROWS)
+        return own.with_columns(row=row.cast(pl.UInt32)).drop("key", "bucket").collect()
+
+
+def deliver(run: Runner, product: Product, table: Table, chunks: Sequence[RecordChunk]) -> list[Delivery]:
+    partitions = split(run, [part for part in product[table] if part.rows], min(max(len(chunks), 1), BUCKETS))
+    deliveries = []
+    for chunk in chunks:
+        first = _first_address(chunk.unit)
+        bucket = first >> 48
+        nearby = partitions[bucket * len(partitions) // BUCKETS]
+        deliveries.append(Delivery(table, Partition(nearby.parts, bucket, bucket + 1), first))
+    return deliveries

@@ -1,0 +1,74 @@
+"""The overrides that join or split works. Splits are made first, and then joins."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.catalog.addresses import by_address
+from refcat.catalog.components import components
+from refcat.catalog.naming import typed_idents
+from refcat.catalog.relations import NAMED
+from refcat.catalog.ties import REASONS
+from refcat.engine.lookup import select, write_table
+from refcat.errors import RefcatError
+from refcat.schema import FLAG, KEY, TEXT
+from refcat.storage import Output, Part, Table
+
+col = pl.col
+
+OVERRIDE = "override"
+
+# Each release that an override names, and the group that it ends up in.
+MOVED = by_address("moved", group=KEY, is_split=FLAG)
+# Groups that an override joined to another.
+REGROUPED = Table("regrouped", pl.Schema({"group": KEY, "new_group": KEY}))
+
+
+class CorrectionError(RefcatError):
+    """Its arguments are the correction's position and the cause, for the caller to name its file and line."""
+
+
+def correct_works(out: Output, corrections: Sequence[Sequence[str]], clues: list[Part], members: list[Part]) -> None:
+    """Each correction is an action, a source and a target. A split takes its source out of its target's work."""
+    lines = pl.DataFrame(corrections, dict.fromkeys(("action", "source", "target"), TEXT), orient="row").with_row_index("line")
+    for side in ("source", "target"):
+        lines = _with_release(lines, side, clues, members)
+    is_split = col("action") == "split"
+    _refuse(
+        lines.filter(is_split, col("source_address") == col("target_address")),
+        "{source} and {target} are one release, since their records share an identifier",
+    )
+    taken_out = lines.filter(is_split, col("source_group") == col("target_group"))["source_address"].implode()
+    for side in ("source", "target"):
+        address = col(f"{side}_address")
+        lines = lines.with_columns(
+            pl.when(address.is_in(taken_out)).then(address.hash()).otherwise(f"{side}_group").alias(f"{side}_group")
+        )
+    joined = components(lines.filter(~is_split).select(key="source_group", other="target_group"))
+    lines = lines.with_columns(col("source_group", "target_group").replace(joined["key"], joined["group"]))
+    _refuse(
+        lines.filter(is_split, col("source_group") == col("target_group")),
+        "{source} and {target} are split, but other lines join them",
+    )
+    moved = pl.concat(lines.select(key=f"{side}_address", group=f"{side}_group") for side in ("source", "target"))
+    write_table(out, MOVED, moved.unique().with_columns(is_split=col("key").is_in(taken_out)))
+    out.write(REGROUPED, joined.select(group="key", new_group="group"))
+    ways = (("source", "target"), ("target", "source"))
+    joins = lines.filter(~is_split, col("source_address") != col("target_address"))
+    reasons = (joins.select(key=f"{a}_address", reason=pl.lit(OVERRIDE), other=f"{b}_ident") for a, b in ways)
+    write_table(out, REASONS, pl.concat(reasons))
+
+
+def _with_release(lines: pl.DataFrame, side: str, clues: list[Part], members: list[Part]) -> pl.DataFrame:
+    lines = lines.with_columns(ident=typed_idents(lines[side])["value"]).with_columns(key=col("ident").hash())
+    named = select(clues, lines["key"]).filter(kind=NAMED).select("key", "address")
+    found = lines.join(named, on="key", how="left", maintain_order="left").drop("key")
+    _refuse(found.filter(col("address").is_null()), f"{{{side}}} is no release of the catalog")
+    groups = select(members, found["address"]) if members else found.select(key="address", group="address").clear()
+    found = found.with_columns(group=col("address").replace(groups["key"], groups["group"]))
+    return found.rename({name: f"{side}_{name}" for name in ("ident", "address", "group")})
+
+
+def _refuse(faulty: pl.DataFrame, cause: str) -> None:
+    for row in faulty.head(1).iter_rows(named=True):
+        raise CorrectionError(row["line"], cause.format_map(row))

@@ -1,0 +1,64 @@
+"""Brings together the records or releases that share a key, with the facts to compare them by.
+
+Few keys are shared, so all keys travel with just an address, and facts are then fetched for those that are.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.catalog.addresses import NORMAL, RELEASES, Delivery, RecordChunk, address, by_address, deliver
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.schema import KEY, TEXT
+from refcat.storage import Output, Part, Partition, Product, Table
+
+col = pl.col
+
+# A key, the address of what has it, and what kind of key it is.
+CLUES = Table("clues", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}))
+SEATS = by_address("seats", meeting=KEY, kind=TEXT)
+
+_FACTS = (
+    *("ident", "source", "type", "stage", "year", "doi", "pmid", "arxiv"),
+    *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
+    *("other_script", "is_generic", "is_notice", "surnames", "author_keys", "author_count", "names"),
+    *("volume", "issue", "page", "last_page", "issn", "journal_starts", "container_letters"),
+)
+FACTS = Table("facts", pl.Schema({**CLUES.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
+
+
+def meet(run: Runner, clues: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None) -> list[Partition]:
+    """Partitions of FACTS. `crowd` is a kind of key, and the most that may share one of that kind."""
+    seats = run.map(_seat_sharers, [(some, crowd) for some in partition(run, clues, growth=2) if some.parts])
+    return fetch_facts(run, seats, chunks, FACTS)
+
+
+def fetch_facts(run: Runner, seats: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Partition]:
+    """Partitions of `facts`, which has the columns of CLUES, and others of NORMAL or RELEASES."""
+    calls = zip(chunks, deliver(run, seats, SEATS, chunks), strict=True)
+    fetched = run.map(_fetch_facts, [(chunk, own, facts) for chunk, own in calls if own.nearby.parts])
+    return [some for some in partition(run, fetched[facts], growth=4) if some.parts]
+
+
+def _seat_sharers(out: Output, some: Partition, crowd: tuple[str, int] | None) -> None:
+    clues = some.read()
+    shared = clues.filter(col("key").is_duplicated())
+    if crowd:
+        kind, limit = crowd
+        shared = shared.filter((col("kind") != kind) | (pl.len().over("key") <= limit))
+    write_table(out, SEATS, shared.select("kind", key="address", meeting="key"))
+
+
+def _fetch_facts(out: Output, chunk: RecordChunk, delivery: Delivery, facts: Table) -> None:
+    if (seats := delivery.read()).height:
+        known = chunk.rows([name for name in facts.schema if name in NORMAL.schema | RELEASES.schema])
+        seated = seats.join(known, on="row").with_columns(address=address(chunk.unit, col("row")))
+        write_table(out, facts, seated.rename({"meeting": "key"}).drop("row"))
+
+
+def beside_first(facts: pl.DataFrame, *by: str) -> pl.DataFrame:
+    """Each row but the first of its group, beside that first one, whose columns end in `_b`."""
+    is_first = facts.select(pl.struct(by).hash().is_first_distinct()).to_series()
+    return facts.filter(~is_first).join(facts.filter(is_first), on=by, suffix="_b")

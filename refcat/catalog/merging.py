@@ -1,0 +1,93 @@
+"""Names each release, and makes one record of those that have several. The others stay where they are."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.catalog.addresses import GIVEN, NORMAL, RELEASES, Delivery, RecordChunk, chunks_of, deliver
+from refcat.catalog.components import MEMBERS
+from refcat.catalog.newest import DROPPED
+from refcat.catalog.precedence import merge_fields, source_rank
+from refcat.catalog.releases import DISPUTES
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.normalize.records import normalize_records
+from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
+from refcat.schema import KEY, RECORD, TEXT, conform
+from refcat.storage import Output, Partition, Product, Table
+
+col = pl.col
+
+# What a record could name its release, in the order of choice. An identifier that is in dispute names nothing.
+_CHOICES = ("fatcat_ident", *(f"{name}_ident" for name in RELEASE_SCHEMES))
+# The records of releases that have several, keyed by their release.
+_TO_MERGE = Table("to-merge", pl.Schema({**RECORD, "key": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}))
+
+
+def merge_records(
+    run: Runner, records: Product, newest: Product, releases: Product, precedence: Sequence[str]
+) -> Product:
+    """GIVEN, NORMAL and RELEASES: the chunks of `records`, and further chunks of merged records."""
+    chunks = chunks_of(records)
+    fates = [deliver(run, newest, DROPPED, chunks), *(deliver(run, releases, t, chunks) for t in (MEMBERS, DISPUTES))]
+    alone = run.map(_name_lone_records, list(zip(chunks, *fates, strict=True)))
+    groups = [some for some in partition(run, alone[_TO_MERGE], growth=4) if some.parts]
+    merged = run.map(_merge_groups, [(some, precedence) for some in groups])
+    return Product.gather([Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES), merged])
+
+
+def _name_lone_records(out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery) -> None:
+    records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES]).hstack(chunk.given.read("retracted"))
+    records = _with_choices(records, disputes.read()).join(dropped.read(), on="row", how="anti", maintain_order="left")
+    groups = members.read()
+    if groups.height:
+        shared = records.join(groups, on="row")
+        given = chunk.given.read()[shared["row"]]
+        write_table(out, _TO_MERGE, given.with_columns(shared.drop("row", "group"), key=shared["group"].hash()))
+    lone = records.join(groups, on="row", how="anti", maintain_order="left").with_columns(
+        ident=pl.coalesce(*_CHOICES, "ident"),
+        idents=pl.concat_list(_CHOICES).list.drop_nulls(),
+        fatcat_works=pl.concat_list("work").list.drop_nulls(),
+        records=pl.concat_list(pl.concat_str("source", "ident", separator=" ")),
+    )
+    out.write(RELEASES, conform(lone, RELEASES.schema))
+    out.counts["releases"] = lone.height
+
+
+def _with_choices(records: pl.DataFrame, disputes: pl.DataFrame) -> pl.DataFrame:
+    columns = {"fatcat_ident": pl.when(is_fatcat_ident(col("ident"))).then("ident")}
+    for name in RELEASE_SCHEMES:
+        disputed = disputes.filter(scheme=name)
+        is_disputed, is_lost = (col("row").is_in(some["row"].implode()) for some in (disputed, disputed.filter("lost")))
+        columns |= {f"{name}_ident": pl.when(~is_disputed).then(ident_of(name, col(name))), name: pl.when(~is_lost).then(name)}
+    return records.with_columns(**columns)
+
+
+def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> None:
+    records = some.read().rename({"key": "group"}).sort("group", source_rank(precedence), "ident")
+    idents = pl.concat([col(name) for name in _CHOICES]).drop_nulls()
+    releases = records.group_by("group", maintain_order=True).agg(
+        col(_CHOICES).first(ignore_nulls=True),
+        col("ident").first(),
+        col("work").first(ignore_nulls=True),
+        idents=idents,
+        fatcat_works=col("work").drop_nulls().unique(maintain_order=True),
+        records=pl.concat_str("source", "ident", separator=" "),
+    )
+    shared = pl.element().filter(pl.element().is_duplicated()).unique(maintain_order=True)
+    releases = releases.with_columns(
+        ident=pl.coalesce(*_CHOICES, "ident"),
+        idents=col("idents").list.unique(maintain_order=True),
+        joined=col("idents").list.eval("shared " + shared),
+    )
+    given = merge_fields(records).with_columns(releases["ident"], releases["work"])
+    # Where the release is named by an identifier, that is the one that it shows.
+    given = given.with_columns(
+        pl.coalesce(releases[f"{name}_ident"].str.strip_prefix(f"{name}:"), name).alias(name) for name in RELEASE_SCHEMES
+    )
+    out.write(GIVEN, given)
+    out.write(NORMAL, normalize_records(given).with_columns(source=pl.lit(None, TEXT)))
+    releases = releases.with_columns(given.select(*RECORD_SCHEMES, "retracted")).with_row_index("row")
+    out.write(RELEASES, conform(releases, RELEASES.schema))
+    out.counts.update(releases=releases.height, merged=releases.height)

@@ -1,0 +1,47 @@
+"""Keeps the newest copy of each record. A deletion or a redirect is a copy like any other."""
+
+import polars as pl
+
+from refcat.catalog.addresses import by_address
+from refcat.catalog.meetings import CLUES
+from refcat.catalog.records import COPIES, PART_ORDER
+from refcat.catalog.tables import IDENTIFIER_KEY, OUTDATED
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.normalize.schemes import RELEASE_SCHEMES
+from refcat.schema import KEY, TEXT
+from refcat.storage import Output, Part, Partition, Product, Table
+
+col = pl.col
+
+DROPPED = by_address("dropped")
+REDIRECTS = Table("redirects", pl.Schema({"key": KEY, "alias": TEXT}))  # keyed by the ident that `alias` leads to
+
+
+def pick_newest(run: Runner, records: Product) -> Product:
+    return run.map(_pick_newest, [(copies, records[PART_ORDER][0]) for copies in partition(run, records[COPIES], 2)])
+
+
+def _pick_newest(out: Output, some: Partition, part_order: Part) -> None:
+    copies = some.read()
+    repeated = copies["key"].is_duplicated()
+    rivals = copies.filter(repeated).join(part_order.read(), on="part")
+    rivals = rivals.sort("revision", "order", "position", descending=True, nulls_last=True).drop("order")
+    is_newest = rivals["key"].is_first_distinct()
+    newest, replaced = pl.concat([copies.filter(~repeated), rivals.filter(is_newest)]), rivals.filter(~is_newest)
+    is_gone = col("deleted") | col("redirect").is_not_null()
+    kept, deleted = newest.filter(~is_gone), newest.filter(is_gone)
+
+    dropped = pl.concat([replaced, deleted])
+    write_table(out, DROPPED, dropped.select(key="address"))
+    # One block that stands in two files gives the same entry twice, and then its references are not outdated.
+    outdated = dropped.join(kept, on="entry", how="anti").select(key="entry").unique()
+    write_table(out, OUTDATED, outdated)
+    redirects = deleted.filter(~col("deleted")).select("alias", value="redirect")
+    write_table(out, REDIRECTS, redirects.select(IDENTIFIER_KEY, "alias"))
+    clues = [kept.select("address", key=name, kind=pl.lit(name)).drop_nulls() for name in RELEASE_SCHEMES]
+    write_table(out, CLUES, pl.concat(clues))
+    for fate, rows in (("kept", kept), ("replaced", replaced), ("deleted", deleted)):
+        out.counts[fate] = rows.height
+        out.counts.update({f"{fate}:{source}": count for source, count in rows["source"].value_counts().rows()})

@@ -1,0 +1,83 @@
+"""Normalises each source's records in the chunk that they were read in, so a new file costs only its own."""
+
+import numpy as np
+import polars as pl
+
+from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, NORMAL, address
+from refcat.engine.chunks import Chunk, pack
+from refcat.engine.fingerprint import fingerprint
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.normalize.records import normalize_records
+from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
+from refcat.schema import FLAG, KEY, RECORD, RECORDS, TEXT
+from refcat.storage import Output, Part, Product, Table
+
+# Each copy of a record, keyed by its source and its ident there.
+COPIES = Table(
+    "copies",
+    pl.Schema(
+        {
+            **dict.fromkeys(("key", "address", "entry"), KEY),
+            "revision": pl.Int64(),
+            "part": KEY,  # the reader's part that it is from
+            "position": pl.UInt32(),  # which grows along that part
+            "source": TEXT,
+            "deleted": FLAG,
+            "alias": TEXT,  # its own ident, if it is a redirect
+            "redirect": TEXT,
+            **dict.fromkeys(RELEASE_SCHEMES, KEY),  # its identifiers, as the hashes of idents
+        }
+    ),
+)
+# The order in which the readers' parts were read.
+PART_ORDER = Table("part-order", pl.Schema({"part": KEY, "order": pl.UInt32()}))
+
+
+def normalize_sources(run: Runner, **sources: Product) -> Product:
+    rows = min(run.partition_rows, MAX_CHUNK_ROWS) // 2
+    calls = [
+        (chunk, source)
+        for source, product in sources.items()
+        if product[RECORDS]
+        for chunk in pack([product[RECORDS]], rows)
+    ]
+    in_order = [_number(part) for product in sources.values() for part in product[RECORDS]]
+    # Even an empty catalog has a part of each table, which gives look-ups their columns.
+    chunks = run.map(_normalize_chunk, calls or [(chunk, "") for chunk in pack([], rows)])
+    return Product.gather([chunks, run.one(_write_part_order, in_order)])
+
+
+def _number(part: Part) -> int:
+    return int(fingerprint(part)[:15], 16)
+
+
+def _write_part_order(out: Output, parts: list[int]) -> None:
+    listed = pl.DataFrame({"part": parts}, {"part": KEY}).with_row_index("order")
+    out.write(PART_ORDER, listed.unique("part", keep="last", maintain_order=True))
+
+
+def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
+    given = chunk.scan(RECORD).collect()
+    if len(chunk.parts) == 1 and chunk.parts[0].rows == given.height:
+        out.product[GIVEN] = list(chunk.parts)
+    else:
+        out.write(GIVEN, given)
+    own_identifiers = (pl.coalesce(pl.col("ident").str.extract(f"^{name}:(.+)"), name).alias(name) for name in RELEASE_SCHEMES)
+    normal = normalize_records(given.with_columns(own_identifiers)).with_columns(source=pl.lit(source))
+    out.write(NORMAL, normal)
+
+    parts = np.repeat(np.array(list(map(_number, chunk.parts)), np.uint64), [part.rows for part in chunk.parts])
+    row = pl.int_range(pl.len(), dtype=pl.UInt32)
+    copies = normal.select(
+        *given.select("entry", "revision", "redirect", pl.col("deleted").fill_null(False)),
+        *(pl.when(pl.col(name).is_not_null()).then(ident_of(name, pl.col(name)).hash()).alias(name) for name in RELEASE_SCHEMES),
+        "source",
+        key=pl.struct("source", "ident").hash(),
+        address=address(out.unit, row),
+        part=pl.Series(parts[chunk.offset :][: given.height]),
+        position=row + chunk.offset,
+        alias=pl.when(given["redirect"].is_not_null()).then("ident"),
+    )
+    write_table(out, COPIES, copies)
+    out.counts.update({"records": given.height, f"records:{source}": given.height})

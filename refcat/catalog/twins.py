@@ -1,0 +1,119 @@
+"""Twins: releases that nothing declares to be one work, and that agree on all that a reader would look at."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.catalog import agreement
+from refcat.catalog.addresses import by_address
+from refcat.catalog.agreement import both, differs, either_way, same
+from refcat.catalog.meetings import beside_first
+from refcat.catalog.ties import write_ties
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.schema import KEY, TEXT
+from refcat.storage import Output, Part, Partition, Product, Table
+
+col = pl.col
+
+TWIN = "twin"
+MAX_SHARERS = 20  # of a key. More are a column or a form, and comparing them all would be quadratic
+KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_placeholder", "surnames", "volume", "page")
+
+# Datasets, programs, figures and the like have one title and one team by the dozen. Only a declaration joins them.
+_PAPERS = ("article-journal", "paper-conference", "article", "chapter", "review", "review-book", "letter", "editorial")
+_MONOGRAPHS = ("book", "report", "thesis")
+_OPENING_LETTERS = 24
+_DISTINCT_TITLE_WORDS = 3
+
+ALIKE = by_address("alike", other=KEY, ident=TEXT)
+_CIRCLES = Table("circles", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
+
+
+def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
+    """`key` and `address`. Each key survives another kind of difference: in the title's end, the names or the year."""
+    may_be_twin = (col("type").is_null() | col("type").is_in(_PAPERS + _MONOGRAPHS)) & col("letters").is_not_null()
+    releases = releases.filter(may_be_twin, ~col("is_generic"), ~col("is_placeholder")).with_columns(
+        opening=pl.coalesce("head_letters", "letters").str.head(_OPENING_LETTERS), surname=col("surnames").list.first()
+    )
+    keys = (("opening", "surname", "year"), ("letters", "year"), ("surname", "volume", "page"))
+    return pl.concat(releases.drop_nulls(key).select("address", key=pl.struct(key).hash(n)) for n, key in enumerate(keys))
+
+
+def _is(types: Sequence[str], side: str = "") -> pl.Expr:
+    return col(f"type{side}").is_in(types).fill_null(False)
+
+
+def _is_preprint(side: str = "") -> pl.Expr:
+    return col(f"stage{side}").is_in(["draft", "submitted"]).fill_null(False)
+
+
+# Page 1 is also what publishers write for an article that has no pages of its own.
+_same_pages = same("page") & ((col("page") > 1) | same("last_page") | same("volume") & same("issue"))
+_same_venue = same("issn") | same("journal_starts") | same("container_letters")
+_same_spot = _same_pages & (same("volume") | same("last_page") | _same_venue)
+_same_numbering = same("volume") & same("issue")
+
+_same_title = same("letters") | either_way("letters", "main_letters")
+_title_agrees = _same_title | _same_spot & agreement.titles_alike
+_distinct_title = (col("title_words") >= _DISTINCT_TITLE_WORDS) & (col("title_words_b") >= _DISTINCT_TITLE_WORDS)
+
+_team = pl.max_horizontal(col("surnames").list.len(), col("surnames_b").list.len())
+_same_team = same("author_count") & (col("shared_authors") == _team)
+_same_people = _same_team & (col("author_keys").list.set_intersection("author_keys_b").list.len() > 0)
+_authors_agree = _same_people | _same_spot & agreement.some_author
+
+_year_agrees = same("year") | _same_spot & same("volume") & (agreement.year_gap <= 1)
+
+# A newsletter reprints proceedings page for page. Any other pair of venues is a talk and its later paper.
+_venue_agrees = _same_spot | _same_venue | _same_numbering | ~both("container_letters")
+_place_agrees = ~differs("volume") & ~differs("page") & (~differs("issue") | _same_spot & same("last_page"))
+# Two identifiers of one kind were given for a reason, and only the place can show that it was a slip or an archive.
+_registered_twice = both("doi") | both("pmid") | both("arxiv")
+
+_same_kind = (
+    ~(_is(_PAPERS) & _is(_MONOGRAPHS, "_b") | _is(_MONOGRAPHS) & _is(_PAPERS, "_b"))
+    & ~(_is(_MONOGRAPHS) & differs("type"))
+    & (_is_preprint() == _is_preprint("_b"))
+    & ~differs("is_notice")
+)
+_other_part = differs("part") | (col("part").is_null() != col("part_b").is_null()) & ~_same_spot
+
+ARE_TWINS = pl.all_horizontal(
+    _title_agrees,
+    _authors_agree,
+    _year_agrees,
+    _venue_agrees,
+    _place_agrees,
+    _same_kind,
+    ~_other_part,
+    _same_spot | _distinct_title & ~_registered_twice,
+).fill_null(False)
+
+
+def write_alike(out: Output, facts: pl.DataFrame) -> None:
+    """Compare all that share a key."""
+    pairs = facts.join(facts, on="key", suffix="_b").filter(col("address") < col("address_b"))
+    alike = agreement.with_findings(pairs.unique(["address", "address_b"])).filter(ARE_TWINS)
+    ways = [alike.select(key=f"address{a}", other=f"address{b}", ident=f"ident{a}") for a, b in (("", "_b"), ("_b", ""))]
+    write_table(out, ALIKE, pl.concat(ways))
+
+
+def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
+    """Twins must not chain, so two are tied only if they are like the very same others.
+
+    A record without pages that is like two papers in different places thus joins neither, and does not join them.
+    """
+    circles = run.map(_find_circles, [(some,) for some in partition(run, alike, growth=2) if some.parts])
+    return run.map(_tie_circles, [(some,) for some in partition(run, circles[_CIRCLES], growth=2) if some.parts])
+
+
+def _find_circles(out: Output, alike: Partition) -> None:
+    """A release's circle is itself and all that it is like. The sum of their hashes names it."""
+    others = alike.read().unique(["key", "other"]).group_by("key", "ident").agg(others=col("other").hash().sum())
+    write_table(out, _CIRCLES, others.select("ident", address="key", key=col("others") + col("key").hash()))
+
+
+def _tie_circles(out: Output, circles: Partition) -> None:
+    write_ties(out, beside_first(circles.read().sort("ident"), "key").with_columns(reason=pl.lit(TWIN)))

@@ -1,0 +1,126 @@
+"""Joins releases into works, and names each work."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.catalog import twins
+from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of
+from refcat.catalog.components import LINKS, MEMBERS, find_components
+from refcat.catalog.corrections import MOVED, REGROUPED, CorrectionError, correct_works
+from refcat.catalog.meetings import CLUES, SEATS, fetch_facts, meet
+from refcat.catalog.newest import REDIRECTS
+from refcat.catalog.redirects import REDIRECTED, follow_redirects
+from refcat.catalog.relations import NAMED, RETRACTED, relation_clues, write_relations
+from refcat.catalog.ties import REASONS
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.errors import RefcatError
+from refcat.schema import FLAG, TEXT, TEXTS
+from refcat.storage import Output, Part, Partition, Product, Table, scan
+
+col = pl.col
+
+# The releases of works that have several, and those that an override split off.
+IN_WORK = by_address(
+    "in-work",
+    work=TEXT,
+    preferred=FLAG,
+    is_split=FLAG,
+    work_retracted=FLAG,
+    work_records=TEXTS,  # those of all its releases, on the preferred one
+)
+
+_KNOWN = NORMAL.schema | RELEASES.schema
+_RANKED_BY = ("ident", "work", "stage", "doi", "arxiv", "page", "last_page", "is_placeholder", "records", "retracted")
+_CANDIDATES = Table("candidates", pl.Schema({**CLUES.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
+
+_ARCHIVE_DOI = "10.2307/"  # JSTOR's
+# The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.
+_PREFERENCE = (
+    col("is_placeholder"),
+    col("stage").is_in(["draft", "submitted"]).fill_null(False),
+    col("stage").ne_missing("published"),
+    col("doi").is_null(),
+    col("doi").str.starts_with(_ARCHIVE_DOI),
+    col("page").is_null(),
+    col("last_page").is_null(),
+    -col("arxiv").str.extract("v([0-9]+)$").cast(pl.Int32, strict=False).fill_null(0),
+    col("ident"),
+)
+
+
+def join_works(
+    run: Runner, releases: Product, newest: Product, corrections: Sequence[Sequence[str]], lines: Sequence[str]
+) -> Product:
+    """`lines` say where each of the `corrections` stands."""
+    chunks = chunks_of(releases)
+    clues = run.map(_list_clues, [(chunk,) for chunk in chunks])[CLUES]
+    redirected = follow_redirects(run, newest[REDIRECTS], clues)
+    clues += redirected[CLUES]
+    judged = run.map(_judge_meetings, [(facts,) for facts in meet(run, clues, chunks, (twins.TWIN, twins.MAX_SHARERS))])
+    tied = Product.gather([judged, twins.tie_twins(run, judged[twins.ALIKE])])
+    members = find_components(run, tied[LINKS])[MEMBERS]
+    try:
+        corrected = run.one(correct_works, corrections, clues, members) if corrections else Product()
+    except CorrectionError as error:
+        raise RefcatError(f"{lines[error.args[0]]}: {error.args[1]}") from None
+    sides = copartition(run, members, corrected[MOVED], tied[RETRACTED], growth=2)
+    seats = run.map(_seat_members, [(*some, corrected[REGROUPED]) for some in sides])
+    named = run.map(_name_works, [(facts,) for facts in fetch_facts(run, seats, chunks, _CANDIDATES)])
+    return Product.gather([tied, corrected, redirected, named]).only(IN_WORK, REASONS, RETRACTED, REDIRECTED)
+
+
+def _list_clues(out: Output, chunk: RecordChunk) -> None:
+    releases = chunk.rows(["idents", "fatcat_works", "arxiv", *twins.KEY_COLUMNS])
+    releases = releases.with_columns(
+        chunk.given.read("relations").to_series().gather(releases["row"]), address=address(chunk.unit, col("row"))
+    )
+    idents = releases.select("address", "idents").explode("idents").drop_nulls()
+    clues = [
+        relation_clues(releases),
+        idents.select("address", kind=pl.lit(NAMED), key=col("idents").hash()),
+        twins.twin_keys(releases).with_columns(kind=pl.lit(twins.TWIN)),
+    ]
+    write_table(out, CLUES, pl.concat(clues, how="diagonal"))
+
+
+def _judge_meetings(out: Output, meetings: Partition) -> None:
+    facts = meetings.read()
+    twins.write_alike(out, facts.filter(kind=twins.TWIN))
+    write_relations(out, facts.filter(col("kind") != twins.TWIN))
+
+
+def _seat_members(out: Output, members: Partition, moved: Partition, retracted: Partition, regrouped: list[Part]) -> None:
+    """Send for the facts of each work's releases. A seat's `kind` says whether it was split off, and is retracted."""
+    by_hand, joined = moved.scan(MOVED.schema).collect(), scan(regrouped, REGROUPED.schema).collect()
+    others = members.scan(MEMBERS.schema).collect().join(by_hand, on="key", how="anti")
+    others = others.with_columns(col("group").replace(joined["group"], joined["new_group"]), is_split=False)
+    is_retracted = col("key").is_in(retracted.scan(RETRACTED.schema).collect()["key"].implode())
+    marks = [pl.when("is_split").then(pl.lit("split")), pl.when(is_retracted).then(pl.lit("retracted"))]
+    seats = pl.concat([others, by_hand], how="diagonal").select(
+        "key", meeting=col("group").hash(), kind=pl.concat_str(marks, separator=" ", ignore_nulls=True)
+    )
+    write_table(out, SEATS, seats)
+
+
+def _name_works(out: Output, meetings: Partition) -> None:
+    releases = meetings.read().sort("key", *_PREFERENCE)
+    # A withdrawn preprint says nothing of the article, but a retracted article takes its copies and preprints along.
+    is_published = ~col("stage").is_in(["draft", "submitted"]).fill_null(False)
+    is_retracted = (col("retracted").fill_null(False) | col("kind").str.contains("retracted")) & is_published
+    # A release that was split off leaves its fatcat work's ident to the others.
+    is_split = col("kind").str.contains("split")
+    fatcat_work = pl.when(~is_split).then("work")
+    works = releases.group_by("key").agg(
+        work=pl.coalesce(fatcat_work.first(ignore_nulls=True), col("ident").first()),
+        work_retracted=is_retracted.any(),
+        work_records=col("records").explode(),
+    )
+    in_work = releases.select("key", "address", preferred=col("key").is_first_distinct(), is_split=is_split)
+    in_work = in_work.join(works.drop("work_records"), on="key").join(
+        works.select("key", "work_records", preferred=True), on=["key", "preferred"], how="left"
+    )
+    write_table(out, IN_WORK, in_work.drop("key").rename({"address": "key"}))
+    out.counts.update(joined_works=works.height, joined_releases=releases.height)
