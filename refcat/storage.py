@@ -38,7 +38,7 @@ class Table:
 
     @property
     def identity(self) -> str:
-        return self.name
+        return f"{self.name} {self.schema}"
 
     def empty(self) -> pl.DataFrame:
         return self.schema.to_frame()

@@ -5,7 +5,12 @@ from typing import Any
 from refcat.candidates.index import index_keys
 from refcat.candidates.keys import plugin_fingerprints
 from refcat.catalog.books import build_book_catalog
+from refcat.catalog.merging import merge_records
+from refcat.catalog.newest import pick_newest
 from refcat.catalog.papers import build_catalog
+from refcat.catalog.records import normalize_sources
+from refcat.catalog.releases import join_releases
+from refcat.catalog.works import join_works
 from refcat.sources.registry import RECORD_SOURCES
 
 from .books import JoinOpenLibrary
@@ -26,10 +31,48 @@ class KeyedStage(Stage):
         plugin_fingerprints(self.settings.keys)
 
 
-class BuildCatalog(Stage):
-    function = staticmethod(build_catalog)
+class NormalizeRecords(Stage):
+    function = staticmethod(normalize_sources)
     needs = {setting: READERS[setting] for setting in RECORD_SOURCES}
     outcome = "{records:,} records"
+
+
+class PickNewestRecords(Stage):
+    function = staticmethod(pick_newest)
+    needs = {"records": NormalizeRecords}
+    outcome = "{kept:,} records kept, {replaced:,} replaced by newer ones, {deleted:,} deleted or redirected"
+
+
+class RankedStage(Stage):
+    def arguments(self) -> dict[str, Any]:
+        return {"precedence": RECORD_SOURCES}
+
+
+class JoinReleases(RankedStage):
+    function = staticmethod(join_releases)
+    needs = {"records": NormalizeRecords, "newest": PickNewestRecords}
+    outcome = "{shared:,} identifiers are on several records, {disputed:,} of them on different publications"
+
+
+class MergeRecords(RankedStage):
+    function = staticmethod(merge_records)
+    needs = {"records": NormalizeRecords, "newest": PickNewestRecords, "releases": JoinReleases}
+    outcome = "{releases:,} releases, {merged:,} of them from several records"
+
+
+class JoinWorks(Stage):
+    function = staticmethod(join_works)
+    needs = {"releases": MergeRecords, "newest": PickNewestRecords}
+    outcome = "{joined_releases:,} releases are in {joined_works:,} works of several"
+
+    def arguments(self) -> dict[str, Any]:
+        return {"corrections": [], "lines": []}
+
+
+class BuildCatalog(Stage):
+    function = staticmethod(build_catalog)
+    needs = {"records": NormalizeRecords, "newest": PickNewestRecords, "releases": MergeRecords, "works": JoinWorks}
+    outcome = "{records:,} records make {releases:,} releases of {works:,} works"
 
 
 class IndexKeys(KeyedStage):

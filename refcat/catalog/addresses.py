@@ -91,7 +91,9 @@ class Delivery:
     def read(self) -> pl.DataFrame:
         """With the `row` in the chunk in place of the `key`."""
         row = pl.col("key") - pl.lit(self.first, KEY)
-        own = self.nearby.scan(self.table.schema).filter(pl.col("key") // MAX_CHUNK_ROWS == self.first // MAX_CHUNK_ROWS)
+        own = self.nearby.scan(self.table.schema).filter(
+            pl.col("key") // MAX_CHUNK_ROWS == self.first // MAX_CHUNK_ROWS
+        )
         return own.with_columns(row=row.cast(pl.UInt32)).drop("key", "bucket").collect()
 
 

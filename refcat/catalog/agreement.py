@@ -59,7 +59,7 @@ def _share(a: pl.Expr, b: pl.Expr, of_longer: bool) -> pl.Expr:
 
 
 def _authors_named(surnames: str, names: str) -> pl.Expr:
-    """Sources split `Ana Ruiz Vega` in different places, so a surname is sought among all words of the other's names."""
+    """Sources differ on which of `Ana Ruiz Vega` is the surname, so it is sought in the other's whole names."""
     unfound = col(surnames).list.set_difference(col(names).str.extract_all("[a-z0-9]+"))
     return (col(surnames).list.len().cast(pl.Int32) - unfound.list.len()).fill_null(0)
 

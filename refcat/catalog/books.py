@@ -15,7 +15,7 @@ from refcat.storage import Output, Partition, Product
 def build_book_catalog(run: Runner, editions: Product) -> Product:
     spread = run.map(_bucket_editions, [(chunk,) for chunk in pack([editions["records"]], run.partition_rows)])
     merged = run.map(_merge_editions, [(piece,) for piece in partition(run, spread["records"], growth=4)])
-    merged.parts["isbn"] = sort_identifiers(run, merged["isbn"], "isbn")["isbn"]
+    merged = Product.gather([merged, sort_identifiers(run, merged, ["isbn"])])
     looks = partition(run, merged.parts.pop("looks"))
     merged.parts["findable"] = run.map(_one_work_per_look, [(piece,) for piece in looks])["findable"]
     return merged

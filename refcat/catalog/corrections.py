@@ -30,7 +30,9 @@ class CorrectionError(RefcatError):
 
 def correct_works(out: Output, corrections: Sequence[Sequence[str]], clues: list[Part], members: list[Part]) -> None:
     """Each correction is an action, a source and a target. A split takes its source out of its target's work."""
-    lines = pl.DataFrame(corrections, dict.fromkeys(("action", "source", "target"), TEXT), orient="row").with_row_index("line")
+    lines = pl.DataFrame(corrections, dict.fromkeys(("action", "source", "target"), TEXT), orient="row").with_row_index(
+        "line"
+    )
     for side in ("source", "target"):
         lines = _with_release(lines, side, clues, members)
     is_split = col("action") == "split"

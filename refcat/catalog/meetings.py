@@ -29,7 +29,9 @@ _FACTS = (
 FACTS = Table("facts", pl.Schema({**CLUES.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 
 
-def meet(run: Runner, clues: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None) -> list[Partition]:
+def meet(
+    run: Runner, clues: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None
+) -> list[Partition]:
     """Partitions of FACTS. `crowd` is a kind of key, and the most that may share one of that kind."""
     seats = run.map(_seat_sharers, [(some, crowd) for some in partition(run, clues, growth=2) if some.parts])
     return fetch_facts(run, seats, chunks, FACTS)

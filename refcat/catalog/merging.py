@@ -37,7 +37,9 @@ def merge_records(
     return Product.gather([Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES), merged])
 
 
-def _name_lone_records(out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery) -> None:
+def _name_lone_records(
+    out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery
+) -> None:
     records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES]).hstack(chunk.given.read("retracted"))
     records = _with_choices(records, disputes.read()).join(dropped.read(), on="row", how="anti", maintain_order="left")
     groups = members.read()
@@ -60,7 +62,10 @@ def _with_choices(records: pl.DataFrame, disputes: pl.DataFrame) -> pl.DataFrame
     for name in RELEASE_SCHEMES:
         disputed = disputes.filter(scheme=name)
         is_disputed, is_lost = (col("row").is_in(some["row"].implode()) for some in (disputed, disputed.filter("lost")))
-        columns |= {f"{name}_ident": pl.when(~is_disputed).then(ident_of(name, col(name))), name: pl.when(~is_lost).then(name)}
+        columns |= {
+            f"{name}_ident": pl.when(~is_disputed).then(ident_of(name, col(name))),
+            name: pl.when(~is_lost).then(name),
+        }
     return records.with_columns(**columns)
 
 
@@ -84,7 +89,8 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
     given = merge_fields(records).with_columns(releases["ident"], releases["work"])
     # Where the release is named by an identifier, that is the one that it shows.
     given = given.with_columns(
-        pl.coalesce(releases[f"{name}_ident"].str.strip_prefix(f"{name}:"), name).alias(name) for name in RELEASE_SCHEMES
+        pl.coalesce(releases[f"{name}_ident"].str.strip_prefix(f"{name}:"), name).alias(name)
+        for name in RELEASE_SCHEMES
     )
     out.write(GIVEN, given)
     out.write(NORMAL, normalize_records(given).with_columns(source=pl.lit(None, TEXT)))

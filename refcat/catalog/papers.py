@@ -68,7 +68,9 @@ def _write_chunk(
         work=pl.coalesce("work_joined", "work", "ident"),
         fatcat_work="work",
         key=col("ident").hash(),
-        retracted=pl.any_horizontal("retracted", "work_retracted", col("row").is_in(retracted.read()["row"].implode())).fill_null(False),
+        retracted=pl.any_horizontal(
+            "retracted", "work_retracted", col("row").is_in(retracted.read()["row"].implode())
+        ).fill_null(False),
     )
     aliases = declared(given.select("relations", releases["row"])).filter(kind="alias").select("row", alias="ident")
     releases = _with_aliases(releases, pl.concat([redirected.read(), aliases], how="diagonal"))
@@ -91,7 +93,9 @@ def _with_aliases(releases: pl.DataFrame, further: pl.DataFrame) -> pl.DataFrame
     several = releases.filter(col("records").list.len() > 1).explode("idents")
     unshown = several.filter(col("idents").ne_missing(ident) for ident in shown).select("row", alias="idents")
     former = releases.filter(col("fatcat_work") != col("work")).select("row", alias="work_" + col("fatcat_work"))
-    return releases.with_columns(aliases=_listed(releases, pl.concat([further, unshown, former], how="diagonal"), "alias"))
+    return releases.with_columns(
+        aliases=_listed(releases, pl.concat([further, unshown, former], how="diagonal"), "alias")
+    )
 
 
 def _with_reasons(out: Output, releases: pl.DataFrame, reasons: pl.DataFrame) -> pl.DataFrame:

@@ -66,9 +66,13 @@ def _with_other_spellings(merged: pl.DataFrame) -> pl.DataFrame:
     titles = merged.select("title", other="titles").with_row_index("row").explode("other")
     titles = titles.filter(col("other") != col("title")).filter(bare(col("other")) != bare(col("title")))
     titles = titles.filter(col("row").is_first_distinct())
-    other_title = pl.Series(dtype=pl.String).extend_constant(None, merged.height).scatter(titles["row"], titles["other"])
+    other_title = (
+        pl.Series(dtype=pl.String).extend_constant(None, merged.height).scatter(titles["row"], titles["other"])
+    )
     return merged.with_columns(
         original_title=pl.coalesce("original_title", other_title),
         other_year=pl.coalesce("other_year", others(col("years"), "year").list.min()),
-        container_aliases=others(pl.concat_list("journals", "container_aliases"), "container", "container_abbrev").list.sort(),
+        container_aliases=others(
+            pl.concat_list("journals", "container_aliases"), "container", "container_abbrev"
+        ).list.sort(),
     )

@@ -63,7 +63,9 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
         out.product[GIVEN] = list(chunk.parts)
     else:
         out.write(GIVEN, given)
-    own_identifiers = (pl.coalesce(pl.col("ident").str.extract(f"^{name}:(.+)"), name).alias(name) for name in RELEASE_SCHEMES)
+    own_identifiers = (
+        pl.coalesce(pl.col("ident").str.extract(f"^{name}:(.+)"), name).alias(name) for name in RELEASE_SCHEMES
+    )
     normal = normalize_records(given.with_columns(own_identifiers)).with_columns(source=pl.lit(source))
     out.write(NORMAL, normal)
 
@@ -71,7 +73,10 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
     row = pl.int_range(pl.len(), dtype=pl.UInt32)
     copies = normal.select(
         *given.select("entry", "revision", "redirect", pl.col("deleted").fill_null(False)),
-        *(pl.when(pl.col(name).is_not_null()).then(ident_of(name, pl.col(name)).hash()).alias(name) for name in RELEASE_SCHEMES),
+        *(
+            pl.when(pl.col(name).is_not_null()).then(ident_of(name, pl.col(name)).hash()).alias(name)
+            for name in RELEASE_SCHEMES
+        ),
         "source",
         key=pl.struct("source", "ident").hash(),
         address=address(out.unit, row),

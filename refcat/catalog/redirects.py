@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from refcat.catalog.addresses import by_address
 from refcat.catalog.meetings import CLUES
 from refcat.catalog.relations import NAMED
@@ -10,8 +12,6 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.schema import TEXT
 from refcat.storage import Output, Part, Partition, Product, total_rows
-
-import polars as pl
 
 MAX_REDIRECTS = 8
 
@@ -22,7 +22,12 @@ def follow_redirects(run: Runner, redirects: Sequence[Part], clues: Sequence[Par
     """REDIRECTED, and CLUES that name each release by these idents too."""
     steps: list[Product] = []
     while len(steps) < MAX_REDIRECTS and total_rows(redirects) and total_rows(clues):
-        steps.append(run.map(_follow_one_step, [pair for pair in copartition(run, redirects, clues) if all(side.parts for side in pair)]))
+        steps.append(
+            run.map(
+                _follow_one_step,
+                [pair for pair in copartition(run, redirects, clues) if all(side.parts for side in pair)],
+            )
+        )
         clues = steps[-1][CLUES]
     return Product.gather(steps)
 

@@ -6,26 +6,51 @@ import polars as pl
 
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
+from refcat.engine.shuffle import copartition
 from refcat.normalize.identifiers import without_version
-from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of
-from refcat.schema import WORK, conform
-from refcat.storage import Output, Part, Partition, Product, stable_bucket
+from refcat.normalize.names import MAX_AUTHORS
+from refcat.normalize.records import NORMAL_RECORD
+from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
+from refcat.normalize.shown import shown_text, shown_title
+from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, WORK, conform
+from refcat.storage import Output, Partition, Product, Table, stable_bucket
 
-IDENTIFIER_KEY = pl.col("value").hash().alias("key")
+col = pl.col
+
+IDENTIFIER_KEY = col("value").hash().alias("key")
+
+# What matching reads of a release or a book. A reference's candidates name it by its `key`.
+CATALOG_RECORDS = Table(
+    "records",
+    pl.Schema({"key": KEY, **{name: dtype for name, dtype in NORMAL_RECORD.items() if name != "author_keys"}}),
+)
+# By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
+CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}))
+# The `entry` of each record that was replaced or deleted, whose references no longer count.
+OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
+
+_ENTRY = pl.Schema(
+    {
+        **{"key": KEY, "value": TEXT, "record": KEY, "ident": TEXT, "work": TEXT, "year": NUMBER, "stage": TEXT},
+        "is_ordinary": FLAG,  # then a bare identifier is linked without fetching the record
+    }
+)
+# For each scheme, from an identifier's `value` to what has it. That of `target` has every ident and alias.
+IDENTIFIERS = {scheme: Table(scheme, _ENTRY) for scheme in MENTIONED_SCHEMES}
+_UNSORTED = {
+    scheme: Table(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
+    for scheme in MENTIONED_SCHEMES
+}
 
 # Enough to tell that an identifier is shared by different works, however many have it.
 MAX_RECORDS_PER_IDENTIFIER = 4
 
-# A bare identifier of any other record is linked without fetching the record.
-_IS_ORDINARY = ~pl.col("is_placeholder") & pl.col("type").ne_missing("book")
-
 _VALUES: dict[str, list[pl.Expr]] = {
-    "target": [pl.col("ident"), *(ident_of(name, pl.col(name)) for name in RELEASE_SCHEMES)],
-    **{name: [pl.col(name)] for name in RECORD_SCHEMES},
-    "arxiv": [pl.col("arxiv"), without_version(pl.col("arxiv"))],
+    "target": [col("ident"), col("idents").list.set_difference(pl.concat_list("ident"))],
+    **{name: [col(name)] for name in RECORD_SCHEMES},
+    "arxiv": [col("arxiv"), without_version(col("arxiv"))],
     # A chapter has its book's ISBN, which does not name the chapter.
-    "isbn": [pl.when(pl.col("type") == "book").then("isbns")],
+    "isbn": [pl.when(col("type") == "book").then("isbns")],
 }
 
 
@@ -35,42 +60,64 @@ def record_key(bucketed_by: pl.Expr, unique: pl.Expr) -> pl.Expr:
 
 
 def write_identifiers(out: Output, records: pl.DataFrame, schemes: Sequence[str]) -> None:
-    version = pl.col("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int16, strict=False)
+    """`records` are normalised, with a `key`. Releases have their `idents` and `aliases` too."""
+    entries = records.select(
+        *("ident", "work", "year", "stage"),
+        record="key",
+        is_ordinary=~col("is_placeholder") & col("type").ne_missing("book"),
+        version=col("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int16, strict=False),
+    )
+    aliases = _with_values(
+        entries, records.get_column("aliases", default=pl.Series([None] * records.height, dtype=TEXTS))
+    )
     for scheme in schemes:
-        entries = pl.concat(
-            records.select(
-                "ident", "work", "year", "stage", record="key", is_ordinary=_IS_ORDINARY, version=version, value=value
-            )
-            for value in _VALUES[scheme]
-        ).drop_nulls("value")
-        entries = entries.explode("value").drop_nulls("value") if scheme == "isbn" else entries
-        write_table(out, scheme, entries.with_columns(IDENTIFIER_KEY))
+        own = pl.concat(_with_values(entries, records.select(value).to_series()) for value in _VALUES[scheme])
+        prefix = "" if scheme == "target" else f"{scheme}:"
+        others = aliases.filter(col("value").str.starts_with(prefix)).with_columns(
+            col("value").str.strip_prefix(prefix)
+        )
+        both = pl.concat([own.with_columns(is_alias=False), others.with_columns(is_alias=True)])
+        if both.height:
+            write_table(out, _UNSORTED[scheme], both.with_columns(IDENTIFIER_KEY))
 
 
-def sort_identifiers(run: Runner, entries: Sequence[Part], scheme: str) -> Product:
-    return run.map(_sort_identifiers, [(piece, scheme) for piece in partition(run, entries, growth=2)])
+def _with_values(entries: pl.DataFrame, values: pl.Series) -> pl.DataFrame:
+    """A row for each value. An entry may have one, or a list of them."""
+    found = entries.with_columns(value=values).drop_nulls("value")
+    return found.explode("value").drop_nulls("value") if values.dtype == TEXTS else found
 
 
-def _sort_identifiers(out: Output, piece: Partition, scheme: str) -> None:
-    entries = piece.read()
-    shared = pl.col("key").is_duplicated()
-    ranked = entries.filter(shared).sort("key", -pl.col("version"), "ident", "record")
-    few = ranked.unique(["key", "work"], keep="first", maintain_order=True)
-    few = few.filter(pl.int_range(pl.len()).over("key") < MAX_RECORDS_PER_IDENTIFIER)
-    write_table(out, scheme, pl.concat([entries.filter(~shared), few]).drop("version"), piece)
+def sort_identifiers(run: Runner, written: Product, schemes: Sequence[str]) -> Product:
+    """IDENTIFIERS, from the units that called `write_identifiers`."""
+    partitions = copartition(run, *(written[_UNSORTED[scheme]] for scheme in schemes), growth=2)
+    return run.map(_sort_identifiers, [(schemes, tables) for tables in partitions])
+
+
+def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[Partition]) -> None:
+    for scheme, some in zip(schemes, partitions, strict=True):
+        entries = some.scan(_UNSORTED[scheme].schema).collect()
+        shared = entries["key"].is_duplicated()
+        # An alias gives way to a release that has the identifier as its own.
+        ranked = entries.filter(shared).filter(col("is_alias") == col("is_alias").min().over("key"))
+        ranked = ranked.sort("key", -col("version"), "ident", "record").unique(
+            ["key", "work"], keep="first", maintain_order=True
+        )
+        few = ranked.filter(pl.int_range(pl.len()).over("key") < MAX_RECORDS_PER_IDENTIFIER)
+        write_table(out, IDENTIFIERS[scheme], pl.concat([entries.filter(~shared), few]).select(*_ENTRY), some)
 
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
-    """What exports and reports show of a record. The two frames hold the same records, as read and as normalised."""
+    """What exports and reports show. The two frames hold the same releases or books, as read and as normalised."""
+    known = ("ident", "work", *RECORD_SCHEMES, "isbns", "retracted", "preferred", "records", "joined", "aliases", "work_doi")
     works = given.with_columns(
-        *normal.select(*RECORD_SCHEMES, "isbns"),
-        title=pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True).replace("", None),
-        first_author=pl.col("authors").list.first(),
-        authors=pl.col("authors").list.head(30),
+        title=shown_title(pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)).replace("", None),
+        container=shown_text(col("container")),
+        first_author=col("authors").list.first(),
+        authors=col("authors").list.head(MAX_AUTHORS),
+        retracted=False,
         preferred=True,
-    )
-    works = conform(works, WORK).with_columns(stable_bucket(pl.col("ident")), given["orcids"], normal["author_keys"])
-    out.write_bucketed("works", works)
+    ).with_columns(normal[name] for name in known if name in normal.columns)
+    out.write_bucketed(CATALOG_WORKS, conform(works, CATALOG_WORKS.schema).with_columns(stable_bucket(col("ident"))))
 
 
 def one_release_each(entries: pl.DataFrame) -> pl.DataFrame:

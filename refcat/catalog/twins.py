@@ -38,7 +38,9 @@ def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
         opening=pl.coalesce("head_letters", "letters").str.head(_OPENING_LETTERS), surname=col("surnames").list.first()
     )
     keys = (("opening", "surname", "year"), ("letters", "year"), ("surname", "volume", "page"))
-    return pl.concat(releases.drop_nulls(key).select("address", key=pl.struct(key).hash(n)) for n, key in enumerate(keys))
+    return pl.concat(
+        releases.drop_nulls(key).select("address", key=pl.struct(key).hash(n)) for n, key in enumerate(keys)
+    )
 
 
 def _is(types: Sequence[str], side: str = "") -> pl.Expr:
@@ -96,7 +98,9 @@ def write_alike(out: Output, facts: pl.DataFrame) -> None:
     """Compare all that share a key."""
     pairs = facts.join(facts, on="key", suffix="_b").filter(col("address") < col("address_b"))
     alike = agreement.with_findings(pairs.unique(["address", "address_b"])).filter(ARE_TWINS)
-    ways = [alike.select(key=f"address{a}", other=f"address{b}", ident=f"ident{a}") for a, b in (("", "_b"), ("_b", ""))]
+    ways = [
+        alike.select(key=f"address{a}", other=f"address{b}", ident=f"ident{a}") for a, b in (("", "_b"), ("_b", ""))
+    ]
     write_table(out, ALIKE, pl.concat(ways))
 
 

@@ -26,6 +26,7 @@ col = pl.col
 IN_WORK = by_address(
     "in-work",
     work=TEXT,
+    work_doi=TEXT,
     preferred=FLAG,
     is_split=FLAG,
     work_retracted=FLAG,
@@ -92,7 +93,9 @@ def _judge_meetings(out: Output, meetings: Partition) -> None:
     write_relations(out, facts.filter(col("kind") != twins.TWIN))
 
 
-def _seat_members(out: Output, members: Partition, moved: Partition, retracted: Partition, regrouped: list[Part]) -> None:
+def _seat_members(
+    out: Output, members: Partition, moved: Partition, retracted: Partition, regrouped: list[Part]
+) -> None:
     """Send for the facts of each work's releases. A seat's `kind` says whether it was split off, and is retracted."""
     by_hand, joined = moved.scan(MOVED.schema).collect(), scan(regrouped, REGROUPED.schema).collect()
     others = members.scan(MEMBERS.schema).collect().join(by_hand, on="key", how="anti")
@@ -115,6 +118,7 @@ def _name_works(out: Output, meetings: Partition) -> None:
     fatcat_work = pl.when(~is_split).then("work")
     works = releases.group_by("key").agg(
         work=pl.coalesce(fatcat_work.first(ignore_nulls=True), col("ident").first()),
+        work_doi=col("doi").first(ignore_nulls=True),
         work_retracted=is_retracted.any(),
         work_records=col("records").explode(),
     )

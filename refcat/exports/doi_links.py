@@ -1,5 +1,8 @@
 """The edges between works with DOIs, with what the two catalog records say of each."""
 
+from refcat.catalog.tables import CATALOG_WORKS
+from refcat.storage import Table
+from refcat.schema import FLAG
 import polars as pl
 
 from refcat.engine.runner import Runner
@@ -8,19 +11,24 @@ from refcat.exports.tables import one_per_ident
 from refcat.schema import EDGE, TEXT, TEXTS, WORK
 from refcat.storage import Output, Partition, Product, stable_bucket
 
-_CATALOG = pl.Schema({**WORK, "author_keys": TEXTS, "orcids": TEXTS})
 _DOI = r"^10\.[^\s/]+/\S+$"
 _DATE = r"^[0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
 
+_CITING = {"citing": TEXT, "citing_date": TEXT}
+_FROM_DOIS = Table("from-dois", pl.Schema({**_CITING, "ident": TEXT, "citing_issn": TEXT, "citing_authors": TEXTS}))
+# A row for each pair of DOIs. As in OpenCitations, the same journal is one ISSN, and the same author one ORCID.
+DOI_LINKS = Table(
+    "links", pl.Schema({**_CITING, "cited": TEXT, "cited_date": TEXT, "same_journal": FLAG, "same_author": FLAG})
+)
+_BETWEEN_DOIS = Table("between-dois", DOI_LINKS.schema)
+
 
 def pair_dois(run: Runner, graph: Product, catalog: Product) -> Product:
-    """Parts `links`, with one row for each pair of DOIs: `citing` and `cited`, the `citing_date` and `cited_date`,
-    and whether the two have the `same_journal` and a `same_author`."""
-    if not graph["edges"]:
+    if not graph[EDGE_ROWS]:
         return Product()
-    citing = run.map(_describe_citing_works, copartition(run, graph["edges"], catalog["works"], growth=2))["edges"]
-    pieces = [piece for piece in copartition(run, citing, catalog["works"], growth=2) if piece[0].parts]
-    cited = run.map(_describe_cited_works, pieces)["links"]
+    citing = run.map(_describe_citing_works, copartition(run, graph[EDGE_ROWS], catalog[CATALOG_WORKS], growth=2))[_FROM_DOIS]
+    partitions = [pair for pair in copartition(run, citing, catalog[CATALOG_WORKS], growth=2) if pair[0].parts]
+    cited = run.map(_describe_cited_works, partitions)[_BETWEEN_DOIS]
     return run.map(_drop_repeats, [(links,) for links in partition(run, cited) if links.parts])
 
 
@@ -34,20 +42,20 @@ def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> N
         citing=doi,
         citing_date=pl.coalesce("date", pl.col("source_year").cast(TEXT)),
         citing_issn="issn",
-        citing_authors="author_keys",
+        citing_authors="orcids",
     )
     with_doi = citing.filter(pl.col("citing").str.contains(_DOI))
-    out.write_bucketed("edges", with_doi.with_columns(stable_bucket(pl.col("ident"))))
+    out.write_bucketed(_FROM_DOIS, with_doi.with_columns(stable_bucket(pl.col("ident"))))
 
 
 def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> None:
     records = _records(works).filter(pl.col("doi").str.contains(_DOI))
     numbered = edges.read().with_row_index("edge")
-    # Name by name, so that the thousands of authors of a much cited work are not copied to each of its edges.
+    # One by one, so that the thousands of ORCIDs of a much cited work are not copied to each of its edges.
     ours = numbered.select("edge", "ident", author="citing_authors").explode("author")
-    theirs = records.select("ident", author="author_keys").explode("author")
+    theirs = records.select("ident", author="orcids").explode("author")
     self_citing = ours.join(theirs, on=["ident", "author"], how="semi")["edge"]
-    links = numbered.join(records.drop("author_keys"), on="ident").select(
+    links = numbered.join(records.drop("orcids"), on="ident").select(
         "citing",
         "citing_date",
         cited="doi",
@@ -56,19 +64,21 @@ def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> No
         same_author=pl.col("edge").is_in(self_citing.implode()),
     )
     between_two = links.filter(pl.col("citing") != pl.col("cited"))
-    out.write_bucketed("links", between_two.with_columns(stable_bucket(pl.col("citing"))))
+    out.write_bucketed(_BETWEEN_DOIS, between_two.with_columns(stable_bucket(pl.col("citing"))))
 
 
 def _drop_repeats(out: Output, links: Partition) -> None:
-    """Two releases can have one DOI."""
+    """Two releases can go by one DOI."""
     details = ("citing_date", "cited_date", "same_journal", "same_author")
     ordered = links.read().sort("bucket", "citing", "cited", *details, nulls_last=True)
     distinct = ordered.unique(["citing", "cited"], keep="first", maintain_order=True)
-    out.write_bucketed("links", distinct, links)
+    out.write_bucketed(DOI_LINKS, distinct, links)
     out.counts["links"] = distinct.height
 
 
 def _records(works: Partition) -> pl.DataFrame:
-    records = works.scan(_CATALOG).select("ident", "doi", "year", "date", "issn", "author_keys").collect()
+    """Other graphs link the DOI that was cited, so a release goes by its own, and only for lack of one by its work's."""
+    doi = pl.coalesce("doi", "work_doi")
+    records = works.scan(CATALOG_WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
     date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))
-    return one_per_ident(records).with_columns(date=date).drop("year")
+    return records.with_columns(date=date).drop("year")

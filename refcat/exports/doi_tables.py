@@ -1,5 +1,6 @@
 """The citations between DOIs, as a bare table and in the style of OpenCitations."""
 
+from refcat.exports.doi_links import DOI_LINKS
 import polars as pl
 
 from refcat.engine.runner import Runner
@@ -10,11 +11,11 @@ _DAY, _MONTH = 10, 7  # the lengths of 1999-09-30 and 1999-09
 
 
 def export_doi_table(run: Runner, dois: Product) -> Product:
-    return run.map(_write_doi_table, [(part,) for part in dois["links"]])
+    return run.map(_write_doi_table, [(part,) for part in dois[DOI_LINKS]])
 
 
 def export_opencitations(run: Runner, dois: Product) -> Product:
-    return run.map(_write_opencitations, [(part,) for part in dois["links"]])
+    return run.map(_write_opencitations, [(part,) for part in dois[DOI_LINKS]])
 
 
 def _write_doi_table(out: Output, links: Part) -> None:

@@ -1,5 +1,6 @@
 """The edges and the works as Parquet."""
 
+from refcat.catalog.tables import CATALOG_WORKS
 import polars as pl
 
 from refcat.engine.runner import Runner
@@ -15,15 +16,7 @@ def export_edges(run: Runner, graph: Product) -> Product:
 
 
 def export_works(run: Runner, catalog: Product, books: Product) -> Product:
-    return run.map(_write_works, copartition(run, catalog["works"], books["works"]))
-
-
-def one_per_ident(works: pl.DataFrame) -> pl.DataFrame:
-    """Of the rare records that share an ident, the same one whatever their order."""
-    if works["ident"].n_unique() == works.height:
-        return works
-    order = [name for name, dtype in WORK.items() if name in works.columns and not dtype.is_nested()]
-    return works.sort(order, nulls_last=True).unique("ident", keep="first", maintain_order=True)
+    return run.map(_write_works, copartition(run, catalog[CATALOG_WORKS], books[CATALOG_WORKS]))
 
 
 def _write_edges(out: Output, edges: Partition) -> None:
@@ -31,6 +24,5 @@ def _write_edges(out: Output, edges: Partition) -> None:
 
 
 def _write_works(out: Output, releases: Partition, books: Partition) -> None:
-    columns = [*(pl.col(name).cast(dtype) for name, dtype in WORK.items()), pl.col("bucket")]
-    works = pl.concat(side.scan(WORK).select(columns) for side in (releases, books)).collect()
-    write_parquet(out, WORKS, one_per_ident(works), releases)
+    works = pl.concat(side.scan(WORK).select(*WORK, "bucket") for side in (releases, books)).collect()
+    write_parquet(out, WORKS, works, releases)

@@ -63,3 +63,9 @@ def orcid(text: pl.Expr) -> pl.Expr:
     """`0000-0002-1825-0097`, from that, its URL or its bare digits."""
     digits = text.str.to_uppercase().str.replace_all("-", "").str.extract("([0-9]{15}[0-9X])")
     return digits.str.replace("(....)(....)(....)(....)", "$1-$2-$3-$4")
+
+
+def filled_list(items: pl.Expr) -> pl.Expr:
+    """Without its nulls, or null if that leaves nothing."""
+    filled = items.list.drop_nulls()
+    return pl.when(filled.list.len() > 0).then(filled)

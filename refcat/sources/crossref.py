@@ -15,17 +15,27 @@ from refcat.sources.source import Parsed, Source
 
 _DATE = struct(**{"date-parts": pa.list_(pa.list_(INTEGER))})
 _DATES = ("issued", "published-print", "published-online")
-_PEOPLE = pa.list_(struct("given", "family", "name"))
+_PEOPLE = pa.list_(struct("given", "family", "name", "ORCID"))
 _REFERENCE = struct(
-    *("key", "DOI", "ISBN", "unstructured", "author", "year", "volume", "issue", "first-page"),
+    *("key", "DOI", "ISBN", "unstructured", "author", "year", "volume", "issue", "first-page", "edition"),
     *("article-title", "journal-title", "volume-title", "series-title"),
 )
+_RELATIONS = {
+    **dict.fromkeys(("is-preprint-of", "has-preprint"), "preprint"),
+    **dict.fromkeys(("is-version-of", "has-version", "is-replaced-by", "replaces"), "version"),
+    **dict.fromkeys(("is-identical-to", "is-same-as"), "identical"),
+}
+_RELATED_SCHEMES = ["doi", "pmid", "pmcid", "arxiv"]
+_UPDATES = {"retraction": "retracts", "new_version": "version"}
 _WORK = struct(
-    *("DOI", "type", "publisher", "volume", "issue", "page", "article-number"),
+    *("DOI", "type", "publisher", "volume", "issue", "page", "article-number", "edition-number"),
     **dict.fromkeys(("title", "subtitle", "original-title", "container-title", "short-container-title"), TEXTS),
     **dict.fromkeys(_DATES, _DATE),
     ISSN=TEXTS,
     ISBN=TEXTS,
+    aliases=TEXTS,
+    relation=struct(**dict.fromkeys(_RELATIONS, pa.list_(struct("id", "id-type")))),
+    **dict.fromkeys(("update-to", "updated-by"), pa.list_(struct("DOI", "type"))),
     indexed=struct("date-time", timestamp=INTEGER),
     author=_PEOPLE,
     editor=_PEOPLE,
@@ -75,6 +85,7 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     person = pl.element().struct
     name = fields.filled(pl.concat_str(person["given"], person["family"], separator=" ", ignore_nulls=True))
     people = pl.when(pl.col("author").list.len() > 0).then("author").otherwise("editor")
+    years = [fields.year(pl.col(name).struct["date-parts"].list.first().list.first()) for name in _DATES[1:]]
     records = works.with_columns(people=people).select(
         *("doi", "stage", "year", "publisher", "volume", "issue"),
         *(fields.unless_empty(pl.col(name).list.first()) for name in ("title", "subtitle")),
@@ -88,6 +99,12 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
         date=pl.col("issued").list.head(3).list.eval(pl.element().cast(pl.String).str.zfill(2)).list.join("-"),
         container=pl.col("container-title").list.first(),
         container_abbrev=pl.col("short-container-title").list.first(),
+        container_aliases=pl.when(pl.col("container-title").list.len() > 1).then(pl.col("container-title").list.slice(1)),
+        orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["ORCID"]))),
+        other_year=pl.coalesce(pl.when(year != pl.col("year")).then(year) for year in years),
+        edition=pl.when(pl.col("edition-number") != "0").then("edition-number"),
+        retracted=pl.when(pl.col("updated-by").list.eval(_update_kind() == "retracts").list.any()).then(True),
+        relations=_relations(),
         issn=pl.col("ISSN").list.first(),
         pages="page",
         article_number="article-number",
@@ -96,12 +113,28 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     return _with_ties_broken(conform(records, RECORD), references)
 
 
+def _update_kind() -> pl.Expr:
+    return pl.element().struct["type"].str.to_lowercase().replace_strict(_UPDATES, default=None)
+
+
+def _relations() -> pl.Expr:
+    item = pl.element().struct
+    scheme = item["id-type"].str.to_lowercase().fill_null("doi").replace("uri", "doi")  # a URI may be a DOI's
+    ident = pl.when(scheme.is_in(_RELATED_SCHEMES)).then(scheme + ":" + item["id"])
+    lists = [
+        *(pl.col("relation").struct[name].list.eval(fields.relation(pl.lit(kind), ident)) for name, kind in _RELATIONS.items()),
+        pl.col("aliases").list.eval(fields.relation(pl.lit("alias"), ident_of("doi", pl.element()))),
+        pl.col("update-to").list.eval(fields.relation(_update_kind(), ident_of("doi", item["DOI"]))),
+    ]
+    return fields.filled_list(pl.concat_list(some.fill_null([]) for some in lists))
+
+
 def _with_ties_broken(records: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     """Of two copies of a work that were indexed at one time, the same one wins in whichever order they are read."""
     said = pl.struct("index", "key", "doi", "unstructured", "title", "container", "volume", "pages").hash()
     lists = references.group_by("entry").agg(listed=said.sum())
     listed = records.select("entry").join(lists, on="entry", how="left", maintain_order="left")["listed"].fill_null(0)
-    content = pl.struct("title", "year", "container", "volume", "pages", pl.col("authors").list.join(";")).hash()
+    content = pl.struct("title", "year", "container", "volume", "pages", pl.col("authors").list.join(";"), "retracted", pl.col("relations").list.len()).hash()
     return records.with_columns(pl.col("revision") + ((content + listed) % _TIE_BREAKS).cast(pl.Int64))
 
 

@@ -15,7 +15,7 @@ from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source
 
 _REFERENCE_EXTRA = struct(
-    *("unstructured", "subtitle", "publisher", "volume", "issue", "pages", "page"),
+    *("unstructured", "subtitle", "publisher", "volume", "issue", "pages", "page", "edition"),
     *("journal-title", "volume-title", "series-title"),
     *("doi", "pmid", "pmcid", "arxiv_id", "isbn13", "isbn", "url"),
     authors=TEXTS,
@@ -24,11 +24,11 @@ _REFERENCE_EXTRA = struct(
 _RELATIONS = pa.list_(struct("relationType", "relatedIdentifier"))
 _RELEASE = struct(
     *("ident", "work_id", "state", "redirect", "title", "subtitle", "original_title", "release_type", "release_stage"),
-    *("release_date", "volume", "issue", "pages", "number", "publisher", "container_id"),
+    *("release_date", "volume", "issue", "pages", "number", "publisher", "container_id", "version", "withdrawn_status"),
     release_year=INTEGER,
     ext_ids=struct("doi", "pmid", "pmcid", "arxiv", "isbn13"),
-    container=struct("name", "issnl", extra=struct("abbrev")),
-    contribs=pa.list_(struct("raw_name", "given_name", "surname", "role")),
+    container=struct("name", "issnl", extra=struct("abbrev", "acronym", "original_name", aliases=TEXTS)),
+    contribs=pa.list_(struct("raw_name", "given_name", "surname", "role", creator=struct("orcid"))),
     extra=struct(
         "container_name",
         subtitle=TEXTS,
@@ -71,7 +71,7 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
     authors = pl.col("contribs").list.filter(person["role"].fill_null("author") == "author")
     people = pl.when(authors.list.len() > 0).then(authors).otherwise("contribs")
     versions = _extra["datacite"].struct["relations"].list.filter(relation["relationType"].is_in(_VERSION_RELATIONS))
-    kind = _extra["crossref"].struct["type"]
+    kind, names = _extra["crossref"].struct["type"], container["extra"].struct
     records = releases.with_columns(people=people).select(
         *("ident", "redirect", "title", "original_title", "volume", "issue", "pages", "publisher"),
         pl.col("ext_ids").struct.field("doi", "pmid", "pmcid", "arxiv"),
@@ -88,7 +88,11 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
         year=pl.coalesce(fields.year(pl.col("release_year")), fields.year_in(pl.col("release_date"))),
         date=pl.col("release_date").str.extract(r"^([0-9]{4}(?:-[0-9]{2}){0,2})(?:$|[T ])"),
         container=pl.coalesce(container["name"], _extra["container_name"]),
-        container_abbrev=container["extra"].struct["abbrev"],
+        container_abbrev=names["abbrev"],
+        container_aliases=fields.filled_list(pl.concat_list(names["acronym"], names["original_name"], names["aliases"].fill_null([]))),
+        orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["creator"].struct["orcid"]))),
+        edition="version",
+        retracted=pl.when(pl.col("withdrawn_status") == "retracted").then(True),
         issn=pl.coalesce(container["issnl"], "container_id"),
         article_number="number",
         isbns=fields.list_of(pl.col("ext_ids").struct["isbn13"]),

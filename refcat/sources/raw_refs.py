@@ -16,7 +16,7 @@ _LINE = struct(
     release_year=INTEGER,
     index=INTEGER,
     biblio=struct(
-        *("unstructured", "title", "subtitle", "container_name", "publisher", "volume", "issue", "pages"),
+        *("unstructured", "title", "subtitle", "container_name", "publisher", "volume", "issue", "pages", "version"),
         *("doi", "pmid", "pmcid", "arxiv_id", "isbn", "url"),
         contrib_raw_names=TEXTS,
         year=INTEGER,
@@ -42,6 +42,7 @@ def parse(block: Block) -> Parsed:
         container="container_name",
         pages=pl.coalesce("pages", pl.when(provenance == "fatcat-crossref").then("locator")),
         arxiv="arxiv_id",
+        edition="version",
     )
     said = pl.col("unstructured", "title", "container")
     references = references.with_columns(pl.when(said.str.contains(r"\S")).then(said))
