@@ -32,6 +32,10 @@ def either_way(a: str, b: str) -> pl.Expr:
     return (col(a) == col(f"{b}_b")).fill_null(False) | (col(b) == col(f"{a}_b")).fill_null(False)
 
 
+def is_preprint(stage: pl.Expr) -> pl.Expr:
+    return stage.is_in(["draft", "submitted"]).fill_null(False)
+
+
 def with_findings(pairs: pl.DataFrame) -> pl.DataFrame:
     """With the costly measures that the findings below read. Most pairs have one title, and need none of its words."""
     other_letters = pairs.select(both("letters") & ~same("letters")).to_series()

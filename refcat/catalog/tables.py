@@ -108,7 +108,18 @@ def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
     """What exports and reports show. The two frames hold the same releases or books, as read and as normalised."""
-    known = ("ident", "work", *RECORD_SCHEMES, "isbns", "retracted", "preferred", "records", "joined", "aliases", "work_doi")
+    known = (
+        "ident",
+        "work",
+        *RECORD_SCHEMES,
+        "isbns",
+        "retracted",
+        "preferred",
+        "records",
+        "joined",
+        "aliases",
+        "work_doi",
+    )
     works = given.with_columns(
         title=shown_title(pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)).replace("", None),
         container=shown_text(col("container")),

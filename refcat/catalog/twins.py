@@ -6,7 +6,7 @@ import polars as pl
 
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address
-from refcat.catalog.agreement import both, differs, either_way, same
+from refcat.catalog.agreement import both, differs, either_way, is_preprint, same
 from refcat.catalog.meetings import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
@@ -47,10 +47,6 @@ def _is(types: Sequence[str], side: str = "") -> pl.Expr:
     return col(f"type{side}").is_in(types).fill_null(False)
 
 
-def _is_preprint(side: str = "") -> pl.Expr:
-    return col(f"stage{side}").is_in(["draft", "submitted"]).fill_null(False)
-
-
 # Page 1 is also what publishers write for an article that has no pages of its own.
 _same_pages = same("page") & ((col("page") > 1) | same("last_page") | same("volume") & same("issue"))
 _same_venue = same("issn") | same("journal_starts") | same("container_letters")
@@ -77,7 +73,7 @@ _registered_twice = both("doi") | both("pmid") | both("arxiv")
 _same_kind = (
     ~(_is(_PAPERS) & _is(_MONOGRAPHS, "_b") | _is(_MONOGRAPHS) & _is(_PAPERS, "_b"))
     & ~(_is(_MONOGRAPHS) & differs("type"))
-    & (_is_preprint() == _is_preprint("_b"))
+    & (is_preprint(col("stage")) == is_preprint(col("stage_b")))
     & ~differs("is_notice")
 )
 _other_part = differs("part") | (col("part").is_null() != col("part_b").is_null()) & ~_same_spot

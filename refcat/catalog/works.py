@@ -6,6 +6,7 @@ import polars as pl
 
 from refcat.catalog import twins
 from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of
+from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import LINKS, MEMBERS, find_components
 from refcat.catalog.corrections import MOVED, REGROUPED, CorrectionError, correct_works
 from refcat.catalog.meetings import CLUES, SEATS, fetch_facts, meet
@@ -41,7 +42,7 @@ _ARCHIVE_DOI = "10.2307/"  # JSTOR's
 # The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.
 _PREFERENCE = (
     col("is_placeholder"),
-    col("stage").is_in(["draft", "submitted"]).fill_null(False),
+    is_preprint(col("stage")),
     col("stage").ne_missing("published"),
     col("doi").is_null(),
     col("doi").str.starts_with(_ARCHIVE_DOI),
@@ -111,7 +112,7 @@ def _seat_members(
 def _name_works(out: Output, meetings: Partition) -> None:
     releases = meetings.read().sort("key", *_PREFERENCE)
     # A withdrawn preprint says nothing of the article, but a retracted article takes its copies and preprints along.
-    is_published = ~col("stage").is_in(["draft", "submitted"]).fill_null(False)
+    is_published = ~is_preprint(col("stage"))
     is_retracted = (col("retracted").fill_null(False) | col("kind").str.contains("retracted")) & is_published
     # A release that was split off leaves its fatcat work's ident to the others.
     is_split = col("kind").str.contains("split")

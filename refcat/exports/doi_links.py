@@ -1,15 +1,14 @@
 """The edges between works with DOIs, with what the two catalog records say of each."""
 
-from refcat.catalog.tables import CATALOG_WORKS
-from refcat.storage import Table
-from refcat.schema import FLAG
 import polars as pl
 
+from refcat.catalog.agreement import is_preprint
+from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
-from refcat.exports.tables import one_per_ident
-from refcat.schema import EDGE, TEXT, TEXTS, WORK
-from refcat.storage import Output, Partition, Product, stable_bucket
+from refcat.graph.merge import EDGES
+from refcat.schema import EDGE, FLAG, TEXT, TEXTS
+from refcat.storage import Output, Partition, Product, Table, stable_bucket
 
 _DOI = r"^10\.[^\s/]+/\S+$"
 _DATE = r"^[0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
@@ -24,9 +23,11 @@ _BETWEEN_DOIS = Table("between-dois", DOI_LINKS.schema)
 
 
 def pair_dois(run: Runner, graph: Product, catalog: Product) -> Product:
-    if not graph[EDGE_ROWS]:
+    if not graph[EDGES]:
         return Product()
-    citing = run.map(_describe_citing_works, copartition(run, graph[EDGE_ROWS], catalog[CATALOG_WORKS], growth=2))[_FROM_DOIS]
+    citing = run.map(_describe_citing_works, copartition(run, graph[EDGES], catalog[CATALOG_WORKS], growth=2))[
+        _FROM_DOIS
+    ]
     partitions = [pair for pair in copartition(run, citing, catalog[CATALOG_WORKS], growth=2) if pair[0].parts]
     cited = run.map(_describe_cited_works, partitions)[_BETWEEN_DOIS]
     return run.map(_drop_repeats, [(links,) for links in partition(run, cited) if links.parts])
@@ -77,8 +78,8 @@ def _drop_repeats(out: Output, links: Partition) -> None:
 
 
 def _records(works: Partition) -> pl.DataFrame:
-    """Other graphs link the DOI that was cited, so a release goes by its own, and only for lack of one by its work's."""
-    doi = pl.coalesce("doi", "work_doi")
+    """Other graphs link the very DOI that was cited. Only a published copy that has none goes by its work's."""
+    doi = pl.coalesce("doi", pl.when(~is_preprint(pl.col("stage"))).then("work_doi"))
     records = works.scan(CATALOG_WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
     date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))
     return records.with_columns(date=date).drop("year")

@@ -1,9 +1,9 @@
 """The citations between DOIs, as a bare table and in the style of OpenCitations."""
 
-from refcat.exports.doi_links import DOI_LINKS
 import polars as pl
 
 from refcat.engine.runner import Runner
+from refcat.exports.doi_links import DOI_LINKS
 from refcat.exports.files import write_csv, write_lines
 from refcat.storage import Output, Part, Product
 

@@ -1,8 +1,8 @@
 """The edges and the works as Parquet."""
 
-from refcat.catalog.tables import CATALOG_WORKS
 import polars as pl
 
+from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.exports.files import write_parquet

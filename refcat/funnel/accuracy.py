@@ -5,13 +5,21 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from refcat.catalog.tables import CATALOG_WORKS
+from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
 from refcat.funnel.matcher import Matcher
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.references import PIECE
-from refcat.storage import Output, Part, Product
+from refcat.normalize.text import COLON, COMMA, HYPHEN, STOP
+from refcat.references.clean import MENTIONS, PIECES
+from refcat.schema import KEY, TEXTS
+from refcat.storage import Output, Part, Product, Table, rows_with
 
 col = pl.col
+
+SHOWN_CASES = 50
+_DRAWN = Table("drawn", pl.Schema({**PIECE, "readings": TEXTS, "lot": KEY}))
 
 
 def estimate_accuracy(
@@ -23,20 +31,36 @@ def estimate_accuracy(
     keys: Sequence[str],
     max_candidates: int,
 ) -> Product:
-    chunks = zip(references["pieces"], references["mentions"], strict=True)
+    chunks = by_chunk(references[PIECES], references[MENTIONS])
     drawn = run.map(_draw_sample, [(*chunk, evaluation_sample) for chunk in chunks])
     matcher = Matcher(Product(catalog.parts), Product(index.parts), keys, max_candidates)
-    return Product.gather([drawn, run.one(_match_sample, drawn["drawn"], matcher, evaluation_sample)])
+    return Product.gather([drawn, run.one(_match_sample, drawn[_DRAWN], matcher, evaluation_sample)])
 
 
 def _draw_sample(out: Output, pieces: Part, mentions: Part, size: int) -> None:
-    out.write("drawn", draw(pieces, mentions, size))
+    out.write(_DRAWN, draw(pieces, mentions, size))
 
 
 def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, size: int) -> None:
     cases = hide_and_match(lowest_lots((part.read() for part in drawn), size), matcher)
-    out.counts.update(sample=cases.height, **cases.select(col("wanted", "right", "wrong").sum()).row(0, named=True))
-    out.write("cases", cases)
+    is_missed = col("wanted") & col("work").is_null()
+    totals = cases.select(
+        col("wanted", "right", "wrong").sum(),
+        missed=is_missed.sum(),
+        wrong_unwanted=(col("wrong") & ~col("wanted")).sum(),
+        unjudged=col("unjudged").count(),
+    )
+    out.counts.update(sample=cases.height, **totals.row(0, named=True))
+    said = pl.concat_str("authors", "title", "container", "year", "volume", "page", separator=" ", ignore_nulls=True)
+    wrong = cases.filter("wrong").head(SHOWN_CASES)
+    out.notes["wrong_cases"] = wrong.select(
+        "linked_doi",
+        "linked_text",
+        "reason",
+        reference=_readable(pl.coalesce("raw", said)),
+        doi=col("readings").list.first(),
+        linked="ident",
+    ).to_dicts()
 
 
 def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
@@ -65,7 +89,10 @@ def lowest_lots(draws: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
 
 
 def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
-    """For each piece: whether a link is `wanted`, and whether the one made without its DOI is `right` or `wrong`."""
+    """For each piece: whether a link is `wanted`, and whether the one made without its DOI is `right` or `wrong`.
+
+    A link is right if it is to any release of the DOI's work. One that is neither has the cause as `unjudged`.
+    """
     sample = sample.sort("lot").drop("piece").with_row_index("piece")
     hidden = sample.select("piece", value="readings", reading=pl.int_ranges(col("readings").list.len())).explode(
         "value", "reading"
@@ -76,5 +103,28 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
         "piece", "ident", "work", "reason"
     )
     cases = sample.join(truth, on="piece", how="left").join(made, on="piece", how="left")
+    cases = cases.join(_describe(made["ident"], matcher), on="ident", how="left").with_columns(unjudged=_why_unjudged())
     right = col("works").list.contains(col("work")).fill_null(False) & col("work").is_not_null()
-    return cases.with_columns(wanted=col("works").is_not_null(), right=right, wrong=col("work").is_not_null() & ~right)
+    wrong = col("work").is_not_null() & ~right & col("unjudged").is_null()
+    return cases.with_columns(wanted=col("works").is_not_null(), right=right, wrong=wrong).sort("piece")
+
+
+def _describe(idents: pl.Series, matcher: Matcher) -> pl.DataFrame:
+    text = pl.concat_str("first_author", "title", "container", "year", separator=". ", ignore_nulls=True)
+    works = rows_with(matcher.catalog[CATALOG_WORKS], col("ident"), idents)
+    return works.select("ident", linked_doi=pl.coalesce("doi", "work_doi"), linked_text=text)
+
+
+def _why_unjudged() -> pl.Expr:
+    """A DOI that the catalog lacks speaks against a link only if it is whole, and the linked work has another."""
+    hidden, linked = (doi.str.replace_all("[^a-z0-9]", "") for doi in (col("readings").list.first(), col("linked_doi")))
+    # A further digit may as well be the next article's number, so only a longer difference is a cut or a glued word.
+    is_cut = (hidden.str.starts_with(linked) | linked.str.starts_with(hidden)) & (
+        (hidden.str.len_bytes().cast(pl.Int32) - linked.str.len_bytes()).abs() != 1
+    )
+    cause = pl.when(col("linked_doi").is_null()).then(pl.lit("nodoi")).when(is_cut).then(pl.lit("garbled"))
+    return pl.when(col("works").is_null(), col("work").is_not_null()).then(cause)
+
+
+def _readable(normal: pl.Expr) -> pl.Expr:
+    return normal.str.replace_many({HYPHEN: "-", COMMA: ", ", COLON: ": ", STOP: ". "}).str.strip_chars(". ")

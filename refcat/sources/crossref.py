@@ -99,7 +99,9 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
         date=pl.col("issued").list.head(3).list.eval(pl.element().cast(pl.String).str.zfill(2)).list.join("-"),
         container=pl.col("container-title").list.first(),
         container_abbrev=pl.col("short-container-title").list.first(),
-        container_aliases=pl.when(pl.col("container-title").list.len() > 1).then(pl.col("container-title").list.slice(1)),
+        container_aliases=pl.when(pl.col("container-title").list.len() > 1).then(
+            pl.col("container-title").list.slice(1)
+        ),
         orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["ORCID"]))),
         other_year=pl.coalesce(pl.when(year != pl.col("year")).then(year) for year in years),
         edition=pl.when(pl.col("edition-number") != "0").then("edition-number"),
@@ -122,7 +124,10 @@ def _relations() -> pl.Expr:
     scheme = item["id-type"].str.to_lowercase().fill_null("doi").replace("uri", "doi")  # a URI may be a DOI's
     ident = pl.when(scheme.is_in(_RELATED_SCHEMES)).then(scheme + ":" + item["id"])
     lists = [
-        *(pl.col("relation").struct[name].list.eval(fields.relation(pl.lit(kind), ident)) for name, kind in _RELATIONS.items()),
+        *(
+            pl.col("relation").struct[name].list.eval(fields.relation(pl.lit(kind), ident))
+            for name, kind in _RELATIONS.items()
+        ),
         pl.col("aliases").list.eval(fields.relation(pl.lit("alias"), ident_of("doi", pl.element()))),
         pl.col("update-to").list.eval(fields.relation(_update_kind(), ident_of("doi", item["DOI"]))),
     ]
@@ -134,7 +139,16 @@ def _with_ties_broken(records: pl.DataFrame, references: pl.DataFrame) -> pl.Dat
     said = pl.struct("index", "key", "doi", "unstructured", "title", "container", "volume", "pages").hash()
     lists = references.group_by("entry").agg(listed=said.sum())
     listed = records.select("entry").join(lists, on="entry", how="left", maintain_order="left")["listed"].fill_null(0)
-    content = pl.struct("title", "year", "container", "volume", "pages", pl.col("authors").list.join(";"), "retracted", pl.col("relations").list.len()).hash()
+    content = pl.struct(
+        "title",
+        "year",
+        "container",
+        "volume",
+        "pages",
+        pl.col("authors").list.join(";"),
+        "retracted",
+        pl.col("relations").list.len(),
+    ).hash()
     return records.with_columns(pl.col("revision") + ((content + listed) % _TIE_BREAKS).cast(pl.Int64))
 
 

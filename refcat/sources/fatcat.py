@@ -89,7 +89,9 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
         date=pl.col("release_date").str.extract(r"^([0-9]{4}(?:-[0-9]{2}){0,2})(?:$|[T ])"),
         container=pl.coalesce(container["name"], _extra["container_name"]),
         container_abbrev=names["abbrev"],
-        container_aliases=fields.filled_list(pl.concat_list(names["acronym"], names["original_name"], names["aliases"].fill_null([]))),
+        container_aliases=fields.filled_list(
+            pl.concat_list(names["acronym"], names["original_name"], names["aliases"].fill_null([]))
+        ),
         orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["creator"].struct["orcid"]))),
         edition="version",
         retracted=pl.when(pl.col("withdrawn_status") == "retracted").then(True),

@@ -32,7 +32,7 @@ def add_parser(commands: Any) -> None:
 def diff(options: argparse.Namespace) -> None:
     new = named_snapshot(options, options.new)
     old = named_snapshot(options, options.old) if options.old else _before(new)
-    settings = Settings(**given_settings(options) | {"data_dir": str(new.path)})
+    settings = Settings(**dict(given_settings(options), data_dir=str(new.path)))
     settings.check()
     workers, partition_rows = settings.plan()
     with tempfile.TemporaryDirectory(prefix="refcat-diff-") as scratch, contextlib.closing(LocalPool(workers)) as pool:
