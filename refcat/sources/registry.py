@@ -8,7 +8,12 @@ from refcat.sources.source import Source
 # Modules that have a `SOURCE`. Where two sources describe a release or list a reference, the earlier one wins.
 _MODULES = (
     "crossref",
+    "pubmed",
+    "jats",
+    "datacite",
     "fatcat",
+    "arxiv",
+    "openalex",
     "raw_refs",
     "wikipedia.source",
     "grobid",

@@ -1,0 +1,246 @@
+"""Cuts an XML file into blocks of whole elements, such as articles, and parses those one at a time.
+
+The cutting is done on bytes, so that one process can feed many. It drops all that is around the elements, and with
+that the DOCTYPE: no DTD is loaded, and no declared entity is ever expanded.
+"""
+
+import codecs
+import html.entities
+import re
+from collections.abc import Collection, Iterator
+from typing import IO, Any
+
+from lxml import etree
+
+from refcat.errors import RefcatError
+from refcat.formats.blocks import Block, Rejection
+from refcat.formats.lines import open_stream
+from refcat.inputs import InputFile
+
+Element = etree._Element
+
+MAX_ELEMENT_BYTES = 64 << 20
+MAX_DEPTH = 256  # libxml2's own limit. Its other one is 10 MB for one run of text
+_MAX_SKIPPED_BYTES = 8 * MAX_ELEMENT_BYTES
+_OVERLONG = b"overlong"  # stands for an element that is too long, so that it is rejected with its line
+_OVERLONG_CAUSE = f"the element that begins here is longer than {MAX_ELEMENT_BYTES >> 20} MiB"
+
+_END = b"\0"  # follows each element of a block. XML can't hold this byte
+_READ_BYTES = 1 << 20
+_LONGEST_TAG = 1 << 12
+
+_IGNORED = rb"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)"
+_FIRST_TAG = re.compile(rb"<(?:%b|([A-Za-z_][\w:.-]*)[^<>]*>)" % _IGNORED, re.DOTALL)
+_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+_DEFAULT_NAMESPACE = re.compile(rb"""\A(<[^<>]*?)\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')""")
+_NAMED_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z][\w.-]{0,31});")
+_PREFIX = re.compile(rb"[<\s]([A-Za-z][\w.-]{0,31}):[A-Za-z]")
+XLINK = "http://www.w3.org/1999/xlink"
+
+# NLM's DTDs have HTML's entities, and a second set of names for Greek letters: `&agr;` is α and `&Dgr;` is Δ.
+_GREEK = dict(zip("a b g d e z ee th i k l m n x o p r sf s t u ph kh ps oh".split(), range(0x3B1, 0x3CA), strict=True))
+_ENTITIES = {
+    **html.entities.html5,
+    **{f"{name}gr;": chr(letter) for name, letter in _GREEK.items()},
+    **{f"{name.upper()}gr;": chr(letter).upper() for name, letter in _GREEK.items()},
+}
+
+
+def split_xml(file: InputFile, block_bytes: int, tags: Collection[str], sets: Collection[str] = ()) -> Iterator[Block]:
+    """Blocks of the elements with these tags, none of which may hold another. Only a root in `sets` may hold none."""
+    with open_stream(file.path) as stream:
+        yield from element_blocks(stream, block_bytes, tags, sets)
+
+
+def element_blocks(
+    stream: IO[bytes], block_bytes: int, tags: Collection[str], sets: Collection[str] = ()
+) -> Iterator[Block]:
+    """A block's `line_offsets` give the line on which each of its elements begins."""
+    elements = _cut(stream, tags, sets)
+    while True:
+        lines, held, size = [], [], 0
+        for line, element in elements:
+            lines.append(line)
+            held.append(element.replace(_END, b"\1"))
+            if (size := size + len(element)) >= block_bytes:
+                break
+        if not lines:
+            return
+        yield Block(_END.join([*held, b""]), lines[0], line_offsets=tuple(line - lines[0] for line in lines))
+
+
+def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Iterator[tuple[int, bytes]]:
+    """Each element as UTF-8, with the line on which it begins."""
+    marks = re.compile(rb"<(?:%b|(/?)(?:%b)(?:[\s/][^<>]*)?>)" % (_IGNORED, "|".join(tags).encode()), re.DOTALL)
+    buffer = stream.read(_READ_BYTES).removeprefix(codecs.BOM_UTF8)
+    root, encoding = _root(buffer), _encoding(buffer)
+    if root.endswith(b"/>") and _name(root) in sets:
+        return
+    line, found = 1, False
+    while True:
+        done = 0
+        for start, end in _spans(buffer, marks):
+            line += buffer.count(b"\n", done, start)
+            element = buffer[start:end]
+            yield line, element if encoding == "utf-8" else element.decode(encoding, "replace").encode()
+            line, done, found = line + element.count(b"\n"), end, True
+        buffer = buffer[done:]
+        if len(buffer) > MAX_ELEMENT_BYTES:
+            start = _open_element(buffer, marks) or 0
+            line += buffer.count(b"\n", 0, start)
+            yield line, _OVERLONG
+            line, buffer = _skip(stream, buffer[start:], line, tags)
+        elif more := stream.read(max(_READ_BYTES, min(len(buffer), MAX_ELEMENT_BYTES + 1 - len(buffer)))):
+            buffer += more
+        else:
+            break
+    unclosed = _open_element(buffer, marks)
+    if not found and unclosed is None and _name(root) not in sets:
+        raise RefcatError(f"the XML has no <{next(iter(tags))}> (its root element is <{_name(root)}>)")
+    _check_end(buffer, _name(root), line, is_whole=_name(root) in tags and unclosed is None)
+    if unclosed is not None:
+        yield line + buffer.count(b"\n", 0, unclosed), buffer[unclosed:]
+
+
+def _spans(data: bytes, marks: re.Pattern[bytes]) -> Iterator[tuple[int, int]]:
+    """Where each element begins and ends. One that has lost its start or end tag is given too, for the parser to
+    reject. Comments and CDATA are marks without a group, so that tags inside them don't count."""
+    start, done = None, 0
+    for mark in marks.finditer(data):
+        if mark[1] == b"/":
+            if start is None:
+                start = data.index(b"<", done)
+            yield start, mark.end()
+            start, done = None, mark.end()
+        elif mark[1] is not None:
+            if start is not None:
+                yield start, mark.start()
+            start = mark.start()
+            if mark[0].endswith(b"/>"):
+                yield start, mark.end()
+                start, done = None, mark.end()
+
+
+def _open_element(rest: bytes, marks: re.Pattern[bytes]) -> int | None:
+    return next((mark.start() for mark in marks.finditer(rest) if mark[1] is not None), None)
+
+
+def _skip(stream: IO[bytes], buffer: bytes, first_line: int, tags: Collection[str]) -> tuple[int, bytes]:
+    """Pass over the element that `buffer` begins with. Gives the line after it, and what was read beyond it."""
+    end_tag, line = re.compile(rb"</(?:%b)\s*>" % "|".join(tags).encode()), first_line
+    for _ in range(_MAX_SKIPPED_BYTES // _READ_BYTES):
+        if end := end_tag.search(buffer):
+            return line + buffer.count(b"\n", 0, end.end()), buffer[end.end() :]
+        line += buffer[:-_LONGEST_TAG].count(b"\n")
+        buffer = buffer[-_LONGEST_TAG:] + stream.read(_READ_BYTES)
+    raise RefcatError(f"line {first_line}: {_OVERLONG_CAUSE}, and no end of it is in sight")
+
+
+def _root(head: bytes) -> bytes:
+    """The root element's start tag."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise RefcatError("the file is in UTF-16: save it as UTF-8")
+    first = next((tag for tag in _FIRST_TAG.finditer(head) if tag[1]), None)
+    if not first or not head.lstrip().startswith(b"<"):
+        raise RefcatError(f"line 1: this is not XML: it begins with {head[:30].decode(errors='replace')!r}")
+    return first[0]
+
+
+def _name(start_tag: bytes) -> str:
+    return re.split(rb"[\s/>]", start_tag[1:])[0].decode(errors="replace")
+
+
+def _encoding(head: bytes) -> str:
+    declared = _ENCODING.match(head)
+    name = declared[1].decode() if declared else "utf-8"
+    try:
+        b"<".decode(name, "replace")
+    except LookupError:
+        raise RefcatError(f"line 1: the XML declares an unknown encoding, {name}") from None
+    # A file that could be read this far is not in UTF-16, whatever it says.
+    return "utf-8" if codecs.lookup(name).name.startswith(("utf", "ascii")) else name
+
+
+def _check_end(rest: bytes, root: str, line: int, is_whole: bool) -> None:
+    """`rest` follows the last whole element, and begins on `line`. `is_whole` says that it need not close the root."""
+    tail = re.sub(rb"(?s)<!--.*?-->|<\?.*?\?>", b"", rest[-_LONGEST_TAG:]).rstrip()
+    if not (re.search(rb"</%b\s*>\Z" % re.escape(root.encode()), tail) or (is_whole and not tail)):
+        last_line = line + rest.rstrip().count(b"\n")
+        raise RefcatError(f"line {last_line}: the XML is truncated or corrupt: it does not end with </{root}>")
+
+
+class Elements:
+    """A block's well-formed elements, each with its number in the block, from 1. The others become `rejections`."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.count = data.count(_END)
+        self.rejections: list[Rejection] = []
+        self._parser = etree.XMLParser(
+            resolve_entities=False, load_dtd=False, no_network=True, collect_ids=False, remove_comments=True,
+            remove_pis=True,
+        )  # fmt: skip
+        self._current = (0, b"")
+
+    def __iter__(self) -> Iterator[tuple[int, Element]]:
+        start = 0
+        for number in range(1, self.count + 1):
+            end = self.data.index(_END, start)
+            self._current, start = (number, self.data[start:end]), end + 1
+            try:
+                element = self._parse(self._current[1])
+            except ValueError as error:
+                self.reject(str(error))
+            else:
+                yield number, element
+
+    def reject(self, cause: str) -> None:
+        """Set aside the element that was given last."""
+        number, written = self._current
+        excerpt = "" if written == _OVERLONG else " ".join(written[:2000].decode(errors="replace").split())
+        self.rejections.append(Rejection(number, cause, excerpt))
+
+    def _parse(self, written: bytes) -> Element:
+        if written == _OVERLONG:
+            raise ValueError(_OVERLONG_CAUSE)
+        written = _NAMED_ENTITY.sub(_characters, written)
+        if b"xmlns" in written[: written.find(b">")]:
+            written = _DEFAULT_NAMESPACE.sub(rb"\1", written)
+        try:
+            try:
+                return etree.fromstring(written, self._parser)
+            except etree.XMLSyntaxError as error:
+                if error.code != etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE:
+                    raise
+                return etree.fromstring(_with_prefixes_declared(written), self._parser)[0]
+        except etree.XMLSyntaxError as error:
+            if "depth" in error.msg:
+                raise ValueError(f"nested over {MAX_DEPTH} deep") from None
+            # libxml2 counts lines from the element's first.
+            fault = re.sub(r" line \d+|, line \d+, column \d+$", "", error.msg.strip()).strip()
+            raise ValueError(f"not XML: {fault}, in line {error.lineno} of the element that begins here") from None
+
+
+def _characters(entity: re.Match[bytes]) -> bytes:
+    """An entity that only the DTD would define. An unknown one stays in the text as it is written."""
+    known = _ENTITIES.get(f"{entity[1].decode()};")
+    return b"".join(b"&#%d;" % ord(character) for character in known) if known else b"&amp;" + entity[0][1:]
+
+
+def _with_prefixes_declared(written: bytes) -> bytes:
+    """Prefixes such as `mml:` are often declared only in the DTD, or on the root."""
+    prefixes = {prefix: b"urn:" + prefix for prefix in _PREFIX.findall(written) if not prefix.startswith(b"xml")}
+    declarations = (b' xmlns:%b="%b"' % pair for pair in (prefixes | {b"xlink": XLINK.encode()}).items())
+    return b"<root%b>%b</root>" % (b"".join(declarations), written)
+
+
+def text_of(element: Element | None) -> str | None:
+    """All the text in an element, without its markup."""
+    if element is None:
+        return None
+    return "".join(element.itertext()) if len(element) else element.text
+
+
+def children(element: Element | None) -> dict[Any, Element]:
+    """The first child of each tag. One pass over them costs less than two calls of `find`."""
+    return {} if element is None else {child.tag: child for child in reversed(element)}

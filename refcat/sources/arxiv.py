@@ -1,0 +1,131 @@
+"""arXiv's metadata snapshot: a record for each paper, whatever its versions. It has no references."""
+
+import functools
+from collections import Counter
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from refcat.formats.blocks import Block
+from refcat.formats.json_documents import split_json
+from refcat.formats.json_lines import TEXTS, read_json_lines, struct
+from refcat.normalize import fields, identifiers
+from refcat.normalize.identifiers import NEW_ARXIV, OLD_ARXIV
+from refcat.normalize.schemes import ident_of
+from refcat.normalize.text import mend, replace_distinct
+from refcat.schema import RECORD, RECORDS, conform
+from refcat.sources import papers
+from refcat.sources.source import Parsed, Source
+
+_PAPER = struct(
+    *("id", "title", "authors", "doi", "update_date"),
+    versions=pa.list_(struct("created")),
+    authors_parsed=pa.list_(TEXTS),
+)
+# An accent with its letter, as in `\"o`, `\'{e}` and `\v s`, or any other command.
+_LETTER = r"(?:\\[ij]\b|[A-Za-z])"
+_COMMAND = rf"""\\["'`^~=.] ?(?:\{{{_LETTER}\}}|{_LETTER})|\\[bcdHkruv](?:\{{{_LETTER}\}}| {_LETTER})|\\[A-Za-z]+|\\."""
+_STYLE = r"\\(?:emph|(?:text|math)(?:rm|bf|it|sf|tt|sc|bb|cal|frak|scr)?|rm|bf|it|em|sf|tt|sc|cal|Bbb|[mh]box)\b *"
+# These are letters, so the space that ends them is no gap between words: `Schr\o der`.
+_NAMED_LETTER = r"(\\(?:ss|ae|oe|aa|AE|OE|AA|[ijloLO])) ([a-z])"
+
+
+def parse(block: Block) -> Parsed:
+    lines = read_json_lines(block.data, _PAPER)
+    lines.require(pl.col("id").str.contains(rf"(?i)^\s*(?:arxiv:)?(?:{OLD_ARXIV}|{NEW_ARXIV})\s*$"), "no arXiv id")
+    rows = lines.rows.with_columns(
+        identifiers.arxiv(lines.rows["id"]),
+        _without_tex(lines.rows.select(papers.one_line(pl.col("title"))).to_series()),
+        first=_day(pl.col("versions").list.first()),
+        last=_day(pl.col("versions").list.last()),
+        people=papers.unless_none(pl.col("authors_parsed").fill_null(_people_in(lines.rows))),
+    )
+    arxiv, person = identifiers.without_version(pl.col("id")), pl.element().list
+    surname, given = (fields.filled(person.get(part, null_on_oob=True)) for part in (0, 1))
+    # Further DOIs are those of errata and addenda, which are other works.
+    journal_doi = pl.col("doi").str.extract(r"(10\.[0-9.]+/\S+?)[,;]?(?:\s|$)").str.to_lowercase()
+    records = rows.select(
+        "title",
+        ident=ident_of("arxiv", arxiv),
+        entry="line",
+        revision=papers.seconds(pl.col("update_date")),
+        type=pl.lit("article"),
+        stage=pl.lit("submitted"),
+        authors=pl.col("people").list.eval(pl.concat_str(given, surname, separator=" ", ignore_nulls=True)),
+        surnames=pl.col("people").list.eval(pl.when(given.is_not_null()).then(surname)),
+        year=pl.coalesce(pl.col("first").dt.year(), _year_in(arxiv)),
+        other_year=pl.when(pl.col("last").dt.year() != pl.col("first").dt.year()).then(pl.col("last").dt.year()),
+        date=pl.col("first").cast(pl.String),
+        publisher=pl.lit("arXiv"),
+        arxiv=arxiv,
+        relations=pl.when(journal_doi.is_not_null()).then(
+            pl.concat_list(fields.relation(pl.lit("version"), ident_of("doi", journal_doi)))
+        ),
+    )
+    return Parsed(lines.lines, {RECORDS: conform(records, RECORD)}, lines.rejections, Counter(records=rows.height))
+
+
+def _day(version: pl.Expr) -> pl.Expr:
+    """From `Mon, 2 Apr 2007 19:18:42 GMT`."""
+    return version.struct["created"].str.extract(r"[0-9]+ \w+ [0-9]{4}", 0).str.to_date("%d %b %Y", strict=False)
+
+
+def _year_in(arxiv: pl.Expr) -> pl.Expr:
+    """An id's number begins with the year of its first version. arXiv opened in 1991."""
+    return (arxiv.str.extract("[0-9]{2}", 0).cast(pl.Int32) + 9) % 100 + 1991
+
+
+def _people_in(rows: pl.DataFrame) -> pl.Series:
+    """Early snapshots have only `authors`: `A. Vask (Tartu), B. Holm and C. Dray`."""
+    written = rows.select(pl.when(pl.col("authors_parsed").is_null()).then("authors")).to_series()
+    names = _without_tex(written).str.replace_all(r"\s*\((?:[^()]|\([^()]*\))*\)", "").str.replace_all(r"\sand\s", ",")
+    return names.str.split(",").list.eval(pl.concat_list(papers.one_line(pl.element()).drop_nulls()))
+
+
+def _without_tex(text: pl.Series) -> pl.Series:
+    """`Gr\\"obner bases of $\\mathbb{Z}_p$` gives `Gröbner bases of Zp`, as a journal would print it."""
+
+    def converted(some: pl.Series) -> pl.Series:
+        some = some.str.replace_all(_STYLE, "").str.replace_all(_NAMED_LETTER, "$1{}$2")
+        some = some.str.replace_all(r"(^|[^\\])~", "$1 ").str.replace_all(r"(^|[^\\])[$^_]+", "$1")
+        # The brace ends each command, so that `\in` is not replaced inside `\infty`.
+        ended = some.str.replace_all(_COMMAND, "$0}")
+        plain = replace_distinct(ended, rf"(?:{_COMMAND})\}}", _characters)
+        return plain.str.replace_all("[{}]", "").str.replace_all("  +", " ").str.strip_chars()
+
+    return mend(text, r"[\\${}~]", converted)
+
+
+@functools.lru_cache(1 << 12)
+def _characters(ended_command: str) -> str:
+    """pylatexenc takes too long for whole titles. A command that it does not know, such as `\\SU`, is its name."""
+    command = ended_command[:-1]
+    converter, known = _converter()
+    name = command[1:]
+    if name.isalpha() and known.get_macro_spec(name) is None:
+        return name
+    try:
+        return converter.latex_to_text(command)
+    except (IndexError, KeyError, AttributeError, TypeError):  # it wants the arguments, which stay in the text
+        return ""
+
+
+@functools.cache
+def _converter() -> tuple[Any, Any]:
+    from pylatexenc import latex2text  # not at the top, since every command imports every reader
+
+    return latex2text.LatexNodes2Text(), latex2text.get_default_latex_context_db()
+
+
+SOURCE = Source(
+    setting="arxiv",
+    task="ReadArxiv",
+    help="arXiv's metadata snapshot",
+    description="arXiv's metadata snapshot",
+    credit="arXiv, which has not reviewed or endorsed this graph",
+    terms="CC0",
+    tables=(RECORDS,),
+    split=split_json,
+    parse=parse,
+)

@@ -1,0 +1,83 @@
+"""What the readers of papers have in common."""
+
+from collections import Counter
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from refcat.formats.blocks import Rejection
+from refcat.normalize import fields
+from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
+from refcat.sources.source import Parsed
+
+# The shape of RELATIONS, for a reader that builds its rows in Python.
+RELATED = pa.list_(pa.struct({"kind": pa.string(), "ident": pa.string()}))
+
+
+def frame_of(rows: list[dict[str, Any]], shape: pa.StructType) -> pl.DataFrame:
+    """pyarrow converts nested Python values many times faster than Polars."""
+    return pl.DataFrame(pa.RecordBatch.from_struct_array(pa.array(rows, shape)))
+
+
+def listed_by(papers: pl.DataFrame, provenance: str) -> pl.DataFrame:
+    """A row for each item of the papers' `references`, with its position and its citing side."""
+    listed = papers.select(
+        "references",
+        "entry",
+        index=pl.int_ranges(1, pl.col("references").list.len() + 1),
+        source_ident="ident",
+        source_year="year",
+        source_stage="stage",
+        provenance=pl.lit(provenance),
+    )
+    return listed.explode("references", "index", empty_as_null=False, keep_nulls=False)
+
+
+def parsed(lines: int, rejections: list[Rejection], papers: pl.DataFrame, references: pl.DataFrame) -> Parsed:
+    """The references are counted in the papers' own lists, so that one that was lost since is noticed."""
+    tables = {RECORDS: conform(papers, RECORD), REFERENCES: conform(references, REFERENCE)}
+    counts = Counter(records=papers.height, references=int(papers["references"].list.len().sum()))
+    return Parsed(lines, tables, rejections, counts)
+
+
+def one_line(text: pl.Expr) -> pl.Expr:
+    """Without the line breaks and indentation of the file, and null if nothing else is there."""
+    return fields.filled(text.str.replace_all(r"(?-u)\s\s+|[\t\r\n]", " "))
+
+
+def page_range(first: pl.Expr, last: pl.Expr) -> pl.Expr:
+    return pl.when(last != first).then(first + "-" + last).otherwise(first)
+
+
+def orcids(given: pl.Expr) -> pl.Expr:
+    """The valid ones of a list, or null."""
+    return unless_none(given.list.eval(fields.orcid(pl.element().drop_nulls()).drop_nulls()))
+
+
+def unless_none(items: pl.Expr) -> pl.Expr:
+    """A list, or null if it is empty."""
+    return pl.when(items.list.len() > 0).then(items)
+
+
+def iso_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+    """As much of `1999-09-30` as is known. The month may be a name, and a season is no month."""
+    names = {name: number for number, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}
+    named = month.str.strip_chars().str.head(3).str.to_lowercase().replace_strict(names, default=None)
+    month, day = pl.coalesce(month.cast(pl.Int32, strict=False), named), day.cast(pl.Int32, strict=False)
+    month = pl.when(month.is_between(1, 12)).then(month)
+    day = pl.when(month.is_not_null(), day.is_between(1, 31)).then(day)
+    parts = (part.cast(pl.String).str.zfill(2) for part in (year, month, day))
+    return pl.when(year.is_not_null()).then(pl.concat_str(*parts, separator="-", ignore_nulls=True))
+
+
+def seconds(moment: pl.Expr) -> pl.Expr:
+    """Since 1970, from `2025-05-01` or `2025-05-01T23:30:50.308281Z`, for a `revision`. 0 if it is neither."""
+    day = moment.str.head(10).str.to_date("%Y-%m-%d", strict=False).dt.epoch("s")
+    time = moment.str.slice(11, 8).str.to_time("%H:%M:%S", strict=False).cast(pl.Int64) // 10**9
+    return (day + time.fill_null(0)).fill_null(0)
+
+
+def arxiv_in(doi: pl.Expr) -> pl.Expr:
+    """arXiv registers `10.48550/arXiv.ID` for each of its papers."""
+    return doi.str.extract(r"(?i)10\.48550/arxiv\.(\S+)")
