@@ -21,8 +21,11 @@ from refcat.engine.worker import Terms
 from refcat.errors import MachineError, RefcatError
 from refcat.settings import Settings
 
+from . import defaults
 from .parameters import SettingsTask, check_option_names
 from .progress import TaskProgress
+
+defaults.apply()
 
 AnyTask = TypeVar("AnyTask", bound="RefcatTask")
 

@@ -2,6 +2,7 @@
 
 import argparse
 import configparser
+import gc
 import importlib
 import os
 import pkgutil
@@ -9,29 +10,53 @@ import sys
 from collections.abc import Sequence
 
 from refcat import __version__
-from refcat.errors import RefcatError
+from refcat.errors import RefcatError, SettingError, UsageError
+from refcat.redact import redact
 
 from . import commands
+from .options import Parser
+from .process import config_fault, end_interrupted
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="refcat", description="Turn raw references into a citation graph.")
-    parser.add_argument("--version", action="version", version=f"refcat {__version__}")
-    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").add_parser(verbs)
-    options = parser.parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = argparse.Namespace()
     try:
+        options = _parser(arguments[0] if arguments else "").parse_args(arguments)
         return options.command(options) or 0
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except SettingError as error:
+        if typed := getattr(options, "typed", {}).get(error.setting):
+            return _fail(f"{typed} {error.complaint}", 2)
+        return _fail(f"luigi.cfg: {error.setting} {error.complaint}")
     except (RefcatError, OSError) as error:
-        print(f"ERROR: {error}", file=sys.stderr)
-        return 1
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except configparser.Error as error:
-        print(f"ERROR: luigi.cfg: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("Interrupted", file=sys.stderr)
+        return _fail(config_fault(error))
+    except KeyboardInterrupt as stop:
+        end_interrupted(stop)
         return 130
+
+
+def _parser(verb: str) -> Parser:
+    """With only the verb's own module, if there is one, so that a look-up does not wait for Luigi and the DAG."""
+    parser = Parser(prog="refcat", description="Turn raw references into a citation graph.")
+    parser.add_argument("--version", action="version", version=f"refcat {__version__}")
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    own = verb.partition("-")[0]
+    gc.disable()  # a tenth of the time of these imports, and they make no garbage
+    try:
+        for module in [own] if own in modules else [] if verb == "--version" else modules:
+            importlib.import_module(f"{commands.__name__}.{module}").add_parser(verbs)
+    finally:
+        gc.freeze()
+        gc.enable()
+    return parser
+
+
+def _fail(message: str, code: int = 1) -> int:
+    print(f"ERROR: {redact(message)}", file=sys.stderr)
+    return code

@@ -1,52 +1,17 @@
 """Runs a task from the `refcat` command, with the options that `luigi` would take."""
 
-import argparse
 import contextlib
-import dataclasses
 import signal
-from pathlib import Path
 from typing import Any
 
 import luigi
 
 from refcat.errors import RefcatError
-from refcat.settings import Settings, option
 
 from .base import RefcatTask
 from .defaults import no_scheduler
-from .parameters import SECTION
 
 _SCHEDULER_OPTIONS = [f"{prefix}scheduler_{name}" for prefix in ("", "default_") for name in ("url", "host", "port")]
-
-
-def add_settings(parser: argparse.ArgumentParser, *only: str) -> None:
-    for setting in dataclasses.fields(Settings):
-        if only and setting.name not in only:
-            continue
-        # Under `luigi`, --workers is Luigi's own number of tasks at a time.
-        names = ["--workers"] * (setting.name == "processes") + [option(setting.name)]
-        kind, text = type(setting.default), setting.metadata["help"]
-        how: dict[str, Any] = {"metavar": setting.metadata["value"]}
-        how = (
-            {"action": "store_true"}
-            if kind is bool
-            else how | ({"action": "append"} if kind is tuple else {"type": kind})
-        )
-        text += f" (default {setting.default})" if setting.default else ""
-        parser.add_argument(*names, dest=setting.name, default=None, help=text.replace("%", "%%"), **how)
-
-
-def given_settings(options: argparse.Namespace) -> dict[str, Any]:
-    """The settings on the command line. Luigi takes the others from luigi.cfg."""
-    given = {setting.name: getattr(options, setting.name, None) for setting in dataclasses.fields(Settings)}
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def data_dir(options: argparse.Namespace) -> Path:
-    """The data directory of a command that only reads one."""
-    if folder := options.data_dir or luigi.configuration.get_config().get(SECTION, "data_dir", ""):
-        return Path(folder).expanduser()
-    raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
 
 
 def launch(kind: type[RefcatTask], **parameters: Any) -> Any:

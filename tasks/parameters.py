@@ -11,7 +11,7 @@ from luigi.parameter import ParameterVisibility
 from refcat.errors import RefcatError
 from refcat.settings import Settings
 
-SECTION = "refcat"
+from .options import SECTION
 
 
 class RepeatedParameter(luigi.Parameter):

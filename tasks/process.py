@@ -7,26 +7,62 @@ import os
 import signal
 import sys
 import threading
-from types import TracebackType
+import traceback
+import warnings
+from collections.abc import Callable
+from types import FrameType, TracebackType
+from typing import Any
+
+from refcat.redact import redact
+
+on_interrupt: list[Callable[[str], None]] = []  # each is told the signal's name, as the process ends
 
 
 def prepare() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a spinning thread per core
     importlib.import_module("refcat.engine.fingerprint")  # it reads the library's code before any of that is loaded
-    if "luigi.cmdline" in sys.modules:  # the tasks of `luigi --workers N` must inherit the lock and the pool
+    if "luigi.cmdline" in sys.modules:  # the tasks of `luigi --workers N` must inherit the lock
         multiprocessing.set_start_method("fork", force=True)
     if sys.excepthook is sys.__excepthook__:
         sys.excepthook = _end_plainly
+    format_warning: Any = warnings.formatwarning  # Luigi warns of an unknown option by quoting its value
+    warnings.formatwarning = lambda *parts, **named: redact(format_warning(*parts, **named))
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, _interrupt)
 
 
-def _end_plainly(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt(signal.Signals(number).name)
+
+
+def end_interrupted(stop: KeyboardInterrupt) -> None:
+    for child in multiprocessing.active_children():  # Python would wait for the work in hand
+        child.kill()
+    for tell in on_interrupt:
+        tell(str(stop) or "Ctrl-C")
+    print("Interrupted", file=sys.stderr)
+
+
+def config_fault(error: configparser.Error) -> str:
+    """What is wrong with luigi.cfg. The error's own message would quote the value, with any password."""
+    if isinstance(error, configparser.InterpolationError):
+        fault = "'%' must be followed by another: write each % as %%"
+        if "environment variable " in error.message:
+            variable = error.message.partition("environment variable ")[2].partition(". Section")[0]
+            fault = f"the environment variable {variable} is not set"
+        return f"luigi.cfg: {fault} (in {error.option}, under [{error.section}])"
+    if isinstance(error, configparser.MissingSectionHeaderError):
+        fault = "begins with a byte order mark" if error.line.startswith("\ufeff") else "comes before any [section]"
+        return f"luigi.cfg: File contains no section headers: line {error.lineno} of {error.source} {fault}"
+    if isinstance(error, configparser.ParsingError):
+        return f"luigi.cfg: line {error.errors[0][0]} of {error.source} is not `name = value`, and is not indented"
+    return f"luigi.cfg: {error}"
+
+
+def _end_plainly(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     if isinstance(error, KeyboardInterrupt):
-        print("Interrupted", file=sys.stderr)
-        for child in multiprocessing.active_children():  # Python would wait for the work in hand
-            child.kill()
+        end_interrupted(error)
     elif isinstance(error, configparser.Error):
-        print(f"ERROR: luigi.cfg: {error}", file=sys.stderr)
+        print(f"ERROR: {config_fault(error)}", file=sys.stderr)
     else:
-        sys.__excepthook__(kind, error, traceback)
+        sys.stderr.write(redact("".join(traceback.format_exception(error))))

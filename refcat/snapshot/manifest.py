@@ -1,5 +1,7 @@
 """A published snapshot, as its manifest describes it."""
 
+import contextlib
+import os
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+import polars as pl
 
 from refcat.errors import RefcatError
+from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
 from refcat.storage import BUCKETS, Part
 
@@ -35,12 +39,24 @@ class Entry:
 
 @dataclass(frozen=True)
 class PublishedPart(Part):
+    """Its `changed_ns` is the manifest's, which is written last."""
+
     sha256: str = ""
 
     @property
     def identity(self) -> str:
         # Every snapshot uses the same file names.
         return self.sha256
+
+    def scan(self) -> pl.LazyFrame:
+        """A file that was touched after it was published is verified first: damaged Parquet may read as other rows."""
+        path = Path(self.path)
+        with contextlib.suppress(OSError):
+            if path.stat().st_ctime_ns <= self.changed_ns:
+                return super().scan()
+        if fault := file_fault(path.parents[1], f"{path.parent.name}/{path.name}", self.size, self.sha256):
+            raise damage_error(path.parents[1], fault)
+        return super().scan()
 
 
 @dataclass(frozen=True)
@@ -61,16 +77,19 @@ class Snapshot:
         return [entry for entry in self.files if entry.folder == folder]
 
     def parts(self, folder: str) -> list[Part]:
-        return [self._part(entry) for entry in self.entries(folder)]
+        published_ns = (self.path / MANIFEST).stat().st_ctime_ns
+        return [self._part(entry, published_ns) for entry in self.entries(folder)]
 
-    def _part(self, entry: Entry) -> Part:
+    def _part(self, entry: Entry, published_ns: int) -> Part:
         path = str(self.path / entry.path)
-        return PublishedPart(path, entry.rows, entry.memory, *entry.buckets, entry.bytes, 0, 0, sha256=entry.sha256)
+        return PublishedPart(
+            path, entry.rows, entry.memory, *entry.buckets, entry.bytes, 0, published_ns, sha256=entry.sha256
+        )
 
 
 def read_snapshot(path: Path) -> Snapshot:
     """The snapshot in a folder. A link is followed once, so a build that switches `current` disturbs no reader."""
-    path = path.resolve()
+    path = Path(os.path.realpath(path))  # which, unlike `resolve`, bears a loop of links
     try:
         manifest = orjson.loads((path / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) not in _READABLE_VERSIONS:
@@ -82,6 +101,8 @@ def read_snapshot(path: Path) -> Snapshot:
         return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files, version)
     except FileNotFoundError:
         raise RefcatError(f"{path} is not a whole snapshot: it has no {MANIFEST}") from None
+    except OSError as error:
+        raise RefcatError(f"{path / MANIFEST} can't be read: {error.strerror}") from None
     except KeyError as error:
         raise RefcatError(f"{path / MANIFEST} is damaged: it lacks {error}") from None
     except (ValueError, TypeError) as error:
@@ -102,11 +123,13 @@ def _counts(counts: dict[str, Any]) -> dict[str, Any]:
 
 def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:
     """The snapshot that a user means: `current`, a name in the data directory, or the path of any snapshot."""
-    places = [data_dir / SNAPSHOTS / name, data_dir / name] if data_dir else []
+    folders = [data_dir / SNAPSHOTS / name, data_dir / name] if data_dir else []
     if name != CURRENT or not data_dir:
-        places.append(Path(name).expanduser())
-    if found := next((place for place in places if place.is_dir()), None):
+        folders.append(Path(os.path.expanduser(name)))  # noqa: PTH111 - Path's own raises for an unknown user
+    if found := next(filter(os.path.isdir, folders), None):
         return read_snapshot(found)
+    if data_dir and name == CURRENT and (data_dir / CURRENT).is_symlink():
+        raise RefcatError(f"{data_dir / CURRENT} leads to no snapshot: `refcat build` mends it")
     if data_dir and name == CURRENT:
         raise RefcatError(f"{data_dir} has no snapshot yet: `refcat build` makes one")
     raise RefcatError(f"no snapshot is called {name}: `refcat snapshots --data-dir DIR` lists them")

@@ -1,41 +1,41 @@
 """Whether a snapshot's files are what its manifest says."""
 
-import hashlib
+import contextlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
+
+from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import BIBLIOREF, EDGES, MANIFEST
 from refcat.snapshot.manifest import Entry, Snapshot
 
 
 def seems_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool:
-    """A quick look. Files are published with the snapshot's own date, so only one with another date is read."""
-    wanted = snapshot.files if entries is None else entries
-    return not any(_fault(snapshot, entry, trust_date=True) for entry in wanted)
+    """Reads every byte of the files, since damage need not show in a size or a date."""
+    return not _damage(snapshot, snapshot.files if entries is None else entries) and not any(_miscounts(snapshot))
 
 
 def faults(snapshot: Snapshot) -> list[str]:
     """All that is wrong with a snapshot, after reading every byte of it."""
-    with ThreadPoolExecutor(4) as threads:
-        damaged = list(threads.map(lambda entry: _fault(snapshot, entry, trust_date=False), snapshot.files))
-    return [*filter(None, damaged), *_strangers(snapshot), *_miscounts(snapshot)]
+    return [*_damage(snapshot, snapshot.files), *_strangers(snapshot), *_miscounts(snapshot)]
 
 
-def _fault(snapshot: Snapshot, entry: Entry, trust_date: bool) -> str | None:
-    path = snapshot.path / entry.path
+@contextlib.contextmanager
+def naming_damage(snapshot: Snapshot) -> Iterator[None]:
+    """For code that reads a snapshot: if it fails because a file is damaged, the error says which, and what to do."""
     try:
-        stat = path.stat()
-        if stat.st_size != entry.bytes:
-            return f"{entry.path} has {stat.st_size:,} bytes, not {entry.bytes:,}"
-        if trust_date and stat.st_mtime == snapshot.created.timestamp():
-            return None
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    except FileNotFoundError:
-        return f"{entry.path} is missing"
-    except OSError as error:
-        return f"{entry.path} can't be read: {error.strerror}"
-    return None if digest == entry.sha256 else f"{entry.path} has changed: its SHA-256 is not the manifest's"
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+        if not isinstance(error, BrokenPipeError) and (found := _damage(snapshot, snapshot.files)):
+            raise damage_error(snapshot.path, found[0]) from None
+        raise
+
+
+def _damage(snapshot: Snapshot, entries: Iterable[Entry]) -> list[str]:
+    with ThreadPoolExecutor(4) as threads:
+        found = threads.map(lambda entry: file_fault(snapshot.path, entry.path, entry.bytes, entry.sha256), entries)
+        return list(filter(None, found))
 
 
 def _strangers(snapshot: Snapshot) -> Iterator[str]:

@@ -6,7 +6,8 @@ from typing import Any
 from refcat.report.summary import summary_lines
 from refcat.snapshot.layout import CURRENT
 
-from ..launch import add_settings, given_settings, launch
+from ..launch import launch
+from ..options import add_settings, given_settings
 from ..publish import Build, Monthly
 
 

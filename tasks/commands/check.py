@@ -8,14 +8,14 @@ from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.verify import faults
 from refcat.terminal import printable
 
-from ..launch import add_settings
+from ..options import add_data_dir
 from .snapshots import named_snapshot
 
 
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser("check", help="verify a snapshot's files against its manifest")
     parser.add_argument("snapshot", nargs="?", default=CURRENT, help="a name or a path (default: the current one)")
-    add_settings(parser, "data_dir")
+    add_data_dir(parser)
     parser.set_defaults(command=check)
 
 

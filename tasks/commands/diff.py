@@ -16,7 +16,7 @@ from refcat.settings import Settings
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, read_snapshot
 
-from ..launch import add_settings, given_settings
+from ..options import add_settings, given_settings
 from .snapshots import named_snapshot
 
 

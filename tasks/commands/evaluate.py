@@ -8,7 +8,7 @@ from refcat.errors import RefcatError
 from refcat.query import evaluate as scoring
 from refcat.query.built import Built
 
-from ..launch import add_settings, data_dir
+from ..options import add_data_dir, data_dir
 
 
 def add_parser(commands: Any) -> None:
@@ -21,7 +21,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--truth", type=Path, metavar="FILE", help="a TSV with the columns source, group and targets")
     parser.add_argument("--sample", type=int, default=20_000, metavar="N", help="DOIs to hide (default %(default)s)")
     parser.add_argument("--errors", type=int, default=20, metavar="N", help="errors to list; 0 for all (default 20)")
-    add_settings(parser, "data_dir")
+    add_data_dir(parser)
     parser.set_defaults(command=evaluate)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from refcat.query.built import Built
 from refcat.query.explain import explain_reference, explain_string
 
-from ..launch import add_settings, data_dir
+from ..options import add_data_dir, data_dir
 
 
 def add_parser(commands: Any) -> None:
@@ -18,7 +18,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("text", metavar="STRING|CITING", help="a reference; or a DOI, a fatcat ident or en:Article")
     parser.add_argument("reference", metavar="REFERENCE", nargs="?", help="its index, its key, or words from it")
     parser.add_argument("--cited-in", type=int, metavar="YEAR", help="for a string: the year of the work that cites it")
-    add_settings(parser, "data_dir")
+    add_data_dir(parser)
     parser.set_defaults(command=explain)
 
 

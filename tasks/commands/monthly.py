@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..launch import add_settings, given_settings
+from ..options import add_settings, given_settings
 from ..publish import Monthly
 from .build import build
 

@@ -11,7 +11,7 @@ from refcat.query import lookups
 from refcat.query.lookups_table import cited_table, citing_table
 from refcat.snapshot.layout import CURRENT
 
-from ..launch import add_settings
+from ..options import add_data_dir
 from .snapshots import named_snapshot
 
 TABLE_ROWS = 200
@@ -30,7 +30,7 @@ def _add_lookup(commands: Any, name: str, purpose: str) -> argparse.ArgumentPars
     parser.add_argument("--json", action="store_true", help="print JSON lines")
     parser.add_argument("--limit", type=int, metavar="N", help=f"0 for all (default: all as JSON, else {TABLE_ROWS})")
     parser.add_argument("--snapshot", default=CURRENT, help="a name or a path (default: the current one)")
-    add_settings(parser, "data_dir")
+    add_data_dir(parser)
     return parser
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,18 @@ from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, find_snapshot, read_snapshot, snapshot_folders
 from refcat.terminal import table_lines
 
-from ..launch import add_settings, data_dir
+from ..options import add_data_dir, data_dir
 
 
 def add_parser(commands: Any) -> None:
     listing = commands.add_parser("snapshots", help="list the snapshots")
-    add_settings(listing, "data_dir")
+    add_data_dir(listing)
     listing.set_defaults(command=list_snapshots)
 
     deleting = commands.add_parser("delete", help="delete snapshots, but never the current one")
     deleting.add_argument("names", nargs="*", metavar="SNAPSHOT")
     deleting.add_argument("--keep", type=int, metavar="N", help="instead of names: delete all but the newest N")
-    add_settings(deleting, "data_dir")
+    add_data_dir(deleting)
     deleting.set_defaults(command=delete)
 
 
@@ -31,7 +32,7 @@ def named_snapshot(options: argparse.Namespace, name: str) -> Snapshot:
     """A snapshot that is named by its path needs no data directory."""
     with contextlib.suppress(RefcatError):
         options.data_dir = data_dir(options)
-    if not options.data_dir and Path(name).expanduser().is_dir():
+    if not options.data_dir and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112 - these never raise
         return find_snapshot(None, name)
     return find_snapshot(_built_directory(options), name)
 
