@@ -23,6 +23,7 @@ KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_plac
 
 # Datasets, programs, figures and the like have one title and one team by the dozen. Only a declaration joins them.
 _PAPERS = ("article-journal", "paper-conference", "article", "chapter", "review", "review-book", "letter", "editorial")
+_TALKS = ("paper-conference", "chapter")
 _MONOGRAPHS = ("book", "report", "thesis")
 _OPENING_LETTERS = 24
 _DISTINCT_TITLE_WORDS = 3
@@ -37,7 +38,7 @@ def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
     releases = releases.filter(may_be_twin, ~col("is_generic"), ~col("is_placeholder")).with_columns(
         opening=pl.coalesce("head_letters", "letters").str.head(_OPENING_LETTERS), surname=col("surnames").list.first()
     )
-    keys = (("opening", "surname", "year"), ("letters", "year"), ("surname", "volume", "page"))
+    keys = (("opening", "surname"), ("letters", "year"), ("surname", "volume", "page"))
     return pl.concat(
         releases.drop_nulls(key).select("address", key=pl.struct(key).hash(n)) for n, key in enumerate(keys)
     )
@@ -47,28 +48,48 @@ def _is(types: Sequence[str], side: str = "") -> pl.Expr:
     return col(f"type{side}").is_in(types).fill_null(False)
 
 
-# Page 1 is also what publishers write for an article that has no pages of its own.
-_same_pages = same("page") & ((col("page") > 1) | same("last_page") | same("volume") & same("issue"))
 _same_venue = same("issn") | same("journal_starts") | same("container_letters")
-_same_spot = _same_pages & (same("volume") | same("last_page") | _same_venue)
 _same_numbering = same("volume") & same("issue")
+# No two sources spell a conference's name alike.
+_both_talks = _is(_TALKS) & _is(_TALKS, "_b")
+# A column has the same page or two in every issue, but hardly the same three.
+_same_range = same("page") & same("last_page") & (col("last_page") >= col("page") + 2).fill_null(False)
+# Page 1 is also what publishers write for an article that has no pages of its own.
+_same_spot = same("page") & (
+    pl.when(col("page") > 1)
+    .then(same("volume") | _same_range | _same_venue | _both_talks & same("last_page"))
+    .otherwise(_same_numbering | _same_range & (same("volume") | _same_venue | _both_talks))
+)
 
-_same_title = same("letters") | either_way("letters", "main_letters")
-_title_agrees = _same_title | _same_spot & agreement.titles_alike
 _distinct_title = (col("title_words") >= _DISTINCT_TITLE_WORDS) & (col("title_words_b") >= _DISTINCT_TITLE_WORDS)
+_same_title = same("letters") | either_way("letters", "main_letters")
+# As where one source puts the special issue's name in front.
+_one_holds_other = (col("shorter_title_share") == 1) & _distinct_title & same("last_page")
+# One team may have several abstracts on a page, whose titles differ in a word. It can't start two papers there.
+_is_long = (pl.max_horizontal("last_page", "last_page_b").cast(pl.Int64) - col("page") >= 2).fill_null(False)
+_title_agrees = _same_title | _same_spot & (
+    either_way("letters", "head_letters") | _is_long & (agreement.titles_alike | _one_holds_other)
+)
 
 _team = pl.max_horizontal(col("surnames").list.len(), col("surnames_b").list.len())
 _same_team = same("author_count") & (col("shared_authors") == _team)
 _same_people = _same_team & (col("author_keys").list.set_intersection("author_keys_b").list.len() > 0)
-_authors_agree = _same_people | _same_spot & agreement.some_author
+# In a long list, one name may be spelled another way.
+_nearly_same_team = same("author_count") & (col("shared_authors") >= 2) & (col("shared_authors") >= _team - 1)
+_authors_agree = _same_people | _nearly_same_team | _same_spot & agreement.some_author
 
-_year_agrees = same("year") | _same_spot & same("volume") & (agreement.year_gap <= 1)
+# Proceedings come out the year after their conference, and issues the year after their articles were online.
+_year_agrees = same("year") | _same_spot & (same("volume") | _same_range) & ~agreement.years_differ
 
 # A newsletter reprints proceedings page for page. Any other pair of venues is a talk and its later paper.
-_venue_agrees = _same_spot | _same_venue | _same_numbering | ~both("container_letters")
-_place_agrees = ~differs("volume") & ~differs("page") & (~differs("issue") | _same_spot & same("last_page"))
-# Two identifiers of one kind were given for a reason, and only the place can show that it was a slip or an archive.
+_venue_agrees = _same_spot | _same_venue | _same_numbering | _both_talks | ~both("container_letters")
+# Article 28 of an issue is `28:1-28:36` in one source and `1-36` in another.
+_numbered_article = _same_numbering & (pl.min_horizontal("page", "page_b") == 1) & ~both("last_page") & ~both("doi")
+_place_agrees = ~differs("volume") & (~differs("page") | _numbered_article) & ~differs("issue")
+# One publisher gives two identifiers to two things, unless they stand in one issue. An archive gives its own.
 _registered_twice = both("doi") | both("pmid") | both("arxiv")
+_other_registrant = col("doi").str.extract("^([^/]+)") != col("doi_b").str.extract("^([^/]+)")
+_explains_two_identifiers = _same_numbering | _other_registrant & (_same_venue | ~both("container_letters"))
 
 _same_kind = (
     ~(_is(_PAPERS) & _is(_MONOGRAPHS, "_b") | _is(_MONOGRAPHS) & _is(_PAPERS, "_b"))
@@ -86,7 +107,7 @@ ARE_TWINS = pl.all_horizontal(
     _place_agrees,
     _same_kind,
     ~_other_part,
-    _same_spot | _distinct_title & ~_registered_twice,
+    _same_spot | _distinct_title & (~_registered_twice | _explains_two_identifiers),
 ).fill_null(False)
 
 
