@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.lines import open_stream, split_lines, text_lines
+from refcat.formats.lines import split_lines, text_lines
+from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 
 

@@ -14,7 +14,7 @@ from lxml import etree
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.lines import open_stream
+from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 
 Element = etree._Element

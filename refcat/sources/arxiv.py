@@ -35,14 +35,15 @@ def parse(block: Block) -> Parsed:
     lines = read_json_lines(block.data, _PAPER)
     lines.require(pl.col("id").str.contains(rf"(?i)^\s*(?:arxiv:)?(?:{OLD_ARXIV}|{NEW_ARXIV})\s*$"), "no arXiv id")
     rows = lines.rows.with_columns(
-        identifiers.arxiv(lines.rows["id"]),
+        identifiers.without_version(pl.lit(identifiers.arxiv(lines.rows["id"]))).alias("id"),
         _without_tex(lines.rows.select(papers.one_line(pl.col("title"))).to_series()),
         first=_day(pl.col("versions").list.first()),
         last=_day(pl.col("versions").list.last()),
-        people=papers.unless_none(pl.col("authors_parsed").fill_null(_people_in(lines.rows))),
     )
-    arxiv, person = identifiers.without_version(pl.col("id")), pl.element().list
-    surname, given = (fields.filled(person.get(part, null_on_oob=True)) for part in (0, 1))
+    if rows["authors_parsed"].has_nulls():
+        rows = rows.with_columns(pl.col("authors_parsed").fill_null(_people_in(rows)))
+    arxiv, people, person = pl.col("id"), pl.col("authors_parsed"), pl.element().list
+    surname, given = (fields.unless_empty(person.get(part, null_on_oob=True)) for part in (0, 1))
     # Further DOIs are those of errata and addenda, which are other works.
     journal_doi = pl.col("doi").str.extract(r"(10\.[0-9.]+/\S+?)[,;]?(?:\s|$)").str.to_lowercase()
     records = rows.select(
@@ -52,8 +53,8 @@ def parse(block: Block) -> Parsed:
         revision=papers.seconds(pl.col("update_date")),
         type=pl.lit("article"),
         stage=pl.lit("submitted"),
-        authors=pl.col("people").list.eval(pl.concat_str(given, surname, separator=" ", ignore_nulls=True)),
-        surnames=pl.col("people").list.eval(pl.when(given.is_not_null()).then(surname)),
+        authors=people.list.eval(pl.concat_str(given, surname, separator=" ", ignore_nulls=True)),
+        surnames=people.list.eval(pl.when(given.is_not_null()).then(surname)),
         year=pl.coalesce(pl.col("first").dt.year(), _year_in(arxiv)),
         other_year=pl.when(pl.col("last").dt.year() != pl.col("first").dt.year()).then(pl.col("last").dt.year()),
         date=pl.col("first").cast(pl.String),

@@ -21,6 +21,8 @@ from refcat.sources.papers import one_line
 from refcat.sources.source import Parsed, Source
 
 _IS_DOI = r"10\.[0-9.]+(?:/|%2[Ff])\S"
+# An ISNI has the same form, so it is told by its address or by the two ranges from which ORCIDs are issued.
+_ORCID = r"orcid\.org/[0-9Xx-]+|(?:0000-000[1-3]|0009-[0-9]{4})-[0-9]{4}-[0-9]{3}[0-9Xx]"
 _PLACE = ("volume", "issue", "firstPage", "lastPage")
 _TITLES = pa.list_(struct("title", "titleType"))
 _PEOPLE = pa.list_(struct("name", "givenName", "familyName", nameIdentifiers=pa.list_(struct("nameIdentifier"))))
@@ -125,19 +127,26 @@ def _parse_states(listing: listings.Listing) -> Parsed:
 
 def _records(rows: pl.DataFrame) -> pl.DataFrame:
     item, publisher = pl.element().struct, pl.col("publisher")
+    name = pl.coalesce(item["givenName"] + " " + item["familyName"], item["name"], item["familyName"])
+    rows = (
+        rows.with_columns(
+            published_in=pl.col("relatedItems").list.filter(item["relationType"] == "IsPublishedIn").list.first()
+        )
+        .with_columns(
+            doi=identifiers.doi(rows["doi"]),
+            authors=pl.col("creators").list.eval(name),
+            venue=_venue(),
+            year=fields.year_in(pl.col("publicationYear").cast(pl.String)),
+            deleted=pl.when(~pl.col("isActive") | (pl.col("state").str.to_lowercase() != "findable")).then(True),
+        )
+        .with_columns(type=_type())
+    )
+    venue = pl.col("venue").struct
     # A name such as `(:unav)` is DataCite's way to say that there is none.
-    people = pl.col("creators").list.filter(~pl.coalesce(item["name"], item["familyName"]).str.starts_with("(:"))
-    rows = rows.with_columns(
-        doi=identifiers.doi(rows["doi"]),
-        people=papers.unless_none(people),
-        venue=_venue(),
-        year=fields.year_in(pl.col("publicationYear").cast(pl.String)),
-        deleted=pl.when(~pl.col("isActive") | (pl.col("state").str.to_lowercase() != "findable")).then(True),
-    ).with_columns(type=_type())
-    venue, name = pl.col("venue").struct, pl.coalesce(item["givenName"] + " " + item["familyName"], item["name"])
+    has_authors = ~pl.col("authors").list.first().str.starts_with("(:")
     issued = _first("dates", item["dateType"] == "Issued", "date").str.extract("^[0-9]{4}(?:-[0-9]{2}){0,2}", 0)
     isbns = pl.col("identifiers").list.filter(item["identifierType"] == "ISBN").list.eval(item["identifier"])
-    named = pl.col("people").list.eval(item["nameIdentifiers"].explode().struct["nameIdentifier"])
+    named = pl.col("creators").list.eval(item["nameIdentifiers"].list.eval(item["nameIdentifier"]).list.join(" "))
     return rows.select(
         *("doi", "year", "type", "deleted"),
         ident=ident_of("doi", pl.col("doi")),
@@ -147,10 +156,9 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         title=one_line(pl.coalesce(_title(None), pl.col("titles").list.first().struct["title"])),
         subtitle=one_line(_title("Subtitle")),
         original_title=one_line(_title("TranslatedTitle")),
-        authors=pl.col("people").list.eval(pl.coalesce(name, item["familyName"])),
-        surnames=pl.col("people").list.eval(item["familyName"]),
-        # An ISNI has the same form as an ORCID, which are issued from two blocks of them.
-        orcids=papers.orcids(named.list.filter(pl.element().str.contains("orcid|^0000-000[1-3]-|^0009-"))),
+        authors=pl.when(has_authors).then("authors"),
+        surnames=pl.when(has_authors).then(pl.col("creators").list.eval(item["familyName"])),
+        orcids=papers.orcids(named.list.join(" ").str.extract_all(_ORCID)),
         date=pl.when(issued.str.head(4) == pl.col("year").cast(pl.String)).then(issued),
         container=one_line(venue["title"]),
         issn=pl.when(venue["identifierType"].str.ends_with("ISSN"))
@@ -163,13 +171,13 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         edition="version",
         arxiv=papers.arxiv_in(pl.col("doi")),
         # A chapter or a figure often carries its book's.
-        isbns=pl.when(pl.col("type") == "book").then(papers.unless_none(isbns)),
+        isbns=pl.when(pl.col("type") == "book").then(fields.filled_list(isbns)),
         related=pl.when(pl.col("deleted").is_null()).then(_related()),
     )
 
 
 def _first(items: str, condition: pl.Expr, member: str) -> pl.Expr:
-    return pl.col(items).list.filter(condition).list.first().struct[member]
+    return pl.col(items).list.eval(pl.when(condition).then(pl.element().struct[member])).list.drop_nulls().list.first()
 
 
 def _title(kind: str | None) -> pl.Expr:
@@ -179,7 +187,7 @@ def _title(kind: str | None) -> pl.Expr:
 
 def _venue() -> pl.Expr:
     """The journal, series or book that it is in. `container` may also be the repository, which no reference names."""
-    item = pl.col("relatedItems").list.filter(pl.element().struct["relationType"] == "IsPublishedIn").list.first()
+    item = pl.col("published_in")
     identified, container = item.struct["relatedItemIdentifier"].struct, pl.col("container").struct
     in_item = {
         "type": item.struct["relatedItemType"],
@@ -256,10 +264,10 @@ def _with_links(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ident() -> pl.Expr:
-    """What a link names, if that can be a release."""
+    """What a link names, if that can be a release. What is merely cited is left for matching to read."""
     scheme = pl.col("scheme")
     doi, pmid, arxiv = (
-        view(pl.when(scheme == name).then("value"), canonical)
+        view(pl.when(scheme == name, ~pl.col("how").is_in(_CITES)).then("value"), canonical)
         for name, canonical in (("doi", identifiers.doi), ("pmid", identifiers.pmid), ("arxiv", identifiers.arxiv))
     )
     return pl.coalesce(

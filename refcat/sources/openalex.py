@@ -110,7 +110,7 @@ def _works(rows: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("submitted"))
         .otherwise(pl.lit("published")),
         title=one_line(pl.coalesce("title", "display_name")),
-        authors=papers.unless_none(names.list.drop_nulls()),
+        authors=fields.filled_list(names),
         orcids=papers.orcids(pl.col("authorships").list.eval(authorship["author"].struct["orcid"])),
         year=pl.coalesce(fields.year(pl.col("publication_year")), fields.year_in(pl.col("publication_date"))),
         # OpenAlex writes 1 January where it knows only the year.

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from refcat.formats.blocks import Rejection
 from refcat.normalize import fields
+from refcat.normalize.text import view, where
 from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed
 
@@ -43,7 +44,13 @@ def parsed(lines: int, rejections: list[Rejection], papers: pl.DataFrame, refere
 
 def one_line(text: pl.Expr) -> pl.Expr:
     """Without the line breaks and indentation of the file, and null if nothing else is there."""
-    return fields.filled(text.str.replace_all(r"(?-u)\s\s+|[\t\r\n]", " "))
+    return view(text, _on_one_line)
+
+
+def _on_one_line(text: pl.Series) -> pl.Series:
+    is_spread = text.str.contains_any(["  ", "\t", "\r", "\n"])
+    stripped = where(text, is_spread, lambda some: some.str.replace_all(r"(?-u)\s\s+|[\t\r\n]", " ")).str.strip_chars()
+    return stripped.set(stripped == "", None)
 
 
 def page_range(first: pl.Expr, last: pl.Expr) -> pl.Expr:
@@ -52,12 +59,7 @@ def page_range(first: pl.Expr, last: pl.Expr) -> pl.Expr:
 
 def orcids(given: pl.Expr) -> pl.Expr:
     """The valid ones of a list, or null."""
-    return unless_none(given.list.eval(fields.orcid(pl.element().drop_nulls()).drop_nulls()))
-
-
-def unless_none(items: pl.Expr) -> pl.Expr:
-    """A list, or null if it is empty."""
-    return pl.when(items.list.len() > 0).then(items)
+    return fields.filled_list(given.list.drop_nulls().list.eval(fields.orcid(pl.element())))
 
 
 def iso_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:

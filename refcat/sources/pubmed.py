@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from refcat.formats.blocks import Block
 from refcat.formats.json_lines import INTEGER, TEXTS, struct
-from refcat.formats.lines import open_stream
+from refcat.formats.streams import open_stream
 from refcat.formats.xml import Element, Elements, children, split_xml, text_of
 from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
@@ -110,7 +110,7 @@ def _records(found: pl.DataFrame, file_order: int) -> pl.DataFrame:
         year=pl.coalesce("year", online_year),
         other_year=pl.when(online_year != pl.col("year")).then(online_year),
         date=papers.iso_date(pl.col("year"), pl.col("month"), pl.col("day")),
-        container_aliases=papers.unless_none(aliases.list.drop_nulls()),
+        container_aliases=fields.filled_list(aliases),
         pages=_with_whole_last_page(pl.col("pages")),
         # A `pii` is either the article's number, such as `e1004141`, or the publisher's long identifier.
         article_number=pl.col("article_number").str.extract("^[A-Za-z]{0,4}[0-9]{1,8}$", 0),
