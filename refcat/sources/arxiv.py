@@ -81,7 +81,8 @@ def _people_in(rows: pl.DataFrame) -> pl.Series:
     """Early snapshots have only `authors`: `A. Vask (Tartu), B. Holm and C. Dray`."""
     written = rows.select(pl.when(pl.col("authors_parsed").is_null()).then("authors")).to_series()
     names = _without_tex(written).str.replace_all(r"\s*\((?:[^()]|\([^()]*\))*\)", "").str.replace_all(r"\sand\s", ",")
-    return names.str.split(",").list.eval(pl.concat_list(papers.one_line(pl.element()).drop_nulls()))
+    listed = names.str.replace_all(r"\s+", " ").str.split(",")
+    return listed.list.eval(pl.concat_list(fields.filled(pl.element()).drop_nulls()))
 
 
 def _without_tex(text: pl.Series) -> pl.Series:

@@ -80,7 +80,6 @@ def _records(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(
         ident=pl.coalesce(ident_of(scheme, pl.col(scheme)) for scheme in ("pmcid", "doi", "pmid")),
         revision=pl.col("version").str.extract(r"\.([0-9]{1,6})\s*$").cast(pl.Int64).fill_null(0),
-        authors=pl.col("authors").list.eval(papers.one_line(pl.element())),
         orcids=papers.orcids(pl.col("orcids")),
         other_year=pl.when(online_year != pl.col("year")).then(online_year),
         date=papers.iso_date(pl.col("year"), pl.col("month"), pl.col("day")),
@@ -171,7 +170,7 @@ def _people(meta: Element) -> Row:
                 continue
             name, surname = next((found for found in map(person_name, contributor) if found[0]), (None, None))
             if name:
-                names.append(name)
+                names.append(" ".join(name.split()))
                 surnames.append(surname)
             orcids += [id.text for id in contributor.iterchildren("contrib-id") if id.get("contrib-id-type") == "orcid"]
     return {"authors": names, "surnames": surnames, "orcids": orcids} if names else {}
