@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from tests.operations.support import INPUTS
@@ -51,6 +52,35 @@ def test_it_shows_every_outcome_and_every_kind_of_link(data_dir):
     assert {row["match_provenance"] for row in rows} >= {"fatcat-crossref", "fatcat-pubmed", "crossref", "grobid"}
     for field in ("source_wikipedia_article", "target_openlibrary_work", "target_wayback_url", "target_unstructured"):
         assert any(field in row for row in rows)
+
+
+@pytest.fixture(scope="module")
+def works(data_dir):
+    """Each release by the idents of its records."""
+    releases = pl.read_parquet(data_dir / "current/works/*.parquet").to_dicts()
+    return {record.split()[1]: release for release in releases for record in release["records"] or ()}
+
+
+def test_a_paper_of_five_sources_is_one_release_with_one_list(data_dir, works):
+    paper, cited = works["pmid:99000136"], works["openalex:W9900002"]
+    sources = {record.split()[0] for record in paper["records"]}
+    assert sources == {"crossref", "pubmed", "jats", "releases", "openalex"}
+    listed = [row for row in biblioref(data_dir) if row.get("source_release_ident") == paper["ident"]]
+    (edge,) = (row for row in listed if row.get("target_work_ident") == cited["work"])
+    assert set(edge["match_provenances"]) == {"crossref", "pubmed", "jats", "fatcat-pubmed", "openalex"}
+
+
+def test_it_shows_preprints_versions_and_a_retraction(works):
+    assert works["pmid:99000135"]["work"] == works["pmid:99000136"]["work"]
+    assert works["arxiv:1609.99902"]["work"] == works["kod7vuengb6mv6hh32w7ci5qle"]["work"]
+    assert works["doi:10.5555/tidedata.101"]["work"] == works["doi:10.5555/tidedata.102"]["work"]
+    retracted, notice = works["pmid:99000141"], works["pmid:99000150"]
+    assert retracted["retracted"] and not notice["retracted"] and retracted["work"] != notice["work"]
+
+
+def test_what_a_source_has_deleted_is_gone_with_its_references(data_dir, works):
+    deleted = {"pmid:99000142", "doi:10.5555/tidedata.103", "openalex:W9900005"}
+    assert not deleted & {*works, *(row.get("source_release_ident") for row in biblioref(data_dir))}
 
 
 def test_a_second_run_publishes_nothing_new(data_dir):
