@@ -13,9 +13,10 @@ from pathlib import Path
 import psutil
 
 from refcat.demo import SAMPLE, demo_settings
-from refcat.settings import REFERENCE_INPUTS, option
+from refcat.settings import option
 from refcat.snapshot.manifest import read_snapshot
 from refcat.snapshot.verify import faults
+from refcat.sources.registry import SOURCES
 from tests.support import BIN, biblioref, stats
 
 LUIGI = ("luigi", "--module", "refcat.tasks")
@@ -23,7 +24,7 @@ REFCAT_BUILD = ("refcat", "build")
 LUIGI_BUILD = (*LUIGI, "Build", "--local-scheduler")
 FORKING_BUILD = (*LUIGI_BUILD, "--workers", "2")
 PATIENCE = 180
-INPUTS = (*REFERENCE_INPUTS, "openlibrary", "cdx", "overlap_with")
+INPUTS = (*SOURCES, "overlap_with")
 
 
 class Site:
