@@ -47,7 +47,7 @@ _CONTINUED = _gaps(
     (r"[0-9A-Za-z/]", rf"/[0-9A-Za-z~]|[?&] ?[0-9A-Za-z_]+ ?=|\.{_EXTENSION}{_END}|%[0-9A-F]{{2}}|[_+~][0-9A-Za-z]"),
     (r"[0-9A-Za-z/]", r"-[0-9a-z]+(?:[-_/]|\.[a-z])"),
     ("/", r"[0-9A-Za-z.+-]*[a-z][0-9A-Za-z.+-]*/|[0-9][0-9.]*/"),  # not `ISO/IEC`
-    ("/", rf"[0-9A-Za-z][0-9A-Za-z.+-]*(?:[_%?]| ?=|\.{_EXTENSION}{_END})"),
+    ("/", rf"[0-9A-Za-z][0-9A-Za-z.+-]*(?:[_%?]| ?=|\. ?{_EXTENSION}{_END})"),
     ("/", r"(?:[0-9A-Za-z]+-){2}[A-Za-z]|[0-9A-Za-z]*[0-9]{5}|(?:[a-z]+[0-9]+){3}"),  # a slug or an identifier
 )
 # Too often something else for the rule above: a DOI, another site, a standard's or a report's number.
