@@ -9,7 +9,6 @@ from refcat.inputs import InputFile
 from refcat.reading.files import read_files
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
-from refcat.sources.wikipedia.source import DEFAULT_LANGUAGE
 
 from .inputs import InputStage
 from .stage import declare
@@ -28,7 +27,7 @@ class ReadSource(InputStage):
 
 
 class ReadByLanguage(ReadSource):
-    """Each of its inputs may be given as `de=P`."""
+    """Each of its inputs may be given as `de=P`, which overrules what the files say."""
 
     def patterns(self) -> list[tuple[str, str]]:
         return [_with_language(pattern) for _, pattern in super().patterns()]
@@ -36,14 +35,17 @@ class ReadByLanguage(ReadSource):
     def files(self) -> list[InputFile]:
         files: dict[str, InputFile] = {}
         for file in super().files():
-            if files.setdefault(file.path, file).label != file.label:
-                raise RefcatError(f"{file.path} is given both as {files[file.path].label} and as {file.label}")
+            label = files.setdefault(file.path, file).label
+            if label and file.label and label != file.label:
+                raise RefcatError(f"{file.path} is given both as {label} and as {file.label}")
+            if file.label:
+                files[file.path] = file
         return list(files.values())
 
 
 def _with_language(pattern: str) -> tuple[str, str]:
     named = _WITH_LANGUAGE.fullmatch(pattern)
-    return (named[1].lower(), named[2]) if named and not Path(pattern).exists() else (DEFAULT_LANGUAGE, pattern)
+    return (named[1].lower(), named[2]) if named and not Path(pattern).exists() else ("", pattern)
 
 
 def _reader(source: Source) -> type[ReadSource]:

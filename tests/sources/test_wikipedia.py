@@ -50,7 +50,7 @@ def test_the_minimal_table_without_its_guesses(read):
 
 def test_the_later_layout_without_its_guesses(read):
     row = {
-        **{"Title": r"On \nu tides", "URL": "", "actual_label": "journal", "ID_list": "{'PMID': '30', 'PMC': '61'}"},
+        **{"Title": r"On \\nu tides\n", "URL": "", "actual_label": "journal", "ID_list": "{'PMID': '30', 'PMC': '61'}"},
         "Authors": """{'last': "O'Lund", 'first': 'A.'}, {'last': 'Vask'}""",
         "citations": "{{cite journal |title=x |journal=[[Sea Notes|Sea]] |access-date=2020 | year = 1998|volume=3}}",
         "acquired_ID_list": "[['DOI', '10.5555/guess']]",
@@ -59,6 +59,24 @@ def test_the_later_layout_without_its_guesses(read):
         CITING
         | {"source_article": "de:Inner sea", "title": r"On \nu tides", "authors": ["A. O'Lund", "Vask"], "year": 1998}
         | {"container": "Sea", "volume": "3", "pmid": "30", "pmcid": "PMC61"}
+    ]
+
+
+def test_the_later_layout_is_escaped_once_and_its_lists_twice(read):
+    def escaped(text):
+        return repr(text)[1:-1]
+
+    template = (
+        "{{cite journal\n |vauthors=Orlen P, ((Sea, Tide Group)), etal\n |journal=\n |work=Sea Notes\n |year=1998\n}}"
+    )
+    row = {"Title": escaped('Pia\'s "tides"\n'), "URL": escaped("http://example.org/a\n"), "actual_label": "journal"}
+    row |= {"ID_list": str({"DOI": escaped("10.1257/aer.89.4.703\n")}), "citations": escaped(template)}
+    named = {"Authors": str({"last": escaped('O\'Lund\xa0"Jr"\n')})}
+    cited = CITING | {"title": 'Pia\'s "tides"', "url": "http://example.org/a", "doi": "10.1257/aer.89.4.703"}
+    cited |= {"container": "Sea Notes", "year": 1998}
+    assert read(WIKIPEDIA, parquet(row | {"Authors": ""}, row | named)).references == [
+        cited | {"authors": ["Orlen P", "Sea, Tide Group"]},
+        cited | {"authors": ['O\'Lund "Jr"']},
     ]
 
 
@@ -116,7 +134,7 @@ def test_bad_lines_of_mwcites_are_rejected(read):
 
 def test_the_language_is_named_per_input():
     task = ReadWikipedia(wikipedia=("de=a.parquet", "zh-yue=b", "year=2020/c", "https://example.org/?d=e"))
-    expected = [("de", "a.parquet"), ("zh-yue", "b"), ("en", "year=2020/c"), ("en", "https://example.org/?d=e")]
+    expected = [("de", "a.parquet"), ("zh-yue", "b"), ("", "year=2020/c"), ("", "https://example.org/?d=e")]
     assert task.patterns() == expected
 
 

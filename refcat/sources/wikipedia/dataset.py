@@ -18,7 +18,7 @@ _LATER_LAYOUT = "actual_label"
 # The later layout has these only in the citation's wikitext.
 _TEMPLATE_PARAMETERS = {
     "date": "year|date",
-    "periodical": "journal|periodical|magazine|newspaper",
+    "periodical": "journal|periodical|magazine|newspaper|website|work",
     "chapter": "chapter",
     "volume": "volume",
     "issue": "issue",
@@ -50,7 +50,7 @@ def citations(rows: pl.DataFrame) -> pl.DataFrame:
         *(_value(ids, key).alias(name) for name, key in _IDENTIFIERS.items()),
         title=pl.coalesce(chapter, title),
         container=pl.coalesce(pl.when(chapter.is_not_null()).then(title), "periodical", "encyclopedia"),
-        authors=_names(pl.col("authors")),
+        authors=pl.coalesce(_names(pl.col("authors")), _vancouver_names(_template_parameter("vauthors"))),
         year=fields.year_in(pl.col("date")),
         publisher="publishername",
     )
@@ -61,10 +61,12 @@ def citations(rows: pl.DataFrame) -> pl.DataFrame:
 def _tidy(rows: pl.DataFrame) -> pl.DataFrame:
     """Every field as plain text or null, with `authors` and `id_list` in the notation of 2020."""
     notated = ("authors", "id_list")
-    escaped = notated if _LATER_LAYOUT in rows.columns else _FIELDS
+    # The later layout was cut out of Python's `repr` of each template, and its lists went through `repr` again.
+    escaped_twice = notated if _LATER_LAYOUT in rows.columns else ()
     rows = rows.select("line", *(_as_text(rows, name) for name in ("page_title", *_FIELDS)))
     rows = rows.with_columns(_unquote(pl.col(name)) for name in notated)
-    rows = rows.with_columns(_unescape(rows[name]) for name in escaped)
+    rows = rows.with_columns(_unescape(rows[name]) for name in _FIELDS)
+    rows = rows.with_columns(_unescape(rows[name]) for name in escaped_twice)
     rows = rows.with_columns(fields.filled(pl.col(name)) for name in _FIELDS)
     rows = rows.with_columns(
         pl.coalesce(name, _template_parameter(spellings)) for name, spellings in _TEMPLATE_PARAMETERS.items()
@@ -97,8 +99,10 @@ def _unescape(texts: pl.Series) -> pl.Series:
 
 
 def _template_parameter(spellings: str) -> pl.Expr:
-    value = r"(?:\[\[[^\]]*\]\]|\{\{[^}]*\}\}|[^|}])*"
-    return fields.filled(pl.col("citations").str.extract(rf"\|\s*(?:{spellings})\s*=({value})"))
+    """The first of these parameters that has a value. Templates are often pasted with the others left empty."""
+    nested = r"\[\[[^\]]*\]\]|\{\{[^}]*\}\}"
+    found = pl.col("citations").str.extract(rf"\|\s*(?:{spellings})\s*=\s*((?:{nested}|[^|}}\s])(?:{nested}|[^|}}])*)")
+    return fields.filled(found)
 
 
 def _without_markup(text: pl.Expr) -> pl.Expr:
@@ -108,6 +112,13 @@ def _without_markup(text: pl.Expr) -> pl.Expr:
 def _value(pairs: pl.Expr, key: str) -> pl.Expr:
     """A value from `{A=1, B=2}`. Values hold commas and braces, so only the next key or the end ends one."""
     return fields.filled(pairs.str.extract(rf"(?s)(?:\{{|, )(?i:{key})=(.*?)(?:, [A-Za-z_]+=|\}}$)"))
+
+
+def _vancouver_names(authors: pl.Expr) -> pl.Expr:
+    """From `Orlen P, Vask T, etal`. Double brackets hold an organisation."""
+    name = fields.filled(pl.element().str.replace_all(r"\(\(|\)\)|\bet ?al\b\.?", ""))
+    names = _without_markup(authors).str.extract_all(r"\s*\(\(.*?\)\)|[^,]+").list.eval(name).list.drop_nulls()
+    return pl.when(names.list.len() > 0).then(names)
 
 
 def _names(authors: pl.Expr) -> pl.Expr:

@@ -12,40 +12,52 @@ from refcat.inputs import InputFile
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source
-from refcat.sources.wikipedia import dataset, mwcites
+from refcat.sources.wikipedia import dataset, dump, mwcites
 
 DEFAULT_LANGUAGE = "en"
+_DUMP, _DATASET, _MWCITES = "dump", "dataset", "mwcites"
+_TITLE = fields.filled(pl.col("page_title").str.replace_all(r"[_\s]+", " "))
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    """A block's context is its language, and for a TSV file also the header."""
+    """A block's context is its language, its kind of file, and what the reader of that kind needs."""
+    language = None
     if parquet.is_parquet(file):
-        blocks = parquet.split_parquet(file, block_bytes, dataset.columns)
+        kind, blocks = _DATASET, parquet.split_parquet(file, block_bytes, dataset.columns)
+    elif (language := dump.language(file)) is not None:
+        kind, blocks = _DUMP, dump.split(file, block_bytes)
     else:
-        blocks = mwcites.split(file, block_bytes)
+        kind, blocks = _MWCITES, mwcites.split(file, block_bytes)
     for block in blocks:
-        yield replace(block, context=f"{file.label or DEFAULT_LANGUAGE} {block.context}")
+        yield replace(block, context=f"{file.label or language or DEFAULT_LANGUAGE} {kind} {block.context}")
 
 
 def parse(block: Block) -> Parsed:
-    language, _, header = block.context.partition(" ")
-    if header:
-        citations, rejections = mwcites.citations(block.data, header)
+    language, kind, context = block.context.split(" ", 2)
+    if kind == _DUMP:
+        citations, rejections, pages = dump.citations(block.data, context, language)
+        counts = Counter(references=citations.height, articles=pages["articles"])
+        return Parsed(pages["pages"], {REFERENCES: _as_references(citations, language)}, rejections, counts)
+    if kind == _MWCITES:
+        citations, rejections = mwcites.citations(block.data, context)
     else:
         citations, rejections = dataset.citations(parquet.read_block(block)), []
     lines = citations.height + len(rejections)
-    title = fields.filled(pl.col("page_title").str.replace_all(r"[_\s]+", " "))
-    citations = citations.with_columns(source_article=f"{language}:" + title, provenance=pl.lit("wikipedia"))
-    untitled = citations.filter(pl.col("source_article").is_null())["line"]
+    untitled = citations.filter(_TITLE.is_null())["line"]
     rejections += [Rejection(line, "no page_title, so nothing cites it") for line in untitled]
-    references = conform(citations.drop_nulls("source_article"), REFERENCE)
+    references = _as_references(citations.filter(_TITLE.is_not_null()), language)
     return Parsed(lines, {REFERENCES: references}, rejections, Counter(references=lines - len(rejections)))
+
+
+def _as_references(citations: pl.DataFrame, language: str) -> pl.DataFrame:
+    cited = citations.with_columns(source_article=f"{language}:" + _TITLE, provenance=pl.lit("wikipedia"))
+    return conform(cited, REFERENCE)
 
 
 SOURCE = Source(
     setting="wikipedia",
     task="ReadWikipedia",
-    help="Wikipedia citations; de=P says that P is from the German Wikipedia",
+    help="Wikipedia's XML dumps or a dataset of its citations, or wikipedia:LANG; de=P says that P is German",
     description="a file of Wikipedia citations",
     credit="Wikipedia and its contributors",
     terms="CC BY-SA",
