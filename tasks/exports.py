@@ -7,6 +7,7 @@ from refcat.exports.doi_links import pair_dois
 from refcat.exports.doi_tables import export_doi_table, export_opencitations
 from refcat.exports.elasticsearch import export_elasticsearch
 from refcat.exports.indexes import index_citations, index_names
+from refcat.exports.lists import export_lists
 from refcat.exports.tables import export_edges, export_works
 
 from .catalog import BuildBookCatalog, BuildCatalog
@@ -18,7 +19,6 @@ class Export(Stage):
     """Each of its lists of parts becomes a folder of the snapshot."""
 
     choice: ClassVar[str] = ""  # its name for --export, unless every snapshot has it
-    outcome = "{rows:,} rows"
 
     def wanted(self) -> bool:
         return not self.choice or self.choice in self.settings.export
@@ -27,21 +27,31 @@ class Export(Stage):
 class ExportEdges(Export):
     function = staticmethod(export_edges)
     needs = {"graph": MergeReferences}
+    outcome = "{rows:,} edges"
+
+
+class ExportLists(Export):
+    function = staticmethod(export_lists)
+    needs = {"graph": MergeReferences}
+    outcome = "{rows:,} citing releases and articles"
 
 
 class ExportWorks(Export):
     function = staticmethod(export_works)
     needs = {"catalog": BuildCatalog, "books": BuildBookCatalog}
+    outcome = "{rows:,} releases and books"
 
 
 class IndexCitations(Export):
     function = staticmethod(index_citations)
     needs = {"graph": MergeReferences}
+    outcome = "{rows:,} entries for edges, by what they cite"
 
 
 class IndexNames(Export):
     function = staticmethod(index_names)
     needs = {"works": ExportWorks}
+    outcome = "{rows:,} further names of releases"
 
 
 class PairDois(Stage):
@@ -54,21 +64,25 @@ class ExportDoiTable(Export):
     choice = "doi-table"
     function = staticmethod(export_doi_table)
     needs = {"dois": PairDois}
+    outcome = "{rows:,} citations between DOIs"
 
 
 class ExportOpenCitations(Export):
     choice = "opencitations"
     function = staticmethod(export_opencitations)
     needs = {"dois": PairDois}
+    outcome = "{rows:,} citations between DOIs"
 
 
 class ExportCitationCounts(Export):
     choice = "citation-counts"
     function = staticmethod(export_citation_counts)
     needs = {"index": IndexCitations, "works": ExportWorks}
+    outcome = "{rows:,} cited works and books"
 
 
 class ExportElasticsearch(Export):
     choice = "elasticsearch"
     function = staticmethod(export_elasticsearch)
-    needs = {"graph": MergeReferences}
+    needs = {"graph": MergeReferences, "works": ExportWorks}
+    outcome = "{rows:,} rows; fatcat lacks the citing side of {left_out:,} more"

@@ -31,10 +31,12 @@ from .stage import Stage
 from .web import CheckLiveWeb
 
 _FINDINGS: dict[str, type[Stage]] = {
+    "catalog": BuildCatalog,
     "graph": MergeReferences,
     "rows": report.CountRows,
     "cited": report.RankCitedWorks,
     "lacking": report.RankLackingWorks,
+    "rates": report.RateMatches,
     "keys": IndexKeys,
     "accuracy": EstimateAccuracy,
     "live_web": CheckLiveWeb,

@@ -1,6 +1,7 @@
 """What the report and stats.json say of the graph."""
 
 from refcat.report.lacking import rank_lacking
+from refcat.report.match_rates import rate_matches
 from refcat.report.most_cited import rank_cited
 from refcat.report.overlap import compare_with_graphs, read_graphs
 from refcat.report.tally import count_rows
@@ -14,18 +15,25 @@ from .stage import Stage
 class CountRows(Stage):
     function = staticmethod(count_rows)
     needs = {"graph": MergeReferences}
-    outcome = "{edges:,} edges from {citing:,} documents"
+    outcome = "{edges:,} edges from {citing:,} works and Wikipedia articles"
 
 
 class RankCitedWorks(Stage):
     function = staticmethod(rank_cited)
     needs = {"index": IndexCitations, "works": ExportWorks}
-    outcome = "{cited:,} documents are cited"
+    outcome = "{cited:,} works, books and web pages are cited"
 
 
 class RankLackingWorks(Stage):
     function = staticmethod(rank_lacking)
     needs = {"graph": MergeReferences}
+    outcome = "{repeated:,} missing things are cited by several references"
+
+
+class RateMatches(Stage):
+    function = staticmethod(rate_matches)
+    needs = {"graph": MergeReferences, "works": ExportWorks}
+    outcome = "{lists:,} citing documents, by journal, publisher and year"
 
 
 class ReadOtherGraphs(InputStage):

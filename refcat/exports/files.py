@@ -5,38 +5,39 @@ import io
 import polars as pl
 import pyarrow as pa
 
-from refcat.storage import Output, Partition, weight
+from refcat.storage import Output, Partition, Table, weight
 
 ROW_GROUP = 32_768
 
 
-def write_parquet(out: Output, name: str, rows: pl.DataFrame, within: Partition | None = None) -> None:
+def write_parquet(out: Output, table: Table | str, rows: pl.DataFrame, within: Partition | None = None) -> None:
     """A partition's rows are put in order of their bucket, so that a look-up reads one row group."""
+    rows = table.checked(rows) if isinstance(table, Table) else rows
     if within and not rows["bucket"].is_sorted():
         rows = rows.sort("bucket", maintain_order=True)
     encoded = io.BytesIO()  # through memory, so that a full disk is a plain OSError
     rows.write_parquet(encoded, compression="zstd", compression_level=1, row_group_size=ROW_GROUP)
-    path = out.path(name, ".parquet")
+    path = out.path(table, ".parquet")
     path.write_bytes(encoded.getbuffer())
-    out.add(name, path, rows.height, weight(rows), within)
+    out.add(table, path, rows.height, weight(rows), within)
     out.counts["rows"] += rows.height
 
 
-def write_lines(out: Output, name: str, lines: pl.DataFrame, suffix: str) -> None:
+def write_lines(out: Output, table: Table | str, lines: pl.DataFrame, suffix: str) -> None:
     """Write each row's values, tab-separated and unquoted, as a line of a zstd file."""
     text = io.BytesIO()
     lines.write_csv(text, include_header=False, separator="\t", quote_style="never")
-    out.write_bytes(name, pa.compress(text.getbuffer(), "zstd", asbytes=True), f"{suffix}.zst", lines.height)
+    out.write_bytes(table, pa.compress(text.getbuffer(), "zstd", asbytes=True), f"{suffix}.zst", lines.height)
     out.counts["rows"] += lines.height
 
 
-def write_csv(out: Output, name: str, rows: pl.DataFrame) -> None:
-    out.write_bytes(name, rows.write_csv().encode(), ".csv", rows.height)
+def write_csv(out: Output, table: Table | str, rows: pl.DataFrame) -> None:
+    out.write_bytes(table, rows.write_csv().encode(), ".csv", rows.height)
     out.counts["rows"] += rows.height
 
 
-def write_spreadsheet(out: Output, name: str, rows: pl.DataFrame) -> None:
+def write_spreadsheet(out: Output, table: Table | str, rows: pl.DataFrame) -> None:
     """A CSV that spreadsheets read as UTF-8, and in which they take no text for a formula."""
     inert = rows.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
-    out.write_bytes(name, inert.write_csv().encode("utf-8-sig"), ".csv", rows.height)
+    out.write_bytes(table, inert.write_csv().encode("utf-8-sig"), ".csv", rows.height)
     out.counts["rows"] += rows.height

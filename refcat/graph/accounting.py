@@ -7,8 +7,17 @@ import polars as pl
 
 from refcat.graph.place import FIELD_CODES
 from refcat.graph.standing import STEP_RANK, STEPS
+from refcat.schema import KEY, NUMBER, TEXT
+from refcat.storage import Table
 
 col = pl.col
+
+# A row for each citing release or article, with how many of its references are linked and unmatched. The `digest`
+# changes with what they say, and not with their order or with how they are matched.
+LISTS = Table(
+    "lists",
+    pl.Schema({"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}),
+)
 
 _SAME_WORK = col("target_work_ident") == col("source_work_ident")
 IS_SELF_LOOP = (_SAME_WORK | (col("target_release_ident") == col("source_release_ident"))).fill_null(False)
@@ -17,16 +26,30 @@ IS_SELF_LOOP = (_SAME_WORK | (col("target_release_ident") == col("source_release
 _OUTCOMES = (*STEPS, "unmatched", "self_loops", "duplicates")
 
 
-def account(fields: pl.Series, rows: pl.DataFrame) -> Counter[str]:
-    """`fields` has an entry for each reference that went in, and `rows` have its position there as `reference`."""
+def with_outcomes(references: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Add each one's `best` outcome. `references` are all that went in, and `rows` have their position there."""
     outcome = pl.when(IS_SELF_LOOP).then(_OUTCOMES.index("self_loops")).otherwise(STEP_RANK).cast(pl.UInt8)
     counted = rows.lazy().filter(col("kept") | IS_SELF_LOOP).select("reference", outcome=outcome).drop_nulls().collect()
-    best = np.full(len(fields), _OUTCOMES.index("duplicates"), np.uint8)
+    best = np.full(references.height, _OUTCOMES.index("duplicates"), np.uint8)
     np.minimum.at(best, counted["reference"].to_numpy(), counted["outcome"].to_numpy())
+    return references.with_columns(best=best)
+
+
+def sum_up_lists(references: pl.DataFrame) -> pl.DataFrame:
+    """LISTS, from references with their outcomes and a hash of what each `says`."""
+    linked, unmatched = col("best") < len(STEPS), col("best") == _OUTCOMES.index("unmatched")
+    return references.group_by("source", maintain_order=True).agg(
+        col("bucket").first(),
+        col("source_year").max(),
+        linked=linked.sum(),
+        unmatched=unmatched.sum(),
+        digest=col("says").sum(),
+    )
+
+
+def account(references: pl.DataFrame) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for present, number, count in (
-        pl.DataFrame({"fields": fields, "best": best}).group_by("fields", "best").len().iter_rows()
-    ):
+    for present, number, count in references.group_by("fields", "best").len().iter_rows():
         counts.update(dict.fromkeys(_names(_OUTCOMES[number], present), count))
     return counts
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.graph.accounting import IS_SELF_LOOP, account
+from refcat.graph.accounting import IS_SELF_LOOP, LISTS, account, sum_up_lists, with_outcomes
 from refcat.graph.overrides import OVERRIDE, apply_overrides, idle_overrides
 from refcat.graph.place import PLACED
 from refcat.graph.repeats import join_repeats
@@ -35,13 +35,17 @@ def merge_references(run: Runner, placed: Product, overrides: Product) -> Produc
 
 def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
     rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum() - 1)
-    fields = rows["fields"].filter(rows["is_first"])
+    references = rows.select("source", "source_year", "bucket", "fields", says=col("cited").hash()).filter(
+        rows["is_first"]
+    )
     corrections = overrides.scan(OVERRIDE).collect()
     out.notes["idle_overrides"] = idle_overrides(rows, corrections)
     rows = apply_overrides(rows, corrections)
     rows = join_repeats(_with_identity(rows.rechunk()))
     rows = _one_row_each(rows)
-    out.counts.update(account(fields, rows))
+    references = with_outcomes(references, rows)
+    out.counts.update(account(references))
+    out.write_bucketed(LISTS, sum_up_lists(references), placed)
     rows = with_ids(rows.with_columns(kept=col("kept") & ~IS_SELF_LOOP))
     out.counts["conflicts"] = rows["match_conflict"].filter(rows["kept"]).count()
     out.write_bucketed(EDGES, _finished(rows, _IS_LINK, EDGE), placed)

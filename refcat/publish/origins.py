@@ -7,6 +7,7 @@ from refcat import __version__
 from refcat.engine.fingerprint import library_versions
 from refcat.fetch.client import public
 from refcat.inputs import InputFile
+from refcat.publish.changes.origins import rule_fingerprints
 from refcat.settings import Settings
 from refcat.snapshot.stages import StageRun
 from refcat.sources.registry import SOURCES
@@ -24,6 +25,7 @@ def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str
             {"source": source, "terms": terms} for name, (source, terms) in _CREDITS.items() if getattr(settings, name)
         ],
         "code": {"refcat": __version__} | library_versions(),
+        "rules": rule_fingerprints(stages),
         "settings": _public_settings(vars(settings)),
         "inputs": [_input(stage.setting, file) for stage in stages for file in stage.files],
         "stages": {stage.name: stage.marker for stage in stages},

@@ -10,12 +10,13 @@ import orjson
 
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
-from refcat.publish.changes import Graph, compare_graphs, published_graph
+from refcat.publish.changes.compare import Changes, compare_graphs
+from refcat.publish.changes.graph import graph_of, published_graph
 from refcat.publish.checks import check_accounting, check_shrinkage
 from refcat.publish.draft import Draft, clear_leftovers
 from refcat.publish.origins import describe_origins
 from refcat.publish.rejected import list_rejected
-from refcat.report.page import render_report
+from refcat.report.page import as_previous_report, render_report
 from refcat.report.stats import Findings, gather_stats, stage_costs
 from refcat.settings import Settings
 from refcat.snapshot import layout
@@ -51,8 +52,6 @@ def publish(run: Runner, data_dir: Path, build: FinishedBuild) -> str:
     stats = gather_stats(build.stages, build.findings)
     check_accounting(stats, total_rows(build.folders[layout.BIBLIOREF]))
     previous = _previous(data_dir, build.settings.accept_shrink)
-    if previous and not build.settings.accept_shrink:
-        check_shrinkage(previous.counts, _counts(stats), build.settings.max_shrink)
     try:
         return f"published {_write(run, data_dir, build, stats, previous).name}"
     finally:
@@ -78,14 +77,20 @@ def _previous(data_dir: Path, unchecked: bool) -> Snapshot | None:
 
 def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, Any], previous: Snapshot | None) -> Path:
     began, cpu_began = time.monotonic(), time.process_time()
-    changes, change_lists = _changes(run, previous, build)
-    folders = build.folders | change_lists | {layout.REJECTED: list_rejected(run, build.stages)}
+    origins = describe_origins(build.settings, build.stages)
+    old = previous and published_graph(previous)
+    changes = compare_graphs(run, old, graph_of(build.folders.__getitem__, origins)) if old else None
+    if previous and not build.settings.accept_shrink:
+        before = changes.without_merged(previous.counts) if changes else previous.counts
+        check_shrinkage(before, _counts(stats), build.settings.max_shrink)
+    folders = build.folders | (changes.lists.parts if changes else {})
+    folders |= {layout.REJECTED: list_rejected(run, build.stages)}
     draft = Draft(data_dir)
     draft.copy(folders, run.progress)
     run.usage.cpu_seconds += time.process_time() - cpu_began
     own_usage = asdict(run.usage) | {"wall_seconds": time.monotonic() - began}
     costs = stage_costs(build.stages, layout.published_stages(data_dir), own_usage)
-    stats = stats | {"changes": changes, "stages": costs}
+    stats = stats | {"changes": previous and _summary(previous, changes), "stages": costs}
     manifest = {
         "format_version": FORMAT_VERSION,
         "name": draft.name,
@@ -93,25 +98,27 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
         "build": build.fingerprint,
         "previous": previous and previous.name,
         "counts": _counts(stats),
-        **describe_origins(build.settings, build.stages),
+        **origins,
     }
     draft.write(layout.STATS, _json(stats))
-    draft.write(layout.REPORT, render_report(stats, manifest).encode())
+    draft.write(layout.REPORT, render_report(stats, manifest, _keep_report(draft, previous)).encode())
     draft.write(layout.MANIFEST, _json(manifest | {"files": draft.files}))
     return draft.publish()
 
 
-def _changes(
-    run: Runner, previous: Snapshot | None, build: FinishedBuild
-) -> tuple[dict[str, Any] | None, dict[str, list[Part]]]:
-    """The change since the previous snapshot, for the statistics and as folders."""
-    if not previous:
-        return None, {}
-    summary = {"previous": previous.name, "edges_before": previous.counts["edges"]}
-    if not (old := published_graph(previous)):
-        return summary | {"compared": False}, {}
-    changes = compare_graphs(run, old, Graph(build.folders[layout.CITED_BY], build.folders[layout.WORKS]))
-    return summary | {"compared": True} | dict(changes.counts) | changes.notes, changes.parts
+def _summary(previous: Snapshot, changes: Changes | None) -> dict[str, Any]:
+    known = {"previous": previous.name, "edges_before": previous.counts["edges"], "compared": bool(changes)}
+    return known | (changes.summary if changes else {})
+
+
+def _keep_report(draft: Draft, previous: Snapshot | None) -> str | None:
+    """Copy the previous report for the new one to link to, and return its path."""
+    entries = [entry for entry in previous.files if entry.path == layout.REPORT] if previous else []
+    if not (previous and entries and seems_whole(previous, entries)):
+        return None
+    path = layout.PREVIOUS_REPORT.format(name=f"{previous.created:%Y-%m-%dT%H%M%SZ}")
+    draft.write(path, as_previous_report((previous.path / layout.REPORT).read_bytes()))
+    return path
 
 
 def _counts(stats: dict[str, Any]) -> dict[str, Any]:

@@ -8,31 +8,38 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product
+from refcat.graph.merge import UNMATCHED_ROWS
+from refcat.normalize.schemes import SCHEMES
+from refcat.normalize.shown import shown_text
+from refcat.schema import KEY
+from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, Table
 
 TOP = 20
 _SPELLINGS = 30  # about how many of a thing's references are read to find how it is usually written
 _TEXT_LENGTH = 400
-_IDENTIFIERS = ("DOI", "PMID", "PMCID", "arxiv", "ISBN", "URL", "fatcat")
+_IDENTIFIERS = (*(scheme.csl for scheme in SCHEMES.values()), "URL", "fatcat")
+_KEYS = Table("keys", pl.Schema({"key": KEY, "source_bucket": pl.UInt16()}))
 
 
 def rank_lacking(run: Runner, graph: Product) -> Product:
     """The note `lacking` lists the things that more than one reference cites."""
-    keys = run.map(_list_cited_keys, [(part,) for part in graph["unmatched"]])["keys"]
-    pieces = run.each(_count_keys, [(piece,) for piece in partition(run, keys) if piece.parts])
-    leaders = [leader for piece in pieces for leader in piece.notes["leaders"]]
+    keys = run.map(_list_cited_keys, [(part,) for part in graph[UNMATCHED_ROWS]])[_KEYS]
+    counted = run.each(_count_keys, [(some,) for some in partition(run, keys) if some.parts])
+    leaders = [leader for product in counted for leader in product.notes["leaders"]]
     top = sorted(leaders, key=lambda leader: (-leader["references"], leader["key"]))[:TOP]
-    return run.one(_describe, graph["unmatched"], top) if top else Product(notes={"lacking": []})
+    notes = run.one(_describe, graph[UNMATCHED_ROWS], top).notes if top else {"lacking": []}
+    return Product(counts=Product.gather(counted).counts, notes=notes)
 
 
 def _list_cited_keys(out: Output, part: Part) -> None:
     keys = part.scan().select(key="cited_key", source_bucket="bucket").drop_nulls()
-    out.write_bucketed("keys", keys.with_columns(KEY_BUCKET).collect())
+    out.write_bucketed(_KEYS, keys.with_columns(KEY_BUCKET).collect())
 
 
 def _count_keys(out: Output, keys: Partition) -> None:
     counts = keys.scan().group_by("key").agg(references=pl.len(), first_bucket=pl.col("source_bucket").min())
     repeated = counts.filter(pl.col("references") > 1).collect()
+    out.counts["repeated"] = repeated.height
     out.notes["leaders"] = repeated.top_k(TOP, by=["references", "key"], reverse=[False, True]).to_dicts()
 
 
@@ -58,7 +65,8 @@ def _usual_text(spellings: Sequence[str] | pl.Series) -> str:
     """The commonest of the fuller half, since a bare DOI or a name and a year tell a reader little."""
     texts = sorted((citation_text(orjson.loads(cited)) for cited in spellings), key=lambda text: (len(text), text))
     fuller = texts[len(texts) // 2 :]
-    return max(fuller, key=fuller.count, default="")[:_TEXT_LENGTH]
+    usual = max(fuller, key=fuller.count, default="")
+    return pl.select(shown_text(pl.lit(usual)).str.head(_TEXT_LENGTH)).item()
 
 
 def citation_text(row: dict[str, Any]) -> str:

@@ -6,22 +6,27 @@ from dataclasses import dataclass
 from typing import Any
 
 from refcat.graph.standing import STEPS
-from refcat.report.tally import table_of
+from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED
+from refcat.report.match_rates import GROUPS
+from refcat.report.tally import largest_first, tally_of
 from refcat.snapshot.stages import StageRun
-from refcat.sources.registry import REFERENCE_SOURCES
+from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 from refcat.storage import Product
 
 COMBINATIONS = 15
+_RECORD_COUNTS = ("records", "kept", "replaced", "deleted", "releases", "works")
 
 
 @dataclass(frozen=True)
 class Findings:
     """The products that the statistics come from. That of a stage which was left out is empty."""
 
+    catalog: Product
     graph: Product
     rows: Product
     cited: Product
     lacking: Product
+    rates: Product
     keys: Product
     accuracy: Product
     live_web: Product
@@ -30,9 +35,10 @@ class Findings:
 
 def gather_stats(stages: Sequence[StageRun], found: Findings) -> dict[str, Any]:
     """All but `changes` and `stages`, which also depend on the builds before this one."""
-    rows, matches = found.rows.counts, table_of(found.rows.counts, "matches")
+    rows, matches = found.rows.counts, tally_of(found.rows.counts, "matches")
     return {
         "inputs": [_input(stage) for stage in stages if stage.setting and "lines" in stage.product.counts],
+        "catalog": _catalog(found.catalog.counts),
         "references": _references(stages, found.graph.counts),
         "rows": _rows(rows, matches),
         "edges": _edges(rows),
@@ -44,15 +50,16 @@ def gather_stats(stages: Sequence[StageRun], found: Findings) -> dict[str, Any]:
         "web_pages": _web_pages(found.cited.counts, found.live_web.counts),
         "matches": [
             {"provenance": provenance, "status": status, "reason": reason, "rows": count}
-            for (provenance, status, reason), count in _largest_first(matches).items()
+            for (provenance, status, reason), count in largest_first(matches).items()
         ],
         "field_combinations": _field_combinations(found.graph.counts),
-        "citations_by_year": _years(table_of(rows, "years")),
+        "match_rates": _match_rates(found.rates),
+        "citations_by_year": _years(tally_of(rows, "years")),
         "most_cited": found.cited.notes["works"],
         "most_cited_web_pages": found.cited.notes["pages"],
         "most_cited_lacking": found.lacking.notes["lacking"],
         "keys": {name: found.keys.counts[name] for name in ("keys", "narrowed_keys", "skipped_keys")},
-        "accuracy": _accuracy(found.accuracy.counts),
+        "accuracy": _accuracy(found.accuracy),
         "overlap": found.overlap.notes.get("graphs", []),
         "edges_in_no_other_graph": found.overlap.counts.get("in_no_other_graph"),
     }
@@ -76,11 +83,25 @@ def stage_costs(
 
 
 def _input(stage: StageRun) -> dict[str, Any]:
-    counts = {
-        name: stage.product.counts[name] for name in ("lines", "references", "rejected_lines", "rejected_references")
-    }
+    names = ("lines", "references", "rejected_lines", "rejected_references", "skipped")
+    counts = {name: stage.product.counts[name] for name in names}
     size = sum(file.size for file in stage.files)
     return {"setting": stage.setting, "files": len(stage.files), "bytes": size, **counts}
+
+
+def _catalog(counts: Counter[str]) -> dict[str, Any]:
+    sources: list[dict[str, Any]] = [
+        {"setting": setting, **{name: counts[f"{name}:{setting}"] for name in _RECORD_COUNTS}}
+        for setting in RECORD_SOURCES
+        if counts[f"records:{setting}"]
+    ]
+    joined = {name.removeprefix("joined:"): count for name, count in (+counts).items() if name.startswith("joined:")}
+    return {
+        **{name: sum(source[name] for source in sources) for name in ("records", "kept", "replaced", "deleted")},
+        **{name: counts[name] for name in ("releases", "works", "retracted")},
+        "sources": sources,
+        "joined": largest_first(joined),
+    }
 
 
 def _references(stages: Sequence[StageRun], merged: Counter[str]) -> dict[str, Any]:
@@ -103,29 +124,29 @@ def _rows(rows: Counter[str], matches: Counter[tuple[Any, ...]]) -> dict[str, An
         "total": rows["edges"] + rows["unmatched"],
         "edges": rows["edges"],
         "unmatched": rows["unmatched"],
-        "unmatched_by_reason": _largest_first(reasons),
+        "unmatched_by_reason": largest_first(reasons),
     }
 
 
 def _edges(rows: Counter[str]) -> dict[str, Any]:
-    exact = sum(count for (_, is_exact), count in table_of(rows, "years").items() if is_exact)
-    provenances = {name: count for (name,), count in table_of(rows, "provenances").items()}
+    exact = sum(count for (_, is_exact), count in tally_of(rows, "years").items() if is_exact)
+    provenances = {name: count for (name,), count in tally_of(rows, "provenances").items()}
     return {
         "total": rows["edges"],
         "exact": exact,
         "fuzzy": rows["edges"] - exact,
         **{name: rows[name] for name in ("to_papers", "to_books", "to_both", "to_web_pages", "from_wikipedia")},
-        "by_provenance": _largest_first(provenances),
+        "by_provenance": largest_first(provenances),
     }
 
 
 def _web_pages(cited: Counter[str], live: Counter[str]) -> dict[str, Any]:
-    pages = table_of(cited, "pages")
-    statuses = ("archived", "not_archived", "excluded", "not_checked")
+    pages = tally_of(cited, "pages")
+    statuses = {"archived": ARCHIVED, "not_archived": NOT_ARCHIVED, "excluded": EXCLUDED, "not_checked": NOT_CHECKED}
     outcomes = {name: live[name] for name in ("checked", "alive", "gone", "unknown", "refused")}
     return {
         "cited": cited["pages"],
-        **{status: pages[(status.replace("_", ""),)] for status in statuses},
+        **{name: pages[(status,)] for name, status in statuses.items()},
         "live_check": outcomes if live["checked"] else None,
     }
 
@@ -133,21 +154,42 @@ def _web_pages(cited: Counter[str], live: Counter[str]) -> dict[str, Any]:
 def _field_combinations(merged: Counter[str]) -> dict[str, Any]:
     combinations: list[dict[str, Any]] = []
     for fields in sorted({name.split(":")[1] for name in merged if name.startswith("fields:")}):
-        linked, unmatched = merged[f"fields:{fields}:linked"], merged[f"fields:{fields}:unmatched"]
-        counts = {"references": linked + unmatched, "linked": linked, "unmatched": unmatched}
-        combinations.append({"fields": fields, **counts, "match_rate": _share(linked, linked + unmatched)})
+        rate = _rate(merged[f"fields:{fields}:linked"], merged[f"fields:{fields}:unmatched"])
+        combinations.append({"fields": fields, **rate})
     return {
         name: sorted((entry for entry in combinations if entry[count]), key=lambda entry: -entry[count])[:COMBINATIONS]
         for name, count in (("all", "references"), ("unmatched", "unmatched"))
     }
 
 
+def _match_rates(rates: Product) -> dict[str, Any]:
+    groups = {
+        group: {
+            ranking: [{"name": entry["name"], **_rate(entry["linked"], entry["unmatched"])} for entry in entries]
+            for ranking, entries in rates.notes[group].items()
+        }
+        for group in GROUPS
+    }
+    years = +tally_of(rates.counts, "years")
+    by_year = [{"year": year, **_rate(years[year, True], years[year, False])} for year in _years_in_order(years)]
+    return groups | {"years": by_year}
+
+
+def _rate(linked: int, unmatched: int) -> dict[str, Any]:
+    total = linked + unmatched
+    return {"references": total, "linked": linked, "unmatched": unmatched, "match_rate": _share(linked, total)}
+
+
 def _years(years: Counter[tuple[Any, ...]]) -> list[dict[str, Any]]:
-    ordered = sorted({year for year, _ in years}, key=lambda year: (year is None, year))
-    return [{"year": year, "exact": years[year, True], "fuzzy": years[year, False]} for year in ordered]
+    return [{"year": year, "exact": years[year, True], "fuzzy": years[year, False]} for year in _years_in_order(years)]
 
 
-def _accuracy(counts: Counter[str]) -> dict[str, Any] | None:
+def _years_in_order(years: Counter[tuple[Any, ...]]) -> list[int | None]:
+    return sorted({year for year, _ in years}, key=lambda year: (year is None, year))
+
+
+def _accuracy(estimate: Product) -> dict[str, Any] | None:
+    counts = estimate.counts
     if not counts["sample"]:
         return None
     return {
@@ -155,14 +197,14 @@ def _accuracy(counts: Counter[str]) -> dict[str, Any] | None:
         "in_catalog": counts["wanted"],
         "right": counts["right"],
         "wrong": counts["wrong"],
+        "wrong_not_in_catalog": counts["wrong_unwanted"],
+        "missed": counts["missed"],
+        "unjudged": counts["unjudged"],
         "precision": _share(counts["right"], counts["right"] + counts["wrong"]),
         "recall": _share(counts["right"], counts["wanted"]),
+        "wrong_cases": estimate.notes["wrong_cases"],
     }
 
 
 def _share(part: int, whole: int) -> float | None:
     return round(part / whole, 5) if whole else None
-
-
-def _largest_first(counts: Mapping[Any, int]) -> dict[Any, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], str(item[0]))))

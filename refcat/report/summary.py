@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from refcat.publish.checks import OUTCOMES
+from refcat.report.wording import carried_edges
 from refcat.snapshot import layout
 from refcat.snapshot.manifest import find_snapshot
 
@@ -39,13 +40,15 @@ def summary_lines(data_dir: Path) -> Iterator[str]:
 
 
 def _findings(stats: dict[str, Any]) -> Iterator[str]:
-    references, edges, changes = stats["references"], stats["edges"], stats["changes"]
+    references, catalog, edges, changes = (stats[name] for name in ("references", "catalog", "edges", "changes"))
     placed = ", ".join(f"{references[name]:,} {name.replace('_', '-')}" for name in OUTCOMES)
     yield f"References  {references['in']:,} in: {placed}"
-    yield f"Edges       {edges['total']:,}: {edges['exact']:,} exact, {edges['fuzzy']:,} fuzzy"
+    yield f"Catalog     {catalog['kept']:,} records in {catalog['releases']:,} releases of {catalog['works']:,} works"
+    yield f"Edges       {edges['total']:,}: {edges['exact']:,} by identifier or URL, {edges['fuzzy']:,} by fuzzy match"
     yield (
         f"            {edges['to_papers']:,} to papers, {edges['to_books']:,} to books, "
         f"{edges['to_web_pages']:,} to web pages; {edges['from_wikipedia']:,} from Wikipedia"
     )
     if changes and changes["compared"]:
         yield f"Change      {changes['added']:,} added, {changes['removed']:,} removed since {changes['previous']}"
+        yield from (f"            {line}" for line in carried_edges(changes))

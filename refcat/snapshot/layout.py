@@ -10,15 +10,19 @@ SNAPSHOTS = "snapshots"
 MANIFEST = "manifest.json"
 STATS = "stats.json"
 REPORT = "report.html"
+PREVIOUS_REPORT = "report-{name}.html"
 
-# A snapshot's folders of parts. Later releases read those from BIBLIOREF to NAMES.
+# A snapshot's folders of parts. Later releases read those from BIBLIOREF to LISTS.
 BIBLIOREF = "biblioref"
 EDGES = "edges"
 WORKS = "works"
 CITED_BY = "cited-by"
 NAMES = "names"
+LISTS = "lists"  # from format 2
 ADDED = "added"
 REMOVED = "removed"
+REGROUPED = "regrouped"
+NEWLY_ARCHIVED = "archived"
 REJECTED = "rejected"
 
 

@@ -1,0 +1,130 @@
+"""Follows each release from one catalog to the other, by its ident or else by its aliases and identifiers."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
+from refcat.schema import FLAG, TEXT, WORK, conform
+from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
+
+col = pl.col
+
+# A release of the old catalog or the new that the other has differently: there it is `other_ident` in `other_work`,
+# or nothing. A name that only reference lists use has a fate too, with no `work`, once a release answers to it.
+FATES = Table(
+    "fates",
+    pl.Schema(
+        {
+            "is_new": FLAG,
+            **dict.fromkeys(("ident", "work", "other_ident", "other_work"), TEXT),
+            "corrected": FLAG,
+            "split_off": FLAG,  # a new release, made of records that were part of one which still exists
+        }
+    ),
+)
+MOVES = Table("moves", pl.Schema({"before": TEXT, "after": TEXT}))  # the works of such a release, bucketed by the first
+STAYED = Table("stayed", pl.Schema({"work": TEXT, "ident": TEXT}))  # the releases that kept both, bucketed by work
+
+# A name that a release has in one catalog only. It is `alone` if the other catalog lacks its ident.
+_NAMES = Table("names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}))
+_GUESSES = Table("guesses", pl.Schema({**FATES.schema, "by_ident": FLAG}))
+
+_DESCRIPTION = [name for name in WORK if name not in ("ident", "work", "preferred", "records", "joined", "aliases")]
+
+
+def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Product:
+    """From the two works/ folders: FATES, MOVES and STAYED."""
+    compared = run.map(_compare_releases, copartition(run, old, new))
+    matched = run.map(_match_names, copartition(run, compared[_NAMES]))
+    settled = run.map(_settle_fates, copartition(run, compared[_GUESSES] + matched[_GUESSES]))
+    settled[STAYED] = compared[STAYED]
+    return settled
+
+
+def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
+    given = [side.scan(WORK).collect() for side in (old, new)]
+    same_format = given[0].columns == given[1].columns
+    before, after = (_summary(conform(side, WORK)) for side in given)
+    both = before.join(after, on="ident", suffix="_new")
+    corrected = (col("description") != col("description_new")) & same_format
+    stayed = col("work") == col("work_new")
+    changed = both.with_columns(corrected=corrected).filter(col("corrected") | ~stayed)
+    fates = [
+        changed.select("ident", "corrected", is_new=is_new, other_ident="ident", work=work, other_work=other_work)
+        for is_new, work, other_work in ((False, "work", "work_new"), (True, "work_new", "work"))
+    ]
+    _write_by(out, _GUESSES, pl.concat(fates).with_columns(split_off=False, by_ident=True), "ident")
+    _write_by(out, STAYED, both.filter(stayed).select("work", "ident"), "work")
+
+    unaltered = both.filter(col("names") == col("names_new"))
+    lost, gained = (
+        _names(side.join(unaltered, on="ident", how="anti"), both, is_new)
+        for is_new, side in ((False, before), (True, after))
+    )
+    names = pl.concat([lost, gained]).unique(["ident", "name"], keep="none")
+    _write_by(out, _NAMES, names, "name")
+
+
+def _summary(releases: pl.DataFrame) -> pl.DataFrame:
+    """Each release's names, a line each, and a hash of what it says. A former work is no name of a release."""
+    aliases = col("aliases").list.filter(~pl.element().str.starts_with("work_")).list.join("\n")
+    identifiers = (ident_of(scheme, col(scheme)) for scheme in RELEASE_SCHEMES)
+    fields = (col(name).list.join("\n") if WORK[name].is_nested() else col(name) for name in _DESCRIPTION)
+    return releases.select(
+        "ident",
+        "work",
+        names=pl.concat_str("ident", aliases, *identifiers, separator="\n", ignore_nulls=True),
+        description=pl.struct(fields).hash(),
+    )
+
+
+def _names(releases: pl.DataFrame, both: pl.DataFrame, is_new: bool) -> pl.DataFrame:
+    alone = ~col("ident").is_in(both["ident"].implode())
+    named = releases.select("ident", "work", is_new=is_new, alone=alone, name=col("names").str.split("\n"))
+    return named.explode("name").filter(col("name") != "").unique(["ident", "name"])
+
+
+def _match_names(out: Output, names: Partition) -> None:
+    """A name that one release lost and another gained leads from the one to the other."""
+    rows = names.scan(_NAMES.schema).drop("bucket").collect()
+    lost, gained = rows.filter(~col("is_new")), rows.filter("is_new")
+    guesses = [
+        own.filter("alone").join(_one_holder_each(other), on="name", how="left")
+        for own, other in ((lost, gained), (gained, lost))
+    ]
+    # The lists of `doi:10.5555/a` belong to the release `abc`, once the catalog has that.
+    adopted = _one_holder_each(gained).filter(col("name") != col("other_ident")).join(lost, on="name", how="anti")
+    found = pl.concat([*guesses, adopted.with_columns(ident="name", is_new=False)], how="diagonal")
+    fates = found.with_columns(
+        by_ident=(col("name") == col("ident")) | (col("name") == col("other_ident")).fill_null(False),
+        split_off=(col("is_new") & ~col("other_alone")).fill_null(False),
+        corrected=False,
+    )
+    _write_by(out, _GUESSES, fates.select(_GUESSES.schema.names()), "ident")
+
+
+def _one_holder_each(names: pl.DataFrame) -> pl.DataFrame:
+    """One DOI can be on thousands of releases."""
+    first = names.sort(col("name") != col("ident"), "ident").unique("name", keep="first")
+    return first.select("name", other_ident="ident", other_work="work", other_alone="alone")
+
+
+def _settle_fates(out: Output, guesses: Partition) -> None:
+    order = (col("work").is_null(), col("other_ident").is_null(), ~col("by_ident"), "other_ident")
+    best = guesses.scan(_GUESSES.schema).sort(order).unique(["is_new", "ident"], keep="first")
+    fates = best.drop("by_ident").collect()
+    out.write_bucketed(FATES, fates, guesses)
+    moves = fates.select(
+        before=pl.when("is_new").then("other_work").otherwise("work"),
+        after=pl.when("is_new").then("work").otherwise("other_work"),
+    )
+    distinct = moves.drop_nulls().unique()
+    out.counts["moves"] = distinct.filter(col("before") != col("after")).height
+    _write_by(out, MOVES, distinct, "before")
+
+
+def _write_by(out: Output, table: Table, rows: pl.DataFrame, column: str) -> None:
+    out.write_bucketed(table, rows.with_columns(stable_bucket(col(column))))

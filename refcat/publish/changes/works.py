@@ -1,0 +1,53 @@
+"""Which works were merged, split or renamed, as the moves of their releases show."""
+
+import polars as pl
+
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.publish.changes.releases import MOVES, STAYED
+from refcat.schema import FLAG, TEXT
+from refcat.storage import Output, Partition, Product, Table, stable_bucket
+
+col = pl.col
+
+WORK_CHANGES = ("merged", "split", "renamed")
+# A work that was `before`, and is wholly or partly `after`, by which it is bucketed.
+CHANGED_WORKS = Table("changed-works", pl.Schema({"change": TEXT, "before": TEXT, "after": TEXT}))
+# The releases that stayed in a work which others joined or left.
+BYSTANDERS = Table("bystanders", pl.Schema({"ident": TEXT}))
+
+_PAIRS = Table("pairs", pl.Schema({**MOVES.schema, "is_split": FLAG}))
+_MOVED = col("before") != col("after")
+
+
+def regroup_works(run: Runner, releases: Product) -> Product:
+    if not releases.counts["moves"]:
+        return Product()
+    splits = run.map(_find_splits, copartition(run, releases[MOVES], releases[STAYED]))
+    merges = run.map(_find_merges, copartition(run, splits[_PAIRS], releases[STAYED]))
+    return Product.gather([splits, merges]).only(CHANGED_WORKS, BYSTANDERS)
+
+
+def _find_splits(out: Output, moves: Partition, stayed: Partition) -> None:
+    pairs = moves.scan(MOVES.schema).drop("bucket").unique().collect()
+    ends = pl.concat([pairs, _staying(out, stayed, pairs.filter(_MOVED)["before"])]).unique()
+    split = ends.with_columns(is_split=col("before").is_duplicated())
+    out.write_bucketed(_PAIRS, split.with_columns(stable_bucket(col("after"))))
+
+
+def _find_merges(out: Output, pairs: Partition, stayed: Partition) -> None:
+    moves = pairs.scan(_PAIRS.schema).collect()
+    ends = pl.concat([moves, _staying(out, stayed, moves.filter(_MOVED)["after"])], how="diagonal")
+    is_merged = col("before").n_unique().over("after") > 1
+    change = (
+        pl.when(is_merged).then(pl.lit("merged")).when("is_split").then(pl.lit("split")).otherwise(pl.lit("renamed"))
+    )
+    changed = ends.select("before", "after", "bucket", change=change).filter(_MOVED)
+    out.write_bucketed(CHANGED_WORKS, changed, pairs)
+
+
+def _staying(out: Output, stayed: Partition, works: pl.Series) -> pl.DataFrame:
+    """A move from each of these works to itself, if it kept a release. Those releases are written as BYSTANDERS."""
+    releases = stayed.scan(STAYED.schema).filter(col("work").is_in(works.implode())).collect()
+    out.write_bucketed(BYSTANDERS, releases.select("ident", stable_bucket(col("ident"))))
+    return releases.select(before="work", after="work").unique()
