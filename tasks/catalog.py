@@ -1,5 +1,6 @@
 """The catalogs, and their keys."""
 
+import functools
 from typing import Any
 
 from refcat.candidates.index import index_keys
@@ -11,9 +12,13 @@ from refcat.catalog.papers import build_catalog
 from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
 from refcat.catalog.works import join_works
+from refcat.graph.overrides import resolve_overrides
+from refcat.sources.overrides import WORK_ACTIONS, Override, read_overrides
 from refcat.sources.registry import RECORD_SOURCES
 
+from .base import RefcatTask
 from .books import JoinOpenLibrary
+from .inputs import InputStage
 from .read import READERS
 from .stage import Stage
 
@@ -65,8 +70,21 @@ class JoinWorks(Stage):
     needs = {"releases": MergeRecords, "newest": PickNewestRecords}
     outcome = "{joined_releases:,} releases are in {joined_works:,} works of several"
 
+    # It reads the overrides itself, so that a line which only forces or forbids a link is no reason to run again.
+    def requires(self) -> list[RefcatTask]:
+        return [*super().requires(), *self.sibling(ReadOverrides).fetches()]
+
     def arguments(self) -> dict[str, Any]:
-        return {"corrections": [], "lines": []}
+        return {"corrections": [(line.action, line.source, line.target) for _, line in self._corrections]}
+
+    def context(self) -> dict[str, Any]:
+        return {"lines": [f"{file}: line {line.line}" for file, line in self._corrections]}
+
+    @functools.cached_property
+    def _corrections(self) -> list[tuple[str, Override]]:
+        files = self.sibling(ReadOverrides).files() if self.settings.overrides else []
+        lines = ((file.location, line) for file in files for line in read_overrides(file.path))
+        return [(file, line) for file, line in lines if line.action in WORK_ACTIONS]
 
 
 class BuildCatalog(Stage):
@@ -90,3 +108,10 @@ class BuildBookCatalog(BookStage):
 
 class IndexBookKeys(BookStage, IndexKeys):
     needs = {"catalog": BuildBookCatalog}
+
+
+class ReadOverrides(InputStage):
+    function = staticmethod(resolve_overrides)
+    setting = "overrides"
+    needs = {"catalog": BuildCatalog, "books": BuildBookCatalog}
+    outcome = "{overrides:,} links to force or forbid"

@@ -2,21 +2,12 @@
 
 from refcat.graph.biblioref import write_biblioref
 from refcat.graph.merge import merge_references
-from refcat.graph.overrides import resolve_overrides
 from refcat.graph.place import place_references
 
-from .catalog import BuildBookCatalog, BuildCatalog
-from .inputs import InputStage
+from .catalog import ReadOverrides
 from .match import CleanReferences, FindCitingWorks, VerifyBookCandidates, VerifyCandidates
 from .stage import Stage
 from .web import LinkWebPages
-
-
-class ReadOverrides(InputStage):
-    function = staticmethod(resolve_overrides)
-    setting = "overrides"
-    needs = {"catalog": BuildCatalog, "books": BuildBookCatalog}
-    outcome = "{overrides:,} overrides"
 
 
 class PlaceReferences(Stage):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import split
+from refcat.engine.shuffle import partition, split
 from refcat.errors import MachineError
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
@@ -106,3 +106,8 @@ def deliver(run: Runner, product: Product, table: Table, chunks: Sequence[Record
         nearby = partitions[bucket * len(partitions) // BUCKETS]
         deliveries.append(Delivery(table, Partition(nearby.parts, bucket, bucket + 1), first))
     return deliveries
+
+
+def filled_partitions(run: Runner, parts: Sequence[Part], growth: float = 2) -> list[Partition]:
+    """Most of the catalog's tables are empty in most builds, and then cost no unit of work."""
+    return [some for some in partition(run, [part for part in parts if part.rows], growth) if some.parts]

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from refcat.catalog.addresses import by_address
+from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
 from refcat.schema import KEY
 from refcat.storage import Output, Part, Partition, Product
 
@@ -32,7 +31,7 @@ def write_links(out: Output, pairs: pl.DataFrame) -> None:
 def find_components(run: Runner, links: Sequence[Part]) -> Product:
     """A product with MEMBERS."""
     while True:
-        partitions = [some for some in partition(run, [part for part in links if part.rows], growth=4) if some.parts]
+        partitions = filled_partitions(run, links, growth=4)
         joined = run.map(_join_seen, [(some,) for some in partitions])
         if not joined.counts["unsettled"]:
             return Product(joined.only(MEMBERS).parts)

@@ -7,10 +7,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog.addresses import NORMAL, RELEASES, Delivery, RecordChunk, address, by_address, deliver
+from refcat.catalog.addresses import (
+    NORMAL,
+    RELEASES,
+    Delivery,
+    RecordChunk,
+    address,
+    by_address,
+    deliver,
+    filled_partitions,
+)
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
 from refcat.schema import KEY, TEXT
 from refcat.storage import Output, Part, Partition, Product, Table
 
@@ -33,7 +41,7 @@ def meet(
     run: Runner, clues: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None
 ) -> list[Partition]:
     """Partitions of FACTS. `crowd` is a kind of key, and the most that may share one of that kind."""
-    seats = run.map(_seat_sharers, [(some, crowd) for some in partition(run, clues, growth=2) if some.parts])
+    seats = run.map(_seat_sharers, [(some, crowd) for some in filled_partitions(run, clues)])
     return fetch_facts(run, seats, chunks, FACTS)
 
 
@@ -41,7 +49,7 @@ def fetch_facts(run: Runner, seats: Product, chunks: Sequence[RecordChunk], fact
     """Partitions of `facts`, which has the columns of CLUES, and others of NORMAL or RELEASES."""
     calls = zip(chunks, deliver(run, seats, SEATS, chunks), strict=True)
     fetched = run.map(_fetch_facts, [(chunk, own, facts) for chunk, own in calls if own.nearby.parts])
-    return [some for some in partition(run, fetched[facts], growth=4) if some.parts]
+    return filled_partitions(run, fetched[facts], growth=4)
 
 
 def _seat_sharers(out: Output, some: Partition, crowd: tuple[str, int] | None) -> None:

@@ -4,14 +4,22 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog.addresses import GIVEN, NORMAL, RELEASES, Delivery, RecordChunk, chunks_of, deliver
+from refcat.catalog.addresses import (
+    GIVEN,
+    NORMAL,
+    RELEASES,
+    Delivery,
+    RecordChunk,
+    chunks_of,
+    deliver,
+    filled_partitions,
+)
 from refcat.catalog.components import MEMBERS
 from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
 from refcat.catalog.releases import DISPUTES
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
 from refcat.schema import KEY, RECORD, TEXT, conform
@@ -32,7 +40,7 @@ def merge_records(
     chunks = chunks_of(records)
     fates = [deliver(run, newest, DROPPED, chunks), *(deliver(run, releases, t, chunks) for t in (MEMBERS, DISPUTES))]
     alone = run.map(_name_lone_records, list(zip(chunks, *fates, strict=True)))
-    groups = [some for some in partition(run, alone[_TO_MERGE], growth=4) if some.parts]
+    groups = filled_partitions(run, alone[_TO_MERGE], growth=4)
     merged = run.map(_merge_groups, [(some, precedence) for some in groups])
     return Product.gather([Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES), merged])
 

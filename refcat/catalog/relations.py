@@ -4,17 +4,23 @@ import polars as pl
 
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address
+from refcat.catalog.agreement import is_preprint
 from refcat.catalog.meetings import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import canonical_idents
-from refcat.storage import Output
+from refcat.schema import FLAG, KEY, TEXT
+from refcat.storage import Output, Partition
 
 col = pl.col
 
 NAMED = "named"  # the kind of clue that is a release's own ident. A relation to it has the same key
 RETRACTED = by_address("retracted")
+# Ties between a preprint, whose address is the key, and something published.
+PUBLISHED_AS = by_address(
+    "published-as", address=KEY, address_b=KEY, ident=TEXT, ident_b=TEXT, reason=TEXT, same_title=FLAG
+)
 
 _GROUPS = ("workid", "arxivversion")
 _RETRACTS = "retracts"
@@ -51,5 +57,15 @@ def write_relations(out: Output, facts: pl.DataFrame) -> None:
     # Versions whose common DOI is not in the catalog have only each other to be compared with.
     are_siblings = agreement.titles_alike & ~agreement.authors_differ & ~agreement.differs("is_notice")
     holds = kind.is_in(_GROUPS) | pl.when(col("kind_b") == NAMED).then(is_credible).otherwise(are_siblings)
-    write_ties(out, pairs.filter(holds).with_columns(reason="kind"))
+    ties = pairs.filter(holds).with_columns(reason="kind", same_title=agreement.same("letters"))
+    is_published_as = (is_preprint(col("stage")) != is_preprint(col("stage_b"))) & ~kind.is_in(_GROUPS)
+    write_ties(out, ties.filter(~is_published_as))
+    preprint = pl.when(is_preprint(col("stage"))).then("address").otherwise("address_b")
+    write_table(out, PUBLISHED_AS, ties.filter(is_published_as).with_columns(key=preprint).select(*PUBLISHED_AS.schema))
     out.counts["refused_relations"] = pairs.filter(~holds, col("kind_b") == NAMED).height
+
+
+def tie_preprints(out: Output, published_as: Partition) -> None:
+    """A preprint that became two papers must not make them one. It goes only with a paper that has its title."""
+    papers = (col("address") + col("address_b")).n_unique().over("key")
+    write_ties(out, published_as.read().filter((papers == 1) | col("same_title")))

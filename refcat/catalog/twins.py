@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog import agreement
-from refcat.catalog.addresses import by_address
+from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.catalog.agreement import both, differs, either_way, is_preprint, same
 from refcat.catalog.meetings import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
 from refcat.schema import KEY, TEXT
 from refcat.storage import Output, Part, Partition, Product, Table
 
@@ -126,8 +125,8 @@ def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
 
     A record without pages that is like two papers in different places thus joins neither, and does not join them.
     """
-    circles = run.map(_find_circles, [(some,) for some in partition(run, alike, growth=2) if some.parts])
-    return run.map(_tie_circles, [(some,) for some in partition(run, circles[_CIRCLES], growth=2) if some.parts])
+    circles = run.map(_find_circles, [(some,) for some in filled_partitions(run, alike)])
+    return run.map(_tie_circles, [(some,) for some in filled_partitions(run, circles[_CIRCLES])])
 
 
 def _find_circles(out: Output, alike: Partition) -> None:

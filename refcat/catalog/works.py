@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog import twins
-from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of
+from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of, filled_partitions
 from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import LINKS, MEMBERS, find_components
 from refcat.catalog.corrections import MOVED, REGROUPED, CorrectionError, correct_works
 from refcat.catalog.meetings import CLUES, SEATS, fetch_facts, meet
 from refcat.catalog.newest import REDIRECTS
 from refcat.catalog.redirects import REDIRECTED, follow_redirects
-from refcat.catalog.relations import NAMED, RETRACTED, relation_clues, write_relations
+from refcat.catalog.relations import NAMED, PUBLISHED_AS, RETRACTED, relation_clues, tie_preprints, write_relations
 from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
@@ -62,7 +62,8 @@ def join_works(
     redirected = follow_redirects(run, newest[REDIRECTS], clues)
     clues += redirected[CLUES]
     judged = run.map(_judge_meetings, [(facts,) for facts in meet(run, clues, chunks, (twins.TWIN, twins.MAX_SHARERS))])
-    tied = Product.gather([judged, twins.tie_twins(run, judged[twins.ALIKE])])
+    preprints = run.map(tie_preprints, [(some,) for some in filled_partitions(run, judged[PUBLISHED_AS])])
+    tied = Product.gather([judged, preprints, twins.tie_twins(run, judged[twins.ALIKE])])
     members = find_components(run, tied[LINKS])[MEMBERS]
     try:
         corrected = run.one(correct_works, corrections, clues, members) if corrections else Product()

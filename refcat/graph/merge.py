@@ -7,7 +7,7 @@ import polars as pl
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.graph.accounting import IS_SELF_LOOP, LISTS, account, sum_up_lists, with_outcomes
-from refcat.graph.overrides import OVERRIDE, apply_overrides, idle_overrides
+from refcat.graph.overrides import OVERRIDE, OVERRIDES, apply_overrides, idle_overrides
 from refcat.graph.place import PLACED
 from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
@@ -25,7 +25,7 @@ _IS_LINK = col("step").is_not_null()
 
 
 def merge_references(run: Runner, placed: Product, overrides: Product) -> Product:
-    merged = run.each(_merge_references, copartition(run, placed[PLACED], overrides["overrides"]))
+    merged = run.each(_merge_references, copartition(run, placed[PLACED], overrides[OVERRIDES]))
     for line in sorted(line for product in merged for line in product.notes.pop("idle_overrides")):
         log.warning("%s forbids a link that was not made", line)
     graph = Product.gather(merged)

@@ -1,19 +1,22 @@
 """Links that the user forces or forbids. They name works by DOI or ident, and so hold from month to month."""
 
+import logging
 from collections.abc import Sequence
 
 import polars as pl
 
 from refcat.catalog.naming import resolve
+from refcat.catalog.tables import CATALOG_WORKS, IDENTIFIERS
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.graph.standing import provenance_rank
 from refcat.inputs import InputFile
 from refcat.schema import EDGE, EDGE_SOURCE, NUMBER, TEXT, conform
-from refcat.sources.overrides import read_overrides
-from refcat.storage import Output, Part, Product, rows_with, stable_bucket
+from refcat.sources.overrides import LINK_ACTIONS, read_overrides
+from refcat.storage import Output, Part, Product, Table, rows_with, stable_bucket
 
 col = pl.col
+log = logging.getLogger("refcat")
 
 _WORKS = ("target_work_ident", "target_openlibrary_work")  # what an override's `target` can be
 _LINK = ("target_release_ident", *_WORKS)
@@ -23,17 +26,23 @@ _GIVEN = pl.Schema(
     {"file": TEXT, "line": pl.Int64(), "action": TEXT, "citing": TEXT, "cited": TEXT, "ref_index": NUMBER}
 )
 OVERRIDE = pl.Schema({**_GIVEN, "source": TEXT, "target": TEXT, **{name: EDGE[name] for name in (*_SOURCE, *_LINK)}})
+OVERRIDES = Table("overrides", OVERRIDE)
 
 _IS_FORCED = col("action") == "force"
 
 
 def resolve_overrides(run: Runner, files: Sequence[InputFile], catalog: Product, books: Product) -> Product:
-    releases = Product({name: catalog[name] for name in ("target", "doi")})
-    return run.one(_resolve_overrides, files, releases, books["works"])
+    releases = Product(catalog.only(IDENTIFIERS["target"]).parts)
+    resolved = run.one(_resolve_overrides, files, releases, books[CATALOG_WORKS])
+    for warning in resolved.notes["warnings"]:
+        log.warning("%s", warning)
+    return resolved
 
 
 def _resolve_overrides(out: Output, files: Sequence[InputFile], releases: Product, books: list[Part]) -> None:
-    lines = [(file.location, *line) for file in files for line in read_overrides(file.path)]
+    lines = [
+        (file.location, *line) for file in files for line in read_overrides(file.path) if line.action in LINK_ACTIONS
+    ]
     for file in files:
         file.check_unchanged()
     given = pl.DataFrame(lines, _GIVEN, orient="row")
@@ -50,18 +59,34 @@ def _resolve_overrides(out: Output, files: Sequence[InputFile], releases: Produc
     ).with_columns(EDGE_SOURCE, target=pl.coalesce(_WORKS))
     known_books = rows_with(books, col("ident"), cited["book"])["ident"] if books else cited["book"]
     _check(overrides, col("target_work_ident").is_not_null() | col("target").is_in(known_books.implode()))
-    out.write_bucketed("overrides", conform(overrides, OVERRIDE).with_columns(stable_bucket(col("source"))))
+    overrides, out.notes["warnings"] = _without_merged_away(overrides)
+    out.write_bucketed(OVERRIDES, conform(overrides, OVERRIDE).with_columns(stable_bucket(col("source"))))
     out.counts["overrides"] = given.height
 
 
 def _check(overrides: pl.DataFrame, target_is_known: pl.Expr) -> None:
     _refuse(overrides.filter(col("source").is_null()), "{citing} is a book, and books cite nothing here")
-    forced = overrides.with_columns(both_ways=col("action").n_unique().over("source", "target") > 1).filter(_IS_FORCED)
+    named = pl.coalesce("target_release_ident", "target")
+    forced = overrides.with_columns(both_ways=col("action").n_unique().over("source", named) > 1).filter(_IS_FORCED)
     _refuse(
         forced.filter(~target_is_known.fill_null(False)), "{cited} is not in the catalog, so nothing can link to it"
     )
-    _refuse(forced.filter(col("target") == col("source_work_ident")), "{citing} and {cited} are one work")
+    _refuse(forced.filter(col("target_release_ident") == col("source")), "{citing} and {cited} are one release")
     _refuse(forced.filter("both_ways"), "the link from {citing} to {cited} is both forced and forbidden")
+
+
+def _without_merged_away(overrides: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Works merge from month to month, and a line that made sense before must not stop the build."""
+    is_loop = _IS_FORCED & (col("target") == col("source_work_ident"))
+    is_overruled = ~_IS_FORCED & _IS_FORCED.any().over("source", "target") & col("target").is_not_null()
+    cause = (
+        pl.when(is_loop)
+        .then(pl.format("{} and {} are one work, so the link is a self-loop: split them to keep it", "citing", "cited"))
+        .when(is_overruled)
+        .then(pl.format("{} is one work with a release that another line links to, so the link stays", "cited"))
+    )
+    warned = overrides.with_columns(warning=pl.format("{}: line {}: {}", "file", "line", cause))
+    return warned.filter(col("warning").is_null()), warned["warning"].drop_nulls().to_list()
 
 
 def _refuse(faulty: pl.DataFrame, cause: str) -> None:

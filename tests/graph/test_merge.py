@@ -101,7 +101,7 @@ def test_the_newest_crossref_record_gives_the_list_and_fatcat_the_idents(built):
     assert (edge["source_work_ident"], edge["target_release_ident"]) == ("wtax", "doi:10.5555/new")
     cited = refcat("refs-out", "tax", "--data-dir", built / "out").stdout
     assert "The newer title" in cited
-    assert "2021" in cited
+    assert "2021" not in cited
 
 
 def test_an_unmatched_row_keeps_its_text_exactly(built):
@@ -159,7 +159,7 @@ def test_overrides_force_and_forbid(tmp_path):
         ("force,s,10.5555/gone", "line 2: 10.5555/gone is not in the catalog"),
         ("force,banana,tax", "line 2: banana is no release of the catalog"),
         ("force,s,tax,99", "line 2: s has no reference 99"),
-        ("force,s,spreprint", "line 2: s and spreprint are one work"),
+        ("force,s,10.5555/s", "line 2: s and 10.5555/s are one release"),
         ("forbid,s,tax\nforce,s,10.5555/tax", "line 3: the link from s to 10.5555/tax is both forced and forbidden"),
     ],
 )

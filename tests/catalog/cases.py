@@ -1,0 +1,95 @@
+"""Records that are one work, and near misses that are not. Each case has its own title and identifiers."""
+
+from tests.catalog.world import paper, related
+
+TALK = {"type": "paper-conference", "container": "Proceedings of the Tide Symposium"}
+PREPRINT = {"type": "article", "stage": "submitted", "container": None}
+BOOK = {"type": "book", "container": None}
+
+
+def pair(first, second, title="Mosses on weathered basalt", other_title=None):
+    return [{"title": title, "ident": "doi:10.5555/A"} | first, {"title": other_title or title, "ident": "doi:10.7777/B"} | second]
+
+
+FATCAT = {"ident": "B"}
+OWN_PREFIX = {"ident": "doi:10.5555/B"}
+
+# The reason, and the records.
+ONE_WORK = {
+    "an archive's DOI": ("twin", pair({"at": "47 2 427-465"}, {"at": "47 2 427"})),
+    "only the first author": ("twin", pair({"at": "47 2 427-465"}, {"at": "47 2 427", "authors": "T. Vask"})),
+    "a newsletter's reprint": (
+        "twin",
+        pair(TALK | {"at": "- - 15-26"}, {"at": "40 6 15-26", "container": "Tide Notices"} | OWN_PREFIX),
+    ),
+    "no identifier": ("twin", pair({"at": "3 1 10-20"}, FATCAT | {"container": None})),
+    "a conference's other name": ("twin", pair(TALK, TALK | FATCAT | {"container": "TIDES", "at": "- - 5-9"})),
+    "proceedings of the next year": (
+        "twin",
+        pair({"type": "chapter", "at": "- - 62-81", "year": 2002}, TALK | FATCAT | {"at": "- - 62-81"}),
+    ),
+    "an article number": ("twin", pair({"at": "47 2 1-36"}, FATCAT | {"at": "47 2 28:1-28:36"})),
+    "a special issue's name": (
+        "twin",
+        pair({"at": "4 1 90-99"}, {"at": "4 1 90-99"}, other_title="Special issue on rocks: Mosses on weathered basalt"),
+    ),
+    "a preprint with another title": (
+        "preprint",
+        pair({}, PREPRINT | {"year": 1999, "relations": related("preprint", "doi:https://doi.org/10.5555/A")}, other_title="What grows on lava"),
+    ),
+    "versions of a DOI that is not there": (
+        "version",
+        pair(*({"type": "dataset", "relations": related("version", "doi:10.5555/C")},) * 2),
+    ),
+    "fatcat's group": ("workid", pair({"ident": "A", "work": "W"}, {"ident": "B", "work": "W"}, other_title="Lichens")),
+    "arXiv's versions": (
+        "arxivversion",
+        pair({"ident": "A", "arxiv": "1901.00001v1"}, {"ident": "B", "arxiv": "1901.00001v2"}, other_title="Lichens"),
+    ),
+}
+
+TWO_WORKS = {
+    "a talk and its journal article": pair(TALK, {"at": "12 - 100-130"}),
+    "a talk and an article that both start at page 1": pair(TALK | {"at": "- - 1-8"}, {"at": "12 - 1-8"}),
+    "an abstract elsewhere": pair({"at": "3 1 10-20"}, {"at": "88 - 412", "container": "Meeting Abstracts"}),
+    "a yearly column": pair({"at": "3 1 5-6"}, {"at": "4 1 5-6", "year": 2002} | OWN_PREFIX),
+    "a monthly column": pair({"at": "3 1 88-88"}, {"at": "3 2 88-88"} | OWN_PREFIX),
+    "a column without places": pair({}, OWN_PREFIX),
+    "a generic title": pair({}, FATCAT, title="Editorial"),
+    "editions": pair(BOOK | {"edition": "1"}, BOOK | {"edition": "2"}),
+    "editions that are called versions": pair(BOOK, BOOK | {"year": 2009, "relations": related("version", "doi:10.5555/A")}),
+    "volumes": pair(BOOK | {"volume": "1"}, BOOK | {"volume": "2"}),
+    "parts": pair({}, FATCAT, title="Mosses on basalt. Part I", other_title="Mosses on basalt. Part II"),
+    "a book and its review": pair(BOOK, FATCAT),
+    "an erratum": pair({"at": "3 1 10-20"}, {"at": "3 1 10-20"}, other_title="Erratum: Mosses on weathered basalt"),
+    "an erratum that is called a version": pair(
+        {"relations": related("version", "doi:10.7777/B")}, {}, other_title="Erratum: Mosses on weathered basalt"
+    ),
+    "a mistyped declaration": pair(
+        PREPRINT | {"relations": related("preprint", "doi:10.7777/B")}, {"authors": "Gus Tarn"}, other_title="Tax reform and debt"
+    ),
+    "two abstracts on a page": pair(
+        {"at": "9 1 44"}, {"at": "9 1 44"}, title="Salt and the growth of young mosses", other_title="Salt and the growth of young ferns"
+    ),
+    "a supplement's page": pair({"at": "9 - 214"}, {"at": "9 - S214"}),
+    "namesakes": pair({"authors": "Tova Vask"}, FATCAT | {"authors": "Ken Vask"}),
+    "datasets": pair({"type": "dataset"}, {"type": "dataset"}),
+    "an undeclared preprint": pair({}, PREPRINT),
+}
+
+
+def records(number, case):
+    """The case's records by source, made distinct from those of every other case."""
+    tag = "".join(chr(ord("a") + int(digit)) for digit in f"{number:02}")
+
+    def own(text):
+        for old in "ABCW":
+            text = text[:-1] + tag + old.lower() if text.endswith(old) else text
+        return text.replace("1901.00001", f"1901.000{number:02}")
+
+    for fields in case:
+        fields = {name: own(value) if name in ("ident", "work", "arxiv") else value for name, value in fields.items()}
+        fields["relations"] = [one | {"ident": own(one["ident"])} for one in fields.get("relations", [])]
+        record = paper(**fields)
+        record["authors"] = [name + tag for name in record["authors"]]
+        yield ("crossref" if record["ident"].startswith("doi:") else "releases"), record

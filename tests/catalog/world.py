@@ -1,0 +1,54 @@
+"""Small catalogs, built by the catalog's own steps from records as a reader would give them."""
+
+import polars as pl
+
+from refcat.catalog.merging import merge_records
+from refcat.catalog.newest import pick_newest
+from refcat.catalog.papers import build_catalog
+from refcat.catalog.records import normalize_sources
+from refcat.catalog.releases import join_releases
+from refcat.catalog.tables import CATALOG_WORKS
+from refcat.catalog.works import join_works
+from refcat.schema import RECORD, RECORDS
+from refcat.sources.registry import RECORD_SOURCES
+from refcat.storage import scan
+
+ARTICLE = {"type": "article-journal", "stage": "published", "year": 2001, "container": "Journal of Coastal Tides"}
+
+
+def paper(ident, title, authors="Tova Vask; Pia Orlen", at=None, **fields):
+    """`at` is `volume issue pages`, with a dash for what is not given."""
+    volume, issue, pages = (None if part == "-" else part for part in (at or "- - -").split())
+    place = {"volume": volume, "issue": issue, "pages": pages}
+    return ARTICLE | {"ident": ident, "title": title, "authors": authors.split("; ") if authors else []} | place | fields
+
+
+def related(kind, *idents):
+    return [{"kind": kind, "ident": ident} for ident in idents]
+
+
+def _write_records(out, records, first_entry):
+    rows = [record | {"entry": first_entry + number} for number, record in enumerate(records)]
+    out.write(RECORDS, pl.DataFrame(rows, RECORD))
+
+
+def catalog(runner, files, partition_rows=200_000, corrections=()):
+    """`files` are pairs of a source's setting and its records. Gives the product, and its works by ident."""
+
+    def run(stage):
+        return runner(f"{stage}{partition_rows}", partition_rows)
+
+    sources = {
+        source: run("Read").map(_write_records, [(records, n << 32) for n, (its, records) in enumerate(files) if its == source])
+        for source, _ in files
+    }
+    records = normalize_sources(run("Normalize"), **sources)
+    newest = pick_newest(run("Newest"), records)
+    joined = join_releases(run("Releases"), records, newest, RECORD_SOURCES)
+    releases = merge_records(run("Merge"), records, newest, joined, RECORD_SOURCES)
+    lines = [f"overrides.csv: line {number + 2}" for number in range(len(corrections))]
+    works = join_works(run("Works"), releases, newest, corrections, lines)
+    product = build_catalog(run("Catalog"), records, newest, releases, works)
+    rows = scan(product[CATALOG_WORKS]).drop("bucket").collect().to_dicts()
+    assert len(rows) == len({row["ident"] for row in rows})
+    return product, {row["ident"]: row for row in rows}
