@@ -16,7 +16,7 @@ from refcat.storage import Output, Part, Table
 
 col = pl.col
 
-OVERRIDE = "override"
+OVERRIDE, SPLIT = "override", "split"  # the reasons of a join, and of being out of a work
 
 # Each release that an override names, and the group that it ends up in.
 MOVED = by_address("moved", group=KEY, is_split=FLAG)
@@ -58,7 +58,9 @@ def correct_works(out: Output, corrections: Sequence[Sequence[str]], clues: list
     ways = (("source", "target"), ("target", "source"))
     joins = lines.filter(~is_split, col("source_address") != col("target_address"))
     reasons = (joins.select(key=f"{a}_address", reason=pl.lit(OVERRIDE), other=f"{b}_ident") for a, b in ways)
-    write_table(out, REASONS, pl.concat(reasons))
+    splits = lines.filter(is_split, col("source_address").is_in(taken_out))
+    splits = splits.select(key="source_address", reason=pl.lit(SPLIT), other="target_ident")
+    write_table(out, REASONS, pl.concat([*reasons, splits]))
 
 
 def _with_release(lines: pl.DataFrame, side: str, clues: list[Part], members: list[Part]) -> pl.DataFrame:

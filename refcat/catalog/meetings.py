@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog.addresses import (
+    MARKS,
     NORMAL,
     RELEASES,
     Delivery,
@@ -32,7 +33,7 @@ _FACTS = (
     *("ident", "source", "type", "stage", "year", "doi", "pmid", "arxiv"),
     *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
     *("other_script", "is_generic", "is_notice", "surnames", "author_keys", "author_count", "names"),
-    *("volume", "issue", "page", "last_page", "issn", "journal_starts", "container_letters"),
+    *("volume", "issue", "page", "last_page", "issn", "journal_starts", "container_letters", *MARKS),
 )
 FACTS = Table("facts", pl.Schema({**CLUES.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 

@@ -17,10 +17,10 @@ from refcat.catalog.addresses import (
 from refcat.catalog.components import MEMBERS
 from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
+from refcat.catalog.records import as_normal
 from refcat.catalog.releases import DISPUTES
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
 from refcat.schema import KEY, RECORD, TEXT, conform
 from refcat.storage import Output, Partition, Product, Table
@@ -101,7 +101,7 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
         for name in RELEASE_SCHEMES
     )
     out.write(GIVEN, given)
-    out.write(NORMAL, normalize_records(given).with_columns(source=pl.lit(None, TEXT)))
+    out.write(NORMAL, as_normal(given, None))
     releases = releases.with_columns(given.select(*RECORD_SCHEMES, "retracted")).with_row_index("row")
     out.write(RELEASES, conform(releases, RELEASES.schema))
     out.counts.update(releases=releases.height, merged=releases.height)

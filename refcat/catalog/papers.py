@@ -3,7 +3,7 @@
 import polars as pl
 
 from refcat.catalog.addresses import Delivery, RecordChunk, chunks_of, deliver
-from refcat.catalog.corrections import OVERRIDE
+from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.redirects import REDIRECTED
 from refcat.catalog.relations import RETRACTED, declared
 from refcat.catalog.tables import (
@@ -100,7 +100,7 @@ def _with_aliases(releases: pl.DataFrame, further: pl.DataFrame) -> pl.DataFrame
 
 def _with_reasons(out: Output, releases: pl.DataFrame, reasons: pl.DataFrame) -> pl.DataFrame:
     is_split = col("row").is_in(releases.filter("is_split")["row"].implode())
-    reasons = reasons.filter(~is_split | (col("reason") == OVERRIDE))
+    reasons = reasons.filter(~is_split | col("reason").is_in([OVERRIDE, SPLIT]))
     of_work = _listed(releases, reasons.with_columns(why=pl.format("{} {}", "reason", "other")), "why")
     for reason, count in reasons.unique(["row", "reason"])["reason"].value_counts().rows():
         out.counts[f"joined:{reason}"] = count

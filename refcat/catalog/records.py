@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, NORMAL, address
+from refcat.catalog.addresses import GIVEN, MARKS, MAX_CHUNK_ROWS, NORMAL, address
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import write_table
@@ -48,6 +48,11 @@ def normalize_sources(run: Runner, **sources: Product) -> Product:
     return Product.gather([chunks, run.one(_write_part_order, in_order)])
 
 
+def as_normal(given: pl.DataFrame, source: str | None) -> pl.DataFrame:
+    """From GIVEN to NORMAL. Merged records have no `source`."""
+    return normalize_records(given).with_columns(*given.select(**MARKS), source=pl.lit(source, TEXT))
+
+
 def _number(part: Part) -> int:
     return int(fingerprint(part)[:15], 16)
 
@@ -66,7 +71,7 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
     own_identifiers = (
         pl.coalesce(pl.col("ident").str.extract(f"^{name}:(.+)"), name).alias(name) for name in RELEASE_SCHEMES
     )
-    normal = normalize_records(given.with_columns(own_identifiers)).with_columns(source=pl.lit(source))
+    normal = as_normal(given.with_columns(own_identifiers), source)
     out.write(NORMAL, normal)
 
     parts = np.repeat(np.array(list(map(_number, chunk.parts)), np.uint64), [part.rows for part in chunk.parts])

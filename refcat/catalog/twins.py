@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog import agreement
-from refcat.catalog.addresses import by_address, filled_partitions
+from refcat.catalog.addresses import MARKS, by_address, filled_partitions
 from refcat.catalog.agreement import both, differs, either_way, is_preprint, same
 from refcat.catalog.meetings import beside_first
 from refcat.catalog.ties import write_ties
@@ -106,6 +106,7 @@ ARE_TWINS = pl.all_horizontal(
     _place_agrees,
     _same_kind,
     ~_other_part,
+    *(~differs(mark) for mark in MARKS),
     _same_spot | _distinct_title & (~_registered_twice | _explains_two_identifiers),
 ).fill_null(False)
 

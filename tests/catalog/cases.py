@@ -8,7 +8,10 @@ BOOK = {"type": "book", "container": None}
 
 
 def pair(first, second, title="Mosses on weathered basalt", other_title=None):
-    return [{"title": title, "ident": "doi:10.5555/A"} | first, {"title": other_title or title, "ident": "doi:10.7777/B"} | second]
+    return [
+        {"title": title, "ident": "doi:10.5555/A"} | first,
+        {"title": other_title or title, "ident": "doi:10.7777/B"} | second,
+    ]
 
 
 FATCAT = {"ident": "B"}
@@ -31,11 +34,17 @@ ONE_WORK = {
     "an article number": ("twin", pair({"at": "47 2 1-36"}, FATCAT | {"at": "47 2 28:1-28:36"})),
     "a special issue's name": (
         "twin",
-        pair({"at": "4 1 90-99"}, {"at": "4 1 90-99"}, other_title="Special issue on rocks: Mosses on weathered basalt"),
+        pair(
+            {"at": "4 1 90-99"}, {"at": "4 1 90-99"}, other_title="Special issue on rocks: Mosses on weathered basalt"
+        ),
     ),
     "a preprint with another title": (
         "preprint",
-        pair({}, PREPRINT | {"year": 1999, "relations": related("preprint", "doi:https://doi.org/10.5555/A")}, other_title="What grows on lava"),
+        pair(
+            {},
+            PREPRINT | {"year": 1999, "relations": related("preprint", "doi:https://doi.org/10.5555/A")},
+            other_title="What grows on lava",
+        ),
     ),
     "versions of a DOI that is not there": (
         "version",
@@ -57,7 +66,9 @@ TWO_WORKS = {
     "a column without places": pair({}, OWN_PREFIX),
     "a generic title": pair({}, FATCAT, title="Editorial"),
     "editions": pair(BOOK | {"edition": "1"}, BOOK | {"edition": "2"}),
-    "editions that are called versions": pair(BOOK, BOOK | {"year": 2009, "relations": related("version", "doi:10.5555/A")}),
+    "editions that are called versions": pair(
+        BOOK, BOOK | {"year": 2009, "relations": related("version", "doi:10.5555/A")}
+    ),
     "volumes": pair(BOOK | {"volume": "1"}, BOOK | {"volume": "2"}),
     "parts": pair({}, FATCAT, title="Mosses on basalt. Part I", other_title="Mosses on basalt. Part II"),
     "a book and its review": pair(BOOK, FATCAT),
@@ -66,10 +77,15 @@ TWO_WORKS = {
         {"relations": related("version", "doi:10.7777/B")}, {}, other_title="Erratum: Mosses on weathered basalt"
     ),
     "a mistyped declaration": pair(
-        PREPRINT | {"relations": related("preprint", "doi:10.7777/B")}, {"authors": "Gus Tarn"}, other_title="Tax reform and debt"
+        PREPRINT | {"relations": related("preprint", "doi:10.7777/B")},
+        {"authors": "Gus Tarn"},
+        other_title="Tax reform and debt",
     ),
     "two abstracts on a page": pair(
-        {"at": "9 1 44"}, {"at": "9 1 44"}, title="Salt and the growth of young mosses", other_title="Salt and the growth of young ferns"
+        {"at": "9 1 44"},
+        {"at": "9 1 44"},
+        title="Salt and the growth of young mosses",
+        other_title="Salt and the growth of young ferns",
     ),
     "a supplement's page": pair({"at": "9 - 214"}, {"at": "9 - S214"}),
     "namesakes": pair({"authors": "Tova Vask"}, FATCAT | {"authors": "Ken Vask"}),

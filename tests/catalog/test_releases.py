@@ -1,5 +1,6 @@
 """Which records are one release, and which of them gives each field."""
 
+import polars as pl
 import pytest
 
 from refcat.catalog.naming import resolve
@@ -7,8 +8,6 @@ from refcat.catalog.tables import OUTDATED
 from refcat.engine.runner import Runner
 from refcat.storage import total_rows
 from tests.catalog.world import catalog, paper, related
-
-import polars as pl
 
 MOSS, TAX = "Seasonal growth of mosses on basalt", "Tax reform and household debt"
 ABSTRACTS = [
@@ -19,7 +18,14 @@ FILES = [
     (
         "crossref",
         [
-            paper("doi:10.5555/moss", MOSS, at="3 1 10-20", issn="1111-1111", orcids=["0000-0001"], relations=related("alias", "doi:10.5555/Old")),
+            paper(
+                "doi:10.5555/moss",
+                MOSS,
+                at="3 1 10-20",
+                issn="1111-1111",
+                orcids=["0000-0001"],
+                relations=related("alias", "doi:10.5555/Old"),
+            ),
             paper("doi:10.5555/supplement", "Abstracts of the spring meeting", "", "9 - S1-S90"),
             paper("doi:10.5555/tax", TAX, "Pia Zorn", revision=2),
             paper("doi:10.5555/tax", "An earlier title", "Pia Zorn", "1 1 1", revision=1),
@@ -29,15 +35,33 @@ FILES = [
     (
         "pubmed",
         [
-            paper("pmid:1", "[Growth of moss by season].", doi="10.5555/MOSS", pmcid="PMC9", year=2002, issn="2222-2222", container="J Coast Tides", retracted=True),
+            paper(
+                "pmid:1",
+                "[Growth of moss by season].",
+                doi="10.5555/MOSS",
+                pmcid="PMC9",
+                year=2002,
+                issn="2222-2222",
+                container="J Coast Tides",
+                retracted=True,
+            ),
             paper("pmid:2", "Kelp forests", "Ida Berg", "7 - 5", doi="10.5555/tax", year=1980),
             paper("pmid:3", "Withdrawn from the index", revision=1),
             {"ident": "pmid:3", "deleted": True, "revision": 2},
             *ABSTRACTS,
-            *(paper(f"pmid:{n}", title, f"Al Ash{title}", doi="10.5555/unregistered") for n, title in ((7, "Gulls"), (8, "Terns"))),
+            *(
+                paper(f"pmid:{n}", title, f"Al Ash{title}", doi="10.5555/unregistered")
+                for n, title in ((7, "Gulls"), (8, "Terns"))
+            ),
         ],
     ),
-    ("openalex", [paper("openalex:W1", MOSS, pmcid="PMC9", orcids=["0000-0002"]), paper("openalex:W2", "Gout in coastal towns", "", pmid="101")]),
+    (
+        "openalex",
+        [
+            paper("openalex:W1", MOSS, pmcid="PMC9", orcids=["0000-0002"]),
+            paper("openalex:W2", "Gout in coastal towns", "", pmid="101"),
+        ],
+    ),
     (
         "releases",
         [
@@ -69,7 +93,20 @@ def test_four_sources_make_one_release(built):
     moss = built[1]["moss"]
     assert moss["records"] == ["crossref doi:10.5555/moss", "pubmed pmid:1", "releases moss", "openalex openalex:W1"]
     assert moss["joined"] == ["shared doi:10.5555/moss", "shared pmcid:PMC9"]
-    shown = ("work", "title", "year", "type", "issn", "pages", "doi", "pmid", "pmcid", "openalex", "retracted", "orcids")
+    shown = (
+        "work",
+        "title",
+        "year",
+        "type",
+        "issn",
+        "pages",
+        "doi",
+        "pmid",
+        "pmcid",
+        "openalex",
+        "retracted",
+        "orcids",
+    )
     assert [moss[name] for name in shown] == [
         *("wmoss", MOSS, 2001, "review", "2222-2222", "10-20", "10.5555/moss", "1", "PMC9", "W1", True),
         ["0000-0001", "0000-0002"],
@@ -105,7 +142,14 @@ def test_a_lying_identifier_joins_nothing(built):
 
 def test_records_are_accounted_for_by_source(built):
     counts = built[0].counts
-    assert [counts[f"{name}:pubmed"] for name in ("records", "kept", "replaced", "deleted", "releases", "works")] == [9, 7, 1, 1, 7, 7]
+    assert [counts[f"{name}:pubmed"] for name in ("records", "kept", "replaced", "deleted", "releases", "works")] == [
+        9,
+        7,
+        1,
+        1,
+        7,
+        7,
+    ]
     assert counts["releases"] == counts["works"] == len(built[1]) == 11
 
 

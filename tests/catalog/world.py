@@ -20,7 +20,9 @@ def paper(ident, title, authors="Tova Vask; Pia Orlen", at=None, **fields):
     """`at` is `volume issue pages`, with a dash for what is not given."""
     volume, issue, pages = (None if part == "-" else part for part in (at or "- - -").split())
     place = {"volume": volume, "issue": issue, "pages": pages}
-    return ARTICLE | {"ident": ident, "title": title, "authors": authors.split("; ") if authors else []} | place | fields
+    return (
+        ARTICLE | {"ident": ident, "title": title, "authors": authors.split("; ") if authors else []} | place | fields
+    )
 
 
 def related(kind, *idents):
@@ -39,7 +41,9 @@ def catalog(runner, files, partition_rows=200_000, corrections=()):
         return runner(f"{stage}{partition_rows}", partition_rows)
 
     sources = {
-        source: run("Read").map(_write_records, [(records, n << 32) for n, (its, records) in enumerate(files) if its == source])
+        source: run("Read").map(
+            _write_records, [(records, n << 32) for n, (its, records) in enumerate(files) if its == source]
+        )
         for source, _ in files
     }
     records = normalize_sources(run("Normalize"), **sources)
