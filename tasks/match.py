@@ -26,13 +26,13 @@ class CleanReferences(Stage):
 class FindCitingWorks(Stage):
     function = staticmethod(find_citing)
     needs = {"references": CleanReferences, "catalog": BuildCatalog}
-    outcome = "{found:,} found in the catalog"
+    outcome = "{found:,} citing works found in the catalog"
 
 
 class MatchIdentifier(Stage):
     function = staticmethod(join_identifier)
     needs = {"references": CleanReferences, "catalog": BuildCatalog}
-    outcome = "{pairs:,} found in the catalog"
+    outcome = "{pairs:,} identifiers of references found in the catalog"
     scheme: ClassVar[str]
 
     def arguments(self) -> dict[str, Any]:
@@ -54,20 +54,20 @@ class CheckIdentifiers(Stage):
         "catalog": BuildCatalog,
         **JOINS,
     }
-    outcome = "{links:,} links"
+    outcome = "{links:,} links; {judged:,} references judged, {taken_over:,} as before"
 
 
 class KeyReferences(KeyedStage):
     function = staticmethod(key_references)
-    needs = {"references": CleanReferences, "exact": CheckIdentifiers, "index": IndexKeys}
-    outcome = "{keys:,} keys that the catalog may have"
+    needs = {"references": CleanReferences}
+    outcome = "{keys:,} keys of references without an identifier"
 
 
-class FindCandidates(Stage):
+class FindCandidates(KeyedStage):
     function = staticmethod(find_candidates)
-    needs = {"keyed": KeyReferences, "index": IndexKeys}
+    needs = {"references": CleanReferences, "exact": CheckIdentifiers, "keyed": KeyReferences, "index": IndexKeys}
     uses = ("max_candidates",)
-    outcome = "{pairs:,} pairs"
+    outcome = "{pairs:,} pairs of a reference and a candidate"
 
 
 class VerifyCandidates(Stage):
@@ -78,7 +78,7 @@ class VerifyCandidates(Stage):
         "exact": CheckIdentifiers,
         "candidates": FindCandidates,
     }
-    outcome = "{links:,} links, with those by identifier"
+    outcome = "{links:,} links in all; {judged:,} references judged, {taken_over:,} as before"
 
 
 class EstimateAccuracy(Stage):
@@ -107,11 +107,17 @@ class CheckBookIsbn(BookStage, CheckIdentifiers):
 
 
 class KeyBookQueries(BookStage, KeyReferences):
-    needs = {"references": SelectBookQueries, "exact": CheckBookIsbn, "index": IndexBookKeys}
+    needs = {"references": SelectBookQueries, "papers": KeyReferences}
 
 
 class FindBookCandidates(BookStage, FindCandidates):
-    needs = {"keyed": KeyBookQueries, "index": IndexBookKeys}
+    needs = {
+        "references": SelectBookQueries,
+        "exact": CheckBookIsbn,
+        "keyed": KeyBookQueries,
+        "keyed_for_papers": KeyReferences,
+        "index": IndexBookKeys,
+    }
 
 
 class VerifyBookCandidates(BookStage, VerifyCandidates):

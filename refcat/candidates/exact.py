@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.catalog.tables import IDENTIFIERS
 from refcat.engine.chunks import by_chunk
 from refcat.engine.lookup import Lookup, look_up_chunks
 from refcat.engine.runner import Runner
@@ -27,7 +28,7 @@ def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame
 
 def join_identifier(run: Runner, references: Product, catalog: Product, scheme: str) -> Product:
     chunks = by_chunk(references[IDENTIFIER_REQUESTS[scheme]], references[MENTIONS])
-    return look_up_chunks(run, _join_identifier, catalog[scheme], chunks, scheme)
+    return look_up_chunks(run, _join_identifier, catalog[IDENTIFIERS[scheme]], chunks, scheme)
 
 
 def _join_identifier(out: Output, entries: Lookup, mentions: Part, scheme: str) -> None:

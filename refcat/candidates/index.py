@@ -8,6 +8,7 @@ import polars as pl
 
 from refcat.candidates.clues import RecordClues
 from refcat.candidates.keys import choose_keys
+from refcat.catalog.tables import CATALOG_RECORDS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
@@ -52,7 +53,7 @@ class KeyFilter:
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
     entries = run.map(
-        _key_records, [(records, keys, plugins) for records in catalog["findable"] or catalog["records"]]
+        _key_records, [(records, keys, plugins) for records in catalog["findable"] or catalog[CATALOG_RECORDS]]
     )[_ENTRIES]
     bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
     index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])

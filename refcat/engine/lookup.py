@@ -85,7 +85,7 @@ def look_up(
 
 
 def look_up_chunks(
-    run: Runner, function: UnitFunction, table: Sequence[Part], chunks: Sequence[tuple[Part, ...]], *shared: object
+    run: Runner, function: UnitFunction, table: Sequence[Part], chunks: Sequence[Call], *shared: object
 ) -> Product:
     """`look_up` for chunks from `by_chunk`, each with its request first. Every call ends with `shared`."""
     return look_up(run, function, table, [parts[0] for parts in chunks], [(*parts[1:], *shared) for parts in chunks])

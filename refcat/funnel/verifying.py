@@ -1,12 +1,14 @@
-"""Verification as stages: each chunk fetches its candidates' records, and decides beside its references."""
+"""Verification as stages: first of the records that identifiers name, and then of the fuzzy candidates."""
 
 import polars as pl
 
 from refcat.candidates.exact import NAMED
 from refcat.candidates.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
+from refcat.catalog.tables import CATALOG_RECORDS
 from refcat.engine.chunks import by_chunk
-from refcat.engine.lookup import Lookup, look_up_chunks, write_request
+from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
+from refcat.funnel.judging import RECORD_DIGESTS, Judge, digest_records, judge_chunks
 from refcat.references.clean import MENTIONS, PIECES
 from refcat.storage import Output, Part, Product, Table, scan
 from refcat.verify.decision import DECISION
@@ -17,17 +19,20 @@ DECISIONS = Table("decisions", DECISION)
 _DOUBTFUL = Table("doubtful", NAMED.schema)
 _BARE = Table("bare", IDENTIFIED)
 
-# Pairs are wide once judged, so only so many are at a time.
-_SLICE_PAIRS = 150_000
-
 
 def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
+    """Its product has the digests of the catalog's records too, which `verify_candidates` uses again."""
     sorted_out = run.map(_sort_out_bare, by_chunk(references[PIECES], *(join[NAMED] for join in joins.values())))
-    chunks = by_chunk(
-        sorted_out[RECORD_REQUEST], sorted_out[_DOUBTFUL], sorted_out[_BARE], references[PIECES], references[MENTIONS]
+    digests = digest_records(run, catalog[CATALOG_RECORDS])
+    checked = judge_chunks(
+        run,
+        Judge(_decide_identified, BY_IDENTIFIER),
+        catalog[CATALOG_RECORDS],
+        digests[RECORD_DIGESTS],
+        *(sorted_out[RECORD_REQUEST], sorted_out[_DOUBTFUL], references[PIECES]),
+        *(references[MENTIONS], sorted_out[_BARE]),
     )
-    checked = look_up_chunks(run, _check_identifiers, catalog["records"], chunks)
-    return Product.gather([sorted_out, checked])
+    return Product.gather([sorted_out, digests, checked])
 
 
 def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
@@ -37,38 +42,26 @@ def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
     write_request(out, RECORD_REQUEST, doubtful["record"])
 
 
-def _check_identifiers(out: Output, records: Lookup, pairs: Part, bare: Part, pieces: Part, mentions: Part) -> None:
-    doubtful, links = pairs.read(), bare.read()
-    described = pieces.scan().filter(pl.col("piece").is_in(doubtful["piece"].implode())).collect()
-    chosen = judge_identified(doubtful, described, records.read())
-    decisions = pl.concat(
-        [
-            links,
-            decide_identified(chosen, mentions.read("piece", "scheme", "value").join(links, on="piece", how="anti")),
-        ]
-    )
-    out.write(BY_IDENTIFIER, decisions)
-    _count(out, decisions)
+def _decide_identified(
+    records: pl.DataFrame, pairs: pl.DataFrame, pieces: pl.DataFrame, mentions: pl.DataFrame, bare: pl.DataFrame
+) -> pl.DataFrame:
+    chosen = judge_identified(pairs, pieces, records)
+    return pl.concat([bare, decide_identified(chosen, mentions.join(bare, on="piece", how="anti"))])
 
 
 def verify_candidates(
     run: Runner, references: Product, catalog: Product, exact: Product, candidates: Product
 ) -> Product:
-    chunks = by_chunk(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER])
-    return look_up_chunks(run, _verify_candidates, catalog["records"], chunks)
+    return judge_chunks(
+        run,
+        Judge(_decide_described, DECISIONS),
+        catalog[CATALOG_RECORDS],
+        exact[RECORD_DIGESTS],
+        *(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER]),
+    )
 
 
-def _verify_candidates(out: Output, fetched: Lookup, candidates: Part, described: Part, identified: Part) -> None:
-    pairs, pieces, exact, records = candidates.read(), described.read(), identified.read(), fetched.read()
-    slices = pairs.height // _SLICE_PAIRS + 1
-    decided = []
-    for number in range(slices):
-        mine = pl.col("piece") % slices == number
-        decided.append(decide(exact.filter(mine), judge_described(pairs.filter(mine), pieces, records)))
-    decisions = pl.concat(decided)
-    out.write(DECISIONS, decisions)
-    _count(out, decisions)
-
-
-def _count(out: Output, decisions: pl.DataFrame) -> None:
-    out.counts["links"] = decisions["ident"].count()
+def _decide_described(
+    records: pl.DataFrame, pairs: pl.DataFrame, pieces: pl.DataFrame, identified: pl.DataFrame
+) -> pl.DataFrame:
+    return decide(identified, judge_described(pairs, pieces, records))

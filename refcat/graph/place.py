@@ -15,6 +15,7 @@ from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, UNMATCHED
 from refcat.storage import Output, Part, Partition, Product, Table, scan, stable_bucket
 from refcat.verify.decision import DECISION
 from refcat.verify.thresholds import MAX_LEAD_YEARS
+from refcat.web.links import WEB_LINKS
 
 # The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
 _CODES = {
@@ -44,7 +45,7 @@ def place_references(
 ) -> Product:
     own = (references[GIVEN], references[CITED_KEYS], references[OWNERS], citing[CITING], citing[REPLACED])
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))  # there are no books without Open Library
-    placed = run.map(_place_references, by_chunk(*own, pages["links"], *decisions))
+    placed = run.map(_place_references, by_chunk(*own, pages[WEB_LINKS], *decisions))
     origins = run.map(_sort_origins, [(share,) for share in partition(run, placed[ORIGINS])])
     return Product(placed.parts | origins.parts, placed.counts)
 

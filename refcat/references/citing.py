@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.catalog.tables import one_release_each
+from refcat.catalog.tables import IDENTIFIERS, OUTDATED, one_release_each
 from refcat.engine.chunks import by_chunk
 from refcat.engine.lookup import Lookup, look_up_chunks
 from refcat.engine.runner import Runner
@@ -17,8 +17,8 @@ REPLACED = Table("replaced", pl.Schema({"entry": KEY}))
 
 
 def find_citing(run: Runner, references: Product, catalog: Product) -> Product:
-    releases = look_up_chunks(run, _keep_releases, catalog["target"], by_chunk(references[CITING_REQUEST]))
-    replaced = look_up_chunks(run, _keep_replaced, catalog["outdated"], by_chunk(references[ENTRY_REQUEST]))
+    releases = look_up_chunks(run, _keep_releases, catalog[IDENTIFIERS["target"]], by_chunk(references[CITING_REQUEST]))
+    replaced = look_up_chunks(run, _keep_replaced, catalog[OUTDATED], by_chunk(references[ENTRY_REQUEST]))
     return Product.gather([releases, replaced])
 
 

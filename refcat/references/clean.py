@@ -52,6 +52,11 @@ def clean(references: pl.DataFrame) -> Cleaned:
     return Cleaned(owners, normalize_references(pieces), find_mentions(pieces))
 
 
+def is_among(rows: pl.DataFrame) -> pl.Expr:
+    """Whether a row's piece is one of those that these rows have."""
+    return pl.col("piece").is_in(rows["piece"].implode())
+
+
 def citing_idents(references: pl.DataFrame) -> pl.DataFrame:
     """Each distinct `source_ident`, with its canonical form as `value`."""
     named = references.select("source_ident").filter(starts_run("source_ident")).unique().drop_nulls()

@@ -93,8 +93,9 @@ def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
     write(8)
     built.build()
     assert built.usage("ReadRefs") == (2, 8)
-    for stage in ("CleanReferences", "MatchDoi", "KeyReferences", "FindCandidates", "VerifyCandidates"):
+    for stage in ("CleanReferences", "MatchDoi", "KeyReferences"):
         assert built.usage(stage) == (2, chunks - 1), stage
+    assert built.usage("VerifyCandidates")[1] == 2 * (chunks - 1)  # it compares, and then judges
     assert built.stats()["references"]["in"] == references + 21
 
 
@@ -109,7 +110,7 @@ def test_workers_and_partitions_do_not_change_the_rows(fresh, clean, processes, 
     fresh.build(processes=processes, partition_rows=partition_rows)
     assert fresh.rows() == clean.rows()
     assert fresh.stats()["references"] == clean.stats()["references"]
-    was_shuffled = sum(fresh.usage("VerifyCandidates")) > sum(fresh.usage("CleanReferences"))
+    was_shuffled = sum(fresh.usage("VerifyCandidates")) > 2 * sum(fresh.usage("CleanReferences"))
     assert was_shuffled == (partition_rows == 25)
 
 

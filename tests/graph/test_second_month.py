@@ -1,0 +1,96 @@
+"""A catalog that changes at random from month to month: what is reused must give the rows of a build from nothing."""
+
+import random
+import re
+
+import pytest
+
+from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
+
+WORDS = "tidal mixing sediment estuary basalt moss growth household debt reform glacier retreat signal noise".split()
+SURNAMES = "Orlen Vask Imre Tarn Zorn Okoro Ueda Hobbs Lindqvist Marchetti".split()
+JOURNALS = ["Coastal Notes", "Journal of Plant Physics", "Household Review"]
+PAPERS, CATALOGUED, MONTHS = 160, 120, 3
+
+
+def invent(chance, number):
+    """Few words and names, so that keys are crowded and candidates compete."""
+    return {
+        "ident": f"paper{number}",
+        "title": " ".join(chance.sample(WORDS, chance.randint(3, 6))).capitalize(),
+        "author": chance.choice(SURNAMES),
+        "year": chance.randint(2001, 2004),
+        "journal": chance.choice(JOURNALS),
+        "volume": str(chance.randint(1, 4)),
+        "page": str(chance.randint(10, 400)),
+        "doi": f"10.5555/p{number}",
+    }
+
+
+def as_release(paper):
+    described = paper["ident"], paper["title"], [f"Ann {paper['author']}"], paper["year"]
+    return release(*described, journal=paper["journal"], doi=paper["doi"], volume=paper["volume"], pages=paper["page"])
+
+
+def cite(chance, paper, citing, index):
+    text = "{author} A. ({year}). {title}. {journal}, {volume}, {page}.".format_map(paper)
+    named = {"contrib_raw_names": [paper["author"]], "year": paper["year"]}
+    place = {"container_name": paper["journal"], "volume": paper["volume"], "pages": paper["page"]}
+    forms = [
+        {"doi": paper["doi"]},
+        {"doi": paper["doi"], "unstructured": text},
+        {"unstructured": text},
+        {**named, "title": paper["title"]},
+        {**named, **place},
+    ]
+    return raw_ref(citing["ident"], index=index, **chance.choice(forms))
+
+
+def changes(chance, present, absent):
+    """A month's update file. `present` and `absent` follow it."""
+    corrected, deleted, redirected, survivors, copied = (chance.sample(list(present), 4) for _ in range(5))
+    lines = []
+    for ident in corrected:
+        field = chance.choice(["title", "author", "year", "page", "doi"])
+        present[ident] = present[ident] | {field: invent(chance, chance.randrange(PAPERS, 9999))[field]}
+        lines.append(as_release(present[ident]))
+    lines += [as_release(present[ident] | {"ident": f"twin{ident}", "doi": f"10.7777/{ident}"}) for ident in copied]
+    lines += [{"ident": ident, "state": "deleted"} for ident in deleted]
+    lines += [
+        {"ident": ident, "state": "redirect", "redirect": survivor}
+        for ident, survivor in zip(redirected, survivors, strict=True)
+        if survivor not in redirected
+    ]
+    for ident in (*deleted, *redirected):
+        present.pop(ident, None)
+    for paper in (absent.pop() for _ in range(6)):
+        present[paper["ident"]] = paper
+        lines.append(as_release(paper))
+    return lines
+
+
+@pytest.mark.parametrize("seed", [1])
+def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
+    chance = random.Random(seed)
+    papers = [invent(chance, number) for number in range(PAPERS)]
+    present, absent = {paper["ident"]: paper for paper in papers[:CATALOGUED]}, papers[CATALOGUED:]
+    lists = [(citing, chance.sample(papers, 12)) for citing in chance.sample(papers, 60)]
+    refs = [cite(chance, paper, citing, n) for citing, cited in lists for n, paper in enumerate(cited, 1)]
+    write_lines(tmp_path / "releases/0.jsonl", map(as_release, present.values()))
+    inputs = ["--releases", tmp_path / "releases", "--refs", write_lines(tmp_path / "refs.jsonl", refs)]
+
+    def build(name, *options):
+        settings = ["--crowd-limit=4", "--max-shrink=1", "--evaluation-sample=0", "--processes=1"]
+        log = refcat("build", "--data-dir", tmp_path / name, *inputs, *settings, *options).stderr
+        return log, biblioref(tmp_path / name), stats(tmp_path / name)["references"]
+
+    _, before, _ = build("monthly", "--partition-rows=280")
+    for month in range(1, MONTHS):
+        write_lines(tmp_path / f"releases/{month}.jsonl", changes(chance, present, absent))
+        log, rows, counts = build("monthly", "--partition-rows=280")
+        assert (rows, counts) == build(f"fresh{month}")[1:]
+        assert sum(row not in before for row in rows) > 20
+        for stage in ("CheckIdentifiers", "VerifyCandidates"):
+            judged, taken_over = re.search(rf"{stage}: .* (\d+) references judged, (\d+) as before", log).groups()
+            assert int(judged) > 0 and int(taken_over) > 0
+        before = rows
