@@ -21,8 +21,8 @@ def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame
     """The mentions of one scheme that the catalog knows, each in its best reading, with the catalog's entry."""
     found = mentions.join(entries.select(*_ENTRY), on="value")
     several = found["piece"].is_duplicated()
-    best = found.filter(several).filter(pl.col("reading") == pl.col("reading").min().over("piece", "place"))
-    once = best.sort("piece", "place", "record").unique(["piece", "record"], keep="first", maintain_order=True)
+    best = found.filter(several).filter(pl.col("reading") == pl.col("reading").min().over("piece", "position"))
+    once = best.sort("piece", "position", "record").unique(["piece", "record"], keep="first", maintain_order=True)
     return pl.concat([found.filter(~several), once]).select(NAMED.schema.names())
 
 

@@ -70,11 +70,11 @@ def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
         mentions.scan()
         .filter(col("scheme") == "doi")
         .join(described, on="piece", how="semi")
-        .sort("piece", "place", "reading")
+        .sort("piece", "position", "reading")
     )
     one = (
         dois.group_by("piece")
-        .agg(readings="value", places=col("place").max())
+        .agg(readings="value", places=col("position").max())
         .filter(col("places") <= 1)
         .drop("places")
     )
@@ -97,7 +97,7 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
     hidden = sample.select("piece", value="readings", reading=pl.int_ranges(col("readings").list.len())).explode(
         "value", "reading"
     )
-    hidden = hidden.with_columns(scheme=pl.lit("doi"), place=0, unsure=False).select(MENTION.names()).cast(MENTION)
+    hidden = hidden.with_columns(scheme=pl.lit("doi"), position=0, unsure=False).select(MENTION.names()).cast(MENTION)
     truth = matcher.named(hidden, "doi").group_by("piece").agg(works="work", idents="ident")
     made = matcher.match(sample.select(PIECE.names()), hidden.clear()).decisions.select(
         "piece", "ident", "work", "reason"

@@ -11,9 +11,8 @@ from refcat.normalize.mentions import MENTION
 from refcat.normalize.references import PIECE
 from refcat.references.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES
 from refcat.schema import WEB_QUERY, conform
-from refcat.storage import Output, Part, Product, Table, scan
-
-WEB_QUERIES = Table("queries", WEB_QUERY)
+from refcat.storage import Output, Part, Product, scan
+from refcat.web.links import WEB_QUERIES
 
 
 def book_queries(
@@ -24,7 +23,7 @@ def book_queries(
     books = linked.drop_nulls("book_title").filter(pl.len().over("piece") == 1)
     as_releases = books.select("piece", title="book_title", authors="book_authors", has_publisher=True)
     their_isbns = books.select("piece", value="book_isbns").explode("value").drop_nulls()
-    their_isbns = their_isbns.with_columns(scheme=pl.lit("isbn"), place=0, reading=0, unsure=False)
+    their_isbns = their_isbns.with_columns(scheme=pl.lit("isbn"), position=0, reading=0, unsure=False)
     taken = linked.join(books, on="piece", how="anti")
     own_isbns = mentions.filter(pl.col("scheme") == "isbn").join(taken, on="piece", how="anti")
     return (

@@ -5,6 +5,7 @@ import polars as pl
 from refcat.normalize.identifiers import DOI_START
 
 _MAX_BREAKS = 4
+_MAX_HYPHENS = 4
 _BREAK = "\x01"
 _READINGS_EACH = 5
 _URL_TAIL = (
@@ -39,8 +40,8 @@ def read_fragments(found: pl.DataFrame) -> pl.DataFrame:
         chapter,
     ]
     goes_on = second.str.contains("^[a-z]{0,3}[0-9]") | chapter.is_not_null()
-    ways = [found.select("piece", "place", value=join, unsure=False).drop_nulls() for join in joins]
-    ways.append(found.select("piece", "place", value=first, unsure=goes_on.fill_null(False)))
+    ways = [found.select("piece", "position", value=join, unsure=False).drop_nulls() for join in joins]
+    ways.append(found.select("piece", "position", value=first, unsure=goes_on.fill_null(False)))
     return readings(
         pl.concat(way.with_columns(reading=pl.lit(n * _READINGS_EACH, pl.UInt8)) for n, way in enumerate(ways))
     )
@@ -59,8 +60,24 @@ def readings(found: pl.DataFrame) -> pl.DataFrame:
         for rank, way in enumerate((value, value.str.strip_suffix("."), bare, untailed, unlisted))
     )
     return pl.concat(
-        [found.filter(tidy), pl.concat(others).unique(["piece", "place", "value"], keep="first", maintain_order=True)]
+        [
+            found.filter(tidy),
+            pl.concat(others).unique(["piece", "position", "value"], keep="first", maintain_order=True),
+        ]
     )
+
+
+def with_double_hyphens(found: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
+    """Adds readings for the `--` of a DOI, of which typesetting makes one long dash. Any hyphen may have been it."""
+    value = pl.col("value")
+    hyphenated = found.filter(value.str.contains("-", literal=True))
+    texts = pieces.select("piece", "doi", "unstructured").join(hyphenated, on="piece", how="semi")
+    dashed = texts.filter(pl.any_horizontal(pl.col("doi", "unstructured").str.contains(r"10\.[0-9]+/\S*[–—]")))
+    suspects = hyphenated.join(dashed, on="piece", how="semi")
+    patterns = [f"^((?:[^-]*-){{{count}}})" for count in range(1, _MAX_HYPHENS + 1)]
+    doubled = [value.str.replace_all("-", "--"), *(value.str.replace(pattern, "$1-") for pattern in patterns)]
+    ways = pl.concat(suspects.with_columns(way, pl.col("reading") + 1) for way in doubled)
+    return pl.concat([found, ways.join(suspects, on=["piece", "value"], how="anti").unique(maintain_order=True)])
 
 
 def _without_closing(doi: pl.Expr) -> pl.Expr:

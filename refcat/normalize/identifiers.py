@@ -15,16 +15,19 @@ _ARCHIVES = (
 )
 OLD_ARXIV = rf"(?:{_ARCHIVES})(?:\.[a-z-]{{2,9}})?/[0-9]{{7}}(?:v[0-9]+)?"
 NEW_ARXIV = r"[0-9]{4}\.[0-9]{4,5}(?:v[0-9]+)?"
+HANDLE = r"""[0-9]+(?:\.[0-9]+)*/[^\s?#&,;"'<>()\[\]{}|]+"""
 ISBN = r"(?:97[89][- ]?)?(?:[0-9][- ]?){9}[0-9x]"
 
 
 def plain(text: pl.Series) -> pl.Series:
-    """Lower case, with entities, typographic dashes and the escapes of URLs undone."""
+    """Lower case, with entities, typography and the escapes of URLs undone."""
     return where(text, text.str.contains(r"[&%\\]|[^\x00-\x7f]"), _undo_escapes).str.to_lowercase()
 
 
 def _undo_escapes(text: pl.Series) -> pl.Series:
-    text = unescape(text).str.replace_all(r"[\u2010-\u2015\u2212]", "-").str.replace_all(r"[\u00ad\u200b\ufeff]", "")
+    # NFKC undoes ligatures and full-width characters. `Cf` are the invisible ones, such as a soft hyphen.
+    text = unescape(text).str.normalize("NFKC").str.replace_all(r"[\u2010-\u2015\u2212]", "-")
+    text = text.str.replace_all(r"\p{Cf}", "")
     # A DOI may hold a percent sign, so only URLs are decoded.
     in_url = text.str.contains(r"(?i)https?:|doi\.org|www\.|10\.[0-9]+%2f")
     decoded = where(text, in_url, lambda urls: replace_distinct(urls, "%[2-7][0-9A-Fa-f]", unquote))
@@ -64,6 +67,23 @@ def openalex(text: pl.Series) -> pl.Series:
     return ("W" + text.str.extract(r"(?i)^\s*(?:\S*openalex\.org/(?:works/)?)?w([0-9]+)\s*$")).alias(text.name)
 
 
+def jstor(text: pl.Series) -> pl.Series:
+    """The `1234` or `j.ctt1abc` of a stable address."""
+    pattern = r"(?:^|/|jstor:?)\s*([0-9]{3,10}|j\.[a-z0-9]+(?:\.[0-9]+)?)(?:\.pdf)?(?:[?#].*|/)?\s*$"
+    return text.str.to_lowercase().str.extract(pattern)
+
+
+def handle(text: pl.Series) -> pl.Series:
+    """Without those that are DOIs, and without the prefix that every new DSpace repository starts with."""
+    found = text.str.to_lowercase().str.replace_all(r"\s", "").str.extract(rf"(?:^|[/:])({HANDLE})")
+    found = found.str.strip_chars_end(".:/")
+    return found.set(found.str.contains(r"^(?:10\.|123456789/)").fill_null(False), None)
+
+
+def ssrn(text: pl.Series) -> pl.Series:
+    return text.str.extract(r"(?i)(?:^|ssrn.*?[^0-9])\s*([1-9][0-9]{0,7})(?:\.pdf)?\s*$")
+
+
 def without_version(arxiv_id: pl.Expr) -> pl.Expr:
     return arxiv_id.str.replace(r"v[0-9]+$", "")
 
@@ -83,5 +103,5 @@ def isbn(text: pl.Series) -> pl.Series:
 
 
 def _weighted_sum(digits: pl.Expr, weights: list[int]) -> pl.Expr:
-    values = (digits.str.slice(place, 1).cast(pl.Int32, strict=False).fill_null(10) for place in range(len(weights)))
+    values = (digits.str.slice(at, 1).cast(pl.Int32, strict=False).fill_null(10) for at in range(len(weights)))
     return pl.sum_horizontal(value * weight for value, weight in zip(values, weights, strict=True))

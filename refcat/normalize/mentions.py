@@ -14,7 +14,7 @@ MENTION = pl.Schema(
     {
         "piece": pl.UInt32(),
         "scheme": pl.Enum(MENTIONED_SCHEMES),
-        "place": pl.UInt8(),  # 0 for the identifier's own field, then 1, 2... for those in the text
+        "position": pl.UInt8(),  # 0 for the identifier's own field, then 1, 2... for those in the text
         "reading": pl.UInt8(),
         "value": pl.String(),
         "unsure": pl.Boolean(),  # it may be cut short, or no identifier at all
@@ -22,7 +22,11 @@ MENTION = pl.Schema(
 )
 MAX_PER_SCHEME = 20
 
-_MAY_HAVE_ONE = r"(?i-u)10\. ?[0-9]{4}|pm[ic]|pubmed|medline|/\s*[0-9]{7}|[0-9]{4}\.[0-9]{4}|isbn|97[89][- ]?[0-9]"
+# A quick test, which most strings fail. A DOI may start with full-width digits, or have invisible characters.
+_MAY_HAVE_ONE = (
+    r"(?i-u:10\. ?[0-9]{4}|pm[ic]|pubmed|medline|/\s*[0-9]{7}|[0-9]{4}\.[0-9]{4}|isbn|97[89][- ]?[0-9]"
+    r"|jstor|handle[./]|hdl:|ssrn)|１０[.．]|10\p{Cf}*[.．]\p{Cf}|10\p{Cf}|10．"
+)
 
 
 def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:
@@ -33,10 +37,10 @@ def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:
     texts = pieces.select("piece", text=text).filter(pl.col("text").str.contains(_MAY_HAVE_ONE))
     texts = texts.with_columns(text=identifiers.plain(texts["text"]))
     in_field = _field(pieces, "doi", identifiers.doi).with_columns(unsure=False, reading=pl.lit(0, pl.UInt8))
-    found_dois = pl.concat(
-        [dois.readings(in_field), dois.read_fragments(_each(texts, dois.fragments(pl.col("text"))))], how="diagonal"
-    )
-    others = texts.with_columns(pl.col("text").str.replace_all(rf"{DOI_START}\S+", " "))
+    in_text = dois.read_fragments(_each(texts, dois.fragments(pl.col("text"))))
+    found_dois = dois.with_double_hyphens(pl.concat([dois.readings(in_field), in_text], how="diagonal"), pieces)
+    stable = pl.col("text").str.replace_all(r"jstor\.org/(?:stable|discover)/10\.2307/", "jstor.org/stable/")
+    others = texts.with_columns(stable.str.replace_all(rf"{DOI_START}\S+", " "))
     found = {
         "target": _field(pieces, "target_ident", lambda ident: ident.str.strip_chars().str.to_lowercase()),
         "doi": found_dois,
@@ -51,14 +55,14 @@ def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:
 
 
 def _field(pieces: pl.DataFrame, name: str, clean: Canonical) -> pl.DataFrame:
-    given = pieces.select("piece", place=pl.lit(0, pl.UInt8), value=name).drop_nulls()
+    given = pieces.select("piece", position=pl.lit(0, pl.UInt8), value=name).drop_nulls()
     return given.with_columns(value=clean(given["value"]))
 
 
 def _each(texts: pl.DataFrame, matches: pl.Expr) -> pl.DataFrame:
     found = texts.select("piece", value=matches.list.head(MAX_PER_SCHEME)).filter(pl.col("value").list.len() > 0)
-    places = pl.int_ranges(1, pl.col("value").list.len() + 1, dtype=pl.UInt8)
-    return found.select("piece", places.alias("place"), "value").explode("place", "value")
+    positions = pl.int_ranges(1, pl.col("value").list.len() + 1, dtype=pl.UInt8)
+    return found.select("piece", positions.alias("position"), "value").explode("position", "value")
 
 
 def _in_text(texts: pl.DataFrame, scheme: str) -> pl.DataFrame:
@@ -83,7 +87,9 @@ def _arxiv_ids(pieces: pl.DataFrame, texts: pl.DataFrame, found_dois: pl.DataFra
     value = pl.col("value")
     unbroken = texts.with_columns(pl.col("text").str.replace_all(r"([a-z][-/])\s+([a-z]{2,3}/|[0-9]{7})", "$1$2"))
     in_text = _in_text(unbroken, "arxiv").with_columns(unsure=value.str.contains(r"^\W?[0-9]"))
-    in_dois = found_dois.filter(value.str.starts_with("10.48550/arxiv.")).select("piece", "place", value.str.slice(15))
+    in_dois = found_dois.filter(value.str.starts_with("10.48550/arxiv.")).select(
+        "piece", "position", value.str.slice(15)
+    )
     found = pl.concat([_field(pieces, "arxiv", lambda given: given), in_text, in_dois], how="diagonal")
     found = found.with_columns(value=identifiers.arxiv(found["value"]), reading=pl.lit(0, pl.UInt8))
     versioned = found.filter(value != identifiers.without_version(value))

@@ -1,6 +1,6 @@
 """Records in the form that matching reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import polars as pl
 
@@ -67,7 +67,7 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         *("ident", "work", "type", "stage", "year", "issn"),
         *(text.normalize(column) for column in texts),
         *normalize_authors(records),
-        *(SCHEMES[name].canonical(records[name]) for name in RECORD_SCHEMES),
+        *_identifiers(records),
         isbns=_each(records["isbns"], identifiers.isbn),
         related_dois=_each(records["relations"].list.eval(_RELATED_DOI), identifiers.doi),
         has_footnote=titles.has_footnote(title).fill_null(False),
@@ -80,6 +80,16 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         article_number=pl.coalesce(first_number(pl.col("article_number")), _number_in_doi(page)),
     )
     return _with_journal_forms(_with_title_forms(normal)).select(NORMAL_RECORD.names())
+
+
+def _identifiers(records: pl.DataFrame) -> Iterator[pl.Series]:
+    dois = identifiers.doi(records["doi"])
+    for scheme in map(SCHEMES.__getitem__, RECORD_SCHEMES):
+        given = records[scheme.name]
+        if scheme.doi_prefix:
+            in_doi = dois.str.strip_prefix(scheme.doi_prefix)
+            given = given.fill_null(in_doi.set(in_doi.eq_missing(dois), None))
+        yield dois if scheme.name == "doi" else scheme.canonical(given)
 
 
 def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:

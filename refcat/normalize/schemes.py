@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from refcat.normalize import identifiers
-from refcat.normalize.identifiers import ISBN, NEW_ARXIV, OLD_ARXIV
+from refcat.normalize.identifiers import HANDLE, ISBN, NEW_ARXIV, OLD_ARXIV
 from refcat.normalize.text import where
 
 Canonical = Callable[[pl.Series], pl.Series]
@@ -21,11 +21,16 @@ class Scheme:
     in_text: str = ""  # a pattern that finds it in a lower-case string
     names_release: bool = False  # records that share a value are one release
     is_second_hand: bool = False  # only another service's matcher cites by it, so our own links come first
+    doi_prefix: str = ""  # a record has the identifier if its DOI is that with this in front
 
 
 _PUBMED_URL = r"/pubmed|pubmed\.ncbi\.nlm\.nih\.gov|europepmc\.org/(?:abstract|article)/med"
 _ARXIV_LABEL = r"(?:arxiv(?:\.org/(?:abs|pdf)| preprints?| e-?prints?| id|: ?[a-z.-]+/)?|\babs)[\s:.,/\[(]*"
 _UNLABELLED_ARXIV = r"(?:^|[\s\[(])[0-3][0-9](?:0[1-9]|1[0-2])\.[0-9]{4,5}(?:v[0-9]+)?\b"
+_JSTOR = r"jstor(?:\.org/ ?(?:stable|pss)/ ?(?:pdf/|pdfplus/|info/)?|:? ?)(?:[0-9]{5,10}|j\.[a-z0-9]+(?:\.[0-9]+)?)\b"
+_HANDLE = rf"(?:hdl\. ?handle\. ?net/|\bhdl:|/handle/) ?{HANDLE}"
+_SSRN_URL = r"ssrn\. ?com/ ?(?:sol3/ ?papers\. ?cfm ?\? ?)?abstract(?:[_ ]?id)?"
+_SSRN = rf"(?:{_SSRN_URL}|\bssrn(?: (?:abstract|working paper|paper))?[ -]?(?:id|no\.?|#|:))[ =:]*[0-9]{{3,8}}\b"
 
 # Most reliable first. That is also the order in which they name a release that fatcat lacks.
 SCHEMES = {
@@ -52,6 +57,9 @@ SCHEMES = {
         Scheme(
             "openalex", "OpenAlex identifier", identifiers.openalex, "openalex", names_release=True, is_second_hand=True
         ),
+        Scheme("jstor", "JSTOR identifier", identifiers.jstor, "jstor", _JSTOR, doi_prefix="10.2307/"),
+        Scheme("hdl", "Handle", identifiers.handle, "hdl", _HANDLE),
+        Scheme("ssrn", "SSRN identifier", identifiers.ssrn, "ssrn", _SSRN, doi_prefix="10.2139/ssrn."),
         Scheme(
             "isbn",
             "ISBN",

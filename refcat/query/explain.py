@@ -92,8 +92,8 @@ def _fields(fields: dict[str, Any]) -> Iterator[str]:
 def _cleaned(piece: pl.DataFrame, mentions: pl.DataFrame) -> Iterator[str]:
     for fields in piece.drop("piece").iter_rows(named=True):
         yield from _fields({name: shown(value) if isinstance(value, str) else value for name, value in fields.items()})
-    for (scheme, _), readings in mentions.sort("scheme", "place", "reading").group_by(
-        "scheme", "place", maintain_order=True
+    for (scheme, _), readings in mentions.sort("scheme", "position", "reading").group_by(
+        "scheme", "position", maintain_order=True
     ):
         yield from _fields({str(scheme): " or ".join(readings["value"])})
 

@@ -31,7 +31,7 @@ def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFra
 
 def judge_identified(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
     """The first DOI of a piece competes with its first PMID, and so on. A second DOI is a second citation."""
-    slot = pl.when(_IS_ISBN).then(1).otherwise(col("place").rank("dense").over("piece", "scheme"))
+    slot = pl.when(_IS_ISBN).then(1).otherwise(col("position").rank("dense").over("piece", "scheme"))
     paired = pair_up(pairs.with_columns(slot=slot).drop("ident", "work", "year"), pieces, records)
     # Records that one reference names together are one work unless they are plainly not.
     return choose(judge(paired, Scope.IDENTIFIED), records, ["piece", "slot"], (STATUS != DIFFERENT) | c.first_author)

@@ -11,6 +11,7 @@ import refcat
 from refcat.formats.blocks import Block
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.records import normalize_records
+from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.references.clean import clean
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import fatcat, raw_refs
@@ -85,7 +86,7 @@ PAIRS = [
     named("contradicted", {"title": None, **STRANGER, "volume": "3", "pages": "9"}, {}, {"pages": None}),
     named("unconfirmed", {**NOTHING, "unsure": True}, {}, {"contrib_raw_names": ["Imre"]}),
     *(named(reason, {}, {}, {"title": OTHER_TITLE, **STRANGER, **NOWHERE}, scheme=scheme)
-      for reason, scheme in (("targetid", "target"), ("doi", "doi"), ("pmid", "pmid"), ("pmcid", "pmcid"), ("arxiv", "arxiv"), ("openalex", "openalex"))),
+      for reason, scheme in (("targetid", "target"), *zip(RECORD_SCHEMES, RECORD_SCHEMES, strict=True))),
     named("isbn", {"title": OTHER_TITLE, **STRANGER}, BOOK, {"title": "Deleted DOI"}, "second", scheme="isbn"),
 
     same_id("doi", "doi", "10.5555/a", "10.5555/b"),

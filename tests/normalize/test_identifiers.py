@@ -51,7 +51,7 @@ def test_examples(function, value, wanted):
 
 @seeded
 @given(st.integers(10**7, 10**9 - 1), st.integers(0, 9), st.integers(1, 9))
-def test_both_forms_of_an_isbn_agree_and_a_wrong_digit_is_noticed(number, place, error):
+def test_both_forms_of_an_isbn_agree_and_a_wrong_digit_is_noticed(number, position, error):
     body = f"{number:09}"
     check = -sum(int(digit) * weight for digit, weight in zip(body, range(10, 1, -1), strict=True)) % 11
     ten = body + "0123456789X"[check]
@@ -60,8 +60,8 @@ def test_both_forms_of_an_isbn_agree_and_a_wrong_digit_is_noticed(number, place,
         assert thirteen[:12] == f"978{body}"
         assert sum(int(digit) * (1, 3)[position % 2] for position, digit in enumerate(thirteen)) % 10 == 0
         assert cleaned(identifiers.isbn, thirteen) == thirteen
-    wrong = str((int(ten[place].replace("X", "0")) + error) % 10)
-    assert cleaned(identifiers.isbn, ten[:place] + wrong + ten[place + 1 :]) is None
+    wrong = str((int(ten[position].replace("X", "0")) + error) % 10)
+    assert cleaned(identifiers.isbn, ten[:position] + wrong + ten[position + 1 :]) is None
 
 
 @seeded
@@ -100,3 +100,32 @@ def test_numbers_that_only_look_like_identifiers(text):
 )
 def test_one_citation_is_not_cut(text):
     assert cleaned_reference(unstructured=text)[0].height == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "scheme", "value"),
+    [
+        ("https://www.jstor.org/stable/99117352?seq=1#page_scan", "jstor", "99117352"),
+        ("(http://www.jstor.org/stable/pdfplus/99117352.pdf).", "jstor", "99117352"),
+        ("https://www.jstor.org/stable/10.2307/99117352", "jstor", "99117352"),
+        ("https://www-jstor-org.example.org JSTOR 99117352.", "jstor", "99117352"),
+        ("www.jstor.org/stable/j.ctt9zz1.7", "jstor", "j.ctt9zz1.7"),
+        ("Online at http://hdl.handle.net/20.500.99999/AB4471.", "hdl", "20.500.99999/ab4471"),
+        ("hdl.handle.net/ 9921.1/106096, 2016", "hdl", "9921.1/106096"),
+        ("https://repository.example.org/handle/9921/55?show=full", "hdl", "9921/55"),
+        ("Available at SSRN: http://ssrn.com/abstract = 9609104.", "ssrn", "9609104"),
+        ("https://papers.ssrn.com/sol3/papers.cfm?abstract_id=9609104&download=yes", "ssrn", "9609104"),
+        ("SSRN Working Paper No. 9609104", "ssrn", "9609104"),
+        ("doi:10.5555/j.j\ufb01n.12", "doi", "10.5555/j.jfin.12"),
+        ("doi:10.\u200b5555/\u2060ab.12", "doi", "10.5555/ab.12"),
+        ("ＤＯＩ：１０．５５５５／ａｂ．１２", "doi", "10.5555/ab.12"),
+        ("doi:10.5555/1-2\u20133", "doi", "10.5555/1-2--3"),
+    ],
+)
+def test_an_identifier_is_found_as_people_write_it(text, scheme, value):
+    assert (scheme, value) in mentions(unstructured=text)
+
+
+@pytest.mark.parametrize("text", ["SSRN 2014", "Retrieved from JSTOR database, 2009", "x.org/handle/123456789/55"])
+def test_the_name_of_an_archive_is_no_identifier(text):
+    assert list(mentions(unstructured=text)) == []
