@@ -29,7 +29,7 @@ _END = b"\0"  # follows each element of a block. XML can't hold this byte
 _READ_BYTES = 1 << 20
 _LONGEST_TAG = 1 << 12
 
-_IGNORED = rb"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)"
+_IGNORED = rb"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|!DOCTYPE[^\[<>]*\[.*?(?:\]\s*>|\Z)"
 _FIRST_TAG = re.compile(rb"<(?:%b|([A-Za-z_][\w:.-]*)[^<>]*>)" % _IGNORED, re.DOTALL)
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _DEFAULT_NAMESPACE = re.compile(rb"""\A(<[^<>]*?)\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')""")
@@ -74,8 +74,6 @@ def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Ite
     marks = re.compile(rb"<(?:%b|(/?)(?:%b)(?:[\s/][^<>]*)?>)" % (_IGNORED, "|".join(tags).encode()), re.DOTALL)
     buffer = stream.read(_READ_BYTES).removeprefix(codecs.BOM_UTF8)
     root, encoding = _root(buffer), _encoding(buffer)
-    if root.endswith(b"/>") and _name(root) in sets:
-        return
     line, found = 1, False
     while True:
         done = 0
@@ -95,16 +93,16 @@ def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Ite
         else:
             break
     unclosed = _open_element(buffer, marks)
-    if not found and unclosed is None and _name(root) not in sets:
-        raise RefcatError(f"the XML has no <{next(iter(tags))}> (its root element is <{_name(root)}>)")
-    _check_end(buffer, _name(root), line, is_whole=_name(root) in tags and unclosed is None)
+    if not found and unclosed is None and root not in sets:
+        raise RefcatError(f"the XML has no <{next(iter(tags))}> (its root element is <{root}>)")
+    _check_end(buffer, root, line, is_whole=root in tags and unclosed is None)
     if unclosed is not None:
         yield line + buffer.count(b"\n", 0, unclosed), buffer[unclosed:]
 
 
 def _spans(data: bytes, marks: re.Pattern[bytes]) -> Iterator[tuple[int, int]]:
     """Where each element begins and ends. One that has lost its start or end tag is given too, for the parser to
-    reject. Comments and CDATA are marks without a group, so that tags inside them don't count."""
+    reject. Comments, CDATA and the DOCTYPE are marks without a group, so that tags inside them don't count."""
     start, done = None, 0
     for mark in marks.finditer(data):
         if mark[1] == b"/":
@@ -136,18 +134,14 @@ def _skip(stream: IO[bytes], buffer: bytes, first_line: int, tags: Collection[st
     raise RefcatError(f"line {first_line}: {_OVERLONG_CAUSE}, and no end of it is in sight")
 
 
-def _root(head: bytes) -> bytes:
-    """The root element's start tag."""
+def _root(head: bytes) -> str:
+    """The root element's name."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise RefcatError("the file is in UTF-16: save it as UTF-8")
     first = next((tag for tag in _FIRST_TAG.finditer(head) if tag[1]), None)
     if not first or not head.lstrip().startswith(b"<"):
         raise RefcatError(f"line 1: this is not XML: it begins with {head[:30].decode(errors='replace')!r}")
-    return first[0]
-
-
-def _name(start_tag: bytes) -> str:
-    return re.split(rb"[\s/>]", start_tag[1:])[0].decode(errors="replace")
+    return first[1].decode()
 
 
 def _encoding(head: bytes) -> str:
@@ -164,7 +158,8 @@ def _encoding(head: bytes) -> str:
 def _check_end(rest: bytes, root: str, line: int, is_whole: bool) -> None:
     """`rest` follows the last whole element, and begins on `line`. `is_whole` says that it need not close the root."""
     tail = re.sub(rb"(?s)<!--.*?-->|<\?.*?\?>", b"", rest[-_LONGEST_TAG:]).rstrip()
-    if not (re.search(rb"</%b\s*>\Z" % re.escape(root.encode()), tail) or (is_whole and not tail)):
+    name = re.escape(root.encode())
+    if not (re.search(rb"(?:</%b\s*|<%b(?:\s[^<>]*)?/)>\Z" % (name, name), tail) or (is_whole and not tail)):
         last_line = line + rest.rstrip().count(b"\n")
         raise RefcatError(f"line {last_line}: the XML is truncated or corrupt: it does not end with </{root}>")
 

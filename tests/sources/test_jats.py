@@ -1,0 +1,149 @@
+import pytest
+
+from refcat.errors import RefcatError
+from refcat.sources.jats import SOURCE
+from tests.sources.reader import tar
+
+NAMES = "".join(
+    f"<name><surname>{surname}</surname><given-names>{given}</given-names></name>"
+    for surname, given in (("Vask", "TA"), ("Orlen", "P"))
+)
+CITING = ("source_ident", "source_year", "source_stage", "provenance", "index", "key")
+
+
+def ids(**given):
+    return "".join(f'<article-id pub-id-type="{kind}">{value}</article-id>' for kind, value in given.items())
+
+
+def article(meta=None, refs=(), after="", kind="research-article"):
+    listed = "".join(f"<ref>{ref}</ref>" for ref in refs)
+    return (
+        f'<article article-type="{kind}"><front><article-meta>{ids(doi="10.5555/a") if meta is None else meta}'
+        f"</article-meta></front><back><ref-list>{listed}</ref-list></back>{after}</article>\n"
+    )
+
+
+def test_a_record_has_all_its_fields(read):
+    whole = f"""<!DOCTYPE article PUBLIC "-//NLM//DTD JATS" "JATS-archivearticle1.dtd"><article><front>
+      <journal-meta><journal-id journal-id-type="nlm-ta">J Coast Tides</journal-id>
+        <journal-title-group><journal-title>Journal of Coastal Tides</journal-title>
+          <abbrev-journal-title>JCT</abbrev-journal-title></journal-title-group>
+        <issn pub-type="epub">5555-1111</issn><issn pub-type="ppub">5555-0011</issn>
+        <publisher><publisher-name>Skerry Press</publisher-name></publisher></journal-meta>
+      <article-meta><article-id pub-id-type="doi" specific-use="version">10.5555/a.2</article-id>
+        {ids(pmc=12, pmid=7, doi="10.5555/A", **{"pmcid-ver": "PMC12.2"})}
+        <title-group><article-title>CO<sub>2</sub>&ndash;rich<break/>tides<xref>*</xref></article-title>
+          <subtitle>A survey</subtitle></title-group>
+        <contrib-group><contrib contrib-type="author">
+            <contrib-id contrib-id-type="orcid">http://orcid.org/0000-0000-5555-001X</contrib-id>
+            <name><surname>Holm</surname><given-names>Åsa</given-names></name></contrib>
+          <contrib contrib-type="author"><collab>Tide Group<contrib-group><contrib>{NAMES}</contrib></contrib-group>
+            </collab></contrib><contrib contrib-type="editor">{NAMES}</contrib></contrib-group>
+        <pub-date pub-type="pmc-release"><year>2022</year></pub-date>
+        <pub-date pub-type="epub"><day>30</day><month>12</month><year>2019</year></pub-date>
+        <pub-date pub-type="ppub"><month>2</month><year>2020</year></pub-date>
+        <volume>12</volume><issue>3</issue><fpage>5</fpage><lpage>9</lpage><elocation-id>e17</elocation-id>
+      </article-meta></front></article>"""
+    assert read(SOURCE, whole).records == [
+        {
+            **{"ident": "pmcid:PMC12", "revision": 2, "pmid": "7", "doi": "10.5555/a", "pmcid": "PMC12"},
+            **{"type": "article-journal", "stage": "published", "year": 2020, "other_year": 2019, "date": "2020-02"},
+            **{"title": "CO2–rich tides", "subtitle": "A survey", "orcids": ["0000-0000-5555-001X"]},
+            **{"authors": ["Åsa Holm", "Tide Group"], "surnames": ["Holm", None], "publisher": "Skerry Press"},
+            **{"container": "Journal of Coastal Tides", "container_abbrev": "J Coast Tides", "issn": "5555-0011"},
+            **{"container_aliases": ["JCT"], "volume": "12", "issue": "3", "pages": "5-9", "article_number": "e17"},
+        }
+    ]
+
+
+FIELDS = "<article-title>On <italic>bores</italic></article-title><source>J Tides</source><year>1974a</year>"
+READ_FIELDS = {"title": "On bores", "container": "J Tides", "year": 1974}
+AUTHORS = {"authors": ["TA Vask", "P Orlen"]}
+CITATIONS = {
+    **{
+        f"<{tag}><person-group>{NAMES}<etal/></person-group>{FIELDS}<volume>2</volume><fpage>7</fpage><lpage>9</lpage>"
+        f'<pub-id pub-id-type="pmid">3</pub-id></{tag}>': [
+            AUTHORS | READ_FIELDS | {"volume": "2", "pages": "7-9", "pmid": "3"}
+        ]
+        for tag in ("element-citation", "nlm-citation", "citation")
+    },
+    f"<mixed-citation>{NAMES} (<year>1974</year>) H<sub>2</sub>O. <fpage>7</fpage>&ndash;<lpage>9</lpage>. "
+    '<object-id pub-id-type="pmid">3</object-id></mixed-citation>': [
+        AUTHORS | {"unstructured": "Vask TA Orlen P (1974) H2O. 7–9.", "year": 1974, "pages": "7-9", "pmid": "3"}
+    ],
+    "<citation>Vask, <italic>Tides</italic>, 1974</citation>": [{"unstructured": "Vask, Tides, 1974"}],
+    f'<element-citation>{FIELDS}<comment>doi: <ext-link xlink:href="http://dx.doi.org/10.5555/b">here</ext-link>'
+    "</comment><uri>http://example.org/b</uri></element-citation>": [
+        READ_FIELDS | {"doi": "http://dx.doi.org/10.5555/b", "url": "http://example.org/b"}
+    ],
+    f'<element-citation publication-type="book"><person-group person-group-type="editor">{NAMES}</person-group>'
+    "<source>Tides</source><edition>2</edition></element-citation>": [AUTHORS | {"title": "Tides", "edition": "2"}],
+    f'<element-citation publication-type="book"><collab>Tide Group</collab><chapter-title>Bores</chapter-title>{NAMES}'
+    "<source>Tides</source></element-citation>": [{"authors": ["Tide Group"], "title": "Bores", "container": "Tides"}],
+    f"<citation-alternatives><mixed-citation>Printed</mixed-citation><element-citation>{FIELDS}</element-citation>"
+    "</citation-alternatives>": [READ_FIELDS | {"unstructured": "Printed"}],
+    "<label>4</label><mixed-citation>One</mixed-citation><mixed-citation>Two</mixed-citation>": [
+        {"unstructured": "One"},
+        {"unstructured": "Two"},
+    ],
+    "<note><p>Vask, in a letter</p></note>": [{"unstructured": "Vask, in a letter"}],
+    "<element-citation><comment>Only a remark</comment></element-citation>": [{"unstructured": "Only a remark"}],
+}
+
+
+def test_every_form_of_citation_is_read(read):
+    references = read(SOURCE, article(refs=CITATIONS)).references
+    cited = [{name: value for name, value in row.items() if name not in CITING} for row in references]
+    assert cited == [row for rows in CITATIONS.values() for row in rows]
+    assert [row["index"] for row in references] == list(range(1, len(cited) + 1))
+
+
+def test_sub_articles_keep_their_references_apart(read):
+    def inner(meta, text):
+        refs = f"<ref-list><ref-list><ref><mixed-citation>{text}</mixed-citation></ref></ref-list></ref-list>"
+        return f"<sub-article><front-stub>{meta}</front-stub><back>{refs}</back></sub-article>"
+
+    after = inner(ids(doi="10.5555/a.r1", pmid=7), "Review's") + inner(ids(doi="10.5555/A"), "Nobody's")
+    found = read(SOURCE, article(ids(doi="10.5555/a", pmid=7), ["<mixed-citation>Own</mixed-citation>"], after))
+    assert [(record["ident"], record["type"], record.get("pmid")) for record in found.records] == [
+        ("doi:10.5555/a", "article-journal", "7"),
+        ("doi:10.5555/a.r1", "peer_review", None),
+    ]
+    assert [(row["source_ident"], row["unstructured"]) for row in found.references] == [
+        ("doi:10.5555/a", "Own"),
+        ("doi:10.5555/a.r1", "Review's"),
+    ]
+    assert found.counts["rejected_references"] == 1 and "sub-article" in found.rejected[0][2]
+
+
+def test_only_preprints_and_retractions_are_relations(read):
+    related = "".join(
+        f'<related-article related-article-type="{kind}" ext-link-type="{scheme}" xlink:href="{target}"/>'
+        for kind, scheme, target in (
+            ("preprint", "doi", "10.5555/Pre"),
+            ("retracted-article", "pmc", "44"),
+            ("corrected-article", "doi", "10.5555/c"),
+            ("companion", "uri", "info:doi/10.5555/d"),
+        )
+    )
+    declaring, preprint = read(SOURCE, article(ids(pmid=1) + related) + article(ids(pmid=2), kind="preprint")).records
+    assert [tuple(each.values()) for each in declaring["relations"]] == [
+        ("preprint", "doi:10.5555/pre"),
+        ("retracts", "pmcid:PMC44"),
+    ]
+    assert (preprint["type"], preprint["stage"]) == ("article", "submitted")
+
+
+def test_a_bundle_and_an_archive_of_single_articles_give_the_same(read):
+    articles = [article(ids(pmcid=f"PMC{n}"), [f"<mixed-citation>Ref {n}</mixed-citation>"]) for n in (1, 2, 3)]
+    articles.insert(2, article(ids(other="x"), ["<mixed-citation>Lost</mixed-citation>"] * 2))
+    bundle = read(SOURCE, f"<articles>\n{''.join(articles)}</articles>")
+    single = read(SOURCE, tar({f"{n}/fulltext.xml": text.encode() for n, text in enumerate(articles)}))
+    assert (bundle.records, bundle.references) == (single.records, single.references)
+    assert len(bundle.references) == 3 and bundle.counts["rejected_references"] == 2
+    assert [found.rejected[0][:2] for found in (bundle, single)] == [("", 4), ("2/fulltext.xml", 1)]
+
+
+def test_a_web_page_is_no_article(read):
+    with pytest.raises(RefcatError, match=r"not JATS.*no <front>"):
+        read(SOURCE, "<html><body><article><p>Not found</p></article></body></html>")
