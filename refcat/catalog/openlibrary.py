@@ -4,50 +4,69 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.engine.lookup import Lookup, look_up, write_request, write_table
+from refcat.engine.lookup import REQUEST, Lookup, look_up, write_request, write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.unit import UnitFunction
 from refcat.normalize import fields
-from refcat.schema import RECORD, conform
-from refcat.storage import Output, Part, Partition, Product
+from refcat.schema import FLAG, KEY, RECORD, RECORDS, TEXT, TEXTS, conform
+from refcat.sources.openlibrary import ENTITIES, ENTITY
+from refcat.storage import Output, Part, Partition, Product, Table
 
 # Each round doubles the length of the chains of redirects that are followed to their end.
 REDIRECT_ROUNDS = 6
 
 _KEY = pl.col("ident").hash().alias("key")
-_BOOK = ("ident", "work", "title", "subtitle", "author_idents", "by_statement", "year", "publisher", "isbns")
+_BOOK = {
+    name: ENTITY[name]
+    for name in ("ident", "work", "title", "subtitle", "author_idents", "by_statement", "year", "publisher", "isbns")
+}
+_OF_WORK = {"work_title": TEXT, "work_author_idents": TEXTS}
+
+# Tables to look entities up in.
+_AUTHORS = Table("authors", pl.Schema({"key": KEY, "ident": TEXT, "name": TEXT}))
+_WORKS = Table("works", pl.Schema({"key": KEY, "work": TEXT, **_OF_WORK}))
+_REDIRECT_TABLE = Table("redirect-table", pl.Schema({"key": KEY, "ident": TEXT, "location": TEXT}))
+# Rows that name entities, step by step. Each part of them has a request beside it.
+_REDIRECTS = Table("redirects", pl.Schema({"ident": TEXT, "location": TEXT}))
+_BOOKS = Table("books", pl.Schema(_BOOK))
+_REDIRECTED_BOOKS = Table("redirected-books", pl.Schema({**_BOOK, "is_work": FLAG}))
+_BOOKS_WITH_WORKS = Table("books-with-works", pl.Schema({**_BOOK, "is_work": FLAG, **_OF_WORK}))
 
 
 def join_openlibrary(run: Runner, dumps: Product) -> Product:
-    """`records`: a row for each edition, and one for each work."""
-    if not dumps["entities"]:
+    """RECORDS: a row for each edition, and one for each work."""
+    if not dumps[ENTITIES]:
         return Product()
-    latest = run.map(_sort_by_kind, [(piece,) for piece in partition(run, dumps["entities"], growth=2)])
-    books = _look_up(run, _apply_redirects, _final_redirects(run, latest), latest, "books")
-    with_works = _look_up(run, _add_works, books["works"], books, "books")
-    return _look_up(run, _add_authors, latest["authors"], with_works, "books")
+    latest = run.map(_sort_by_kind, [(some,) for some in partition(run, dumps[ENTITIES], growth=2)])
+    books = _look_up(run, _apply_redirects, _final_redirects(run, latest), latest, _BOOKS)
+    with_works = _look_up(run, _add_works, books[_WORKS], books, _REDIRECTED_BOOKS)
+    return _look_up(run, _add_authors, latest[_AUTHORS], with_works, _BOOKS_WITH_WORKS)
 
 
-def _look_up(run: Runner, function: UnitFunction, table: Sequence[Part], asking: Product, name: str) -> Product:
-    return look_up(run, function, table, asking[f"{name}_request"], [(part,) for part in asking[name]])
+def _look_up(run: Runner, function: UnitFunction, table: Sequence[Part], asking: Product, rows: Table) -> Product:
+    return look_up(run, function, table, asking[_request(rows)], [(part,) for part in asking[rows]])
 
 
-def _write_asking(out: Output, name: str, rows: pl.DataFrame, *idents: pl.Series) -> None:
+def _request(rows: Table) -> Table:
+    return Table(f"{rows.name}-request", REQUEST)
+
+
+def _write_asking(out: Output, table: Table, rows: pl.DataFrame, *idents: pl.Series) -> None:
     """Write rows, and ask for the entities that they name."""
-    out.write(name, rows)
-    write_request(out, f"{name}_request", pl.concat(idents).drop_nulls().hash())
+    out.write(table, rows)
+    write_request(out, _request(table), pl.concat(idents).drop_nulls().hash())
 
 
-def _sort_by_kind(out: Output, piece: Partition) -> None:
-    entities = _latest_revisions(piece.read().drop("bucket"))
+def _sort_by_kind(out: Output, some: Partition) -> None:
+    entities = _latest_revisions(some.read().drop("bucket"))
     kind = pl.col("kind")
-    write_table(out, "authors", entities.filter(kind == "author").select(_KEY, "ident", "name").drop_nulls(), piece)
+    write_table(out, _AUTHORS, entities.filter(kind == "author").select(_KEY, "ident", "name").drop_nulls(), some)
     leads_to_its_kind = pl.col("location").str.tail(1) == pl.col("ident").str.tail(1)
     _write_redirects(out, entities.filter(leads_to_its_kind).select("ident", "location"))
     work = pl.when(kind == "edition").then("work").otherwise("ident")
-    books = entities.filter(kind.is_in(["edition", "work"])).with_columns(work=work).select(_BOOK)
-    _write_asking(out, "books", books, books["work"], books["author_idents"].explode())
+    books = entities.filter(kind.is_in(["edition", "work"])).with_columns(work=work).select(*_BOOK)
+    _write_asking(out, _BOOKS, books, books["work"], books["author_idents"].explode())
 
 
 def _latest_revisions(entities: pl.DataFrame) -> pl.DataFrame:
@@ -60,8 +79,8 @@ def _latest_revisions(entities: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_redirects(out: Output, redirects: pl.DataFrame) -> None:
-    write_table(out, "redirect_table", redirects.with_columns(_KEY))
-    _write_asking(out, "redirects", redirects, redirects["location"])
+    write_table(out, _REDIRECT_TABLE, redirects.with_columns(_KEY))
+    _write_asking(out, _REDIRECTS, redirects, redirects["location"])
     out.counts["open_redirects"] = redirects.height
 
 
@@ -70,8 +89,8 @@ def _final_redirects(run: Runner, redirects: Product) -> list[Part]:
         if not redirects.counts["open_redirects"]:
             break
         step = _follow_redirects if rounds_left else _drop_endless_redirects
-        redirects = _look_up(run, step, redirects["redirect_table"], redirects, "redirects")
-    return redirects["redirect_table"]
+        redirects = _look_up(run, step, redirects[_REDIRECT_TABLE], redirects, _REDIRECTS)
+    return redirects[_REDIRECT_TABLE]
 
 
 def _follow_redirects(out: Output, onward: Lookup, part: Part) -> None:
@@ -96,13 +115,15 @@ def _apply_redirects(out: Output, redirects: Lookup, part: Part) -> None:
         is_work=pl.col("ident").eq_missing(pl.col("work")),
     )
     works = books.filter("is_work").select(_KEY, work="ident", work_title="title", work_author_idents="author_idents")
-    write_table(out, "works", works)
-    _write_asking(out, "books", books, books.filter(~pl.col("is_work"))["work"])
+    write_table(out, _WORKS, works)
+    _write_asking(out, _REDIRECTED_BOOKS, books, books.filter(~pl.col("is_work"))["work"])
 
 
 def _add_works(out: Output, works: Lookup, part: Part) -> None:
     books = part.read().join(works.read().drop("key"), on="work", how="left", maintain_order="left")
-    _write_asking(out, "books", books, books["author_idents"].explode(), books["work_author_idents"].explode())
+    _write_asking(
+        out, _BOOKS_WITH_WORKS, books, books["author_idents"].explode(), books["work_author_idents"].explode()
+    )
 
 
 def _add_authors(out: Output, authors: Lookup, part: Part) -> None:
@@ -118,7 +139,7 @@ def _add_authors(out: Output, authors: Lookup, part: Part) -> None:
         authors=pl.coalesce(pl.when(names.list.len() > 0).then(names) for names in choices),
     )
     if books.height:
-        out.write("records", conform(books, RECORD))
+        out.write(RECORDS, conform(books, RECORD))
     works = int(books["is_work"].sum())
     out.counts.update(works=works, editions=books.height - works)
 

@@ -1,0 +1,120 @@
+"""Works in the published graph, through the real DAG."""
+
+import json
+
+import polars as pl
+import pytest
+
+from tests.support import biblioref, refcat, release, write_lines
+
+TITLE = "The cross-section of expected tides"
+ORCID = "https://orcid.org/0000-0002-1825-0097"
+
+
+def work(doi, title, family, year, cites=(), orcid=None, **fields):
+    return {
+        "DOI": doi,
+        "type": "journal-article",
+        "title": [title],
+        "author": [{"given": "Tova", "family": family, "ORCID": orcid}],
+        "issued": {"date-parts": [[year]]},
+        "container-title": ["Journal of Coastal Tides"],
+        "reference": [{"key": f"r{n}"} | cited for n, cited in enumerate(cites)],
+        **fields,
+    }
+
+
+def link(kind, doi):
+    return {kind: [{"id": doi, "id-type": "doi", "asserted-by": "subject"}]}
+
+
+CITES_BOTH = [{"DOI": "10.2307/archive"}, {"DOI": "10.5555/publisher"}, {"DOI": "10.5555/preprint"}]
+CROSSREF = [
+    work("10.5555/publisher", TITLE, "Vask", 1992, orcid=ORCID, volume="47", page="427-465"),
+    work("10.2307/archive", TITLE, "Vask", 1992, volume="47", page="427"),
+    work("10.5555/article", "Marsh edges", "Orlen", 2020, relation=link("has-preprint", "10.5555/PREPRINT")),
+    work("10.5555/preprint", "The edge of a marsh", "Orlen", 2019, type="posted-content"),
+    work(
+        "10.5555/notice", "Retraction", "Ash", 2021, **{"update-to": [{"DOI": "10.5555/article", "type": "retraction"}]}
+    ),
+    work("10.5555/one", "Who cites all three DOIs", "Vask", 2022, CITES_BOTH),
+    work("10.5555/two", "Who gives no DOI", "Berg", 2022, [{"unstructured": f"Vask T. {TITLE}. 1992."}], orcid=ORCID),
+    work("10.5555/three", "Who cites a deleted release", "Zorn", 2022, [{"DOI": "10.5555/dunes"}]),
+]
+EXPORT = [release("dunes", "Dunes", doi="10.5555/dunes", refs=[{"extra": {"doi": "10.5555/one"}}])]
+
+
+def build(folder, *options):
+    inputs = {
+        "crossref": write_lines(folder / "crossref.jsonl", CROSSREF),
+        "releases": write_lines(folder / "fatcat/1-export.jsonl", EXPORT).parent,
+    }
+    write_lines(folder / "fatcat/2-update.jsonl", [{"ident": "dunes", "state": "deleted"}])
+    named = (part for name, path in inputs.items() for part in (f"--{name}", path))
+    return refcat("build", "--data-dir", folder / "out", *named, "--workers", 1, "--export", "opencitations", *options)
+
+
+def edges(folder):
+    rows = (row for row in biblioref(folder / "out") if "target_work_ident" in row)
+    return [
+        tuple(
+            row[name].rpartition("/")[2]
+            for name in ("source_release_ident", "target_release_ident", "target_work_ident")
+        )
+        for row in rows
+    ]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    build(folder := tmp_path_factory.mktemp("works"))
+    return folder
+
+
+def test_there_is_one_edge_for_each_citing_release_and_cited_work(built):
+    assert edges(built) == [
+        ("one", "archive", "publisher"),
+        ("one", "preprint", "article"),
+        ("two", "publisher", "publisher"),
+    ]
+
+
+def test_both_dois_of_a_work_give_its_citations(built):
+    for doi in ("10.2307/archive", "10.5555/publisher"):
+        lines = refcat("refs-in", doi, "--json", "--data-dir", built / "out").stdout.splitlines()
+        assert sorted(json.loads(line)["source_release_ident"] for line in lines) == [
+            "doi:10.5555/one",
+            "doi:10.5555/two",
+        ]
+
+
+def test_a_retraction_marks_the_work(built):
+    works = pl.read_parquet(built / "out/current/works/*.parquet")
+    assert sorted(works.filter("retracted")["doi"]) == ["10.5555/article", "10.5555/preprint"]
+
+
+def test_the_doi_export_has_the_cited_doi_and_takes_an_orcid_for_the_same_author(built):
+    rows = pl.read_csv(built / "out/current/opencitations/*.csv").sort("citing", "cited")
+    assert rows.select("citing", "cited", "author_sc").rows() == [
+        ("10.5555/one", "10.2307/archive", "no"),
+        ("10.5555/one", "10.5555/preprint", "no"),
+        ("10.5555/two", "10.5555/publisher", "yes"),
+    ]
+
+
+def test_overrides_split_works_and_survive_a_merge(built):
+    overrides = built / "overrides.csv"
+    overrides.write_text("action,source,target\nsplit,10.2307/archive,10.5555/publisher\n")
+    build(built, "--overrides", overrides)
+    assert edges(built)[:2] == [("one", "archive", "archive"), ("one", "publisher", "publisher")]
+
+    # These lines were typed when the preprint and the article were two works.
+    with overrides.open("a") as file:
+        file.write(
+            "force,10.5555/article,10.5555/preprint\nforbid,10.5555/one,10.5555/preprint\nforce,10.5555/one,10.5555/article\n"
+        )
+    log = build(built, "--overrides", overrides).stderr
+    assert "JoinWorks" not in log
+    assert "line 3: 10.5555/article and 10.5555/preprint are one work" in log
+    assert "line 4: 10.5555/preprint is one work with a release that another line links to" in log
+    assert [edge for edge in edges(built) if edge[2] == "article"] == [("one", "preprint", "article")]
