@@ -3,8 +3,10 @@
 The sample's records are copied, with other identifiers and titles each time, into one gzip file of the wanted size.
 The task is run by `luigi` on that file and on one of a quarter of the size, to see whether memory grows.
 The floor unpacks with Python's gzip, as that of `speed` does. One with ISA-L, which refcat uses, is shown beside it.
+Wikipedia's dumps are bzip2, which is too slow to pack anew: its sample is packed once, and that stream is repeated.
 """
 
+import bz2
 import gzip
 import re
 import shutil
@@ -20,6 +22,7 @@ import orjson
 from isal import igzip
 from lxml import etree
 
+from refcat.formats.xml import split_xml
 from refcat.inputs import identify
 from refcat.sources.registry import SOURCES
 
@@ -28,7 +31,6 @@ from ..result import Result, unmet
 from ..tables import seconds, size, table, times
 from . import positive
 
-MAX_TIMES_THE_FLOOR = 3
 MAX_MEMORY_GROWTH = 1.25
 # Below this, starting Python weighs too much, and a quarter of the input does not fill the workers.
 JUDGED_FROM_MEGABYTES = 1000
@@ -38,6 +40,8 @@ JUDGED_FROM_MEGABYTES = 1000
 class Layout:
     record_tag: str = ""  # of XML; the others are JSON lines
     root_tag: str = ""
+    is_bzip2: bool = False
+    max_times_the_floor: int = 3
 
 
 _LAYOUTS = {
@@ -46,6 +50,7 @@ _LAYOUTS = {
     "datacite": Layout(),
     "openalex": Layout(),
     "arxiv": Layout(),
+    "wikipedia": Layout("page", "mediawiki", is_bzip2=True, max_times_the_floor=5),
 }
 # Where a copy's number goes: over the first digits of a numeric identifier, and into DOIs, titles and citations.
 _NUMBERED = re.compile(
@@ -84,9 +89,9 @@ def run(options: Namespace, scratch: Path) -> Result:
         ]
         for reading in (quarter, whole)
     ]
+    limit = _LAYOUTS[options.source].max_times_the_floor
     checks = {
-        f"reading took over {MAX_TIMES_THE_FLOOR} times the floor": whole.usage.cpu_seconds
-        <= MAX_TIMES_THE_FLOOR * whole.floor_seconds,
+        f"reading took over {limit} times the floor": whole.usage.cpu_seconds <= limit * whole.floor_seconds,
         "memory grew with the input": whole.usage.tree_bytes <= MAX_MEMORY_GROWTH * quarter.usage.tree_bytes,
     }
     costs = ("Floor", "With ISA-L", "CPU time", "CPU to floor", "To that with ISA-L", "Wall time", "Process tree")
@@ -102,9 +107,13 @@ def sample_records(setting: str, samples: list[Path], scratch: Path) -> Iterator
             paths += sorted(path for path in (scratch / str(number)).rglob("*") if path.is_file())
         else:
             paths.append(sample)
-    terminator = b"\0" if _LAYOUTS[setting].record_tag else b"\n"
+    layout = _LAYOUTS[setting]
+    terminator = b"\0" if layout.record_tag else b"\n"
     for file in identify(paths, scratch / "hashes.json"):
-        for block in SOURCES[setting].split(file, 1 << 20):
+        blocks = (
+            split_xml(file, 1 << 20, [layout.record_tag]) if layout.is_bzip2 else SOURCES[setting].split(file, 1 << 20)
+        )
+        for block in blocks:
             yield from filter(None, block.data.split(terminator))
 
 
@@ -121,8 +130,19 @@ def write_copies(layout: Layout, records: bytes, text_bytes: int, path: Path) ->
         return written + (file.write(b"</%b>\n" % root) if root else 0)
 
 
+def write_streams(layout: Layout, records: bytes, text_bytes: int, path: Path) -> int:
+    """A numbered page stands before each copy, so that no two blocks are alike and the cache saves nothing."""
+    root, packed, copies = layout.root_tag.encode(), bz2.compress(records), -(-text_bytes // len(records))
+    with path.open("wb") as file:
+        file.write(bz2.compress(b"<%b>\n" % root))
+        for copy in range(copies):
+            file.write(bz2.compress(b"<page><title>%d</title></page>\n" % copy) + packed)
+        file.write(bz2.compress(b"</%b>\n" % root))
+    return copies * len(records)
+
+
 def floor(layout: Layout, path: Path, unpack: Callable[..., Any]) -> float:
-    """CPU seconds for gunzip, and `orjson.loads` of each line or lxml's tree of each article."""
+    """CPU seconds for unpacking, and `orjson.loads` of each line or lxml's tree of each article."""
     began = time.process_time()
     with unpack(path) as file:
         if layout.record_tag:
@@ -136,11 +156,11 @@ def floor(layout: Layout, path: Path, unpack: Callable[..., Any]) -> float:
 
 
 def _read(setting: str, records: bytes, text_bytes: int, scratch: Path) -> Reading:
-    layout, path, data_dir = _LAYOUTS[setting], scratch / "input.gz", scratch / str(text_bytes)
-    written = write_copies(layout, records, text_bytes, path)
+    layout, path, data_dir = _LAYOUTS[setting], scratch / "input", scratch / str(text_bytes)
+    written = (write_streams if layout.is_bzip2 else write_copies)(layout, records, text_bytes, path)
     luigi = Path(sysconfig.get_path("scripts"), "luigi")
     task = ["--module", "refcat.tasks", SOURCES[setting].task, "--local-scheduler"]
     usage = measure([luigi, *task, "--data-dir", data_dir, f"--{setting}", path], data_dir)
-    return Reading(
-        written, floor(layout, path, gzip.open), floor(layout, path, igzip.open), replace(usage, timeline=[])
-    )
+    plain = floor(layout, path, bz2.open if layout.is_bzip2 else gzip.open)
+    fastest = plain if layout.is_bzip2 else floor(layout, path, igzip.open)
+    return Reading(written, plain, fastest, replace(usage, timeline=[]))
