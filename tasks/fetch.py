@@ -1,6 +1,8 @@
 """Downloads, at the head of the DAG."""
 
 import functools
+import re
+from pathlib import Path
 
 import luigi
 from luigi.parameter import ParameterVisibility
@@ -8,7 +10,8 @@ from luigi.parameter import ParameterVisibility
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client
 from refcat.fetch.mirror import Mirror
-from refcat.fetch.upstream import Upstream
+from refcat.fetch.service import Servers
+from refcat.fetch.upstream import SERVER_SETTINGS, Upstream, is_remote
 from refcat.inputs import InputFile
 
 from .base import RefcatTask
@@ -20,15 +23,32 @@ class Fetch(RefcatTask):
     """Brings the copies of what one setting names on the network up to date."""
 
     setting = luigi.Parameter(description="the input setting, such as releases")
-    sources = RepeatedParameter(significant=False, visibility=ParameterVisibility.PRIVATE)
+    sources = RepeatedParameter(default=(), significant=False, visibility=ParameterVisibility.PRIVATE)
 
     priority = 1
     _failure: RefcatError | None = None
 
     @functools.cached_property
     def mirror(self) -> Mirror:
-        upstream = Upstream(Client(self.retries, self.retry_wait), self.archive_url, self.openlibrary_url)
-        return Mirror(self.this_run.data_dir, self.setting, self.sources, upstream, self.started, self.month)
+        return self._mirror(self.this_run.data_dir)
+
+    def _mirror(self, data_dir: Path) -> Mirror:
+        base_urls = {server: getattr(self, server) for server in SERVER_SETTINGS}
+        upstream = Upstream(Servers(Client(self.retries, self.retry_wait), base_urls, self.contact))
+        return Mirror(data_dir, self.setting, self.sources or self._named(), upstream, self.started, self.month)
+
+    def _named(self) -> tuple[str, ...]:
+        """What the setting names on the network, for a Fetch that is run by itself."""
+        named = getattr(self.settings, self.setting, None)
+        unlabelled = (re.sub("^[A-Za-z-]+=", "", pattern) for pattern in named) if isinstance(named, tuple) else ()
+        if not (sources := tuple(dict.fromkeys(filter(is_remote, unlabelled)))):
+            raise RefcatError(f"nothing to fetch: no setting {self.setting} names anything on the network")
+        return sources
+
+    def would_do(self) -> str:
+        """For a dry run. Nothing if the copies are current."""
+        forecast = self._mirror(Path(self.data_dir).expanduser().resolve()).forecast()
+        return forecast and f"would download {forecast}"
 
     def is_done(self) -> bool:
         # Every task downstream asks too, and each must not sit through the retries of a server that is down.

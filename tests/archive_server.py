@@ -16,10 +16,12 @@ import itertools
 import json
 import re
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
+
+from refcat.settings import Settings
 
 FATCAT_FILE = "release_export_expanded.json.gz"
 SEARCH_PAGE = 2
@@ -116,7 +118,8 @@ class ArchiveServer:
         self._http.server_close()
 
     def settings(self):
-        urls = dict.fromkeys(("archive_url", "openlibrary_url", "wayback_url"), self.url)
+        """With every base URL that there is, so that no run can reach a real service."""
+        urls = {setting.name: self.url for setting in fields(Settings) if setting.name.endswith("_url")}
         return urls | {"retries": 2, "retry_wait": 0.001, "wayback_rate": 1e6}
 
     def options(self):
@@ -156,7 +159,7 @@ class ArchiveServer:
 
     def answer(self, request):
         self.requests.append(request)
-        if request.method == "GET" and not request.path.startswith(("/download/", "/data/")):
+        if request.method == "GET" and not request.path.startswith(("/download/", "/data/ol_")):
             for path_part, faults in self._faults:
                 if path_part in request.path and (fault := next(faults, None)):
                     return fault(request, self._serve)
@@ -168,18 +171,20 @@ class ArchiveServer:
         if route == "services":
             return self._search(int(request.query.get("cursor", 0)))
         if route == "metadata":
-            return _json({"files": [_entry(*file) for file in self.items[item].items()]} if item in self.items else {})
+            return json_reply(
+                {"files": [_entry(*file) for file in self.items[item].items()]} if item in self.items else {}
+            )
         if route == "download":
             return Reply(302, headers={"Location": f"/node{next(self._nodes)}/items/{rest}"})
         if route.startswith("node"):
             item, _, name = name.partition("/")
-            return _send(self.items.get(item, {}).get(name), request)
+            return file_reply(self.items.get(item, {}).get(name), request)
         if route == "data" and (dumps := [item for item in self.items if item.startswith("ol_dump_")]):
             name = rest.replace("latest", max(dumps).removeprefix("ol_dump_"))
             return Reply(302, headers={"Location": f"{self.url}/download/{max(dumps)}/{name}"})
         if route == "cdx":
             return self._cdx(request.query)
-        return _send(self.files.get(rest) if route == "files" else None, request)
+        return file_reply(self.files.get(rest) if route == "files" else None, request)
 
     def _cdx(self, query):
         found = self.captures.get(query["url"], [])
@@ -196,10 +201,12 @@ class ArchiveServer:
         names = sorted([*self.items, "fatcat_sqldump_full_2999-01-01", "refcat_2999-01-01"])
         page = names[first : first + SEARCH_PAGE]
         more = {"cursor": str(first + SEARCH_PAGE)} if names[first + SEARCH_PAGE :] else {}
-        return _json({"items": [{"identifier": name} for name in page], "count": len(page), "total": len(names)} | more)
+        return json_reply(
+            {"items": [{"identifier": name} for name in page], "count": len(page), "total": len(names)} | more
+        )
 
 
-def _json(value):
+def json_reply(value):
     return Reply(body=json.dumps(value).encode(), headers={"Content-Type": "application/json"})
 
 
@@ -209,7 +216,7 @@ def _entry(name, file):
     return {key: value for key, value in entry.items() if value is not None}
 
 
-def _send(file, request):
+def file_reply(file, request):
     if file is None:
         return Reply(404, b"Not found")
     if request.method == "HEAD" and not file.head:
@@ -239,8 +246,9 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def _write(self, reply):
-        self.send_response(reply.status)
-        for name, value in (reply.headers | ({"Content-Length": len(reply.body)} if reply.sized else {})).items():
+        self.send_response_only(reply.status)
+        dated = {"Date": self.date_time_string()} | reply.headers
+        for name, value in (dated | ({"Content-Length": len(reply.body)} if reply.sized else {})).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":

@@ -67,6 +67,16 @@ def check_url(url: str) -> None:
         raise RefcatError(f"{public(url)}: only http and https URLs with a host can be requested")
 
 
+def unless_missing(ask: Callable[[], Result], statuses: tuple[int, ...] = (404,)) -> Result | None:
+    """None if the server says that there is no such thing. Any other failure must not pass for that."""
+    try:
+        return ask()
+    except Refused as error:
+        if error.status not in statuses:
+            raise
+        return None
+
+
 @dataclass(frozen=True)
 class Client:
     retries: int
@@ -111,8 +121,8 @@ class Client:
         except (requests.RequestException, urllib3.exceptions.HTTPError):
             raise Transient("the connection failed or was cut") from None
 
-    def json(self, url: str) -> dict[str, Any]:
-        """An answer of archive.org's APIs, which report errors with status 200. Any empty JSON is an empty object."""
+    def json(self, url: str, needed: str = "") -> dict[str, Any]:
+        """An object that has the `needed` key. Empty JSON is an empty one, and archive.org reports errors with 200."""
 
         def attempt() -> dict[str, Any]:
             with self.open(url) as response:
@@ -122,7 +132,21 @@ class Client:
                     raise Transient("the answer is not JSON") from None
             if not isinstance(answer, dict) or answer.get("error"):
                 raise Transient(f"the server reports an error: {str(answer)[:200]}")
+            if needed and needed not in answer:
+                raise Transient(f"the answer lists no {needed}")
             return answer
+
+        return self.persist(url, attempt)
+
+    def text(self, url: str, ending: str = "") -> str:
+        """A small text. An index page is sent without its length, so only its `ending` shows that it is whole."""
+
+        def attempt() -> str:
+            with self.open(url) as response:
+                text = response.content.decode(errors="replace")
+            if ending not in text.lower():
+                raise Transient("the answer is cut off")
+            return text
 
         return self.persist(url, attempt)
 

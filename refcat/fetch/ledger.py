@@ -10,11 +10,11 @@ import orjson
 
 from refcat.engine.cache import write_atomically
 from refcat.fetch.remote import Remote
-from refcat.fetch.transfer import partials
+from refcat.fetch.transfer import leftovers
 
 DOWNLOADS = "downloads"  # in the data directory, with a folder per setting
 _LEDGER = "ledger.json"
-_PLACE = re.compile(r"[0-9a-f]{24}/[\w+-][\w.+-]*")
+_LOCATION = re.compile(r"[0-9a-f]{24}/[\w+-][\w.+-]*")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class Pin:
 class Ledger:
     folder: Path
     pins: dict[str, Pin] = field(default_factory=dict)
-    written: dict[str, str] = field(default_factory=dict)  # each place's SHA-256, or nothing while it is unfinished
+    written: dict[str, str] = field(
+        default_factory=dict
+    )  # by location, each file's SHA-256, or nothing while it is unfinished
 
     @staticmethod
     def load(folder: Path) -> "Ledger":
@@ -38,26 +40,29 @@ class Ledger:
                 key: Pin([Remote(**remote) for remote in pin["remotes"]], pin["run"], pin["month"])
                 for key, pin in saved["pins"].items()
             }
-            return Ledger(folder, pins, {name: sha for name, sha in saved["written"].items() if _PLACE.fullmatch(name)})
+            return Ledger(
+                folder, pins, {name: sha for name, sha in saved["written"].items() if _LOCATION.fullmatch(name)}
+            )
         except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
             return Ledger(folder)
 
     def save(self) -> None:
         write_atomically(self.folder / _LEDGER, orjson.dumps({"pins": self.pins, "written": self.written}))
 
-    def remove(self, places: Collection[str]) -> None:
-        for name in places:
+    def remove(self, locations: Collection[str]) -> None:
+        for name in locations:
             path = self.folder / name
-            for file in (path, *partials(path)):
+            for file in (path, *leftovers(path)):
                 file.unlink(missing_ok=True)
             with contextlib.suppress(OSError):  # what else is in the folder is someone else's
                 path.parent.rmdir()
             del self.written[name]
-        if places:
+        if locations:
             self.save()
 
 
-def place(remote: Remote) -> str:
+def location(remote: Remote) -> str:
+    """Where its copy is, in the folder."""
     return f"{remote.version}/{remote.name}"
 
 

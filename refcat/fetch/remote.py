@@ -27,10 +27,13 @@ class Remote:
     etag: str = ""
     modified: str = ""
     unique: str = ""  # tells it from files at other URLs, or from every other if its server gives no validator
+    rough_size: int = 0  # where the exact one is not stated
+    saved_as: str = ""  # where its URL does not name it
+    may_be_empty: bool = False  # and is then no input, as for a day on which nothing was indexed
 
     @property
     def name(self) -> str:
-        last = unquote(urlsplit(self.origin).path.rpartition("/")[2])
+        last = self.saved_as or unquote(urlsplit(self.origin).path.rpartition("/")[2])
         return re.sub(r"[^\w.+-]", "_", last, flags=re.ASCII)[-_NAME_LENGTH:].lstrip(".") or "download"
 
     @property

@@ -6,20 +6,23 @@ import os
 import re
 import shutil
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import requests
 
-from refcat.engine.pool import Progress
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError, Transient
 from refcat.fetch.remote import Remote, encoding, total_size, validators
 
+Received = Callable[[int], None]  # is told how many bytes of the file are here
+
+PARTIAL, BOOKMARK = ".partial", ".bookmark"  # beside an unfinished file: its bytes so far, and a harvest's cursor
 _BLOCK = 1 << 20
 _MB = 10**6
 _GZIP_MAGIC = b"\x1f\x8b"
 # Bytes stay as they were sent until all are here, since ranges count those. Two encodings must not share a file.
-_PARTIAL = {"": ".partial", "gzip": ".gzip.partial"}
+_PARTIAL = {"": PARTIAL, "gzip": ".gzip.partial"}
 
 
 class Mismatch(NetworkError):
@@ -30,12 +33,16 @@ def partials(target: Path) -> list[Path]:
     return [target.with_name(target.name + suffix) for suffix in _PARTIAL.values()]
 
 
-def download(client: Client, url: str, remote: Remote, target: Path, progress: Progress) -> None:
+def leftovers(target: Path) -> list[Path]:
+    """All that an unfinished download may have written."""
+    return [*partials(target), target.with_name(target.name + BOOKMARK)]
+
+
+def download(client: Client, url: str, remote: Remote, target: Path, tell: Received) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    transfer = _Transfer(client, url, remote, target, progress)
+    transfer = _Transfer(client, url, remote, target, tell)
     try:
         whole = _decoded(client.persist(url, transfer.attempt), target, remote)
-        progress(f"checking {remote.name}", 0, 0)
         _verify(whole, remote)
     except Mismatch:
         transfer.discard()
@@ -58,12 +65,12 @@ def received(target: Path) -> int:
 
 
 class _Transfer:
-    def __init__(self, client: Client, url: str, remote: Remote, target: Path, progress: Progress) -> None:
+    def __init__(self, client: Client, url: str, remote: Remote, target: Path, tell: Received) -> None:
         self.client = client
         self.url = url
         self.remote = remote
         self.target = target
-        self.progress = progress
+        self.tell = tell
         self.furthest = received(target)
 
     def attempt(self) -> Path:
@@ -106,7 +113,7 @@ class _Transfer:
                 done += file.write(block)
                 if total and done > total:
                     raise Mismatch(f"{self.remote.origin}: the server sends more than the {total:,} bytes announced")
-                self.progress(f"{self.remote.name}, MB", done // _MB, (total or 0) // _MB)
+                self.tell(done)
         if total and done < total:
             raise Transient(f"the connection was cut after {done:,} of {total:,} bytes")
         return partial

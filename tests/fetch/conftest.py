@@ -5,13 +5,14 @@ import pytest
 
 from refcat.fetch.client import Client
 from refcat.fetch.mirror import Mirror
-from refcat.fetch.upstream import Upstream
-from tests.archive_server import ArchiveServer
+from refcat.fetch.service import Servers
+from refcat.fetch.upstream import SERVER_SETTINGS, Upstream
+from tests.living_services import LivingServices
 
 
 @pytest.fixture
 def server():
-    with ArchiveServer() as server:
+    with LivingServices() as server:
         yield server
 
 
@@ -20,8 +21,8 @@ def mirror(tmp_path, server):
     """Makes the mirror of a new run."""
     runs = itertools.count()
 
-    def make(*sources, setting="releases", month="", retries=2, retry_wait=0.001):
-        upstream = Upstream(Client(retries, retry_wait), server.url, server.url)
+    def make(*sources, setting="releases", month="", retries=2, retry_wait=0.001, contact=""):
+        upstream = Upstream(Servers(Client(retries, retry_wait), dict.fromkeys(SERVER_SETTINGS, server.url), contact))
         return Mirror(tmp_path, setting, sources, upstream, f"run {next(runs)}", month)
 
     return make

@@ -15,11 +15,14 @@ def kept(folder):
     return sorted(path.name for path in folder.glob("downloads/*/*/*"))
 
 
-def test_latest_is_the_newest_export_whose_data_is_uploaded(server, fetch):
+def test_latest_is_the_newest_export_whose_data_is_uploaded(server, fetch, caplog):
+    caplog.set_level("INFO", "refcat")
     server.add_fatcat("2023-09-24", b"older")
     server.add_fatcat("2024-02-18", b"newest")
     server.add_fatcat("2024-03-01")
     assert fetch("fatcat:latest") == [b"newest"]
+    assert "is fatcat_bulk_exports_2024-02-18, since fatcat_bulk_exports_2024-03-01 has no data yet" in caplog.text
+    assert not any("count" in request.query for request in server.requests)
     assert fetch("fatcat:fatcat_bulk_exports_2023-09-24") == [b"older"]
 
 
@@ -32,6 +35,7 @@ def test_latest_is_the_newest_export_whose_data_is_uploaded(server, fetch):
         ("refs", "fatcat:latest", "belongs with --releases"),
         ("openlibrary", "openlibrary:2024", "write openlibrary:latest"),
         ("openlibrary", "openlibrary:latest", "ol_dump_editions_latest.txt.gz: HTTP 404"),
+        ("datacite", "datacite:latest", "can't be fetched unattended"),
         ("refs", "s3://bucket/refs", "only http and https"),
         ("refs", "http:///refs", "URLs with a host"),
     ],
@@ -42,7 +46,9 @@ def test_what_cannot_be_resolved_says_why(server, fetch, setting, source, messag
         fetch(source, setting=setting)
 
 
-@pytest.mark.parametrize("fault", [status(503), status(200), status(200, body=b'{"error": "busy"}')])
+@pytest.mark.parametrize(
+    "fault", [status(503), status(200), *(status(200, body=body) for body in (b'{"error": "busy"}', b"{}", b"[]"))]
+)
 def test_trouble_with_the_newest_item_never_selects_an_older_one(server, fetch, fault):
     server.add_fatcat("2023-09-24", b"older")
     server.fail(f"metadata/{server.add_fatcat('2024-02-18', b'newest')}", fault, always=True)
@@ -53,7 +59,7 @@ def test_trouble_with_the_newest_item_never_selects_an_older_one(server, fetch, 
 def test_real_metadata_gives_size_and_checksum(server, mirror, shared):
     recorded = (shared / "samples/archive_org/metadata_nasa.json").read_bytes()
     server.fail("metadata", status(200, body=recorded))
-    [remote] = mirror().upstream.resolve("refs", f"{server.url}/download/nasa/globe_west_540.jpg")
+    [remote] = mirror().upstream.resolve("refs", f"{server.url}/download/nasa/globe_west_540.jpg").remotes
     assert (remote.size, remote.checksum) == (66065, "sha1=3e20a009994405f535cdf07cdc2974cef2fce8f2")
 
 

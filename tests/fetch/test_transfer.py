@@ -175,4 +175,4 @@ def test_free_disk_is_checked_first(server, fetch, tmp_path):
 def test_progress_is_shown(server, mirror):
     shown = []
     mirror(server.put("refs", bytes(3_000_000))).update(lambda *progress: shown.append(progress))
-    assert ("refs, MB", 3, 3) in shown
+    assert ("downloading, MB", 3, 3) in shown

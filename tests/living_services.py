@@ -1,0 +1,135 @@
+"""A loopback stand-in for PubMed, Crossref's API, Wikimedia's dumps and OpenAlex, with their documented quirks.
+
+It is an ArchiveServer too, whose faults and log of requests apply to all of them.
+"""
+
+import base64
+import gzip
+import hashlib
+import json
+import time
+from datetime import UTC, datetime
+from email.utils import format_datetime
+
+from tests.archive_server import ArchiveServer, File, Reply, file_reply, json_reply
+
+OPENALEX = "/data/jsonl/works"
+
+
+class LivingServices(ArchiveServer):
+    def __init__(self):
+        super().__init__()
+        self.tree = {}  # path -> File; a folder of it has an index page
+        self.bare_indexes = False  # whether those lack dates and sizes
+        self.works = {}  # Crossref's, by DOI
+        self.now = datetime(2031, 1, 1, 2, 17, tzinfo=UTC)  # Crossref's clock
+        self.rate = (100_000, "1s")
+        self.page_size = 2  # it may give fewer rows than were asked for
+        self.crossref_times = []
+        self._cursor_age = 0
+
+    def transfers(self):
+        data = [each for each in self.requests if each.method == "GET" and each.path.endswith((".gz", ".bz2", ".csv"))]
+        return super().transfers() + [each for each in data if each.path in self.tree]
+
+    def remove(self, folder):
+        self.tree = {path: file for path, file in self.tree.items() if not path.startswith(folder)}
+
+    def add_pubmed(self, folder, year, number, xml, md5=True):
+        name, data = f"pubmed{year}n{number:04}.xml.gz", gzip.compress(xml, mtime=0)
+        self.tree[f"/pubmed/{folder}/README.txt"] = File(b"Terms.")
+        self.tree[f"/pubmed/{folder}/{name}"] = File(data)
+        self.tree.setdefault("/pubmed/updatefiles/README.txt", File(b"Terms."))
+        if md5:
+            self.tree[f"/pubmed/{folder}/{name}.md5"] = File(f"MD5({name})= {hashlib.md5(data).hexdigest()}\n".encode())
+
+    def add_wikipedia(self, wiki, date, *parts, status="done"):
+        """A classic dump. One of several parts is also there as a whole, and each file has an index beside it."""
+        stem = f"{wiki}-{date}-pages-articles-multistream"
+        files = {f"{stem}.xml.bz2": b"".join(parts), f"{stem}-index.txt.bz2": b"index"}
+        for number, part in enumerate(parts if len(parts) > 1 else (), 1):
+            files |= {
+                f"{stem}{number}.xml-p{number}p9.bz2": part,
+                f"{stem}-index{number}.txt-p{number}p9.bz2": b"index",
+            }
+        listed = {
+            name: {"size": len(data), "sha1": hashlib.sha1(data).hexdigest(), "url": f"/{wiki}/{date}/{name}"}
+            for name, data in files.items()
+        }
+        job = {"articlesmultistreamdump": {"status": status, "files": listed}}
+        files["dumpstatus.json"] = json.dumps({"jobs": job, "version": "0.8"}).encode()
+        self.tree |= {f"/{wiki}/{date}/{name}": File(data) for name, data in files.items()}
+        self.tree[f"/{wiki}/latest/README"] = File(b"Links.")
+
+    def add_wikipedia_export(self, wiki, date, *parts, complete=True):
+        files = {f"{wiki}-{date}-p{number}p9.xml.bz2": part for number, part in enumerate(parts, 1)}
+        sums = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items())
+        files |= {"SHA256SUMS": sums.encode()} if complete else {}
+        folder = f"/other/mediawiki_content_current/{wiki}/{date}/xml/bzip2"
+        self.tree |= {f"{folder}/{name}": File(data) for name, data in files.items()}
+
+    def set_openalex(self, date, partitions, deleted=(), key="files", deleted_as="deleted_ids.csv.gz"):
+        """Replaces the snapshot in place. `partitions` has the works of each day."""
+        self.remove(OPENALEX)
+        entries = []
+        for day, works in partitions.items():
+            path = f"{OPENALEX}/updated_date={day}/part_0000.gz"
+            self.tree[path] = File(gzip.compress("".join(json.dumps(work) + "\n" for work in works).encode(), mtime=0))
+            meta = {"content_length": len(self.tree[path].data), "record_count": len(works)}
+            entries.append({"url": f"s3://openalex{path}", "meta": meta})
+        if deleted:
+            table = "".join(f"{work},{day}\n" for work, day in [("work_id", "deleted_date"), *deleted]).encode()
+            self.tree[f"{OPENALEX}/{deleted_as}"] = File(gzip.compress(table) if deleted_as.endswith("gz") else table)
+        self.tree[f"{OPENALEX}/manifest.json"] = File(json.dumps({"date": date, key: entries}).encode())
+
+    def index(self, when, *works):
+        """Crossref indexes these works, for the first time or again."""
+        stamp = int(datetime.fromisoformat(when).replace(tzinfo=UTC).timestamp() * 1000)
+        self.works |= {work["DOI"]: work | {"indexed": {"date-time": f"{when}Z", "timestamp": stamp}} for work in works}
+
+    def expire_cursors(self):
+        self._cursor_age += 1
+
+    def _serve(self, request):
+        if request.path == "/works":
+            return self._works(request.query)
+        if request.path in self.tree:
+            return file_reply(self.tree[request.path], request)
+        if request.path.startswith(OPENALEX):
+            return Reply(403, b"<Error><Code>AccessDenied</Code></Error>")
+        if request.path.endswith("/") and any(path.startswith(request.path) for path in self.tree):
+            return self._index_page(request.path)
+        return super()._serve(request)
+
+    def _index_page(self, folder):
+        lines = {}
+        for path, file in sorted(self.tree.items()):
+            if path.startswith(folder):
+                name = "".join(path.removeprefix(folder).partition("/")[:2])
+                changed = datetime.fromtimestamp(file.time * 60, UTC)  # a minute apart, for a file that is replaced
+                beside = "" if self.bare_indexes else f"   {changed:%Y-%m-%d %H:%M}  {len(file.data) / 1024:.1f}K  "
+                lines[name] = f'<a href="{name}">{name[:20]}</a>{beside}\n'
+        page = f'<html><body><pre><a href="../">Parent Directory</a>\n{"".join(lines.values())}</pre></body></html>'
+        return Reply(body=page.encode(), sized=False)
+
+    def _works(self, query):
+        self.crossref_times.append(time.monotonic())
+        bounds = dict(bound.split(":") for bound in query["filter"].split(","))
+        since, until = bounds["from-index-date"], bounds.get("until-index-date", "9")
+        order = sorted([work["indexed"]["date-time"], doi] for doi, work in self.works.items())
+        found = [key for key in order if since <= key[0] and key[0][: len(until)] <= until]
+        age, after = self._cursor_age, []
+        if query.get("cursor", "*") != "*":
+            age, after = json.loads(base64.b64decode(query["cursor"].removeprefix("+/&")))
+        if int(query["rows"]) > 1000 or age != self._cursor_age:
+            return Reply(400, b'{"status":"failed"}')
+        page = [key for key in found if key > after][: min(int(query["rows"]), self.page_size)]
+        message = {"total-results": len(found), "items": [self.works[doi] for _, doi in page]}
+        if "cursor" in query:  # also on the empty page at the end, and with characters that need escaping
+            message["next-cursor"] = (
+                "+/&" + base64.b64encode(json.dumps([age, (page or [after])[-1]]).encode()).decode()
+            )
+        reply = json_reply({"status": "ok", "message-type": "work-list", "message": message})
+        reply.headers |= {"x-rate-limit-limit": self.rate[0], "x-rate-limit-interval": self.rate[1]}
+        reply.headers |= {"x-concurrency-limit": 1, "Date": format_datetime(self.now, usegmt=True)}
+        return reply
