@@ -1,11 +1,16 @@
 """Turn raw bibliographic references into a citation graph."""
 
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from refcat.errors import RefcatError
+
 if TYPE_CHECKING:
+    from refcat.query.graph import Graph
     from refcat.verify.compare import Verdict
 
+__all__ = ["RefcatError", "compare"]  # without `open`, which would hide the built-in one
 __version__ = "0.1.0"
 
 
@@ -15,3 +20,13 @@ def compare(a: Mapping[str, Any], b: Mapping[str, Any]) -> "Verdict":
     from refcat.verify.compare import compare_releases
 
     return compare_releases(a, b)
+
+
+def open(path: str | os.PathLike[str], snapshot: str = "current") -> "Graph":
+    """Open a data directory, or the folder of one snapshot, to look things up and to match references.
+
+    `snapshot` names another one of the data directory than the current.
+    """
+    from refcat.query.graph import Graph
+
+    return Graph(path, snapshot)

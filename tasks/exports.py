@@ -8,6 +8,7 @@ from refcat.exports.doi_tables import export_doi_table, export_opencitations
 from refcat.exports.elasticsearch import export_elasticsearch
 from refcat.exports.indexes import index_citations, index_names
 from refcat.exports.lists import export_lists
+from refcat.exports.missing_dois import index_missing_dois
 from refcat.exports.tables import export_edges, export_works
 
 from .catalog import BuildBookCatalog, BuildCatalog
@@ -52,6 +53,12 @@ class IndexNames(Export):
     function = staticmethod(index_names)
     needs = {"works": ExportWorks}
     outcome = "{rows:,} further names of releases"
+
+
+class IndexMissingDois(Export):
+    function = staticmethod(index_missing_dois)
+    needs = {"graph": MergeReferences}
+    outcome = "{rows:,} mentions of DOIs that the catalog lacks"
 
 
 class PairDois(Stage):

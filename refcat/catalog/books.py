@@ -49,7 +49,10 @@ def _merge_editions(out: Output, editions: Partition) -> None:
     normal = normalize_records(given).with_columns(given["key"]).with_columns(record_key(pl.col("key"), variant))
     write_identifiers(out, normal, ["isbn"])
     first = given["work"].is_first_distinct()
-    write_works(out, given.filter(first), normal.filter(first))
+    # A look-up finds a book by the ISBN of any of its editions.
+    isbns = normal.select("work", "isbns").explode("isbns").drop_nulls().unique().sort("isbns").group_by("work").all()
+    works = normal.filter(first).drop("isbns").join(isbns, on="work", how="left", maintain_order="left")
+    write_works(out, given.filter(first), works)
     records = normal.select(*CATALOG_RECORDS.schema, editions=pl.len().over("work")).filter(
         pl.col("key").is_first_distinct()
     )

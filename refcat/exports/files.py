@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from refcat.storage import Output, Partition, Table, weight
 
-ROW_GROUP = 32_768
+ROW_GROUP = 4096  # a look-up decodes one for each row that it describes
 
 
 def write_parquet(out: Output, table: Table | str, rows: pl.DataFrame, within: Partition | None = None) -> None:
@@ -37,7 +37,11 @@ def write_csv(out: Output, table: Table | str, rows: pl.DataFrame) -> None:
 
 
 def write_spreadsheet(out: Output, table: Table | str, rows: pl.DataFrame) -> None:
-    """A CSV that spreadsheets read as UTF-8, and in which they take no text for a formula."""
-    inert = rows.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
-    out.write_bytes(table, inert.write_csv().encode("utf-8-sig"), ".csv", rows.height)
+    """A CSV that spreadsheets read as UTF-8."""
+    out.write_bytes(table, without_formulas(rows).write_csv().encode("utf-8-sig"), ".csv", rows.height)
     out.counts["rows"] += rows.height
+
+
+def without_formulas(rows: pl.DataFrame) -> pl.DataFrame:
+    """With an apostrophe before any text that a spreadsheet would run."""
+    return rows.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))

@@ -1,4 +1,4 @@
-"""The funnel's steps for one catalog, in one process: for a few references, by the functions that the stages run."""
+"""The funnel's steps for one catalog, in one process, by the functions that the stages run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,16 @@ import polars as pl
 
 from refcat.candidates.exact import named_records
 from refcat.candidates.fuzzy import best_candidates, reference_keys
-from refcat.candidates.index import KeyFilter
-from refcat.catalog.tables import IDENTIFIER_KEY
+from refcat.candidates.index import FILTER, INDEX, KeyFilter
+from refcat.catalog.tables import CATALOG_RECORDS, CATALOG_WORKS, IDENTIFIER_KEY, IDENTIFIERS
 from refcat.engine.lookup import select
 from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.storage import Product
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import decide_identified, judge_identified
+
+CATALOG_TABLES = (CATALOG_RECORDS, CATALOG_WORKS, *IDENTIFIERS.values())
+INDEX_TABLES = (INDEX, FILTER)
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,20 @@ class Matcher:
     max_candidates: int
 
     def match(self, pieces: pl.DataFrame, mentions: pl.DataFrame) -> Matching:
-        named = pl.concat(self.named(mentions, scheme) for scheme in MENTIONED_SCHEMES if self.catalog[scheme])
-        identified = judge_identified(named, pieces, select(self.catalog["records"], named["record"]))
+        named = pl.concat(
+            self.named(mentions, scheme) for scheme in MENTIONED_SCHEMES if self.catalog[IDENTIFIERS[scheme]]
+        )
+        identified = judge_identified(named, pieces, select(self.catalog[CATALOG_RECORDS], named["record"]))
         exact = decide_identified(identified, mentions)
         left = pieces.join(exact.filter("settled"), on="piece", how="anti")
-        known = KeyFilter(self.index["filter"][0])
+        known = KeyFilter(self.index[FILTER][0])
         keys = reference_keys(left, self.keys, known)
-        entries = select(self.index["index"], keys["key"])
+        entries = select(self.index[INDEX], keys["key"])
         pairs = best_candidates(keys, entries, self.max_candidates)
-        described = judge_described(pairs, pieces, select(self.catalog["records"], pairs["record"]))
+        described = judge_described(pairs, pieces, select(self.catalog[CATALOG_RECORDS], pairs["record"]))
         crowded = keys.filter(known.may_be_crowded(keys["key"])).join(entries, on="key", how="anti")["key"]
         return Matching(identified, left, crowded, entries, described, decide(exact, described))
 
     def named(self, mentions: pl.DataFrame, scheme: str) -> pl.DataFrame:
         mine = mentions.filter(pl.col("scheme") == scheme)
-        return named_records(mine, select(self.catalog[scheme], mine.select(IDENTIFIER_KEY).to_series()))
+        return named_records(mine, select(self.catalog[IDENTIFIERS[scheme]], mine.select(IDENTIFIER_KEY).to_series()))

@@ -1,5 +1,10 @@
-"""The stages behind a data directory's current snapshot, for questions that the snapshot alone can't answer."""
+"""The stages behind a snapshot, for questions that the snapshot alone can't answer."""
 
+import contextlib
+import os
+import resource
+import weakref
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import orjson
@@ -9,54 +14,136 @@ from refcat.engine import cache
 from refcat.engine.chunks import by_chunk
 from refcat.engine.fingerprint import code_fingerprint
 from refcat.errors import RefcatError
-from refcat.funnel.matcher import Matcher
+from refcat.funnel.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
 from refcat.graph.place import ORIGINS, PLACED
 from refcat.references.clean import GIVEN
 from refcat.schema import EDGE_SOURCE, REFERENCE
-from refcat.snapshot.layout import CURRENT, MANIFEST, published_stages
-from refcat.snapshot.manifest import find_snapshot
-from refcat.storage import Product, rows_with
+from refcat.snapshot.layout import MANIFEST
+from refcat.snapshot.manifest import Snapshot
+from refcat.storage import Part, Product, Table, rows_with
+from refcat.web.captures import CAPTURES
 
 _MATCHING_STAGES = ("CleanReferences", "KeyReferences", "VerifyCandidates")
+_SPARE_DESCRIPTORS = 512
+
+
+class StagesGoneError(RefcatError):
+    """The cache no longer has a stage of the snapshot: a later build has replaced it, or someone deleted it."""
+
+
+@dataclass(frozen=True)
+class Funnel:
+    """All that a reference is matched against."""
+
+    papers: Matcher
+    books: Matcher | None
+    captures: list[Part]
 
 
 class Built:
-    def __init__(self, data_dir: Path) -> None:
-        self.snapshot = find_snapshot(data_dir, CURRENT)
+    def __init__(self, data_dir: Path, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self.work_dir = data_dir.resolve() / "work"
-        self.markers = published_stages(data_dir)
-        self.settings = orjson.loads((self.snapshot.path / MANIFEST).read_bytes())["settings"]
+        try:
+            manifest = orjson.loads((snapshot.path / MANIFEST).read_bytes())
+            self.markers, self.settings = dict(manifest["stages"]), dict(manifest["settings"])
+        except FileNotFoundError:
+            raise StagesGoneError(f"snapshot {snapshot.name} has been deleted") from None
+        except (ValueError, LookupError, TypeError):
+            raise RefcatError(f"{snapshot.path / MANIFEST} is damaged: it lacks its stages or settings") from None
+        self._descriptors: list[int] = []
+        self._funnel: Funnel | None = None
+        weakref.finalize(self, _close, self._descriptors)
 
-    def stage(self, name: str) -> Product:
-        """What the stage made, which is nothing if it was no part of the build."""
-        if name not in self.markers:
-            return Product()
-        if product := cache.load_intact(self.work_dir / name / self.markers[name], self.work_dir):
-            return product
-        raise RefcatError(f"the files of {name} are gone from {self.work_dir}: run the build again to restore them")
+    def stage(self, name: str, *tables: Table) -> Product:
+        """These tables of a stage, which are empty if it was no part of the build."""
+        product = self._recorded(name).only(*tables)
+        if not product.intact():
+            raise self._gone(name)
+        return product
 
-    def papers(self) -> Matcher:
-        return self._matcher("BuildCatalog", "IndexKeys")
+    def funnel(self) -> Funnel:
+        """Its files are held open for as long as this object lives, so a build that prunes them takes nothing away."""
+        if not self._funnel:
+            self.check_rules()
+            books = self._matcher("BuildBookCatalog", "IndexBookKeys") if "IndexBookKeys" in self.markers else None
+            captures = [self._held(name, CAPTURES)[CAPTURES] for name in ("IndexCaptures", "ReadWaybackAnswers")]
+            self._funnel = Funnel(self._matcher("BuildCatalog", "IndexKeys"), books, captures[0] + captures[1])
+        return self._funnel
 
-    def books(self) -> Matcher | None:
-        return self._matcher("BuildBookCatalog", "IndexBookKeys") if "IndexBookKeys" in self.markers else None
-
-    def _matcher(self, catalog: str, index: str) -> Matcher:
+    def check_rules(self) -> None:
         for name in _MATCHING_STAGES:
-            if any(code_fingerprint(module) != then for module, then in self.stage(name).notes["code"].items()):
+            if self.snapshot.format_version == 1 or not all(
+                code_fingerprint(module) == then for module, then in self._recorded(name).notes["code"].items()
+            ):
                 raise RefcatError(
                     f"snapshot {self.snapshot.name} was built with other rules than this refcat has, so its answer "
                     "could mislead: build again, or use the version that the snapshot's manifest names"
                 )
-        return Matcher(self.stage(catalog), self.stage(index), self.settings["keys"], self.settings["max_candidates"])
 
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
-        placing, names = self.stage("PlaceReferences"), pl.Series(sources, dtype=pl.String)
+        placing, names = self.stage("PlaceReferences", ORIGINS, PLACED), pl.Series(sources, dtype=pl.String)
         chunks = set(rows_with(placing[ORIGINS], pl.col("source"), names)["chunk"])
         found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, pl.String))]
-        for placed, given in by_chunk(placing[PLACED], self.stage("CleanReferences")[GIVEN]):
+        for placed, given in by_chunk(placing[PLACED], self.stage("CleanReferences", GIVEN)[GIVEN]):
             if placed.chunk in chunks:
                 rows = rows_with([placed], EDGE_SOURCE, names).filter("is_first").with_columns(EDGE_SOURCE).sort("ref")
                 found.append(given.read()[rows["ref"]].with_columns(rows["source_year"], rows["source"]))
         return pl.concat(found)
+
+    def reference_texts(self, sources: list[str]) -> pl.DataFrame:
+        """`source`, `provenance`, `index` and `text`. There are none once the cache is gone or of other code."""
+        try:
+            self.check_rules()
+            given = self.references_of(sources)
+        except RefcatError:
+            given = REFERENCE.to_frame().with_columns(source=pl.lit(None, pl.String))
+        fields = (pl.col("authors").list.first(), "title", "container", "year", "volume", "pages", "doi", "url")
+        text = pl.coalesce("unstructured", pl.concat_str(fields, separator=". ", ignore_nulls=True))
+        return given.select("source", "provenance", "index", text=text)
+
+    def _recorded(self, name: str) -> Product:
+        if name not in self.markers:
+            return Product(notes={"code": {}})
+        if product := cache.load(self.work_dir / name / self.markers[name], self.work_dir):
+            return product
+        raise self._gone(name)
+
+    def _matcher(self, catalog: str, index: str) -> Matcher:
+        products = self._held(catalog, *CATALOG_TABLES), self._held(index, *INDEX_TABLES)
+        return Matcher(*products, self.settings["keys"], self.settings["max_candidates"])
+
+    def _held(self, name: str, *tables: Table) -> Product:
+        product = self.stage(name, *tables)
+        try:
+            if _has_room_for(len(self._descriptors) + len(product.all_parts())):
+                product.parts = {table: list(map(self._hold, parts)) for table, parts in product.parts.items()}
+        except FileNotFoundError:
+            raise self._gone(name) from None
+        return product
+
+    def _hold(self, part: Part) -> Part:
+        self._descriptors.append(os.open(part.path, os.O_RDONLY))
+        return replace(part, path=f"/dev/fd/{self._descriptors[-1]}")
+
+    def _gone(self, name: str) -> StagesGoneError:
+        return StagesGoneError(
+            f"the files of {name} in {self.work_dir} are gone or damaged: run the build again to restore them"
+        )
+
+
+def _has_room_for(descriptors: int) -> bool:
+    """The usual limit of 1,024 open files is only a default, which a process may raise."""
+    needed, (soft, hard) = descriptors + _SPARE_DESCRIPTORS, resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or needed <= soft:
+        return True
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
+        return True
+    return False
+
+
+def _close(descriptors: list[int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)

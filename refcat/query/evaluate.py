@@ -4,33 +4,40 @@ A case is a citing work or a reference. It has a `group`, the `targets` that wou
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from refcat.catalog.naming import resolve
+from refcat.engine.chunks import by_chunk
 from refcat.errors import RefcatError
 from refcat.formats.typed_tables import read_table
 from refcat.funnel.accuracy import draw, hide_and_match, lowest_lots
+from refcat.normalize.schemes import canonical_idents, ident_of
+from refcat.normalize.typed_names import read_names
+from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.evidence import shown
-from refcat.schema import EDGE_SOURCE
-from refcat.snapshot.layout import EDGES, WORKS
-from refcat.storage import rows_with
+from refcat.query.reader import SnapshotReader
+from refcat.references.clean import MENTIONS, PIECES
+from refcat.schema import EDGE, EDGE_SOURCE, TEXTS
+from refcat.snapshot.layout import EDGES
 from refcat.terminal import printable, table_lines
 
 col = pl.col
+
+_UNJUDGED = {"garbled": "the DOI is garbled", "nodoi": "the catalog lacks the DOI and the linked work has none"}
 
 
 @dataclass(frozen=True)
 class Scored:
     cases: pl.DataFrame  # case, group, targets
     links: pl.DataFrame  # case, ident, reason, right
-    references: dict[str, str]  # the text of a case, where it is at hand
+    references: dict[str, str] = field(default_factory=dict)  # the text of a case, where it is at hand
+    unjudged: dict[str, int] = field(default_factory=dict)  # the links that were left out, by cause
 
 
-def against_truth(built: Built, path: Path) -> Scored:
+def read_truth(path: Path) -> pl.DataFrame:
     """Each row of the file names a citing work with one reference, and the releases that it may link to."""
     path = path / "truth.tsv" if path.is_dir() else path
     rows = read_table(str(path), ("source", "targets"))
@@ -42,32 +49,47 @@ def against_truth(built: Built, path: Path) -> Scored:
         seen.add(source)
     if not rows:
         raise RefcatError(f"{path}: there are no rows below the header")
-    cases = pl.DataFrame(
-        {"case": [row["source"] for _, row in rows], "group": [row.get("group") or "-" for _, row in rows]}
+    listed = [(row["source"], row.get("group") or "-", row.get("targets", "").split()) for _, row in rows]
+    return pl.DataFrame(listed, {"case": pl.String, "group": pl.String, "targets": TEXTS}, orient="row")
+
+
+def against_truth(reader: SnapshotReader, truth: pl.DataFrame) -> Scored:
+    """A link is right if it is to any release of a target's work."""
+    cases = truth.with_columns(case=_resolved(reader, truth["case"])["ident"])
+    named = cases.select("case", "targets").explode("targets").drop_nulls()
+    targets = named.hstack(_resolved(reader, named["targets"])).group_by("case").agg(targets="ident", works="work")
+    cases = cases.drop("targets").join(targets, on="case", how="left").with_columns(col("targets").fill_null([]))
+    edges = reader.rows(EDGES, EDGE, EDGE_SOURCE, cases["case"]).drop_nulls("target_release_ident")
+    links = edges.select(
+        case=EDGE_SOURCE, ident="target_release_ident", work="target_work_ident", reason="match_reason"
     )
-    named = pl.Series([row.get("targets", "").split() for _, row in rows], dtype=pl.List(pl.String))
-    catalog = built.stage("BuildCatalog")
-    as_ident = pl.element().map_batches(lambda names: resolve(names, catalog)["ident"], pl.String, is_elementwise=True)
-    cases = cases.with_columns(case=resolve(cases["case"], catalog)["ident"], targets=named.list.eval(as_ident))
-    edges = rows_with(built.snapshot.parts(EDGES), EDGE_SOURCE, cases["case"]).drop_nulls("target_release_ident")
-    if edges.is_empty() and built.references_of(cases["case"].to_list()).is_empty():
-        raise RefcatError(f"{path}: none of its sources has references in snapshot {built.snapshot.name}")
-    links = edges.select(case=EDGE_SOURCE, ident="target_release_ident", reason="match_reason").join(cases, on="case")
-    acceptable = col("targets").list.contains(col("ident"))
+    acceptable = col("works").list.contains(col("work")).fill_null(False)
     # One reference wants one link, so a second is wrong even if it is to another of the targets.
     right = acceptable & (acceptable.cum_sum().over("case") == 1)
-    return Scored(cases, links.sort("case", "ident").select("case", "ident", "reason", right=right), {})
+    judged = links.join(cases, on="case").sort("case", "ident").select("case", "ident", "reason", right=right)
+    return Scored(cases.drop("works"), judged)
+
+
+def _resolved(reader: SnapshotReader, names: pl.Series) -> pl.DataFrame:
+    """For each name, its `ident`; and its `work`, if the snapshot has it."""
+    kinds = read_names(names.to_list())
+    spelled = kinds.select(pl.coalesce("article", "book", ident_of("doi", col("doi")), "ident")).to_series()
+    asked = canonical_idents(spelled).fill_null(spelled).to_frame("asked")
+    known = releases.named(reader, asked["asked"]).sort(col("ident") != col("asked"), maintain_order=True)
+    found = asked.join(known.unique("asked", keep="first"), on="asked", how="left", maintain_order="left")
+    return found.select(pl.coalesce("ident", "asked"), "work")
 
 
 def against_hidden_dois(built: Built, size: int) -> Scored:
-    references = built.stage("CleanReferences")
-    chunks = zip(references["pieces"], references["mentions"], strict=True)
-    sample = lowest_lots((draw(*chunk, size) for chunk in chunks), size)
-    if sample.is_empty():
+    matcher, references = built.funnel().papers, built.stage("CleanReferences", PIECES, MENTIONS)
+    chunks = by_chunk(references[PIECES], references[MENTIONS])
+    if not chunks or (sample := lowest_lots((draw(pieces, named, size) for pieces, named in chunks), size)).is_empty():
         raise RefcatError("no reference has a DOI and a description too, so there is none to hide: give --truth")
-    matched = hide_and_match(sample, built.papers()).with_columns(
+    matched = hide_and_match(sample, matcher).with_columns(
         case=pl.format("#{} {}", "piece", col("readings").list.first())
     )
+    unjudged = dict(matched["unjudged"].drop_nulls().value_counts().sort("unjudged").iter_rows())
+    matched = matched.filter(col("unjudged").is_null())
     form = (
         pl.when(col("title").is_not_null()).then(pl.lit("title")).when(col("raw").is_not_null()).then(pl.lit("string"))
     )
@@ -79,7 +101,16 @@ def against_hidden_dois(built: Built, size: int) -> Scored:
         matched.select("case", group=form.fill_null("no-title"), targets=col("idents").fill_null([])),
         matched.drop_nulls("ident").select("case", "ident", "reason", "right"),
         {case: shown(words) for case, words in matched.select("case", text).iter_rows()},
+        unjudged,
     )
+
+
+def hidden_doi_lines(scored: Scored) -> Iterator[str]:
+    yield f"{scored.cases.height:,} references with their DOI hidden, which are cleaner than the rest."
+    yield "A link is right if it is to any release of that DOI's work."
+    for cause, count in scored.unjudged.items():
+        yield f"{count:,} more can't be judged and are left out: {_UNJUDGED.get(cause, cause)}."
+    yield ""
 
 
 def score_lines(scored: Scored) -> Iterator[str]:
@@ -103,7 +134,7 @@ def _rates(wanted: int, right: int, wrong: int) -> tuple[str, ...]:
     return tuple(f"{100 * part / whole:.2f}" if whole else "-" for part, whole in fractions)
 
 
-def error_lines(built: Built, scored: Scored, limit: int | None) -> Iterator[str]:
+def error_lines(built: Built, reader: SnapshotReader, scored: Scored, limit: int | None) -> Iterator[str]:
     wrong = scored.links.filter(~col("right")).join(scored.cases, on="case")
     missed = scored.cases.filter(col("targets").list.len() > 0).join(
         scored.links.filter("right"), on="case", how="anti"
@@ -114,9 +145,7 @@ def error_lines(built: Built, scored: Scored, limit: int | None) -> Iterator[str
             f", of which the first {some.height:,}" if some.height < errors.height else ""
         )
         texts = scored.references or _reference_texts(built, some["case"])
-        works = _work_texts(
-            built, pl.concat([some["targets"].explode(), some.get_column("ident", default=pl.Series(dtype=pl.String))])
-        )
+        works = releases.texts(reader, [*some["targets"].explode(), *some.get_column("ident", default=[])])
         for error in some.iter_rows(named=True):
             yield "  " + printable(f"{error['case']} ({error['group']}): {texts.get(error['case'], '')}")
             if "ident" in error:
@@ -128,14 +157,4 @@ def error_lines(built: Built, scored: Scored, limit: int | None) -> Iterator[str
 
 
 def _reference_texts(built: Built, sources: pl.Series) -> dict[str, str]:
-    fields = pl.concat_str(
-        col("authors").list.first(), "title", "container", "year", "volume", "pages", separator=". ", ignore_nulls=True
-    )
-    given = built.references_of(sources.to_list())
-    return dict(given.select("source", pl.coalesce("unstructured", fields)).iter_rows())
-
-
-def _work_texts(built: Built, idents: pl.Series) -> dict[str, str]:
-    works = rows_with(built.snapshot.parts(WORKS), col("ident"), idents)
-    text = pl.concat_str("first_author", "title", "container", "year", separator=". ", ignore_nulls=True)
-    return dict(works.select("ident", text).iter_rows())
+    return dict(built.reference_texts(sources.to_list()).select("source", "text").iter_rows())

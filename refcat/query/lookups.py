@@ -1,125 +1,148 @@
 """What cites a work and what it cites, read from just the parts of a snapshot that can hold the answer."""
 
-import io
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 import polars as pl
-import pyarrow as pa
 
-from refcat.errors import RefcatError
-from refcat.normalize.typed_names import read_names
-from refcat.schema import EDGE_SOURCE
-from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, NAMES, WORKS
-from refcat.snapshot.manifest import Snapshot
-from refcat.storage import holding, rows_with, stable_buckets
+from refcat.exports.by_work import CITING_WORK
+from refcat.exports.indexes import CITATION
+from refcat.exports.missing_dois import NAMING, namings
+from refcat.query import releases
+from refcat.query.reader import SnapshotReader
+from refcat.query.subjects import Subject, identify, unknown
+from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, conform
+from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, MISSING_DOIS
+from refcat.storage import stable_buckets
 
-_DETAILS = ("doi", "title", "first_author", "year")
+col = pl.col
 
-
-@dataclass(frozen=True)
-class Subject:
-    """What an ID turned out to name."""
-
-    label: str
-    sources: list[str]  # what it is called as the citing side
-    targets: list[str]  # and as the cited side
-    in_catalog: bool = False
+_CITING_ROW = pl.Schema(
+    {
+        **{name: dtype for name, dtype in CITATION.items() if name not in ("cited", "alias")},
+        **{"target_work_ident": TEXT, "target_doi": TEXT, "target_in_catalog": FLAG},
+    }
+)
+_OWN_WORDS = ("target_unstructured", "target_csl")
 
 
 @dataclass(frozen=True)
 class Answer:
-    label: str
+    subject: Subject
     edges: int
     total: int  # with the unmatched references, if they were asked for
-    rows: Iterable[dict[str, Any]]  # up to the limit, each with the details of the work at its other end
+    rows: list[dict[str, Any]]  # up to the limit, each with the details of the work at its other end
 
 
-def refs_in(snapshot: Snapshot, given: str, limit: int | None = None) -> Answer:
-    """The edges to any release of a work, newest first."""
-    subject = identify(snapshot, given)
-    edges = _edges_to(snapshot, subject).sort(pl.col("source_year").neg(), EDGE_SOURCE, nulls_last=True)
-    if edges.is_empty():
-        _check_known(snapshot, subject)
-    rows = _with_details(snapshot, edges[:limit], pl.col("source_release_ident"))
-    return Answer(subject.label, edges.height, edges.height, rows)
+def refs_in(reader: SnapshotReader, given: str, limit: int | None = None) -> Answer:
+    """A row for each work that cites any release of a work, newest first."""
+    subject = identify(reader, given)
+    citing = _edges_to(reader, subject)
+    if citing.is_empty():
+        citing = _naming(reader, subject)
+    if citing.is_empty() and not _is_citing(reader, subject):
+        raise unknown(reader, subject)
+    citing = _once_per_citing_work(reader, conform(citing, _CITING_ROW))
+    rows = releases.with_details(reader, citing[:limit], col("source_release_ident"))
+    return Answer(subject, citing.height, citing.height, rows.to_dicts())
 
 
-def refs_out(snapshot: Snapshot, given: str, limit: int | None = None, with_unmatched: bool = False) -> Answer:
+def refs_out(reader: SnapshotReader, given: str, limit: int | None = None, with_unmatched: bool = False) -> Answer:
     """The edges from a release, a work or an article, in the order of its reference list."""
-    subject = identify(snapshot, given)
-    edges = _edges_from(snapshot, subject).sort(EDGE_SOURCE, "ref_index", "_id", nulls_last=True)
-    if edges.is_empty():
-        _check_known(snapshot, subject)
-    rows = list(_with_details(snapshot, edges[:limit], pl.coalesce("target_release_ident", "target_openlibrary_work")))
-    unmatched = list(_unmatched_rows(snapshot, subject)) if with_unmatched else []
-    rows = sorted(rows + unmatched, key=lambda row: (_source(row), row.get("ref_index", math.inf)))
-    return Answer(subject.label, edges.height, edges.height + len(unmatched), rows[:limit])
+    subject = identify(reader, given)
+    sources = citing_sides(reader, subject)
+    edges = _edges_from(reader, sources).sort(EDGE_SOURCE, "ref_index", "_id", nulls_last=True)
+    if not (edges.height or _is_citing(reader, subject) or _is_cited(reader, subject)):
+        raise unknown(reader, subject)
+    cited = pl.coalesce("target_release_ident", "target_openlibrary_work")
+    described = releases.with_details(reader, edges[:limit], cited)
+    if not with_unmatched:
+        return Answer(subject, edges.height, edges.height, described.to_dicts())
+    unmatched = list(_unmatched_rows(reader, sources))
+    blank = dict.fromkeys([*described.columns, *_OWN_WORDS])
+    rows = sorted(
+        (blank | row for row in described.to_dicts() + unmatched),
+        key=lambda row: (_source(row), row["ref_index"] is None, row["ref_index"]),
+    )
+    return Answer(subject, edges.height, edges.height + len(unmatched), rows[:limit])
 
 
-def identify(snapshot: Snapshot, given: str) -> Subject:
-    """Take a DOI, a fatcat release or work, an Open Library work or a Wikipedia article, bare or as a URL."""
-    name = read_names([given]).row(0, named=True)
-    if name["article"]:
-        language, _, title = name["article"].partition(":")
-        return Subject(name["article"], [name["article"], f"{language}:{title[:1].lower()}{title[1:]}"], [])
-    if name["doi"]:
-        return _in_catalog(snapshot, name["doi"], "doi:" + name["doi"])
-    return _in_catalog(snapshot, name["book"] or name["ident"], name["book"] or name["ident"])
+def citing_sides(reader: SnapshotReader, subject: Subject) -> Sequence[str]:
+    """Whose references to list. A release that has none, such as an archive's copy, stands for its whole work."""
+    if not subject.in_catalog or _edges_from(reader, subject.sources).height:
+        return subject.sources
+    whole_work = releases.of_works(reader, subject.targets)["ident"].to_list()
+    if len(whole_work) <= len(subject.sources) or any(_unmatched_rows(reader, subject.sources)):
+        return subject.sources
+    return whole_work
 
 
-def _in_catalog(snapshot: Snapshot, name: str, ident: str) -> Subject:
-    idents = [ident, *rows_with(snapshot.parts(NAMES), pl.col("name"), pl.Series([name]))["ident"]]
-    records = rows_with(snapshot.parts(WORKS), pl.col("ident"), pl.Series(idents)).sort("ident")
-    if not records.height:
-        return Subject(name, idents, [ident])
-    record = records.row(0, named=True)
-    label = record["title"] or name
-    if credit := ", ".join(str(record[field]) for field in ("first_author", "year") if record[field]):
-        label += f" ({credit})"
-    return Subject(label, idents, records["work"].unique().to_list(), in_catalog=True)
+def _edges_to(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+    edges = reader.rows(CITED_BY, CITATION, col("cited"), subject.targets)
+    return edges.with_columns(target_work_ident=pl.when(~col("alias"), col("target_release_ident") != "").then("cited"))
 
 
-def _edges_to(snapshot: Snapshot, subject: Subject) -> pl.DataFrame:
-    edges = rows_with(snapshot.parts(CITED_BY), pl.col("cited"), pl.Series(subject.targets))
-    work = pl.when(~pl.col("alias"), pl.col("target_release_ident").is_not_null()).then("cited")
-    return edges.with_columns(target_work_ident=work).drop("cited", "alias")
+def _edges_from(reader: SnapshotReader, sources: Sequence[str]) -> pl.DataFrame:
+    return reader.rows(EDGES, EDGE, EDGE_SOURCE, sources)
 
 
-def _edges_from(snapshot: Snapshot, subject: Subject) -> pl.DataFrame:
-    return rows_with(snapshot.parts(EDGES), EDGE_SOURCE, pl.Series(subject.sources))
+def _naming(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+    """The references that name a DOI which the catalog lacks."""
+    if not (doi := subject.missing_doi):
+        return NAMING.to_frame()
+    if reader.parts(MISSING_DOIS):
+        found = reader.rows(MISSING_DOIS, NAMING, col("target_doi"), [doi])
+    else:
+        found = _scan_for(reader, doi)
+    return found.with_columns(target_in_catalog=False)
 
 
-def _unmatched_rows(snapshot: Snapshot, subject: Subject) -> Iterator[dict[str, Any]]:
-    mention = re.compile(b"|".join(re.escape(orjson.dumps(source)) for source in subject.sources))
-    for part in holding(snapshot.parts(BIBLIOREF), stable_buckets(subject.sources)):
-        with io.BufferedReader(pa.input_stream(part.path), 1 << 20) as lines:
-            rows = map(orjson.loads, filter(mention.search, lines))
-            yield from (row for row in rows if _source(row) in subject.sources and row["match_status"] == "unmatched")
+def _scan_for(reader: SnapshotReader, doi: str) -> pl.DataFrame:
+    """Format 1 has no index of these. The DOI's longest word picks the rows, since the rest may be escaped or cut."""
+    word = max(re.findall("[0-9a-z]+", doi.partition("/")[2]) or [""], key=len)
+    prefix = doi.partition("/")[0].removeprefix("10.")
+    blocks = (block for part in reader.parts(BIBLIOREF) for block in reader.lines(part, [prefix]))
+    found = (lines.filter(lines.str.contains_any([word], ascii_case_insensitive=True)) for lines in blocks)
+    lines = pl.concat([pl.Series("line", [], TEXT), *found])
+    rows = lines.str.json_decode(pl.Struct(EDGE)).struct.unnest().with_columns(cited=lines)
+    return namings(rows).filter(target_doi=doi)
+
+
+def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.DataFrame:
+    """A paper with two DOIs has two lists. That of the release which names the work is kept, or the newest."""
+    if reader.snapshot.format_version == 1:
+        works = releases.releases(reader, citing["source_release_ident"])
+        work = col("source_release_ident").replace_strict(
+            works["ident"], works["work"], default=None, return_dtype=TEXT
+        )
+        citing = citing.with_columns(source_work_ident=pl.coalesce("source_work_ident", work))
+    newest_first = (col("source_year").neg(), EDGE_SOURCE)
+    names_work = col("source_release_ident").eq_missing(col("source_work_ident"))
+    best_first = citing.lazy().sort(~names_work, *newest_first, "ref_index", "match_provenance", nulls_last=True)
+    kept = best_first.filter(CITING_WORK.is_first_distinct())
+    return kept.sort(newest_first, nulls_last=True).collect(engine="in-memory")
+
+
+def _unmatched_rows(reader: SnapshotReader, sources: Sequence[str]) -> Iterator[dict[str, Any]]:
+    quoted, buckets = [orjson.dumps(source).decode() for source in sources], stable_buckets(sources).to_list()
+    for part in reader.parts(BIBLIOREF):
+        for lines in reader.lines(part, quoted) if any(part.start <= bucket < part.stop for bucket in buckets) else ():
+            rows = map(orjson.loads, lines)
+            yield from (row for row in rows if _source(row) in sources and row["match_status"] == "unmatched")
 
 
 def _source(row: dict[str, Any]) -> str:
     return row.get("source_release_ident") or row["source_wikipedia_article"]
 
 
-def _with_details(snapshot: Snapshot, edges: pl.DataFrame, ident: pl.Expr) -> Iterator[dict[str, Any]]:
-    idents = edges.select(ident).to_series()
-    works = rows_with(snapshot.parts(WORKS), pl.col("ident"), idents).select("ident", *_DETAILS)
-    described = edges.with_columns(ident=idents).join(works, on="ident", how="left", maintain_order="left")
-    for row in described.drop("ident").iter_rows(named=True):
-        yield {name: value for name, value in row.items() if value is not None}
+# An ID that the graph has never heard of is more likely a slip than a work with no citations.
+def _is_citing(reader: SnapshotReader, subject: Subject) -> bool:
+    sources = subject.sources
+    return subject.in_catalog or _edges_from(reader, sources).height > 0 or any(_unmatched_rows(reader, sources))
 
 
-def _check_known(snapshot: Snapshot, subject: Subject) -> None:
-    """An ID that the graph has never heard of is more likely a slip than a work with no citations."""
-    if subject.in_catalog or _edges_to(snapshot, subject).height or _edges_from(snapshot, subject).height:
-        return
-    if not any(_unmatched_rows(snapshot, subject)):
-        raise RefcatError(
-            f"{subject.label!r} is not in snapshot {snapshot.name}. An ID is a DOI, a fatcat ident, "
-            "an Open Library work such as OL45804W, or a Wikipedia article such as en:Citation_graph"
-        )
+def _is_cited(reader: SnapshotReader, subject: Subject) -> bool:
+    return _edges_to(reader, subject).height > 0 or _naming(reader, subject).height > 0

@@ -1,49 +1,59 @@
 """The answer to a look-up, as a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from refcat.query import releases
 from refcat.query.lookups import Answer
 from refcat.report.lacking import citation_text
-from refcat.terminal import fit, printable, table_lines
+from refcat.terminal import printable, table_lines
+
+RETRACTED = "[RETRACTED] "
 
 
 def citing_table(answer: Answer) -> Iterator[str]:
     rows = [_citing(row) for row in answer.rows]
-    header = ("Year", "Author", "Title", "Match", "Citing")
-    return _table(answer, f"Cited by {answer.edges:,}", header, rows)
+    count = f"Cited by {answer.edges:,}"
+    if any(row["target_in_catalog"] is False for row in answer.rows):
+        count = f"Not in the catalog, so it has no edges. Named in the references of {answer.edges:,}"
+    return _table(answer, count, ("Year", "Author", "Title", "In", "Match", "Citing"), rows)
 
 
 def cited_table(answer: Answer) -> Iterator[str]:
     rows = [_cited(row) for row in answer.rows]
     unmatched = f", and has {answer.total - answer.edges:,} unmatched" if answer.total > answer.edges else ""
-    header = ("Ref", "Year", "Author", "Title", "Match", "Cited")
+    header = ("Ref", "Year", "Author", "Title", "In", "Match", "Cited")
     return _table(answer, f"Cites {answer.edges:,}{unmatched}", header, rows)
 
 
+def marked_title(row: Mapping[str, Any]) -> str:
+    return RETRACTED * bool(row["retracted"]) + (row["title"] or "")
+
+
+def target_name(row: Mapping[str, Any]) -> str:
+    return row["doi"] or row["target_openlibrary_work"] or row["target_release_ident"] or row["target_url"] or ""
+
+
 def _table(answer: Answer, count: str, header: Sequence[str], rows: list[tuple[Any, ...]]) -> Iterator[str]:
-    yield printable(answer.label)
+    yield printable(RETRACTED * answer.subject.retracted + answer.subject.label)
     yield count + (f" (the first {len(rows):,}; --limit 0 shows all)" if len(rows) < answer.total else "")
     if rows:
         yield ""
-        yield from table_lines(header, rows, elastic="Title")
+        yield from table_lines(header, rows, elastic={"Author": 1, "Title": 4, "In": 2})
 
 
 def _citing(row: dict[str, Any]) -> tuple[Any, ...]:
-    article = row.get("source_wikipedia_article")
-    name = "Wikipedia" if article else row.get("doi") or row["source_release_ident"]
-    year = row.get("year") or row.get("source_year")
-    return year, _author(row), article or row.get("title"), row["match_reason"], name
+    if article := row["source_wikipedia_article"]:
+        return row["source_year"], "", article, "", row["match_reason"], "Wikipedia"
+    described = row["year"] or row["source_year"], row["first_author"], marked_title(row), releases.citation(row)
+    return *described, row["match_reason"], row["doi"] or row["source_release_ident"]
 
 
 def _cited(row: dict[str, Any]) -> tuple[Any, ...]:
     if row["match_status"] == "unmatched":
-        return row.get("ref_index"), "", "", citation_text(row), row["match_reason"], "unmatched"
-    if url := row.get("target_url"):
-        return row.get("ref_index"), "", "", url, row["match_reason"], f"web, {row.get('target_archive_status')}"
-    name = row.get("doi") or row.get("target_openlibrary_work") or row["target_release_ident"]
-    return row.get("ref_index"), row.get("year"), _author(row), row.get("title"), row["match_reason"], name
-
-
-def _author(row: dict[str, Any]) -> str:
-    return fit(printable(row.get("first_author")), 18)
+        words = citation_text({name: value for name, value in row.items() if value is not None})
+        return row["ref_index"], "", "", words, "", row["match_reason"], "unmatched"
+    if url := row["target_url"]:
+        return row["ref_index"], "", "", url, "", row["match_reason"], f"web, {row['target_archive_status']}"
+    described = row["year"], row["first_author"], marked_title(row), releases.citation(row)
+    return row["ref_index"], *described, row["match_reason"], target_name(row)

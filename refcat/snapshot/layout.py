@@ -18,6 +18,7 @@ EDGES = "edges"
 WORKS = "works"
 CITED_BY = "cited-by"
 NAMES = "names"
+MISSING_DOIS = "missing-dois"  # from format 2
 LISTS = "lists"  # from format 2
 ADDED = "added"
 REMOVED = "removed"

@@ -49,14 +49,17 @@ class PublishedPart(Part):
         return self.sha256
 
     def scan(self) -> pl.LazyFrame:
-        """A file that was touched after it was published is verified first: damaged Parquet may read as other rows."""
+        self.verify()
+        return super().scan()
+
+    def verify(self) -> None:
+        """Check a file that was touched after it was published, since damaged Parquet may read as other rows."""
         path = Path(self.path)
         with contextlib.suppress(OSError):
             if path.stat().st_ctime_ns <= self.changed_ns:
-                return super().scan()
+                return
         if fault := file_fault(path.parents[1], f"{path.parent.name}/{path.name}", self.size, self.sha256):
             raise damage_error(path.parents[1], fault)
-        return super().scan()
 
 
 @dataclass(frozen=True)

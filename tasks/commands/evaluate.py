@@ -1,38 +1,78 @@
-"""`refcat evaluate`: how right the graph is."""
+"""`refcat evaluate`: how right the graph is, and what a change did to it."""
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from refcat.errors import RefcatError
-from refcat.query import evaluate as scoring
-from refcat.query.built import Built
+import orjson
+
+from refcat.errors import RefcatError, UsageError
 
 from ..options import add_data_dir, data_dir
+
+if TYPE_CHECKING:
+    from refcat.query.built import Built
+    from refcat.query.reader import SnapshotReader
 
 
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "evaluate",
-        help="measure precision and recall",
+        help="measure precision and recall, or compare outcomes with another snapshot",
         description="Score the current snapshot against a truth file. Without one, hide the DOIs of a sample of "
         "the build's own references, and match them on the rest.",
     )
     parser.add_argument("--truth", type=Path, metavar="FILE", help="a TSV with the columns source, group and targets")
+    parser.add_argument(
+        "--against", metavar="SNAPSHOT", help="list the references whose outcome differs from that one's"
+    )
+    parser.add_argument("--json", action="store_true", help="with --against alone: print them all as JSON lines")
     parser.add_argument("--sample", type=int, default=20_000, metavar="N", help="DOIs to hide (default %(default)s)")
-    parser.add_argument("--errors", type=int, default=20, metavar="N", help="errors to list; 0 for all (default 20)")
+    parser.add_argument("--errors", type=int, default=20, metavar="N", help="to list of a kind; 0 for all (default 20)")
     add_data_dir(parser)
     parser.set_defaults(command=evaluate)
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    if options.sample < 1 or options.errors < 0:
-        raise RefcatError("--sample must be at least 1, and --errors at least 0")
-    built = Built(data_dir(options))
-    if options.truth:
-        scored = scoring.against_truth(built, options.truth.expanduser())
-    else:
+    from refcat.query import differences
+    from refcat.query.built import Built
+    from refcat.query.graph import Graph
+    from refcat.query.reader import SnapshotReader
+    from refcat.snapshot.manifest import find_snapshot
+
+    if options.sample < 1:
+        raise UsageError("--sample must be at least 1")
+    if options.json and (options.truth or not options.against):
+        raise UsageError("--json goes with --against, and not with --truth")
+    folder = data_dir(options)
+    current = Graph(folder).reader
+    built = Built(folder, current.snapshot)
+    other = SnapshotReader(find_snapshot(folder, options.against)) if options.against else None
+    if options.truth or not other:
+        _score(options, built, current, other)
+    if other and options.json:
+        for changes in differences.differences(other, current):
+            print(*(orjson.dumps(row).decode() for row in differences.as_rows(changes)), sep="\n")
+    elif other:
+        print(*differences.difference_lines(other, current, built, options.errors or None), sep="\n")
+
+
+def _score(
+    options: argparse.Namespace, built: "Built", current: "SnapshotReader", other: "SnapshotReader | None"
+) -> None:
+    from refcat.query import evaluate as scoring
+
+    if not options.truth:
         scored = scoring.against_hidden_dois(built, options.sample)
-        print(f"{scored.cases.height:,} references with their DOI hidden. These are cleaner than the rest, and a link")
-        print("to another record of the same work counts as wrong.\n")
-    print(*scoring.score_lines(scored), *scoring.error_lines(built, scored, options.errors or None), sep="\n")
+        print(*scoring.hidden_doi_lines(scored), sep="\n")
+    else:
+        truth = scoring.read_truth(options.truth)
+        scored = scoring.against_truth(current, truth)
+        if scored.links.is_empty() and built.reference_texts(scored.cases["case"].to_list()).is_empty():
+            raise RefcatError(f"{options.truth}: none of its sources has references in {current.snapshot.name}")
+        if other:
+            print(other.snapshot.name, *scoring.score_lines(scoring.against_truth(other, truth)), sep="\n")
+            print(f"\n{current.snapshot.name}")
+    print(*scoring.score_lines(scored), sep="\n")
+    # Beside another snapshot, the differences are listed in place of the errors.
+    print(*(scoring.error_lines(built, current, scored, options.errors or None) if not other else [""]), sep="\n")

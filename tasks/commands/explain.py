@@ -1,10 +1,12 @@
-"""`refcat explain`: why a reference was linked, or why not."""
+"""`refcat explain`: why a reference was linked or not, and why records are one work."""
 
 import argparse
+import os
 from typing import Any
 
-from refcat.query.built import Built
-from refcat.query.explain import explain_reference, explain_string
+import orjson
+
+from refcat.errors import RefcatError
 
 from ..options import add_data_dir, data_dir
 
@@ -12,20 +14,26 @@ from ..options import add_data_dir, data_dir
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "explain",
-        help="say why a reference was linked, or why not",
-        description="Give a pasted reference string, or a citing work and one of its references.",
+        help="say why a reference was linked or not, or what a work is made of",
+        description="Give a pasted reference string; a citing work and one of its references; or the ID of a work.",
     )
-    parser.add_argument("text", metavar="STRING|CITING", help="a reference; or a DOI, a fatcat ident or en:Article")
+    parser.add_argument(
+        "text", metavar="STRING|ID", help="a reference; or a DOI, a PMID, a fatcat ident, en:Article..."
+    )
     parser.add_argument("reference", metavar="REFERENCE", nargs="?", help="its index, its key, or words from it")
     parser.add_argument("--cited-in", type=int, metavar="YEAR", help="for a string: the year of the work that cites it")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_dir(parser)
     parser.set_defaults(command=explain)
 
 
 def explain(options: argparse.Namespace) -> None:
-    built = Built(data_dir(options))
-    if options.reference is None:
-        lines = explain_string(built, options.text, options.cited_in)
-    else:
-        lines = explain_reference(built, options.text, options.reference)
-    print(*lines, sep="\n")
+    from refcat.query.explain_text import explanation_lines
+    from refcat.query.graph import Graph
+
+    if options.reference is None and os.path.isfile(options.text):  # noqa: PTH113 - Path's own raises for a long name
+        raise RefcatError(
+            f"{options.text} is a file, and explain takes one reference: `refcat match FILE` takes a list"
+        )
+    explained = Graph(data_dir(options)).explain(options.text, options.reference, options.cited_in)
+    print(orjson.dumps(explained).decode() if options.json else "\n".join(explanation_lines(explained)))

@@ -2,17 +2,17 @@
 
 import argparse
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from refcat.errors import RefcatError
-from refcat.query import lookups
-from refcat.query.lookups_table import cited_table, citing_table
 from refcat.snapshot.layout import CURRENT
 
 from ..options import add_data_dir
-from .snapshots import named_snapshot
+
+if TYPE_CHECKING:
+    from refcat.query.lookups import Answer
+    from refcat.query.reader import SnapshotReader
 
 TABLE_ROWS = 200
 
@@ -26,7 +26,7 @@ def add_parser(commands: Any) -> None:
 
 def _add_lookup(commands: Any, name: str, purpose: str) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=purpose)
-    parser.add_argument("id", metavar="ID", help="a DOI, a fatcat ident, an Open Library work, or en:Article_title")
+    parser.add_argument("id", metavar="ID", help="a DOI, PMID, arXiv id, ISBN, URL, fatcat ident, en:Article...")
     parser.add_argument("--json", action="store_true", help="print JSON lines")
     parser.add_argument("--limit", type=int, metavar="N", help=f"0 for all (default: all as JSON, else {TABLE_ROWS})")
     parser.add_argument("--snapshot", default=CURRENT, help="a name or a path (default: the current one)")
@@ -35,25 +35,33 @@ def _add_lookup(commands: Any, name: str, purpose: str) -> argparse.ArgumentPars
 
 
 def refs_in(options: argparse.Namespace) -> None:
-    snapshot = named_snapshot(options, options.snapshot)
-    _print(lookups.refs_in(snapshot, options.id, _limit(options)), options, citing_table)
+    from refcat.query import lookups, lookups_table
+
+    _print(lookups.refs_in(_reader(options), options.id, _limit(options)), options, lookups_table.citing_table)
 
 
 def refs_out(options: argparse.Namespace) -> None:
-    snapshot = named_snapshot(options, options.snapshot)
-    _print(lookups.refs_out(snapshot, options.id, _limit(options), options.unmatched), options, cited_table)
+    from refcat.query import lookups, lookups_table
+
+    answer = lookups.refs_out(_reader(options), options.id, _limit(options), options.unmatched)
+    _print(answer, options, lookups_table.cited_table)
+
+
+def _reader(options: argparse.Namespace) -> "SnapshotReader":
+    from refcat.query.reader import SnapshotReader
+
+    from .snapshots import named_snapshot
+
+    return SnapshotReader(named_snapshot(options, options.snapshot))
 
 
 def _limit(options: argparse.Namespace) -> int | None:
     if options.limit is None:
         return None if options.json else TABLE_ROWS
-    if options.limit < 0:
-        raise RefcatError(f"--limit must be at least 0, not {options.limit}")
     return options.limit or None
 
 
-def _print(
-    answer: lookups.Answer, options: argparse.Namespace, table: Callable[[lookups.Answer], Iterable[str]]
-) -> None:
-    for line in (orjson.dumps(row).decode() for row in answer.rows) if options.json else table(answer):
+def _print(answer: "Answer", options: argparse.Namespace, table: Callable[["Answer"], Iterable[str]]) -> None:
+    rows = ({name: value for name, value in row.items() if value is not None} for row in answer.rows)
+    for line in (orjson.dumps(row).decode() for row in rows) if options.json else table(answer):
         print(line)

@@ -1,0 +1,71 @@
+"""One entry of a list, whatever the list's format."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from refcat.normalize.schemes import SCHEMES
+
+MAX_CHARACTERS = 100_000
+SHOWN_OF_UNREADABLE = 200
+
+YEAR = re.compile(r"(?<![0-9])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
+# Google Scholar writes `arXiv preprint arXiv:1706.03762` as the journal, and dblp `abs/1706.03762` as the volume.
+_ARXIV_AS_VENUE = re.compile(r"(?i)(?:arxiv:|\babs/) ?([a-z.-]*/?[0-9.]{7,10}(?:v[0-9]+)?)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Entry(NamedTuple):
+    input: str  # the string as it was given, or the fields in a line
+    key: str | None  # what the list itself calls it: a citation key, an id or a number
+    fields: Mapping[str, Any]  # of REFERENCE
+    fault: str | None = None  # why it can't be read
+
+
+def from_string(text: str, key: str | None = None) -> Entry:
+    if not text.isascii():
+        text = _SURROGATE.sub("\ufffd", text)
+    if len(text) > MAX_CHARACTERS:
+        return unreadable(text, f"it is longer than {MAX_CHARACTERS:,} characters", key)
+    if not text or text.isspace():
+        return unreadable(text, "it is empty", key)
+    return Entry(text, key, {"unstructured": text})
+
+
+def from_fields(key: str | None, authors: Iterable[str], given: Mapping[str, str | None], line: int = 0) -> Entry:
+    """`given` has fields of REFERENCE as text. `year` may be any date, and `last_page` completes `pages`."""
+    fields: dict[str, Any] = {name: text.strip() for name, text in given.items() if text and not text.isspace()}
+    if year := YEAR.search(fields.pop("year", "")):
+        fields["year"] = int(year[0])
+    if (last := fields.pop("last_page", None)) and fields.get("pages", "").isalnum():
+        fields["pages"] += f"-{last}"
+    if names := [name for name in map(str.strip, authors) if name and name not in ("others", "et al.")]:
+        fields["authors"] = names
+    if arxiv := _ARXIV_AS_VENUE.search(f"{fields.get('container')} {fields.get('volume')}"):
+        fields.setdefault("arxiv", arxiv[1])
+    text = fields.get("unstructured") or in_a_line(fields)
+    if len(text) > MAX_CHARACTERS:
+        return unreadable(text, f"it is longer than {MAX_CHARACTERS:,} characters", key, line)
+    if not text:
+        return unreadable("", "none of its fields describes a work", key, line)
+    return Entry(text, key or None, fields)
+
+
+def unreadable(text: str, cause: str, key: str | None = None, line: int = 0) -> Entry:
+    shown = " ".join(text[:SHOWN_OF_UNREADABLE].split())
+    return Entry(shown, key or None, {}, f"line {line}: {cause}" if line else cause)
+
+
+def in_a_line(fields: Mapping[str, Any]) -> str:
+    """`Imre, Kay (2010). Mosses on basalt. Plant Notes 12:345-360. doi:10.5555/a`"""
+    names = fields.get("authors", [])
+    credit = "; ".join(names[:3]) + " et al." * (len(names) > 3)
+    place = ":".join(fields[name] for name in ("volume", "pages") if name in fields)
+    clauses = (
+        f"{credit} ({fields['year']})" if "year" in fields else credit,
+        fields.get("title", ""),
+        f"{fields.get('container') or fields.get('publisher', '')} {place}",
+        *(f"{name}:{fields[name]}" for name in SCHEMES if name in fields),
+        "" if "doi" in fields else fields.get("url", ""),
+    )
+    return ". ".join(filter(None, (" ".join(clause.split()).removesuffix(".") for clause in clauses)))

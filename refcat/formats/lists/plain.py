@@ -1,0 +1,137 @@
+"""Plain text: a reference per line, per number, per paragraph or per hanging indent."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from refcat.formats.lists.entry import YEAR, Entry, from_string
+
+# No reference is wrapped over more lines. A longer run is taken for a reference a line, so that none is swallowed.
+MAX_WRAPPED_LINES = 40
+_MAX_SKIPPED_NUMBERS = 20
+
+_HEADING = re.compile(
+    r"[#*\s0-9.]*(?:(?:list of |selected |cited )?references?(?: list| cited)?|bibliograph(?:y|ie)|works cited"
+    r"|literature(?: cited)?|literatur(?:verzeichnis)?|références|referencias|bibliograf[ií]a)[\s:*]*|[-=_\s]+",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|\.(?=[^\W\d])|\s+(?=[^\W\d])))")
+_TAG_OR_BULLET = re.compile(r"\s*(?:\[([^\W\d][\w+-]{0,12}[0-9]{2}[a-z]?)\]|[-*•·▪‣])\s+")
+_IDENTIFIER = re.compile(r"10\.[0-9]{4,9}/|^\s*(?:https?://\S+|(?:[A-Za-z]+:? ?)?[0-9][0-9./Xv-]{5,})\s*$")
+
+Wrapped = tuple[str | None, list[str]]  # a reference's label, and its lines
+Layout = Callable[[Iterable[str]], Iterator[Wrapped]]
+
+
+def read_plain(lines: Iterable[str], layout: Layout) -> Iterator[Entry]:
+    for label, wrapped in layout(_without_heading(lines)):
+        # Matching keeps the breaks, since it mends the words and DOIs that they cut.
+        entry = from_string("\n".join(map(str.strip, wrapped)), label or None)
+        yield entry._replace(input=entry.input.replace("\n", " ")) if len(wrapped) > 1 else entry
+
+
+def choose_layout(head: Sequence[str]) -> Layout:
+    """From the first lines. In doubt a line is a reference: half of one may still be found, but not two joined."""
+    head = list(_without_heading(head))
+    for layout in (by_number, by_bullet):
+        if _labels_start_references(list(layout(head))):
+            return layout
+    for layout in (by_indent, by_paragraph):
+        groups = [wrapped for _, wrapped in layout(head)]
+        if (len(groups) > 1 or layout is by_indent) and _are_wrapped(groups):
+            return layout
+    return by_line
+
+
+def by_line(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return ((None, [line]) for line in lines if line.strip())
+
+
+def by_paragraph(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return _grouped(lines, lambda line: None)
+
+
+def by_indent(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return _grouped(lines, lambda line: None if line.startswith(("  ", "\t")) else (None, [line]))
+
+
+def by_bullet(lines: Iterable[str]) -> Iterator[Wrapped]:
+    """`[Imr10] Imre K...` or `- Imre K...`"""
+
+    def start(line: str) -> Wrapped | None:
+        label = _TAG_OR_BULLET.match(line)
+        return (label[1] or "", [line[label.end() :]]) if label else None
+
+    return _grouped(lines, start)
+
+
+def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
+    """A wrapped line may open with a year or a page, so a number counts only in its turn and in the list's style."""
+    last: int | None = None
+    style = ""
+
+    def start(line: str) -> Wrapped | None:
+        nonlocal last, style
+        if not (label := _NUMBER.match(line)):
+            return None
+        number, its_style = int(label[1] or label[2]), re.sub(r"[0-9\s]", "", label[0])
+        in_turn = last is None or number == 1 or last <= number <= last + _MAX_SKIPPED_NUMBERS or label[1]
+        is_whole = YEAR.search(line, label.end()) and len(line) > 60 and not YEAR.fullmatch(str(number))
+        if not (its_style == style or last is None) or not (in_turn or is_whole):
+            return None
+        last, style = number, its_style
+        return str(number), [line[label.end() :]]
+
+    groups = _grouped(lines, start)
+    # What stands above the first number, and has no year, is the list's title.
+    return itertools.dropwhile(lambda group: group[0] is None and not any(map(_is_dated, group[1])), groups)
+
+
+def _grouped(lines: Iterable[str], start: Callable[[str], Wrapped | None]) -> Iterator[Wrapped]:
+    """A blank line ends a reference, and so does a line that starts another."""
+    label: str | None = None
+    wrapped: list[str] = []
+    overlong = False
+    for line in lines:
+        if started := start(line) if line.strip() else (None, []):
+            if wrapped:
+                yield label, wrapped
+            (label, wrapped), overlong = started, False
+        elif overlong or len(wrapped) == MAX_WRAPPED_LINES:
+            yield from by_line([*wrapped, line])
+            wrapped, overlong = [], True
+        else:
+            wrapped.append(line)
+    if wrapped:
+        yield label, wrapped
+
+
+def _without_heading(lines: Iterable[str]) -> Iterator[str]:
+    return itertools.dropwhile(lambda line: not line.strip() or _HEADING.fullmatch(line[:100]), lines)
+
+
+def _labels_start_references(groups: list[Wrapped]) -> bool:
+    """Not so in a list of lines of which a few happen to open with a number."""
+    wrapped = [lines for label, lines in groups if label is not None]
+    numbers = [int(label) for label, _ in groups if label and label.isdigit()]
+    counts_up = len(numbers) > 2 and all(after == before + 1 for before, after in itertools.pairwise(numbers))
+    nearly_all_lines = sum(map(len, wrapped)) < 1.5 * len(wrapped)
+    return len(wrapped) > len(groups) / 2 and (counts_up or nearly_all_lines or _are_wrapped(wrapped))
+
+
+def _are_wrapped(groups: list[list[str]]) -> bool:
+    """Whether these are references over several lines. Such a one has its year on one line, and not on each."""
+    several = [lines for lines in groups if len(lines) > 1]
+    return sum(map(_is_one_reference, several)) > len(several) / 2
+
+
+def _is_one_reference(lines: list[str]) -> bool:
+    ending = lines[-1].rstrip()
+    ends_like_one = ending[-1:] in ".)]/" or any(map(str.isdigit, ending)) or "://" in ending
+    described = [line for line in lines if not _IDENTIFIER.search(line)]
+    years = sum(YEAR.search(line) is not None for line in described)
+    return ends_like_one and 0 < years <= min(3, (len(lines) + 1) / 2)
+
+
+def _is_dated(line: str) -> bool:
+    return (len(line) > 40 and YEAR.search(line) is not None) or _IDENTIFIER.search(line) is not None

@@ -1,0 +1,164 @@
+"""`refcat evaluate --against`: the references whose outcome differs between two snapshots."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import orjson
+import polars as pl
+
+from refcat.query import releases
+from refcat.query.built import Built
+from refcat.query.reader import SnapshotReader
+from refcat.report.lacking import citation_text
+from refcat.schema import EDGE, EDGE_SOURCE
+from refcat.snapshot.layout import BIBLIOREF
+from refcat.snapshot.manifest import PublishedPart
+from refcat.storage import BUCKETS, stable_bucket
+from refcat.terminal import printable, table_lines
+
+col = pl.col
+
+# The kinds of change, the weightiest first.
+CHANGES = {
+    "moved": "Linked to another work",
+    "gained": "Newly linked",
+    "lost": "No longer linked",
+    "release": "Linked to another release of the same work",
+    "reason": "The same link or none, for another reason",
+    "appeared": "Without a row before: new in the input, or no longer a repeat",
+    "vanished": "Without a row now: gone from the input, or now a repeat",
+}
+
+_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
+_READ = ("source_release_ident", "source_wikipedia_article", "match_provenance", "ref_index", "ref_key", "match_reason")
+_ROW = pl.Struct({name: EDGE[name] for name in (*_READ, *_TARGETS)})
+_REFERENCE = ("source", "match_provenance", "ref_index", "ref_key", "unnumbered")
+
+
+def differences(old: SnapshotReader, new: SnapshotReader) -> Iterator[pl.DataFrame]:
+    """For a range of citing works at a time: each reference's `change`, its `text`, and `before` and `after` it."""
+    readers = (_Outcomes(old), _Outcomes(new))
+    edges = {bound for reader in (old, new) for part in reader.parts(BIBLIOREF) for bound in (part.start, part.stop)}
+    for start, stop in itertools.pairwise(sorted(edges | {0, BUCKETS})):
+        before, after = (reader.between(start, stop) for reader in readers)
+        changed = pl.concat(
+            [before.join(after, on="outcome", how="anti"), after.join(before, on="outcome", how="anti")]
+        )
+        if changed.height:
+            yield _compared(_by_reference(before, changed), _by_reference(after, changed), new)
+
+
+class _Outcomes:
+    def __init__(self, reader: SnapshotReader) -> None:
+        self.reader = reader
+        self._read: Callable[[PublishedPart], pl.DataFrame] = functools.lru_cache(maxsize=1)(self._read_part)
+
+    def between(self, start: int, stop: int) -> pl.DataFrame:
+        parts = [part for part in self.reader.parts(BIBLIOREF) if part.start < stop and start < part.stop]
+        rows = pl.concat([_outcomes(pl.Series("line", [], pl.String)), *map(self._read, parts)])
+        return rows.filter(col("bucket").is_between(start, stop - 1))
+
+    def _read_part(self, part: PublishedPart) -> pl.DataFrame:
+        with self.reader.reading(part):
+            return pl.concat([_outcomes(pl.Series("line", [], pl.String)), *map(_outcomes, self.reader.lines(part))])
+
+
+def _outcomes(lines: pl.Series) -> pl.DataFrame:
+    rows = lines.str.json_decode(_ROW).struct.unnest().with_columns(EDGE_SOURCE, lines, target=pl.coalesce(_TARGETS))
+    # A reference with neither index nor key is known only by its link or its words, so a change of it is two rows.
+    words = col("line").str.extract(r'"target_(?:unstructured|csl)".*', 0)
+    is_unnumbered = col("ref_index").is_null() & col("ref_key").is_null()
+    rows = rows.with_columns(
+        unnumbered=pl.when(is_unnumbered).then(pl.coalesce("target", words)),
+        ref_key=pl.when(col("ref_index").is_null()).then("ref_key"),
+    )
+    return rows.select(
+        *_REFERENCE,
+        *("target", "match_reason", "line"),
+        stable_bucket(col("source")),
+        reference=pl.struct(_REFERENCE).hash(),
+        outcome=pl.struct(*_REFERENCE, "target", "match_reason").hash(),
+    )
+
+
+def _by_reference(rows: pl.DataFrame, changed: pl.DataFrame) -> pl.DataFrame:
+    mine = rows.join(changed, on="reference", how="semi").sort("target", "match_reason")
+    return mine.group_by(_REFERENCE).agg(
+        targets=col("target").drop_nulls(),
+        reasons=col("match_reason").unique(maintain_order=True).str.join(" "),
+        line=col("line").filter(col("target").is_null()).first(),
+    )
+
+
+def _compared(before: pl.DataFrame, after: pl.DataFrame, new: SnapshotReader) -> pl.DataFrame:
+    both = before.join(after, on=_REFERENCE, how="full", coalesce=True, nulls_equal=True, suffix="_now")
+    # Both sides are judged by today's works, under which a release that was renamed or merged is still found.
+    idents = pl.concat([before["targets"].explode(), after["targets"].explode()]).drop_nulls()
+    known = releases.named(new, idents).unique("asked", keep="first")
+    work = pl.element().replace(known["asked"], known["work"])
+    then, now = col("targets"), col("targets_now")
+    conditions = {
+        "appeared": then.is_null(),
+        "vanished": now.is_null(),
+        "reason": then == now,
+        "gained": then.list.len() == 0,
+        "lost": now.list.len() == 0,
+        "release": then.list.eval(work).list.unique().list.sort() == now.list.eval(work).list.unique().list.sort(),
+        "moved": pl.lit(True),
+    }
+    return both.sort(_REFERENCE, nulls_last=True).select(
+        *_REFERENCE[:-1],
+        change=pl.coalesce(pl.when(holds).then(pl.lit(change)) for change, holds in conditions.items()),
+        targets_before=then,
+        reason_before="reasons",
+        targets_after=now,
+        reason_after="reasons_now",
+        unmatched_row=pl.coalesce("line_now", "line"),
+    )
+
+
+def as_rows(changes: pl.DataFrame) -> Iterator[dict[str, Any]]:
+    """With the reference's `text`, where one of the two snapshots has it unmatched."""
+    for row in changes.iter_rows(named=True):
+        line = row.pop("unmatched_row")
+        yield row | {"text": line and citation_text(orjson.loads(line))}
+
+
+def difference_lines(old: SnapshotReader, new: SnapshotReader, built: Built, limit: int | None) -> Iterator[str]:
+    counts: Counter[str] = Counter()
+    listed: dict[str, list[dict[str, Any]]] = {change: [] for change in CHANGES}
+    for changes in differences(old, new):
+        for (change,), alike in changes.group_by("change"):
+            counts[change] += alike.height
+            listed[change] += as_rows(alike[: limit and limit - len(listed[change])])
+    yield f"{counts.total():,} references have another outcome in {new.snapshot.name} than in {old.snapshot.name}"
+    if not counts:
+        return
+    yield ""
+    yield from table_lines(("references", "change"), [(f"{counts[c]:,}", CHANGES[c]) for c in CHANGES if counts[c]])
+    rows = [row for some in listed.values() for row in some]
+    given = built.reference_texts(sorted({row["source"] for row in rows if not row["text"]}))
+    texts = {row[:3]: row[3] for row in given.iter_rows()}
+    targets = {target for row in rows for side in ("before", "after") for target in row[f"targets_{side}"] or []}
+    works = releases.texts(old, targets) | releases.texts(new, targets)
+    for change, some in listed.items():
+        if some:
+            first = f", of which the first {len(some):,}" * (len(some) < counts[change])
+            yield from ("", f"{CHANGES[change]}: {counts[change]:,}{first}")
+        for row in some:
+            text = row["text"] or texts.get((row["source"], row["match_provenance"], row["ref_index"]), "")
+            number = row["ref_key"] if row["ref_index"] is None else row["ref_index"]
+            yield "  " + printable(
+                f"{row['source']} {'' if number is None else number} ({row['match_provenance']}): {text}"
+            )
+            yield from ("    " + printable(f"{side}: {_outcome(row, side, works)}") for side in ("before", "after"))
+
+
+def _outcome(row: dict[str, Any], side: str, works: dict[str, str]) -> str:
+    if (targets := row[f"targets_{side}"]) is None:
+        return "no row"
+    named = " and ".join(f"{target}: {works[target]}" if target in works else target for target in targets)
+    return f"linked by {row[f'reason_{side}']} to {named}" if targets else f"unmatched ({row[f'reason_{side}']})"

@@ -1,0 +1,121 @@
+"""What `refcat explain` found, in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from refcat.normalize.schemes import RECORD_SCHEMES
+from refcat.query import releases
+from refcat.query.lookups_table import RETRACTED
+from refcat.terminal import printable
+from refcat.verify import choose
+
+Explained = dict[str, Any]
+
+_SHOWN_KEYS = 6
+_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
+_OUTCOMES = {
+    choose.WINNER: "It wins: no other work that the rules accept fits as well.",
+    choose.VERSION: "It is the winner's work too, and not the release of it that fits best.",
+    choose.WORSE: "It loses: another fits better.",
+    choose.TIED: "A tie: different works fit equally well, so none is linked.",
+    choose.REFUSED: "It is refused.",
+}
+
+
+def explanation_lines(explained: Explained) -> Iterator[str]:
+    """With nothing in them that a terminal would obey."""
+    lines = {"work": _work, "reference": _reference, "references": _references}[explained["kind"]](explained)
+    return ("".join(letter if letter.isprintable() else " " for letter in line).rstrip() for line in lines)
+
+
+def _work(work: Explained) -> Iterator[str]:
+    count = len(work["releases"])
+    yield RETRACTED * work["retracted"] + work["label"]
+    yield f"Work {work['work']}: {count:,} release{'s' * (count > 1)}, cited by {work['cited_by']:,}"
+    for release in work["releases"]:
+        marks = [mark for mark in ("preferred", "retracted") if release[mark]]
+        if release["work"] != work["work"]:
+            marks.append(f"of another work, {release['work']}")
+        yield ""
+        yield f"Release {release['ident']}" + f" ({', '.join(marks)})" * bool(marks)
+        yield from _fields(
+            {"title": release["title"], "authors": release["authors"] or release["first_author"]}
+            | {"year": release["year"], "in": releases.citation(release)}
+            | {name: release[name] for name in ("type", "stage", *RECORD_SCHEMES, "isbns", "aliases")}
+        )
+        for record in release["records"]:
+            yield from _fields({"record": f"{record['ident']} from {record['source']}"})
+        for join in release["joined"]:
+            yield from _fields({"joined": f"{join['reason']}: {join['sentence']}"})
+
+
+def _references(explained: Explained) -> Iterator[str]:
+    for reference in explained["references"]:
+        yield from _reference(reference)
+        yield from ("", "In the snapshot")
+        for row in reference["published"]:
+            linked = " and ".join(row[name] for name in _TARGETS if name in row) or "no link"
+            yield f"  {row['_id']}: {linked}, {row['match_status']} ({row['match_reason']})"
+        if not reference["published"]:
+            yield "  No row of its own: it repeats another reference of this work, or cites the work itself."
+        yield ""
+    if explained["more"]:
+        yield f"{explained['more']:,} more references fit these words."
+
+
+def _reference(reference: Explained) -> Iterator[str]:
+    yield "Reference"
+    yield from _fields(reference["given"])
+    pieces = reference["pieces"]
+    for number, piece in enumerate(pieces, 1):
+        yield from ("", "Cleaned" + f", piece {number} of {len(pieces)}" * (len(pieces) > 1))
+        yield from _fields(piece["cleaned"])
+        for identifier in piece["identifiers"]:
+            yield from _fields({identifier["scheme"]: " or ".join(identifier["readings"])})
+        for name in ("papers", "books"):
+            yield from ("", name.capitalize(), *_step(piece[name])) if piece[name] else ()
+    if web := reference["web"]:
+        yield from ("", "Web pages")
+        for reading in web["readings"]:
+            yield f"  {'Taken' if reading['chosen'] else 'Also read as'}: {reading['url']} ({reading['surt']})"
+        for link in web["links"]:
+            capture = link["target_wayback_url"] or ""
+            yield f"  Result: linked to {link['target_url']}, {link['target_archive_status']} {capture}"
+        if not web["links"]:
+            yield "  Result: no link. It has no whole URL but those of identifiers."
+
+
+def _fields(fields: dict[str, Any]) -> Iterator[str]:
+    for name, value in fields.items():
+        if value not in (None, "", []):
+            shown = "; ".join(str(item) for item in value if item) if isinstance(value, list) else value
+            yield f"  {name:14} {printable(shown)}"
+
+
+def _step(step: Explained) -> Iterator[str]:
+    if step["by_identifier"] is not None:
+        yield "  By identifier" + ("" if step["by_identifier"] else ": the catalog has none of them")
+        yield from _candidates(step["by_identifier"])
+    if step["candidates"] is not None:
+        yield "  Keys, with the number of records that have them"
+        for name, values in step["keys"].items():
+            listed = (f"{key['value']} ({'crowded' if key['crowded'] else key['records']})" for key in values)
+            more = f", and {len(values) - _SHOWN_KEYS} more" * (len(values) > _SHOWN_KEYS)
+            yield f"    {name:20} {', '.join(list(listed)[:_SHOWN_KEYS])}{more}"
+        yield f"  Candidates: {len(step['candidates'])}"
+        yield from _candidates(step["candidates"])
+    for result in step["results"]:
+        if result["ident"]:
+            yield f"  Result: linked to {result['ident']}, {result['status']} ({result['reason']})"
+        else:
+            yield from (f"  Result: no link ({result['reason']})", f"    {result['sentence']}")
+        if result["conflict"]:
+            yield f"    Conflict: {result['conflict']}"
+
+
+def _candidates(candidates: list[Explained]) -> Iterator[str]:
+    for candidate in candidates:
+        yield f"    {candidate['ident']}: {candidate['record']}"
+        yield "      " + "; ".join(f"{field}: {finding}" for field, finding in candidate["evidence"].items())
+        yield f"      Rule {candidate['rule']}, {candidate['reason']} ({candidate['status']}): {candidate['sentence']}"
+        yield f"      Fit {candidate['fit']}. {_OUTCOMES[candidate['outcome']]}"

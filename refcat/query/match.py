@@ -1,0 +1,120 @@
+"""`refcat match`: takes the entries of a list down the funnel, by the functions that a build runs."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from refcat.formats.lists.entry import Entry
+from refcat.funnel.leftovers import book_queries, web_queries
+from refcat.graph.outcomes import outcomes
+from refcat.normalize.schemes import SCHEMES
+from refcat.query import releases
+from refcat.query.built import Funnel
+from refcat.query.reader import SnapshotReader
+from refcat.references.clean import clean
+from refcat.schema import CITED_FIELDS, EDGE, NUMBER, REFERENCE, TEXT, WEB_LINK, WORK, conform
+from refcat.verify.reasons import SENTENCES
+from refcat.web.links import explain_links
+
+col = pl.col
+
+# Each batch reads the catalog's index and records once, and memory holds one batch.
+BATCH_ENTRIES = 25_000
+BATCH_CHARACTERS = 10_000_000
+
+UNREADABLE = "unreadable"
+_TARGETS = ("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url", "target_wayback_url")
+_OUTCOME = pl.Schema(
+    {"ref": pl.UInt32(), **{name: EDGE[name] for name in ("match_status", "match_reason", "match_conflict", *_TARGETS)}}
+)
+MATCH = pl.Schema(
+    {
+        **{"entry": pl.Int64(), "key": TEXT, "input": TEXT, "match_status": TEXT, "match_reason": TEXT},
+        **{name: WORK[name] for name in releases.DETAILS},
+        **dict.fromkeys((*_TARGETS, "match_conflict", "warning", "note"), TEXT),
+    }
+)
+
+_CONFLICT = re.compile(r"(\w+):(\S+) (\w+)")
+_RETRACTED = "It cites a retracted work."
+_SAYS_SOMETHING = pl.any_horizontal(col("unstructured", "title", "container", "url").is_not_null())
+
+
+def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch, size = [], 0
+    for entry in entries:
+        batch.append(entry)
+        size += len(entry.input)
+        if len(batch) == BATCH_ENTRIES or size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def match_batch(
+    funnel: Funnel, reader: SnapshotReader, entries: Sequence[Entry], first: int, cited_in: int | None
+) -> pl.DataFrame:
+    """MATCH: a row for each link of an entry, or one that says why it has none. They are numbered from `first`."""
+    references = _references(entries).with_columns(source_year=pl.lit(cited_in, NUMBER))
+    listed = references.select(
+        *(pl.Series(name, [getattr(entry, name) for entry in entries], TEXT) for name in ("key", "input", "fault")),
+        no_candidate=pl.when(_SAYS_SOMETHING).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
+    ).with_row_index("ref")
+    rows = listed.join(_outcomes(funnel, references), on="ref", how="left", maintain_order="left_right")
+    rows = releases.with_details(reader, rows, pl.coalesce("target_release_ident", "target_openlibrary_work"))
+    rows = rows.with_columns(
+        entry=col("ref").cast(pl.Int64) + first,
+        match_status=col("match_status").fill_null("unmatched"),
+        match_reason=pl.coalesce(pl.when(col("fault") != "").then(pl.lit(UNREADABLE)), "match_reason", "no_candidate"),
+        retracted=pl.when(col("match_status").is_not_null()).then(col("retracted").fill_null(False)),
+    )
+    warnings = _warnings(reader, rows["match_conflict"].drop_nulls().unique().to_list())
+    warning = pl.concat_str(
+        col("match_conflict").replace_strict(warnings, default=None, return_dtype=TEXT),
+        pl.when("retracted").then(pl.lit(_RETRACTED)),
+        separator=" ",
+        ignore_nulls=True,
+    )
+    why = pl.coalesce("fault", col("match_reason").replace_strict(SENTENCES, default=None, return_dtype=TEXT))
+    return rows.with_columns(warning=warning.replace("", None), note=why).select(MATCH.names())
+
+
+def _references(entries: Sequence[Entry]) -> pl.DataFrame:
+    used = {name for entry in entries for name in entry.fields} | {"unstructured"}
+    given = {name: [entry.fields.get(name) for entry in entries] for name in CITED_FIELDS if name in used}
+    return conform(pl.DataFrame(given, {name: REFERENCE[name] for name in given}), REFERENCE)
+
+
+def _outcomes(funnel: Funnel, references: pl.DataFrame) -> pl.DataFrame:
+    owners, pieces, mentions = clean(references)
+    papers = funnel.papers.match(pieces, mentions).decisions
+    books = funnel.books.match(*book_queries(pieces, mentions, papers)).decisions if funnel.books else papers.clear()
+    linked = pl.concat([papers, books]).drop_nulls("ident")
+    queries = web_queries(references.lazy(), owners.join(linked, on="piece", how="semi"))
+    pages = explain_links(queries, funnel.captures)[1] if queries.height else WEB_LINK.to_frame()
+    found = conform(outcomes(owners, papers, books, pages), _OUTCOME)
+    # As in a build, a string that names one work twice is one link.
+    target = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url")
+    return found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", target).is_first_distinct())
+
+
+def _warnings(reader: SnapshotReader, conflicts: list[str]) -> dict[str, str]:
+    """Each `match_conflict` in words, with the work that its identifier does belong to."""
+    faults = {
+        conflict: [found for found in _CONFLICT.findall(conflict) if found[0] in SCHEMES] for conflict in conflicts
+    }
+    idents = {f"{scheme}:{value}" for found in faults.values() for scheme, value, _ in found}
+    owners = {row["asked"]: releases.label(row) for row in releases.named(reader, idents).iter_rows(named=True)}
+
+    def sentence(scheme: str, value: str, reason: str) -> str:
+        subject = f"Its {SCHEMES[scheme].label} {value}"
+        if reason == "identifiernotfound":
+            return f"{subject} is not in the catalog."
+        owner = owners.get(f"{scheme}:{value}", "")
+        if reason in ("contradicted", "identifierconflict"):
+            return f"{subject} belongs to another work{': ' * bool(owner)}{owner}."
+        return f"{subject} was not followed. {SENTENCES.get(reason, '')}".strip()
+
+    return {conflict: " ".join(sentence(*fault) for fault in found) for conflict, found in faults.items() if found}

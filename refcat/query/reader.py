@@ -1,0 +1,123 @@
+"""Reads a few rows of a snapshot at a time, from just the row groups that can hold them."""
+
+import contextlib
+import io
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from refcat.errors import RefcatError
+from refcat.schema import conform
+from refcat.snapshot.damage import damage_error, file_fault
+from refcat.snapshot.layout import MANIFEST
+from refcat.snapshot.manifest import PublishedPart, Snapshot
+from refcat.storage import BUCKETS, stable_buckets, weight
+
+KEPT_BYTES = 128 << 20  # of decoded row groups, for the next look-up
+_OPEN_FILES = 128
+_BLOCK_BYTES = 4 << 20
+_READ_ERRORS = (OSError, ValueError, pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+class _OpenPart:
+    def __init__(self, path: str) -> None:
+        self.file = pq.ParquetFile(path)
+        metadata = self.file.metadata
+        bucket = [metadata.schema.column(number).path for number in range(metadata.num_columns)].index("bucket")
+        ranges = (metadata.row_group(number).column(bucket).statistics for number in range(metadata.num_row_groups))
+        bounds = [(known.min, known.max) if known and known.has_min_max else (0, BUCKETS) for known in ranges]
+        self.first, self.last = np.array(bounds, np.int64).reshape(-1, 2).T
+        self.names = set(self.file.schema_arrow.names)
+
+    def groups_holding(self, buckets: np.ndarray) -> list[int]:
+        return np.flatnonzero(buckets.searchsorted(self.first) < buckets.searchsorted(self.last, "right")).tolist()
+
+
+class SnapshotReader:
+    """It keeps files open and row groups decoded for the next look-up. Threads may share a reader."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._parts: dict[str, list[PublishedPart]] = {}
+        self._open: OrderedDict[str, _OpenPart] = OrderedDict()
+        self._decoded: OrderedDict[tuple[object, ...], tuple[pl.DataFrame, int]] = OrderedDict()
+        self._decoded_bytes = 0
+        self._lock = threading.Lock()
+
+    def parts(self, folder: str) -> list[PublishedPart]:
+        if folder not in self._parts:
+            if not (self.snapshot.path / MANIFEST).exists():
+                raise RefcatError(f"snapshot {self.snapshot.name} has been deleted")
+            self._parts[folder] = cast("list[PublishedPart]", self.snapshot.parts(folder))
+        return self._parts[folder]
+
+    def rows(self, folder: str, schema: pl.Schema, key: pl.Expr, values: Iterable[str | None]) -> pl.DataFrame:
+        """The rows whose `key`, by which the folder is bucketed, is among the values.
+
+        A column of `schema` that the snapshot's format lacks is null.
+        """
+        wanted = pl.Series(values if isinstance(values, pl.Series) else list(values), dtype=pl.String).drop_nulls()
+        buckets = np.unique(stable_buckets(wanted).to_numpy()).astype(np.int64) if len(wanted) else np.zeros(0)
+        is_wanted, found = key.is_in(wanted.implode()), []
+        for part in self.parts(folder):
+            if part.rows and buckets.searchsorted(part.start) < buckets.searchsorted(part.stop):
+                with self._lock, self.reading(part):
+                    file = self._file(part)
+                    groups = [self._row_group(part, file, n, schema) for n in file.groups_holding(buckets)]
+                found += [pl.concat(groups, rechunk=False).filter(is_wanted)] if groups else []
+        return pl.concat(found, rechunk=True) if found else schema.to_frame()
+
+    def lines(self, part: PublishedPart, containing: Sequence[str] = ()) -> Iterator[pl.Series]:
+        """Those of a file of biblioref/, a block at a time: all, or those that contain any of these texts."""
+        part.verify()
+        with self.reading(part), io.BufferedReader(pa.input_stream(part.path)) as stream:
+            while block := stream.read(_BLOCK_BYTES):
+                block += stream.readline()
+                lines = _lines_with(block, containing) if containing else block.splitlines()
+                yield pl.Series("line", lines, pl.Binary).cast(pl.String)
+
+    @contextlib.contextmanager
+    def reading(self, part: PublishedPart) -> Iterator[None]:
+        try:
+            yield
+        except _READ_ERRORS as error:
+            name = "/".join(part.path.split("/")[-2:])
+            fault = file_fault(self.snapshot.path, name, part.size, part.sha256)
+            raise damage_error(self.snapshot.path, fault or f"{name} can't be read: {error}") from None
+
+    def _file(self, part: PublishedPart) -> _OpenPart:
+        if part.path not in self._open:
+            part.verify()
+            self._open[part.path] = _OpenPart(part.path)
+        self._open.move_to_end(part.path)
+        if len(self._open) > _OPEN_FILES:
+            self._open.popitem(last=False)[1].file.close()
+        return self._open[part.path]
+
+    def _row_group(self, part: PublishedPart, opened: _OpenPart, number: int, schema: pl.Schema) -> pl.DataFrame:
+        key = (part.path, number, *schema)
+        if key not in self._decoded:
+            present = [name for name in schema if name in opened.names]
+            frame = pl.DataFrame(opened.file.read_row_group(number, present, use_threads=False))
+            if len(present) < len(schema):
+                frame = conform(frame, schema)
+            self._decoded[key] = frame, weight(frame)
+            self._decoded_bytes += self._decoded[key][1]
+        self._decoded.move_to_end(key)
+        while self._decoded_bytes > KEPT_BYTES and len(self._decoded) > 1:
+            self._decoded_bytes -= self._decoded.popitem(last=False)[1][1]
+        return self._decoded[key][0]
+
+
+def _lines_with(block: bytes, texts: Sequence[str]) -> list[bytes]:
+    hits = (hit.start() for text in texts for hit in re.finditer(re.escape(text.encode()), block))
+    return [
+        block[start : block.index(b"\n", start)] for start in sorted({block.rfind(b"\n", 0, hit) + 1 for hit in hits})
+    ]

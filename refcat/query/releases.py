@@ -1,0 +1,70 @@
+"""The releases of a snapshot: found by any of their names, and described."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from refcat.exports.indexes import NAME, name_of
+from refcat.normalize.schemes import RECORD_SCHEMES
+from refcat.normalize.shown import shown_text, shown_title
+from refcat.query.reader import SnapshotReader
+from refcat.schema import WORK
+from refcat.snapshot.layout import NAMES, WORKS
+
+# What a row says of the work at its other end.
+DETAILS = (
+    *("doi", "title", "first_author", "year", "container", "volume", "issue", "pages", "authors", "retracted"),
+    *(name for name in RECORD_SCHEMES if name != "doi"),
+)
+DESCRIBED = pl.Schema({name: WORK[name] for name in ("ident", "work", "preferred", *DETAILS)})
+
+
+def releases(reader: SnapshotReader, idents: Iterable[str | None], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
+    """Rows of works/."""
+    found = reader.rows(WORKS, schema, pl.col("ident"), idents)
+    if reader.snapshot.format_version == 1:  # later formats hold them tidied
+        found = found.with_columns(shown_title(pl.col("title")), shown_text(pl.col("container")))
+    return found
+
+
+def named(reader: SnapshotReader, idents: Iterable[str], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
+    """The releases that each of these leads to, with that as `asked`. A fatcat work leads to all its releases."""
+    asked = pl.Series("asked", list(idents), pl.String).drop_nulls().unique().to_frame()
+    asked = asked.with_columns(name=name_of(pl.col("asked")))
+    listed = asked.join(reader.rows(NAMES, NAME, pl.col("name"), asked["name"]), on="name")
+    leads = pl.concat([asked.select("asked", ident="asked"), listed.select("asked", "ident")]).unique()
+    return leads.join(releases(reader, leads["ident"], schema), on="ident").sort("asked", "ident")
+
+
+def of_works(reader: SnapshotReader, works: Iterable[str], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
+    """All the releases of these works, the preferred one first."""
+    works = list(works)
+    idents = [*works, *reader.rows(NAMES, NAME, pl.col("name"), works)["ident"]]
+    found = releases(reader, idents, schema).filter(pl.col("work").is_in(works))
+    return found.sort("work", ~pl.col("preferred").fill_null(False), "ident")
+
+
+def with_details(reader: SnapshotReader, rows: pl.DataFrame, ident: pl.Expr) -> pl.DataFrame:
+    idents = rows.select(ident).to_series()
+    details = releases(reader, idents).select("ident", *DETAILS)
+    return rows.with_columns(ident=idents).join(details, on="ident", how="left", maintain_order="left").drop("ident")
+
+
+def texts(reader: SnapshotReader, idents: Iterable[str | None]) -> dict[str, str]:
+    """Each of these releases in a line."""
+    text = pl.concat_str("first_author", "title", "container", "year", separator=". ", ignore_nulls=True)
+    return dict(releases(reader, idents).select("ident", text).iter_rows())
+
+
+def label(release: Mapping[str, Any]) -> str:
+    """`Mosses on basalt (Kay Imre, 2010)`"""
+    credit = ", ".join(str(release[field]) for field in ("first_author", "year") if release.get(field))
+    return (release.get("title") or release.get("ident") or "") + (f" ({credit})" if credit else "")
+
+
+def citation(release: Mapping[str, Any]) -> str:
+    """`Plant Notes 12(3):345-360`"""
+    issue = f"({release['issue']})" if release.get("issue") else ""
+    place = ":".join(filter(None, (f"{release.get('volume') or ''}{issue}", release.get("pages"))))
+    return f"{release.get('container') or ''} {place}".strip()

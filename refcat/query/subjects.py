@@ -1,0 +1,77 @@
+"""What an ID that a user typed names in a snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import polars as pl
+
+from refcat.errors import RefcatError
+from refcat.normalize.schemes import SCHEMES
+from refcat.normalize.surt import surt
+from refcat.normalize.typed_names import read_identifier, read_kind
+from refcat.normalize.urls import find_urls
+from refcat.query import releases
+from refcat.query.reader import SnapshotReader
+from refcat.schema import WEB_QUERY, conform
+
+MAX_ID_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Subject:
+    label: str
+    sources: Sequence[str]  # what it may be called as the citing side
+    targets: Sequence[str]  # and as the cited side: works, or the SURTs of a page
+    in_catalog: bool = False
+    retracted: bool = False
+    missing_doi: str | None = None  # if it is a DOI that the catalog lacks
+
+
+def identify(reader: SnapshotReader, given: str) -> Subject:
+    """An ID that names nothing in the catalog may still be a citing work, a web page or a DOI that references name."""
+    given = given.encode(errors="replace").decode().strip().removeprefix("<")
+    given = given.removesuffix(">") if "<" not in given else given
+    if not given or len(given) > MAX_ID_CHARACTERS:
+        raise RefcatError(f"an ID has 1 to {MAX_ID_CHARACTERS:,} characters")
+    kind = read_kind(given)
+    if kind.article:
+        language, _, title = kind.article.partition(":")
+        address = f"{language}.wikipedia.org/wiki/{quote(title.replace(' ', '_'))}"
+        spellings = [kind.article, f"{language}:{title[:1].lower()}{title[1:]}"]
+        return Subject(kind.article, spellings, list(dict.fromkeys(_pages(given) + _pages(address))))
+    plain = kind.book or kind.ident or ""
+    identifiers = [] if kind.book else read_identifier(given)
+    idents = list(dict.fromkeys([plain, *identifiers]))
+    former_work = [] if identifiers else [f"work_{plain}"]  # a fatcat work that is now part of another
+    found = releases.named(reader, idents + former_work)
+    for ident in idents + former_work:
+        if (rows := found.filter(asked=ident)).height:
+            return _in_catalog(rows, ident)
+    dois = [ident.removeprefix("doi:") for ident in identifiers if ident.startswith("doi:")]
+    label = dois[-1] if dois else kind.book or given
+    return Subject(label, idents, [*idents, *_pages(given)], missing_doi=dois[-1] if dois else None)
+
+
+def unknown(reader: SnapshotReader, subject: Subject) -> RefcatError:
+    schemes = ["DOI"] if reader.snapshot.format_version == 1 else [scheme.label for scheme in SCHEMES.values()]
+    return RefcatError(
+        f"{subject.label!r} is not in snapshot {reader.snapshot.name}. An ID is a {', '.join(schemes)}, URL, "
+        "fatcat ident, Open Library work such as OL45804W, or Wikipedia article such as en:Citation_graph"
+    )
+
+
+def _in_catalog(found: pl.DataFrame, ident: str) -> Subject:
+    rows = sorted(found.iter_rows(named=True), key=lambda row: (row["ident"] != ident, not row["preferred"]))
+    works = list(dict.fromkeys(row["work"] for row in rows))
+    # A work may bear the ident of one of its releases, and then that release is what was asked for.
+    sources = [ident] if rows[0]["ident"] == ident else [row["ident"] for row in rows]
+    return Subject(releases.label(rows[0]), sources, works, True, bool(rows[0]["retracted"]))
+
+
+def _pages(given: str) -> list[str]:
+    """Its SURT as it stands, and as a build would read it in a reference, which unwraps an archive's address."""
+    if "." not in given:
+        return []
+    in_reference = find_urls(conform(pl.DataFrame({"ref": [0], "url": [given]}), WEB_QUERY))["surt"]
+    return pl.concat([surt(pl.Series([given])), in_reference]).drop_nulls().unique(maintain_order=True).to_list()

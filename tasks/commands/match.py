@@ -1,0 +1,69 @@
+"""`refcat match`: link the entries of a list of references to the catalog."""
+
+import argparse
+import codecs
+import os
+import stat
+import sys
+from collections import Counter
+from typing import Any
+
+from refcat.errors import RefcatError
+
+from ..options import add_data_dir, data_dir
+
+FORMATS = ("text", "lines", "paragraphs", "bibtex", "ris", "csl-json", "csv")
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "match",
+        help="find the DOIs and records of a list of references",
+        description="Link each entry of a list as a build would, and change nothing. The list is plain text, BibTeX, "
+        "RIS, CSL-JSON or CSV. A terminal gets a table, and a file or a pipe gets CSV.",
+    )
+    parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="the list; - or none for standard input")
+    output = parser.add_mutually_exclusive_group()
+    for kind, what in (("json", "JSON lines"), ("csv", "CSV"), ("table", "a table")):
+        output.add_argument(f"--{kind}", dest="output", action="store_const", const=kind, help=f"print {what}")
+    parser.add_argument("--format", choices=FORMATS, help="of the list (default: told from its first lines)")
+    parser.add_argument("--column", metavar="NAME", help="of a CSV file: the column that has the strings")
+    parser.add_argument("--cited-in", type=int, metavar="YEAR", help="the year of the work whose list it is")
+    add_data_dir(parser)
+    parser.set_defaults(command=match)
+
+
+def match(options: argparse.Namespace) -> None:
+    from refcat.formats.lists.read import read_list
+    from refcat.query import match_output
+    from refcat.query.graph import Graph
+
+    graph = Graph(data_dir(options))
+    path = os.path.expanduser(options.file)  # noqa: PTH111 - Path's own raises for an unknown user
+    if path == "-" and sys.stdin.isatty():
+        print("Paste the references, and end with Ctrl-D", file=sys.stderr)
+    output = options.output or ("table" if sys.stdout.isatty() else "csv")
+    counts: Counter[str] = Counter()
+    snapshot = None
+    for rows in graph.match_entries(read_list(path, options.format, options.column), options.cited_in):
+        if snapshot not in (None, graph.snapshot.name):
+            print(f"From entry {rows['entry'][0]:,} on, answers are from {graph.snapshot.name}", file=sys.stderr)
+        if output == "table":
+            print(*match_output.as_table(rows), sep="\n", flush=True)
+        elif output == "json":
+            sys.stdout.buffer.write(match_output.as_json_lines(rows))
+        else:
+            sys.stdout.buffer.write(b"" if counts else _mark_of_utf8())
+            sys.stdout.buffer.write(match_output.as_csv(rows, with_header=not counts))
+        sys.stdout.buffer.flush()
+        counts += match_output.tally(rows)
+        snapshot = graph.snapshot.name
+    if not counts:
+        raise RefcatError(f"{'standard input' if path == '-' else path} has no references")
+    print(match_output.summary(counts), file=sys.stderr)
+
+
+def _mark_of_utf8() -> bytes:
+    """Excel needs it to read a file as UTF-8. A program at the end of a pipe would take it for part of the header."""
+    written = os.fstat(sys.stdout.fileno())
+    return codecs.BOM_UTF8 if stat.S_ISREG(written.st_mode) and not written.st_size else b""

@@ -1,0 +1,182 @@
+import gzip
+import json
+import random
+import textwrap
+
+import pytest
+
+from refcat.errors import RefcatError
+from refcat.formats.lists.read import read_list
+
+STRINGS = [
+    "Imre K, Müller J. Seasonal growth of mosses on basalt; a survey. Plant Notes. 2010;12(3):345-60.",
+    'Tarn, G. (2004). "Ferns" of the upper valley in the summers of 1998 and 1999. Polder Books.',
+    "K. Noor and A. Vask, Peat cutting and the silting of northern harbours, Harbour Review 3, 20 (1999)",
+]
+FIELDS = {
+    "authors": ["Müller, Jo", "Imre, Kay"],
+    "title": "Salt & silt: 50% of a marsh",
+    "container": "Plant Notes",
+    "year": 2010,
+    "volume": "12",
+    "doi": "10.5555/a_b",
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="list", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return list(read_list(str(tmp_path / name), **options))
+
+    return read
+
+
+def wrapped(text, width=50, indent=""):
+    return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def quoted(text):
+    return '"' + text.replace('"', '""') + '"'
+
+
+LAYOUTS = {
+    "lines": "\n".join(STRINGS),
+    "blank rows": f"\n{STRINGS[0]}\n\n{STRINGS[1]}\n{STRINGS[2]}\n \n",
+    "heading": "References\n----------\n" + "\n".join(STRINGS),
+    "paragraphs": "\n\n".join(map(wrapped, STRINGS)),
+    "hanging": "\n".join(wrapped(text, indent="    ") for text in STRINGS),
+    "numbered": "Reading for week 3\n" + "\n".join(f"{n}. {text}" for n, text in enumerate(STRINGS, 7)),
+    "numbered and wrapped": "\n".join(wrapped(f"[{n}] {text}") for n, text in enumerate(STRINGS, 1)),
+    "bullets": "\n".join(f"• {text}" for text in STRINGS),
+    "one column": "Reference\n" + "\n".join(map(quoted, STRINGS)),
+    "titled csv": "My list;\n\nID;Citation\n" + "\n;\n".join(f"k;{quoted(text)}" for text in STRINGS),
+    "tsv": "no\treference\n" + "\n".join(f"1\t{text}" for text in STRINGS),
+    "json": json.dumps(STRINGS, indent=1),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r"), ("cp1252", "\n")]
+)
+def test_strings_in_any_layout(read, layout, encoding, end):
+    assert [entry.input for entry in read(LAYOUTS[layout].replace("\n", end).encode(encoding))] == STRINGS
+
+
+def test_a_wrapped_line_that_opens_with_a_number_starts_no_entry(read):
+    entries = read(
+        "1. Imre K. Mosses on basalt. Plant Notes\n112. Suppl. Polder Books,\n2010. Print.\n2. Tarn G. 2004.\n"
+    )
+    assert [entry.key for entry in entries] == ["1", "2"]
+
+
+def test_no_line_of_a_list_of_lines_is_swallowed(read):
+    chance = random.Random(1)
+    odd = ["10.5555/a", "not a reference", "Mosses on basalt", f"12. {STRINGS[0]}", f" {STRINGS[1]}"]
+    for _ in range(100):
+        lines = [chance.choice(odd if chance.random() < 0.2 else STRINGS) for _ in range(chance.randint(12, 60))]
+        text = "".join(line + "\n" * chance.choice([1] * 9 + [2]) for line in lines)
+        assert [entry.input for entry in read(text)] == [line.strip() for line in lines]
+
+
+def test_accents_far_into_a_file_are_kept(read):
+    assert read(f"{STRINGS[2]}\n" * 2000 + STRINGS[0])[-1].input == STRINGS[0]
+
+
+BIBTEX = r"""% @article{commented, title={Out}}
+@String{pn = "Plant"}
+@Article{moss, AUTHOR = {M{\"u}ller, Jo and Imre, Kay and others}, title = {{S}alt \& \emph{silt}: 50% of
+  a marsh}, journal = pn # " Notes", year = 2010, volume = "12", doi = {10.5555/a\_b}}
+"""
+RIS = """TY  - JOUR
+ID  - moss
+AU  - Müller, Jo
+AU  - Imre, Kay
+TI  - Salt & silt: 50%
+  of a marsh
+JO - Plant Notes
+PY  - 2010/05/01/
+VL  - 12
+SN  - 1234-5679
+DO  - 10.5555/a_b
+"""
+CSL = {
+    "id": "moss",
+    "author": [{"literal": name} for name in FIELDS["authors"]],
+    "title": FIELDS["title"],
+    "container-title": ["Plant Notes"],
+    "issued": {"date-parts": [["2010", 5]]},
+    "volume": 12,
+    "DOI": "10.5555/a_b",
+}
+TABLE = """Key,Author,Title,Publication Title,Publication Year,Volume,DOI,References
+moss,"Müller, Jo; Imre, Kay",Salt & silt: 50% of a marsh,Plant Notes,2010,12,10.5555/a_b,Its own
+"""
+
+
+@pytest.mark.parametrize(
+    "content", [BIBTEX, RIS, json.dumps([CSL]), json.dumps(CSL), json.dumps({"items": [CSL]}), TABLE]
+)
+def test_fields_in_any_format(read, content):
+    for data in (content.encode(), gzip.compress(content.replace("\n", "\r\n").encode("utf-8-sig"))):
+        assert [(entry.key, entry.fields) for entry in read(data)] == [("moss", FIELDS)]
+
+
+def test_bibtex_loses_no_entry(read):
+    entries = read(
+        "@book{a, title={One}}\n@book{a, title={Two}, title={Again}}\n@book{b, title={Open, year=1999\n"
+        "@inproceedings{ title={No key}, crossref={P}}\nbook{c, title={No sign}}\n@book{d}\n"
+        "@proceedings{p, title={Mud Days}, year={2001}, journal={arXiv preprint arXiv:1001.00001}}\n"
+    )
+    assert [(entry.key, entry.fields.get("title") or entry.fault[:7]) for entry in entries] == [
+        *(("a", "One"), ("a", "Two"), ("b", "line 3:"), (None, "No key")),
+        *((None, "line 5:"), ("d", "line 6:"), ("p", "Mud Days")),
+    ]
+    assert (entries[3].fields["year"], entries[6].fields["arxiv"]) == (2001, "1001.00001")
+
+
+def test_ris_loses_no_record(read):
+    entries = read(
+        "TY  - JOUR\nTI  - One\nTY  - BOOK\nTI  - Two\nER  -\nTI  - Three\nER  - \n\ufeffTY  - JOUR\nT1  - Four"
+    )
+    assert [entry.fault or entry.input for entry in entries] == [
+        "One",
+        "Two",
+        "line 6: the record has no TY line",
+        "Four",
+    ]
+
+
+def test_a_bad_row_costs_no_other(read):
+    entries = read('title,year\n"Open,1999\nTwo,2000\n"Three, whole",2001\nFour,and more,2002\n"Five\nlines",2003\n')
+    assert [entry.fields.get("year") for entry in entries] == [None, 2000, 2001, None, 2003]
+    assert entries[3].fault == "line 5: it has 3 cells, and the header 2"
+    assert [bool(entry.fault) for entry in read('{"title": "One"}\n{"title": \n7\n')] == [False, True, True]
+
+
+def test_a_column_can_be_named(read):
+    table = "Course,Set text\n" + "".join(f"Botany,{quoted(text)}\n" for text in STRINGS)
+    assert [entry.input for entry in read(table, column="set text")] == STRINGS
+    with pytest.raises(RefcatError, match=r"list\.csv: no header row names .* --column"):
+        read(table, "list.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("%PDF-1.7\n", "it is a PDF"),
+        ('[\n{"title": }]', "line 2: it is not valid JSON"),
+        ('[{"a":' * 9999, "valid JSON"),
+    ],
+    ids=["pdf", "json", "deep"],
+)
+def test_what_is_no_list_is_refused(read, content, message):
+    with pytest.raises(RefcatError, match=message):
+        read(content)
+
+
+def test_real_exports_are_read_whole(shared):
+    for name, count in (("review.bib.gz", 1976), ("export.ris", 8), ("library.csl.json", 17)):
+        entries = list(read_list(str(shared / "samples/lists" / name)))
+        assert (len(entries), [entry.fault for entry in entries if entry.fault]) == (count, [])
