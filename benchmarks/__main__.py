@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from . import BenchmarkError, machine
-from .commands import generate, growth, memory, partitions, projection, readers, rerun, skew, speed
+from .commands import generate, growth, match, memory, partitions, projection, readers, rerun, skew, speed
 
-COMMANDS = (speed, readers, generate, growth, memory, skew, rerun, partitions, projection)
+COMMANDS = (speed, readers, match, generate, growth, memory, skew, rerun, partitions, projection)
 
 
 def main() -> int:
