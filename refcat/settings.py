@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any
 
-from refcat.errors import RefcatError
+from refcat.errors import RefcatError, SettingError
 from refcat.sources.registry import SOURCES
 
 EXPORTS = ("doi-table", "opencitations", "citation-counts", "elasticsearch")
@@ -15,6 +15,12 @@ _MAIN_PROCESS_BYTES = 350_000_000
 _IDLE_WORKER_BYTES = 200_000_000
 _PEAK_BYTES_PER_ROW = 5_000
 _MIN_PARTITION_ROWS = 20_000
+
+_LOWEST = {"crowd_limit": 1, "max_candidates": 1}
+_HIGHEST = {"processes": 4096, "partition_rows": 20_000_000, "retries": 1000, "retry_wait": 86_400}
+_LARGEST = 2**31 - 1
+# As in TOML or a mail: "x", ['x', 'y'], <https://x>. A glob may begin with a bracket, but holds no quote or URL.
+_WRAPPED = re.compile(r"""["'].*|[\[(<] *(["'].*|[a-z][\w+]*:.*)?""", re.DOTALL)
 
 
 def _setting(default: Any, value: str, help: str) -> Any:
@@ -75,15 +81,11 @@ class Settings(_SourceSettings):
     def check(self) -> None:
         if not self.data_dir:
             raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
-        for name, value in vars(self).items():
-            lowest = 1 if name in ("crowd_limit", "max_candidates") else 0
-            if isinstance(value, int | float) and not value >= lowest:
-                raise RefcatError(f"{option(name)} must be at least {lowest}, not {value}")
-        for name in ("max_rejected", "max_shrink"):
-            if getattr(self, name) > 1:
-                raise RefcatError(f"{option(name)} is a share from 0 to 1, such as 0.1 for 10%")
-        if unknown := set(self.export) - set(EXPORTS):
-            raise RefcatError(f"no export is called {min(unknown)!r}: choose from {', '.join(EXPORTS)}")
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            for one in value if isinstance(value, tuple) else [value]:
+                if complaint := _complaint(setting.name, setting.metadata["value"], one):
+                    raise SettingError(setting.name, complaint)
         self.plan()
 
     def plan(self) -> tuple[int, int]:
@@ -95,10 +97,29 @@ class Settings(_SourceSettings):
             smallest_worker = _IDLE_WORKER_BYTES + _MIN_PARTITION_ROWS * _PEAK_BYTES_PER_ROW
             if spare < smallest_worker:
                 needed = (_MAIN_PROCESS_BYTES + smallest_worker) // 10**6
-                raise RefcatError(f"--memory {self.memory} is too little: a build needs at least {needed}MB")
+                raise SettingError("memory", f"{self.memory} is too little: a build needs at least {needed}MB")
             workers = 1 if self.cluster else min(workers, spare // smallest_worker)
             rows = min(rows, (spare // workers - _IDLE_WORKER_BYTES) // _PEAK_BYTES_PER_ROW)
         return workers, self.partition_rows or rows
+
+
+def _complaint(name: str, kind: str, value: str | float) -> str | None:
+    """What is wrong with one value. `kind` is its placeholder in the help."""
+    if not isinstance(value, str):
+        lowest, highest = _LOWEST.get(name, 0), _HIGHEST.get(name, _LARGEST)
+        if kind == "SHARE" and not 0 <= value <= 1:
+            return "is a share from 0 to 1, such as 0.1 for 10%"
+        return None if lowest <= value <= highest else f"must be at least {lowest} and at most {highest:,}"
+    text = os.path.realpath(value) if kind == "DIR" and "\0" not in value else value
+    if "\0" in text or text != text.encode(errors="replace").decode():
+        return f"{text!a} is not UTF-8 text"
+    if kind != "TEXT" and _WRAPPED.fullmatch(value) and not os.path.lexists(value):
+        return "is in quotes or brackets: write each value bare, on a line of its own"
+    if kind in ("P", "DIR", "FILE") and os.path.expanduser(value).startswith("~"):  # noqa: PTH111 - Path's would raise
+        return f"{value} names the home of a user who does not exist: write ./{value} for a file of that name"
+    if name == "export" and value not in EXPORTS:
+        return f"is wrong: no export is called {value!r}: choose from {', '.join(EXPORTS)}"
+    return None
 
 
 def option(name: str) -> str:
@@ -106,9 +127,9 @@ def option(name: str) -> str:
 
 
 def parse_size(text: str) -> int:
-    size = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", text.strip().lower())
+    size = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *([kmgt])(i?)b?", text.strip().lower())
     if not size:
-        raise RefcatError(f"{text!r} is not a size: write it like 2GB, 1500MB or 4GiB")
+        raise SettingError("memory", f"{text!r} is not a size: write it like 2GB, 1500MB or 4GiB")
     return int(float(size[1]) * (1024 if size[3] else 1000) ** ("kmgt".index(size[2]) + 1))
 
 

@@ -1,85 +1,94 @@
 """What all tasks share: the settings, the run that they belong to, progress and failure."""
 
 import abc
+import configparser
 import dataclasses
 import functools
 import multiprocessing
 import os
 import signal
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import luigi
 from luigi.parameter import ParameterVisibility
 
-from refcat.engine import lock
-from refcat.engine.cluster import ClusterPool
-from refcat.engine.pool import LocalPool, Pool, exit_with_parent
-from refcat.engine.shared_pool import SharedPool
-from refcat.engine.worker import Terms
+from refcat.engine.pool import exit_with_parent
 from refcat.errors import MachineError, RefcatError
 from refcat.settings import Settings
 
-from . import defaults
-from .parameters import SettingsTask, check_option_names
+from . import defaults, rerun
+from .parameters import SettingsTask, check_typed, explained, split_producers
+from .process import config_fault
 from .progress import TaskProgress
+from .scheduler import for_the_page
+from .session import Run, absolute, is_run_of, session, settings_of_run
 
 defaults.apply()
 
 AnyTask = TypeVar("AnyTask", bound="RefcatTask")
-
-
-class Run:
-    """One invocation. It holds the data directory, and sees each input as it was when the run began."""
-
-    def __init__(self, settings: Settings) -> None:
-        check_option_names()
-        settings.check()
-        self.settings = settings
-        self.data_dir = Path(settings.data_dir).expanduser().resolve()
-        self.work_dir = self.data_dir / "work"
-        try:
-            lock.hold(self.data_dir)
-        except OSError as error:
-            raise MachineError(f"{settings.data_dir} can't be the data directory: {error.strerror}") from None
-        workers, self.partition_rows = settings.plan()
-        terms = Terms.of_this_process(self.data_dir / lock.LOCK)
-        pool = ClusterPool(settings.cluster, terms) if settings.cluster else LocalPool(workers, terms)
-        self.pool: Pool = SharedPool(pool)
-
-
-@functools.cache
-def _run(started: str, settings: Settings) -> Run:
-    return Run(settings)
+_SETTINGS = [setting.name for setting in dataclasses.fields(Settings)]
+_UNLISTED = {"significant": False, "positional": False, "visibility": ParameterVisibility.HIDDEN}
 
 
 class RefcatTask(SettingsTask):
     # In a task's identity, so that the scheduler's memory of a failed or killed run never holds up the next.
     started = luigi.Parameter(default="", description="set by refcat: tells one run's tasks from another's")
-    month = luigi.Parameter(
-        default="", significant=False, visibility=ParameterVisibility.HIDDEN, description="set by Monthly"
+    month = luigi.Parameter(default="", description="set by Monthly", **_UNLISTED)
+    with_settings = luigi.Parameter(default="", description="set by refcat in a command to re-run", **_UNLISTED)
+    # The user's own tasks that were given in the place of an input file, each with the setting.
+    producers = luigi.TupleParameter(
+        default=(), description="set by refcat", **_UNLISTED | {"visibility": ParameterVisibility.PRIVATE}
     )
+
+    is_a_step: ClassVar[bool] = True  # of `stage 7 of 30`
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._born_with = {*vars(self), "_born_with"}
 
     @classmethod
     def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        started = kwargs.get("started") or f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}"
+        kwargs, withheld = _restored(split_producers(kwargs))
         try:
-            return super().get_param_values(params, args, {**kwargs, "started": started})
+            values = dict(super().get_param_values(params, args, kwargs | {"producers": ()}))
+        except configparser.Error as error:
+            raise RefcatError(config_fault(error)) from None
         except ValueError as error:  # Luigi's own message would list every setting, with any password
             raise RefcatError(f"luigi.cfg: {error.__cause__}") from None
+        settings = Settings(**{name: values[name] for name in _SETTINGS})
+        rerun.check_supplied(settings, withheld)
+        if not is_run_of(values["started"], settings):
+            check_typed(settings, values["month"])
+            values["started"] = session().name_run(settings)
+        return list((values | {"producers": kwargs["producers"]}).items())
+
+    def to_str_params(self, only_significant: bool = False, only_public: bool = False) -> dict[str, str]:
+        params = super().to_str_params(only_significant, only_public)
+        params["data_dir"] = rerun.shown(absolute(self.data_dir))
+        if "with_settings" in params:
+            params["with_settings"] = rerun.pack(self.settings)
+        return params
 
     @functools.cached_property
     def settings(self) -> Settings:
-        return Settings(**{setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Settings)})
+        return Settings(**{name: getattr(self, name) for name in _SETTINGS})
 
-    @functools.cached_property
+    @property
     def this_run(self) -> Run:
-        return _run(self.started, self.settings)
+        return session().run(self.settings)
+
+    def forget(self) -> None:
+        """Drop all that was found out about the inputs and the cache."""
+        for name in vars(self).keys() - self._born_with:
+            if name.startswith("_") or isinstance(getattr(type(self), name, None), functools.cached_property):
+                delattr(self, name)
 
     def sibling(self, task: type[AnyTask], **parameters: Any) -> AnyTask:
         """Another task of this run."""
-        return task(**vars(self.settings), started=self.started, month=self.month, **parameters)
+        shared = {"started": self.started, "month": self.month, "producers": self.producers}
+        made = task(**vars(self.settings), **shared, **parameters)
+        session().adopt(made)
+        return made
 
     @abc.abstractmethod
     def is_done(self) -> bool: ...
@@ -89,29 +98,53 @@ class RefcatTask(SettingsTask):
         """Do the task, and say in a few words what came of it."""
 
     def complete(self) -> bool:
-        try:
-            return bool(self.this_run) and self.is_done()  # the run must begin before Luigi forks
-        except (RefcatError, OSError):
-            return False  # `run` meets the same error, and there Luigi reports it well
+        with session().attending(self):
+            try:
+                done = bool(self.this_run) and self.is_done()  # the run must begin before Luigi forks
+            except (RefcatError, OSError):
+                done = False  # `run` meets the same error, and there Luigi reports it well
+        if not done and self.is_a_step and session().worker:
+            session().agenda.add(self)
+        return done
 
     def run(self) -> None:
         if isinstance(multiprocessing.current_process(), luigi.worker.TaskProcess):
             _end_with_luigi()
-        progress = TaskProgress(self)
-        data_dir = self.this_run.data_dir
-        try:
-            progress.finish(self.work(progress))
-        except OSError as error:
-            cause = os.strerror(error.errno) if error.errno else error
-            raise MachineError(f"{error.filename or data_dir}: {cause}") from None
-        finally:
-            progress.clear()
+        now = session()
+        if now.worker:
+            now.worker.expect_a_kill(self)
+        with now.attending(self):
+            self.before_work()
+            run = self.this_run
+            try:
+                with TaskProgress(self, now.agenda, run.work_dir) as progress:
+                    progress.finish(self.work(progress))
+            except OSError as error:
+                cause = os.strerror(error.errno) if error.errno else error
+                raise MachineError(f"{error.filename or run.data_dir}: {cause}") from None
+
+    def before_work(self) -> None:
+        """Raise what keeps the task from even beginning."""
 
     def on_failure(self, exception: BaseException) -> str:
-        return str(exception) if isinstance(exception, RefcatError) else super().on_failure(exception)
+        return for_the_page(
+            explained(exception) if isinstance(exception, RefcatError) else super().on_failure(exception)
+        )
 
     def __repr__(self) -> str:
         return self.task_family
+
+
+def _restored(kwargs: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The arguments of a task that is made again from its public parameters, and the settings that those lack."""
+    if not (packed := kwargs.get("with_settings")):
+        return kwargs, []
+    known = settings_of_run(kwargs.get("started", ""))  # as for a task that another yields from its `run`
+    settings, withheld = (vars(known), []) if known else rerun.unpack(packed)
+    given = kwargs | {"with_settings": "", "started": kwargs["started"] if known else ""}
+    if given.get("data_dir") == rerun.shown(absolute(settings.get("data_dir", ""))):
+        del given["data_dir"]
+    return settings | given, withheld
 
 
 def _end_with_luigi() -> None:

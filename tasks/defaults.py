@@ -8,6 +8,10 @@ import sys
 import luigi
 
 from refcat.errors import RefcatError
+from refcat.redact import redact
+
+from .parameters import explained
+from .process import config_fault
 
 _FAILURES = ("already_running", "missing_data", "not_run", "task_failed", "scheduling_error", "unhandled_exception")
 _DEFAULTS = {
@@ -35,7 +39,9 @@ def apply() -> None:
                 config.set(section, name, value)
     luigi.interface.core.ignore_unconsumed |= _RPC_OPTIONS  # Luigi reads these, and yet warns that nothing does
     logging.getLogger("luigi-interface").addFilter(_shorten)
+    logging.getLogger("luigi-interface").addFilter(_redact)
     log = logging.getLogger("refcat")
+    log.addFilter(_redact)
     if not log.hasHandlers():
         log.addHandler(logging.StreamHandler(sys.stderr))
         log.setLevel(logging.INFO)
@@ -51,13 +57,22 @@ def _shorten(record: logging.LogRecord) -> bool:
     """Drop what a task's own line says better, and the traceback of an error that explains itself."""
     if record.exc_info and (message := _explanation(record.exc_info[1])):
         record.msg, record.args, record.exc_info = "%s", (message,), None
-        return not record.funcName.startswith("_log_unexpected")  # Luigi raises it again
+        if record.funcName.startswith("_log_unexpected"):  # Luigi raises it again
+            return False
     return not _CHATTER.match(str(record.msg)) or logging.getLogger(record.name).isEnabledFor(logging.DEBUG)
+
+
+def _redact(record: logging.LogRecord) -> bool:
+    """cron mails the log."""
+    record.msg, record.args = redact(record.getMessage()), None
+    if record.exc_info:
+        record.exc_text, record.exc_info = redact(logging.Formatter().formatException(record.exc_info)), None
+    return True
 
 
 def _explanation(error: BaseException | None) -> str:
     if isinstance(error, luigi.RPCError):
         return no_scheduler(error, "or add --local-scheduler to run without")
     if isinstance(error, configparser.Error):
-        return f"luigi.cfg: {error}"
-    return str(error) if isinstance(error, RefcatError) else ""
+        return config_fault(error)
+    return explained(error) if isinstance(error, RefcatError) else ""

@@ -1,6 +1,5 @@
-"""Runs a task from the `refcat` command, with the options that `luigi` would take."""
+"""Runs a task from the `refcat` command, as `luigi` would."""
 
-import contextlib
 import signal
 from typing import Any
 
@@ -10,38 +9,38 @@ from refcat.errors import RefcatError
 
 from .base import RefcatTask
 from .defaults import no_scheduler
+from .session import session
 
 _SCHEDULER_OPTIONS = [f"{prefix}scheduler_{name}" for prefix in ("", "default_") for name in ("url", "host", "port")]
 
 
+class TaskFailed(RefcatError):
+    def __init__(self, task: RefcatTask, is_explained: bool) -> None:
+        super().__init__(f"{task} failed, and the current snapshot is as it was")
+        self.task, self.is_explained = task, is_explained
+
+
 def launch(kind: type[RefcatTask], **parameters: Any) -> Any:
     """Run a task and all that it needs, up to the first failure. Returns the task, or raises RefcatError."""
-    task, factory = kind(**parameters), _Factory()
-    run = task.this_run
+    task = kind(**parameters)
+    failed: list[RefcatTask] = []
+
+    @RefcatTask.event_handler(luigi.Event.FAILURE)
+    def stop(task: RefcatTask, error: BaseException) -> None:
+        """Luigi would go on with other tasks, and leave the error hours up the log. This signal tells it not to."""
+        failed.append(task)
+        if callable(signal.getsignal(signal.SIGUSR1)):
+            signal.raise_signal(signal.SIGUSR1)
+
     config = luigi.configuration.get_config()
     central = any(config.has_option("core", name) for name in _SCHEDULER_OPTIONS)
     try:
-        with contextlib.closing(run.pool):
-            luigi.build([task], factory, local_scheduler=not central, log_level="WARNING", workers=1)
+        result = luigi.build([task], detailed_summary=True, local_scheduler=not central, log_level="WARNING", workers=1)
     except luigi.RPCError as error:
         raise RefcatError(no_scheduler(error, "or take the scheduler out of luigi.cfg")) from None
-    if failed := factory.worker.failed or (None if task.complete() else task):
-        raise RefcatError(f"{failed} failed, and the current snapshot is as it was")
+    finally:
+        RefcatTask.remove_event_handler(luigi.Event.FAILURE, stop)
+    session()  # ends the one that is over, and so its worker processes
+    if result.status != luigi.LuigiStatusCode.SUCCESS:
+        raise TaskFailed(failed[0] if failed else task, is_explained=bool(failed))
     return task
-
-
-class _Worker(luigi.worker.Worker):
-    """Luigi's own goes on with other tasks after a failure, which would leave the error hours up the log."""
-
-    failed: luigi.Task | None = None
-
-    def _email_task_failure(self, task: luigi.Task, explanation: str) -> None:
-        super()._email_task_failure(task, explanation)
-        self.failed = task
-        self.handle_interrupt(signal.SIGUSR1, None)
-
-
-class _Factory(luigi.interface._WorkerSchedulerFactory):
-    def create_worker(self, scheduler: Any, worker_processes: int, assistant: bool = False) -> _Worker:
-        self.worker = _Worker(scheduler=scheduler, worker_processes=worker_processes, assistant=assistant)
-        return self.worker

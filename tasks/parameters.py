@@ -2,16 +2,23 @@
 
 import dataclasses
 import difflib
+import re
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 import luigi
 from luigi.parameter import ParameterVisibility
 
-from refcat.errors import RefcatError
+from refcat.candidates.keys import choose_keys
+from refcat.errors import RefcatError, SettingError
+from refcat.redact import learn_secrets, redact
 from refcat.settings import Settings
 
 from .options import SECTION
+from .scheduler import is_typed
+
+_LISTS = {setting.name for setting in dataclasses.fields(Settings) if setting.default == ()}
 
 
 class RepeatedParameter(luigi.Parameter):
@@ -59,7 +66,73 @@ class _Explained:
             return super().parse(text)  # type: ignore[misc]
         except ValueError:
             wanted = _WANTED[type(self.setting.default)]
-            raise RefcatError(f"{self.setting.name} must be {wanted}, not {text!r}") from None
+            error = SettingError(self.setting.name, f"must be {wanted}, not {text!r}")
+            _exit_if_typed(error)
+            raise RefcatError(f"luigi.cfg: {error.setting} {error.complaint}") from None
+
+
+def check_settings(settings: Settings) -> None:
+    learn_secrets(text for value in vars(settings).values() for text in _texts(value))
+    check_option_names()
+    settings.check()
+    try:
+        choose_keys(settings.keys)
+    except RefcatError as error:
+        raise SettingError("keys", f"is wrong: {error}") from None
+    except Exception as error:  # the user's own module may raise anything
+        raise SettingError("keys", f"is wrong: a key can't be loaded: {type(error).__name__}: {error}") from None
+
+
+def _texts(value: Any) -> Iterable[str]:
+    return value if isinstance(value, tuple) else [str(value)]
+
+
+def check_month(month: str) -> None:
+    if month and not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", month):
+        raise SettingError("month", f"must be written YYYY-MM, such as 2025-03, not {month!r}")
+
+
+def check_typed(settings: Settings, month: str) -> None:
+    """Under `luigi`, a wrong value on the command line ends the command as argparse would. A task reports the rest."""
+    if any(map(is_typed, ["month", *vars(settings)])):
+        try:
+            check_month(month)
+            check_settings(settings)
+        except SettingError as error:
+            _exit_if_typed(error)
+        except RefcatError:
+            pass
+
+
+def _exit_if_typed(error: SettingError) -> None:
+    if is_typed(error.setting):
+        print(f"ERROR: {redact(str(error))}", file=sys.stderr)
+        raise SystemExit(2)
+
+
+def explained(error: BaseException) -> str:
+    """A wrong value is named as it is in luigi.cfg, if that has the setting."""
+    if isinstance(error, SettingError) and luigi.configuration.get_config().has_option(SECTION, error.setting):
+        return f"luigi.cfg: {error.setting} {error.complaint}"
+    return str(error)
+
+
+def split_producers(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Where a task is given for an input, the setting gets the paths of its output, and `producers` gets the task."""
+    producers, paths = dict.fromkeys(arguments.get("producers", ())), {}
+    for name in _LISTS.intersection(arguments):
+        values = arguments[name] if isinstance(arguments[name], list | tuple) else [arguments[name]]
+        if tasks := [value for value in values if isinstance(value, luigi.Task)]:
+            producers |= dict.fromkeys((name, task) for task in tasks)
+            paths[name] = [path for value in values for path in (_outputs(value) if value in tasks else [value])]
+    return arguments | paths | {"producers": tuple(producers)}
+
+
+def _outputs(task: luigi.Task) -> list[str]:
+    targets = luigi.task.flatten(task.output())
+    if not targets or not all(hasattr(target, "path") for target in targets):
+        raise RefcatError(f"{task} can't be an input: its output() must be files or folders, such as a LocalTarget")
+    return [target.path for target in targets]
 
 
 def check_option_names() -> None:
@@ -80,9 +153,10 @@ def _parameter(setting: dataclasses.Field) -> luigi.Parameter:
         default=setting.default,
         description=setting.metadata["help"].replace("%", "%%"),
         config_path={"section": SECTION, "name": setting.name},
-        significant=False,  # a task is known to the scheduler by its run, and to the cache by its fingerprint
         positional=False,
-        visibility=ParameterVisibility.PRIVATE,  # a URL may hold a token, and luigid shows all to anyone
+        # The scheduler knows a task by its run. A URL may hold a token, and luigid shows all to anyone.
+        significant=setting.name == "data_dir",
+        visibility=ParameterVisibility.PUBLIC if setting.name == "data_dir" else ParameterVisibility.PRIVATE,
     )
 
 

@@ -2,18 +2,16 @@
 
 import dataclasses
 import functools
-import re
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 import luigi
 
 from refcat.engine import cache
-from refcat.engine.runner import Runner
 from refcat.errors import MachineError, RefcatError
 from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
-from refcat.publish.publish import FinishedBuild, is_current, publish
+from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
 from refcat.report.stats import Findings
 from refcat.settings import option
 from refcat.snapshot.stages import StageRun
@@ -26,8 +24,11 @@ from .catalog import BuildCatalog
 from .graph import MergeReferences, WriteBiblioref
 from .inputs import InputStage
 from .match import EstimateAccuracy, IndexKeys
+from .parameters import check_month
 from .progress import TaskProgress
+from .session import session
 from .stage import Stage
+from .targets import SnapshotTarget
 from .web import CheckLiveWeb
 
 _FINDINGS: dict[str, type[Stage]] = {
@@ -60,19 +61,26 @@ class Build(Stage):
     needs = {**_FINDINGS, **_FOLDERS, "checked": CheckCitedReleases}
     uses = ("licence",)
 
-    @functools.cached_property
-    def obstacle(self) -> RefcatError | None:
-        """Why nothing can be built. Then no other task is scheduled, so that it is said once."""
+    _has_published = False  # and so need not read the snapshot back
+
+    def check_settings(self) -> None:
+        check_month(self.month)
         sources = dict.fromkeys(RECORD_SOURCES + REFERENCE_SOURCES)
         if not any(getattr(self.settings, name) for name in sources):
             options = ", ".join(map(option, sources))
-            return RefcatError(f"no references to read: name at least one of {options}, here or in luigi.cfg")
-        if self.month and not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", self.month):
-            return RefcatError(f"--month must be written YYYY-MM, such as 2025-03, not {self.month!r}")
+            raise RefcatError(f"no references to read: name at least one of {options}, here or in luigi.cfg")
+        self.this_run  # noqa: B018 - checks the rest, and takes the data directory
+
+    @functools.cached_property
+    def obstacle(self) -> RefcatError | None:
+        """Why nothing can be built. Then no other task is scheduled, so that it is said once."""
         try:
-            self.this_run  # noqa: B018 - checks the settings, and takes the data directory
-            for stage in self.ancestry:
-                stage.check_inputs()
+            with session().attending(self):
+                self.check_settings()
+                check_current_link(self.this_run.data_dir)
+                for stage in self.ancestry:
+                    if not stage.awaited():
+                        stage.check_inputs()
         except RefcatError as error:
             return error
         except OSError as error:
@@ -96,26 +104,46 @@ class Build(Stage):
     def requires(self) -> list[RefcatTask]:
         return [] if self.obstacle else super().requires()
 
-    def is_done(self) -> bool:
-        if self.obstacle or not super().is_done():
-            return False
-        # The stages count too, since `refcat explain` reads them.
-        return is_current(self.this_run.data_dir, self.fingerprint) and all(stage.is_done() for stage in self.stages)
+    def output(self) -> SnapshotTarget:
+        return SnapshotTarget(self)
 
-    def run(self) -> None:
+    def is_done(self) -> bool:
+        # The stages count too, since `refcat explain` reads them.
+        if not super().is_done() or not all(stage.is_done() for stage in self.stages):
+            return False
+        if self.product().notes["manifest"] != manifest_checksum(self.this_run.data_dir):
+            return False
+        return self._has_published or is_current(self.this_run.data_dir, self.fingerprint)
+
+    def complete(self) -> bool:
+        with session().attending(self):
+            return not self.obstacle and super().complete()
+
+    def why_undone(self) -> str:
+        return "the current snapshot is missing or damaged, or is of another build"
+
+    def before_work(self) -> None:
         if self.obstacle:
             raise self.obstacle
-        super().run()
 
     def work(self, progress: TaskProgress) -> str:
-        run = self.this_run
+        run, earlier = self.this_run, cache.load(self.marker, self.this_run.work_dir)
+        # No checksum in the manifest covers the manifest itself.
+        is_altered = bool(earlier and earlier.notes["manifest"] != manifest_checksum(run.data_dir))
+        cache.prune(self.folder, keep={self.marker.name})  # what a refused build left
+        with self.runner(progress) as runner:
+            outcome = publish(runner, run.data_dir, self._finished_build(), is_altered)
         # The marker is written last, so a run that is killed while it cleans up leaves work for the next.
-        cache.prune(self.folder, keep=())
-        runner = Runner(self.folder, run.pool, run.partition_rows, progress)
-        outcome = publish(runner, run.data_dir, self._finished_build())
-        prune_work(run.work_dir, {stage.task_family: stage.marker.name for stage in self.stages})
-        self.record(Product())
+        prune_work(run.work_dir, {stage.task_family: stage.marker.name for stage in self._stages_in_use()})
+        self.record(Product(notes={"manifest": manifest_checksum(run.data_dir)}))
+        self._has_published = True
+        run.close()
         return outcome
+
+    def _stages_in_use(self) -> list[Stage]:
+        """With those that only a task of the user's own requires, which may not have read them yet."""
+        others = [task for task in session().tasks.values() if isinstance(task, Stage) and not isinstance(task, Build)]
+        return [*(stage for stage in others if stage.started == self.started and stage.has_run()), *self.stages]
 
     def _finished_build(self) -> FinishedBuild:
         runs = {stage: _stage_run(stage) for stage in self.stages}
@@ -136,6 +164,7 @@ class Monthly(RefcatTask):
     """A build whose `latest` dumps are those first seen in its month, so that a resumed run uses the same ones."""
 
     month = luigi.Parameter(default="", description="YYYY-MM; this month by default")
+    is_a_step = False
 
     @classmethod
     def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -149,8 +178,11 @@ class Monthly(RefcatTask):
     def requires(self) -> list[RefcatTask]:
         return [self.build]
 
+    def output(self) -> SnapshotTarget:
+        return SnapshotTarget(self)
+
     def is_done(self) -> bool:
-        return self.build.is_done()
+        return self.build.complete()
 
     def work(self, progress: TaskProgress) -> str:
         return f"the graph of {self.month} is current"

@@ -1,17 +1,20 @@
 """A task that is one library call, and is complete while nothing that the call depends on has changed."""
 
 import abc
+import contextlib
 import dataclasses
 import functools
+import socket
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import luigi
 
 from refcat.engine import cache
-from refcat.engine.fingerprint import code_fingerprint, fingerprint
+from refcat.engine.fingerprint import code_behind, code_notes, fingerprint
 from refcat.engine.runner import Runner
 from refcat.errors import MachineError, RefcatError
 from refcat.snapshot.layout import published_stages
@@ -19,6 +22,9 @@ from refcat.storage import Product
 
 from .base import RefcatTask
 from .progress import TaskProgress
+from .recipe import Recipe, write_recipe
+from .session import session
+from .targets import TablesTarget
 
 AnyStage = TypeVar("AnyStage", bound="Stage")
 
@@ -42,6 +48,10 @@ class Stage(RefcatTask):
     def wanted(self) -> bool:
         """A stage that is not wanted is left out of the DAG, and those that need it get an empty product."""
         return True
+
+    def can_run(self) -> bool:
+        """When it is asked for by name."""
+        return self.wanted()
 
     def arguments(self) -> dict[str, Any]:
         return {}
@@ -67,7 +77,19 @@ class Stage(RefcatTask):
 
     @functools.cached_property
     def own_arguments(self) -> dict[str, Any]:
+        if waiting := self.awaited():
+            raise RefcatError(f"{waiting[0]}, which makes an input of {self}, is not complete")
         return {name: getattr(self.settings, name) for name in self.uses} | self.arguments()
+
+    def recipe(self) -> Recipe:
+        return write_recipe(self.function, self.own_arguments, list(vars(self.settings)))
+
+    def _producers(self) -> list[luigi.Task]:
+        """The user's own tasks that make the files which this stage reads."""
+        return [task for setting, task in self.producers if setting == getattr(self, "setting", None)]
+
+    def awaited(self) -> list[luigi.Task]:
+        return [task for task in self._producers() if not task.complete()]
 
     @property
     def folder(self) -> Path:
@@ -80,14 +102,27 @@ class Stage(RefcatTask):
     def check_inputs(self) -> None:
         """Raise at once what would else stop this stage only when its turn came."""
 
-    def requires(self) -> list[RefcatTask]:
-        return list(self.upstream.values())
+    def check_names(self) -> None:
+        """Like `check_inputs`, but only as far as it takes no reading."""
 
-    def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(self.marker)
+    def why_undone(self) -> str:
+        """For a dry run, which has found nothing changed."""
+        return "its files are missing or damaged, or its last run left work over"
+
+    def requires(self) -> list[RefcatTask]:
+        """Only the direct predecessors, so that the scheduler's graph can be followed."""
+        indirect = {earlier for stage in self.upstream.values() for earlier in stage.ancestry}
+        return [*(stage for stage in self.upstream.values() if stage not in indirect), *self._producers()]
+
+    def output(self) -> TablesTarget:
+        return TablesTarget(self)
 
     def is_done(self) -> bool:
         return self._is_made()
+
+    def has_run(self) -> bool:
+        """Whether it is done, for a stage that may be no part of the build."""
+        return self.can_run() and self.folder.exists() and bool(cache.markers(self.folder)) and self.complete()
 
     def _is_made(self) -> bool:
         """Only if all upstream is too, since Luigi looks no further than the first task that is."""
@@ -109,37 +144,58 @@ class Stage(RefcatTask):
     def record(self, product: Product) -> None:
         """Mark the stage as done."""
         product.notes["made_from"] = self._made_from()
+        needs = {stage.task_family: stage.fingerprint for stage in self.upstream.values()}
+        product.notes["recipe"] = self.recipe() | {"needs": needs}
         cache.save(product, self.marker, self.this_run.work_dir)
         self._edition = ""
 
     def work(self, progress: TaskProgress) -> str:
-        if not self.wanted():
+        if not self.can_run():
             raise RefcatError(f"{self} is no part of this build: name the input or the setting that it works on")
         if self.is_done():  # Luigi could not know before the stages upstream had run
             return "unchanged"
         run = self.this_run
-        runner = Runner(self.folder, run.pool, run.partition_rows, progress)
-        try:
-            product = self._call(runner)
-        except RefcatError as error:
-            if not isinstance(error, MachineError):  # or else each month's bad input would leave its share behind
-                cache.prune(self.folder, {marker.name for marker in cache.markers(self.folder)}, spare=runner.wanted)
-            raise
+        with self.runner(progress) as runner:
+            try:
+                product = self._call(runner)
+            except RefcatError as error:
+                if not isinstance(error, MachineError):  # or else each month's bad input would leave its share behind
+                    cache.prune(self.folder, {marker.name for marker in cache.markers(self.folder)}, runner.wanted)
+                raise
         self.record(product)
         cache.prune(self.folder, {self.marker.name, published_stages(run.data_dir).get(self.task_family, "")})
         return self.outcome.format_map(product.counts)
+
+    @contextlib.contextmanager
+    def runner(self, progress: TaskProgress) -> Iterator[Runner]:
+        with self.this_run.pool_for(code_behind(self.function.__module__)) as pool:
+            yield Runner(self.folder, pool, self.this_run.partition_rows, progress)
 
     def _call(self, runner: Runner) -> Product:
         products = {name: self.upstream[name].product() if name in self.upstream else Product() for name in self.needs}
         began, cpu_began = time.monotonic(), time.process_time()
         try:
             product = self.function(runner, **products, **self.own_arguments, **self.context())
+        except (RefcatError, OSError, KeyboardInterrupt):
+            raise
+        except BaseException:  # with Polars' panics
+            self._discard_rotten(products, runner)
+            raise
         finally:
             self._check_needs(products, runner)
-        product.notes["code"] = {self.function.__module__: code_fingerprint(self.function.__module__)}
+        product.notes |= code_notes(self.function.__module__)
         runner.usage.cpu_seconds += time.process_time() - cpu_began
         product.notes["usage"] = dataclasses.asdict(runner.usage) | {"wall_seconds": time.monotonic() - began}
         return product
+
+    def _discard_rotten(self, products: dict[str, Product], runner: Runner) -> None:
+        """A disk may lose data and keep a file's size and times. Such a file would fail every later run too."""
+        reused = [cache.load(unit / cache.UNIT_RECORD, self.this_run.work_dir) for unit in runner.wanted]
+        parts = {part for product in [*products.values(), *reused] if product for part in product.all_parts()}
+        if rotten := [part for part in parts if not cache.has_its_checksum(part)]:
+            for part in rotten:
+                Path(part.path).unlink(missing_ok=True)
+            raise _damaged(self) from None
 
     def _check_needs(self, products: dict[str, Product], runner: Runner) -> None:
         """A file that was damaged while it was being read explains a failure, and discredits a success."""
@@ -152,7 +208,7 @@ class Stage(RefcatTask):
     @property
     def resources(self) -> dict[str, int]:
         # Each stage uses all the cores and memory that the run has, so Luigi must run them one at a time.
-        return {f"cores of run {self.started[-6:]}": 1}
+        return {f"cores of process {session().process} on {socket.gethostname()}": 1}
 
 
 def _damaged(stage: Stage) -> MachineError:

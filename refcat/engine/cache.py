@@ -1,57 +1,90 @@
-"""The work directory: a folder per stage, with a folder per finished unit and a marker per finished run of it."""
+"""The work directory: a folder per stage, with a folder per finished unit and a marker per finished run of it.
+
+The user's own files may lie among these, so a file is removed only if a record of refcat's says that refcat wrote it.
+"""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
+import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import orjson
 
+from refcat.engine.records import UNFINISHED, is_record, read_record, write_atomically, write_record
 from refcat.storage import Part, Product
 
+__all__ = ["write_atomically"]
+
 UNIT_RECORD = "unit.json"
-_FINGERPRINT = "[0-9a-f]{24}"
+_FINGERPRINT = re.compile("[0-9a-f]{24}")
 
 
-def save(product: Product, path: Path, work_dir: Path) -> None:
+@functools.cache
+def this_boot() -> str:
+    """Changes with each start of the machine. Files are not flushed, so a power cut may have lost their data."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return subprocess.getoutput("/usr/sbin/sysctl -n kern.bootsessionuuid")  # macOS
+
+
+def save(product: Product, path: Path, work_dir: Path, boot: str = "") -> None:
+    """`boot` is the main process's, where a worker on another machine saves."""
     prefix = f"{work_dir}/"
     parts = {
         name: [[*(vars(part) | {"path": part.path.removeprefix(prefix)}).values()] for part in parts]
         for name, parts in product.parts.items()
     }
-    write_atomically(path, orjson.dumps({"parts": parts, "counts": product.counts, "notes": product.notes}))
+    write_record(path, {"parts": parts, "counts": product.counts, "notes": product.notes, "boot": boot or this_boot()})
 
 
 def load(path: Path, work_dir: Path) -> Product | None:
     """The saved product, or None if its record is missing or damaged. Its files may still be."""
+    return _product(read_record(path), work_dir)
+
+
+def _product(saved: dict[str, Any] | None, work_dir: Path) -> Product | None:
+    if not saved:
+        return None
     try:
-        saved = orjson.loads(path.read_bytes())
         parts = {
             name: [Part(f"{work_dir}/{file}", *rest) for file, *rest in parts] for name, parts in saved["parts"].items()
         }
-        return Product(parts, Counter(saved["counts"]), saved["notes"])
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except TypeError:  # by a release with other fields
         return None
+    return Product(parts, Counter(saved["counts"]), saved["notes"])
 
 
 def load_intact(path: Path, work_dir: Path) -> Product | None:
+    """For a reader. It writes nothing, and takes a file with its old size and change time to be whole."""
     product = load(path, work_dir)
     return product if product and product.intact() else None
 
 
 def confirm(path: Path, work_dir: Path) -> Product | None:
-    """Like `load_intact`, and notes the files' new times, so that a copied directory is checksummed only once."""
-    if not (product := load_intact(path, work_dir)):
+    """For a build. After a reboot or a copy the files are checksummed, and that is noted, so that it is done once."""
+    saved = read_record(path)
+    if not saved or not (product := _product(saved, work_dir)):
+        return None
+    rebooted = saved["boot"] != this_boot()
+    if not all(map(has_its_checksum if rebooted else Part.intact, product.all_parts())):
         return None
     stamped = {name: [_stamped(part) for part in parts] for name, parts in product.parts.items()}
-    if stamped != product.parts:
+    if rebooted or stamped != product.parts:
         product.parts = stamped
         save(product, path, work_dir)
     return product
+
+
+def has_its_checksum(part: Part) -> bool:
+    return replace(part, changed_ns=-1).intact()
 
 
 def _stamped(part: Part) -> Part:
@@ -59,73 +92,77 @@ def _stamped(part: Part) -> Part:
     return part if changed_ns == part.changed_ns else replace(part, changed_ns=changed_ns)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
-
-
 def scratch_folder(stage_dir: Path, unit: str) -> Path:
-    folder = stage_dir / f"{unit}.{os.urandom(4).hex()}.partial"
+    folder = stage_dir / f"{unit}.{os.urandom(4).hex()}{UNFINISHED}"
     folder.mkdir(parents=True)
     return folder
 
 
 def remove_scratch(stage_dir: Path) -> None:
     """Remove what killed processes left behind."""
-    for path in stage_dir.glob("*.partial"):
-        if re.fullmatch(rf"{_FINGERPRINT}\.[0-9a-f]{{8}}\.partial", path.name):
-            shutil.rmtree(path, ignore_errors=True)
-        elif re.fullmatch(rf"{_FINGERPRINT}\.json\.partial", path.name):
-            path.unlink()
+    for path in stage_dir.glob(f"*{UNFINISHED}"):
+        shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def markers(stage_dir: Path) -> list[Path]:
-    return [path for path in stage_dir.glob("*.json") if re.fullmatch(_FINGERPRINT, path.stem)]
+    return [path for path in stage_dir.glob("*.json") if _FINGERPRINT.fullmatch(path.stem) and _is_ours(path)]
 
 
 def prune(stage_dir: Path, keep: Collection[str], spare: Iterable[Path] = ()) -> None:
     """Remove a stage's markers other than those in `keep`, and the units that neither those nor `spare` ones need."""
-    work_dir = stage_dir.parent
-    kept = [marker for marker in markers(stage_dir) if marker.name in keep]
-    dropped = [marker for marker in markers(stage_dir) if marker.name not in keep]
+    found = markers(stage_dir)
     needed = {unit.name for unit in spare}
-    for record in [*kept, *(stage_dir / unit / UNIT_RECORD for unit in needed)]:
-        needed |= set(map(_unit, _parts(record, work_dir)))
-    # A marker also knows the files of a unit whose own record is lost.
-    _remove([part for marker in dropped for part in _parts(marker, work_dir) if _unit(part) not in needed], stage_dir)
-    for marker in dropped:
-        marker.unlink()
+    for record in [
+        *(marker for marker in found if marker.name in keep),
+        *(stage_dir / u / UNIT_RECORD for u in needed),
+    ]:
+        needed |= {file.parent.name for file in _files(record, stage_dir)}
+    for marker in found:
+        if marker.name not in keep:
+            # A marker also knows the files of a unit whose own record is lost.
+            files = [file for file in _files(marker, stage_dir) if file.parent.name not in needed]
+            _remove([*files, *{file.with_name(UNIT_RECORD) for file in files}])
+            marker.unlink()
     for unit in stage_dir.glob("*/"):
-        if re.fullmatch(_FINGERPRINT, unit.name) and unit.name not in needed:
-            parts = _parts(unit / UNIT_RECORD, work_dir)
-            if not parts or not needed.issuperset(map(_unit, parts)):  # else it only lists the files of needed units
+        if _FINGERPRINT.fullmatch(unit.name) and unit.name not in needed:
+            listed = {file.parent.name for file in _files(unit / UNIT_RECORD, stage_dir)}
+            if not listed or not listed <= needed:  # else it only lists the files of needed units
                 remove_unit(unit)
 
 
 def remove_unit(unit: Path) -> None:
     """Only the files that the unit wrote: anything else in its folder is someone else's."""
-    _remove([part for part in _parts(unit / UNIT_RECORD, unit.parents[1]) if _unit(part) == unit.name], unit.parent)
-    with contextlib.suppress(OSError):
-        (unit / UNIT_RECORD).unlink(missing_ok=True)
-        unit.rmdir()
+    record = unit / UNIT_RECORD
+    if _is_ours(record):
+        own = [file for file in _files(record, unit.parent) if file.parent == unit]
+        _remove([*own, record, *unit.glob(f"*{UNFINISHED}")])
 
 
-def _parts(record: Path, work_dir: Path) -> list[Part]:
-    product = load(record, work_dir)
-    return product.all_parts() if product else []
+def _is_ours(record: Path) -> bool:
+    return is_record(record) or bool(_unsealed(record))
 
 
-def _unit(part: Part) -> str:
-    return part.identity.partition("/")[0]
+def _unsealed(record: Path) -> dict[str, Any] | None:
+    """A record of refcat 0.1.0, which had no checksum. It is only read to free its files."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        saved = orjson.loads(record.read_bytes())
+        if list(saved) == ["parts", "counts", "notes"] and all(isinstance(saved[key], dict) for key in saved):
+            return saved
+    return None
 
 
-def _remove(parts: Iterable[Part], stage_dir: Path) -> None:
-    for path in (Path(part.path) for part in parts):
-        if path.parents[1] == stage_dir:
-            path.unlink(missing_ok=True)
+def _files(record: Path, stage_dir: Path) -> list[Path]:
+    """The files in the stage's own folder that a record lists."""
+    tables = (read_record(record) or _unsealed(record) or {}).get("parts", {})
+    with contextlib.suppress(TypeError, ValueError):
+        files = [stage_dir.parent / file for parts in tables.values() for file, *_ in parts]
+        return [file for file in files if file.parents[1] == stage_dir]
+    return []
+
+
+def _remove(files: Collection[Path]) -> None:
+    for file in files:
+        file.unlink(missing_ok=True)
+    for folder in {file.parent for file in files}:
+        with contextlib.suppress(OSError):
+            folder.rmdir()

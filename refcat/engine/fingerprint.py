@@ -4,40 +4,27 @@ import dataclasses
 import functools
 import hashlib
 import importlib.metadata
-import importlib.util
-import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-PACKAGE = Path(__file__).parents[1]
+from refcat.engine.modules import Outline, find_foreign, foreign_outline, outline, read_sources
 
 # Stored keys are made with these: Polars' hash and the others' spellings may change between versions.
 LIBRARIES = ("polars", "unidecode", "jellyfish", "rapidfuzz")
 
-_IMPORT = re.compile(r"^ *(?:from|import) (refcat[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
-
-
-def read_sources() -> dict[str, bytes]:
-    """Each module of the library as it is on disk, with its templates (`page.html` beside `page.py`)."""
-    sources: dict[str, bytes] = {}
-    for folder, files in _library_folders(PACKAGE):
-        package = ".".join(folder.relative_to(PACKAGE.parent).parts)
-        for file in files:
-            stem = file.name.partition(".")[0]
-            if file.suffix in (".py", ".html", ".css") and stem:
-                module = package if stem == "__init__" else f"{package}.{stem}"
-                sources[module] = sources.get(module, b"") + file.read_bytes() + b"\n"
-    return sources
-
-
-def _library_folders(folder: Path) -> list[tuple[Path, list[Path]]]:
-    entries = sorted(folder.iterdir())
-    packages = [entry for entry in entries if not entry.suffix and (entry / "__init__.py").exists()]
-    below = (found for package in packages if package != PACKAGE / "tasks" for found in _library_folders(package))
-    return [(folder, entries), *below]
-
+# These decide where and when work is done, and never what it gives. The top package imports the verifier and the
+# look-ups for its own callers, which must not tie every stage to them.
+_NO_PART_OF_RESULTS = {
+    "refcat",
+    *(f"refcat.{name}" for name in ("errors", "redact", "terminal")),
+    *(
+        f"refcat.engine.{name}"
+        for name in "cache cluster fingerprint lock modules pool progress records runner unit worker".split()
+    ),
+}
 
 # Read at once, as they are imported: what is on disk later may not be what this process runs.
 SOURCES = read_sources()
@@ -66,14 +53,28 @@ def _plain(value: Any) -> Any:
 
 @functools.cache
 def code_fingerprint(module: str) -> str:
-    """A hash of a module and of all that it imports from refcat, so a changed rule is never served from the cache."""
-    seen: set[str] = set()
+    """A hash of a module and of all that it imports, so a changed rule is never served from the cache."""
+    return fingerprint(code_behind(module), library_versions())
+
+
+@functools.cache
+def code_behind(module: str) -> dict[str, str]:
+    """A digest of each module that this one's results rest on. Comments and docstrings are no part of it."""
+    digests: dict[str, str] = {}
     waiting = [module]
     while waiting:
-        if (name := waiting.pop()) not in seen:
-            seen.add(name)
-            waiting += _source(name)[1]
-    return fingerprint([_source(name)[0] for name in sorted(seen)], library_versions())
+        if (name := waiting.pop()) not in digests:
+            found = _outline(name, module.partition(".")[0])
+            digests[name] = found.digest[:16]
+            waiting += found.imports
+    return {name: digest for name, digest in digests.items() if digest}
+
+
+@functools.cache
+def _outline(module: str, own_package: str) -> Outline:
+    found = outline(SOURCES[module]) if module in SOURCES else foreign_outline(module, own_package)
+    counted = (name for name in found.imports if name in SOURCES or (module not in SOURCES and find_foreign(name)))
+    return Outline(found.digest, frozenset(counted) - _NO_PART_OF_RESULTS)
 
 
 @functools.cache
@@ -82,17 +83,18 @@ def library_versions() -> dict[str, str]:
 
 
 @functools.cache
-def _source(module: str) -> tuple[str, list[str]]:
-    """A module's hash, and what it imports from the library."""
-    text = SOURCES[module] if module in SOURCES else _foreign_source(module)
-    imported = []
-    for origin, names in _IMPORT.findall(text.decode(errors="replace")):
-        imported += [origin, *(f"{origin}.{name}" for name in re.findall(r"\w+", names))]
-    # The top package imports the verifier for its own callers, which must not tie every stage to the rules.
-    return fingerprint(text), [name for name in imported if name in SOURCES and name != "refcat"]
+def installation() -> str:
+    """A hash of every byte of the library, which takes no parsing."""
+    return fingerprint(SOURCES, library_versions())
 
 
-def _foreign_source(module: str) -> bytes:
-    spec = importlib.util.find_spec(module)
-    assert spec and spec.origin
-    return Path(spec.origin).read_bytes()
+def code_notes(module: str) -> dict[str, Any]:
+    """What a stage's product says of the code that made it."""
+    return {"code": {module: code_fingerprint(module)}, "installation": installation()}
+
+
+def is_this_code(notes: Mapping[str, Any]) -> bool:
+    """Whether the code that made a product, by its `code_notes`, would give the same results as this."""
+    return notes.get("installation") == installation() or all(
+        code_fingerprint(module) == then for module, then in notes["code"].items()
+    )

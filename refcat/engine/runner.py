@@ -11,6 +11,7 @@ from typing import Any
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.pool import Pool, Progress
+from refcat.engine.progress import REGROUPING
 from refcat.engine.unit import Cost, UnitFunction, run_unit
 from refcat.errors import MachineError, RefcatError
 from refcat.storage import Product
@@ -81,7 +82,7 @@ class Runner:
         return [batch.products[unit] for unit in units]
 
     def finished(self, function: UnitFunction, *call: Any) -> Product | None:
-        return cache.load_intact(self.folder(function, call) / cache.UNIT_RECORD, self.stage_dir.parent)
+        return cache.confirm(self.folder(function, call) / cache.UNIT_RECORD, self.stage_dir.parent)
 
     def remember(self, product: Product, function: UnitFunction, *call: Any) -> None:
         """Record a product that was made some other way as the result of this call."""
@@ -108,7 +109,7 @@ class _Batch:
     def start(self, unit: Path, call: Call) -> Path:
         if unit in self.products or unit in self.running:
             return unit
-        if product := cache.load_intact(unit / cache.UNIT_RECORD, unit.parents[1]):
+        if product := cache.confirm(unit / cache.UNIT_RECORD, unit.parents[1]):
             self.products[unit] = product
             self.runner.usage.units_reused += 1
         else:
@@ -136,7 +137,7 @@ class _Batch:
 
     def _submit(self, unit: Path, call: Call) -> None:
         try:
-            future = self.runner.pool.submit(functools.partial(run_unit, self.function, call, unit))
+            future = self.runner.pool.submit(functools.partial(run_unit, self.function, call, unit, cache.this_boot()))
         except BrokenExecutor as error:
             future = Future()
             future.set_exception(error)
@@ -154,7 +155,8 @@ class _Batch:
 
     def _report(self) -> None:
         if self.total:
-            step = self.function.__name__.strip("_").replace("_", " ")
+            is_own = not self.function.__module__.startswith(__package__)
+            step = self.function.__name__.strip("_").replace("_", " ") if is_own else REGROUPING
             self.runner.progress(f"{step}, partitions done", len(self.products), self.total)
 
     def _restart(self) -> None:

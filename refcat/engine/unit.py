@@ -23,7 +23,7 @@ class Cost:
     peak_bytes: int
 
 
-def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path) -> Cost:
+def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path, boot: str = "") -> Cost:
     """Call `function(output, *arguments)`, and make `folder` hold what it wrote, with a record of that."""
     _reset_peak_memory()
     started = time.process_time()
@@ -32,20 +32,21 @@ def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path) -
         output = Output(scratch, folder.name, chunk_of(arguments))
         function(output, *arguments)
         # A cluster may run a unit twice, and others may be reading the first copy by now.
-        if not cache.load_intact(folder / cache.UNIT_RECORD, folder.parents[1]):
-            _commit(output.product, scratch, folder)
+        other = cache.load(folder / cache.UNIT_RECORD, folder.parents[1])
+        if not other or not all(map(cache.has_its_checksum, other.all_parts())):
+            _commit(output.product, scratch, folder, boot)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     return Cost(time.process_time() - started, _peak_memory())
 
 
-def _commit(product: Product, scratch: Path, folder: Path) -> None:
+def _commit(product: Product, scratch: Path, folder: Path, boot: str) -> None:
     listed = {Path(part.path) for part in product.all_parts()}
     for stray in set(scratch.iterdir()) - listed:
         shutil.rmtree(stray) if stray.is_dir() else stray.unlink()
     for parts in product.parts.values():
         parts[:] = [replace(part, path=part.path.replace(f"{scratch}/", f"{folder}/")) for part in parts]
-    cache.save(product, scratch / cache.UNIT_RECORD, folder.parents[1])
+    cache.save(product, scratch / cache.UNIT_RECORD, folder.parents[1], boot)
     cache.remove_unit(folder)  # a damaged copy
     if not folder.exists():
         scratch.rename(folder)

@@ -8,12 +8,14 @@ import os
 import pickle
 import socket
 import sys
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from refcat import __version__
-from refcat.engine.fingerprint import SOURCES, fingerprint, library_versions, read_sources
+from refcat.engine.fingerprint import SOURCES, fingerprint, library_versions
+from refcat.engine.modules import read_sources
 from refcat.errors import MachineError
 
 # One process per core, so one thread per process.
@@ -32,8 +34,9 @@ class Terms:
     holder: str
 
     @staticmethod
-    def of_this_process(lock: Path) -> "Terms":
-        modules = tuple(module for module in SOURCES if module in sys.modules)
+    def of_this_process(lock: Path, only: Container[str] = SOURCES) -> "Terms":
+        """`only` names the modules that the workers will need."""
+        modules = tuple(module for module in SOURCES if module in sys.modules and module in only)
         return Terms(_versions(), _code(), modules, lock, lock.read_text())
 
 

@@ -1,27 +1,29 @@
 """Frees disk space: old intermediate files after every build, and snapshots on request."""
 
 import contextlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from refcat.engine import cache
 from refcat.errors import RefcatError
+from refcat.snapshot.history import History
 from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
-from refcat.snapshot.manifest import Snapshot, read_snapshot, snapshot_folders
+from refcat.snapshot.manifest import Snapshot
 
 
 def prune_work(work_dir: Path, markers: Mapping[str, str]) -> None:
     """Keep only what these stages' markers need. A stage that is not among them has left the DAG."""
     for folder in work_dir.iterdir():
-        if folder.is_dir():
+        if folder.is_dir() and os.access(folder, os.R_OK | os.W_OK):
             cache.remove_scratch(folder)
             cache.prune(folder, {markers.get(folder.name, "")})
 
 
-def all_but_newest(data_dir: Path, keep: int) -> list[Snapshot]:
-    """The snapshots older than the newest `keep`, but never the current one."""
-    older = snapshot_folders(data_dir)[::-1][keep:]
-    return [read_snapshot(folder) for folder in reversed(older) if not _is_current(data_dir, folder)]
+def all_but_newest(data_dir: Path, history: History, keep: int) -> list[Snapshot]:
+    """refcat's own snapshots before the newest `keep`, but never the current one, or one that the user linked to."""
+    older = history.own[: max(len(history.own) - keep, 0)]
+    return [old for old in older if old not in history.others and not _is_current(data_dir, old.path)]
 
 
 def check_deletable(data_dir: Path, snapshot: Snapshot) -> None:
@@ -43,4 +45,4 @@ def delete_snapshot(snapshot: Snapshot) -> bool:
 
 
 def _is_current(data_dir: Path, folder: Path) -> bool:
-    return folder.resolve() == (data_dir / CURRENT).resolve()
+    return os.path.realpath(folder) == os.path.realpath(data_dir / CURRENT)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,13 +12,13 @@ from pathlib import Path
 from isal import isal_zlib
 
 from refcat.engine.pool import Progress
+from refcat.engine.records import UNFINISHED
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS
 from refcat.snapshot.manifest import Entry
 from refcat.storage import Part
 
-_NAME = r"\d{4}-\d\d-\d\dT\d{6}Z"
-_NEXT = ".next"  # the link that is about to become `current`
+_NEXT = ".refcat.next"  # the link that is to become `current`, and until then says what is unfinished
 _COPIES_AT_ONCE = 4
 
 
@@ -27,7 +26,9 @@ class Draft:
     def __init__(self, data_dir: Path) -> None:
         self.data_dir = data_dir
         self._choose_name()
-        self.folder = data_dir / SNAPSHOTS / f".{self.name}.partial"
+        self.folder = _hidden(data_dir / SNAPSHOTS / self.name)
+        (data_dir / _NEXT).symlink_to(Path(SNAPSHOTS, self.name))
+        _sync(data_dir)
         self.folder.mkdir(parents=True)
         self.files: list[Entry] = []
 
@@ -49,7 +50,7 @@ class Draft:
         with ThreadPoolExecutor(_COPIES_AT_ONCE) as threads:
             for entry in threads.map(lambda copy: self._copy(*copy), copies):
                 self.files.append(entry)
-                progress("copy files", len(self.files), len(copies))
+                progress("copy the snapshot, files done", len(self.files), len(copies))
 
     def write(self, path: str, data: bytes) -> None:
         self.files.append(Entry(path, len(data), self._save(path, [data])))
@@ -59,7 +60,6 @@ class Draft:
         for folder in {self.folder / entry.folder for entry in self.files}:
             _sync(folder)
         published = self.folder.with_name(self.name)
-        (self.data_dir / _NEXT).symlink_to(published.relative_to(self.data_dir))
         self.folder.rename(published)
         _sync(published.parent)
         (self.data_dir / _NEXT).replace(self.data_dir / CURRENT)
@@ -88,13 +88,15 @@ def clear_leftovers(data_dir: Path) -> None:
     link = data_dir / _NEXT
     if link.is_symlink():
         unpublished = data_dir / SNAPSHOTS / link.readlink().name
-        is_current = unpublished.resolve() == (data_dir / CURRENT).resolve()
-        if re.fullmatch(_NAME, unpublished.name) and unpublished.is_dir() and not is_current:
-            unpublished.rename(unpublished.with_name(f".{unpublished.name}.partial"))
+        if unpublished.is_dir() and os.path.realpath(unpublished) != os.path.realpath(data_dir / CURRENT):
+            unpublished.rename(_hidden(unpublished))
+        if _hidden(unpublished).exists():
+            shutil.rmtree(_hidden(unpublished))
         link.unlink()
-    for folder in (data_dir / SNAPSHOTS).glob(".*.partial"):
-        if re.fullmatch(rf"\.{_NAME}\.partial", folder.name):
-            shutil.rmtree(folder)
+
+
+def _hidden(snapshot: Path) -> Path:
+    return snapshot.with_name(f".{snapshot.name}{UNFINISHED}")
 
 
 def _checked_blocks(part: Part) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from refcat.engine.fingerprint import library_versions
 from refcat.fetch.client import public
 from refcat.inputs import InputFile
 from refcat.publish.changes.origins import rule_fingerprints
+from refcat.redact import redact
 from refcat.settings import Settings
 from refcat.snapshot.stages import StageRun
 from refcat.sources.registry import SOURCES
@@ -37,10 +38,12 @@ def _input(setting: str, file: InputFile) -> dict[str, Any]:
 
 
 def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value if name == "licence" else _without_secrets(value) for name, value in settings.items()}
+    """A snapshot is for others to download, so it has no password, token or mail address of its maker."""
+    listed = {name: value for name, value in settings.items() if name != "contact"}
+    return {name: value if name == "licence" else _without_secrets(value) for name, value in listed.items()}
 
 
 def _without_secrets(value: Any) -> Any:
     if isinstance(value, str):
-        return public(value)
+        return public(redact(value))
     return [_without_secrets(item) for item in value] if isinstance(value, Iterable) else value

@@ -1,5 +1,7 @@
 """Checks a finished graph, and makes it the current snapshot."""
 
+import hashlib
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -20,6 +22,7 @@ from refcat.report.page import as_previous_report, render_report
 from refcat.report.stats import Findings, gather_stats, stage_costs
 from refcat.settings import Settings
 from refcat.snapshot import layout
+from refcat.snapshot.history import History, read_history
 from refcat.snapshot.manifest import FORMAT_VERSION, Snapshot, read_snapshot
 from refcat.snapshot.stages import StageRun
 from refcat.snapshot.verify import seems_whole
@@ -44,35 +47,56 @@ def is_current(data_dir: Path, build: str) -> bool:
     return current.build == build and seems_whole(current)
 
 
-def publish(run: Runner, data_dir: Path, build: FinishedBuild) -> str:
+def publish(run: Runner, data_dir: Path, build: FinishedBuild, anew: bool = False) -> str:
     """Publish the build unless it is current already, and say what came of it."""
     clear_leftovers(data_dir)
-    if is_current(data_dir, build.fingerprint):
+    if not anew and is_current(data_dir, build.fingerprint):
         return "the current snapshot is up to date"
     stats = gather_stats(build.stages, build.findings)
     check_accounting(stats, total_rows(build.folders[layout.BIBLIOREF]))
-    previous = _previous(data_dir, build.settings.accept_shrink)
+    previous = _previous(data_dir, read_history(data_dir), build.settings.accept_shrink)
     try:
         return f"published {_write(run, data_dir, build, stats, previous).name}"
     finally:
         clear_leftovers(data_dir)
 
 
-def _previous(data_dir: Path, unchecked: bool) -> Snapshot | None:
-    link = data_dir / layout.CURRENT
-    if not link.exists():
+def manifest_checksum(data_dir: Path) -> str | None:
+    try:
+        return hashlib.sha256((data_dir / layout.CURRENT / layout.MANIFEST).read_bytes()).hexdigest()
+    except OSError:
         return None
+
+
+def check_current_link(data_dir: Path) -> None:
+    """Publishing replaces `current`, so it must not be something of the user's own."""
+    link = data_dir / layout.CURRENT
+    if not os.path.exists(link):  # noqa: PTH110 - false for a loop of links too
+        return
     if not link.is_symlink():
         raise RefcatError(f"{link} must be a symbolic link for a build to switch it: move it away, and run again")
+    if link.resolve().parent != (data_dir / layout.SNAPSHOTS).resolve() and not (link / layout.MANIFEST).exists():
+        raise RefcatError(f"{link} is a link that refcat did not make: move it away, or name another data directory")
+
+
+def _previous(data_dir: Path, history: History, unchecked: bool) -> Snapshot | None:
+    """The current snapshot, or the newest if `current` leads nowhere."""
+    link = data_dir / layout.CURRENT
+    check_current_link(data_dir)
     try:
-        return read_snapshot(link)
+        if os.path.exists(link):  # noqa: PTH110
+            return read_snapshot(link)
+        if readable := history.own or sorted(history.others, key=lambda snapshot: snapshot.created):
+            return readable[-1]
+        if history.damaged:
+            raise next(iter(history.damaged.values()))
     except RefcatError as error:
-        if unchecked:
-            return None
-        raise RefcatError(
-            f"not published, since there is no telling whether the graph shrank: {error}. "
-            "To publish without that check, run again with --accept-shrink"
-        ) from None
+        if not unchecked:
+            raise RefcatError(
+                f"not published, since there is no telling whether the graph shrank: {error}. "
+                "To publish without that check, run again with --accept-shrink"
+            ) from None
+    return None
 
 
 def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, Any], previous: Snapshot | None) -> Path:
@@ -95,6 +119,7 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
         "format_version": FORMAT_VERSION,
         "name": draft.name,
         "created": draft.created.isoformat(),
+        "series": read_history(data_dir).next_in_series(),
         "build": build.fingerprint,
         "previous": previous and previous.name,
         "counts": _counts(stats),

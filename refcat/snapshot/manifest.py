@@ -71,6 +71,9 @@ class Snapshot:
     counts: dict[str, Any]
     files: tuple[Entry, ...]
     format_version: int = FORMAT_VERSION
+    published_as: str = ""  # the name that refcat gave it
+    series: str = ""  # the same for all that one data directory publishes
+    number: int = 0  # in that series
 
     @property
     def name(self) -> str:
@@ -101,7 +104,9 @@ def read_snapshot(path: Path) -> Snapshot:
             )
         created, counts = datetime.fromisoformat(manifest["created"]), manifest["counts"]
         files = tuple(map(_entry, manifest["files"]))
-        return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files, version)
+        series = manifest.get("series", {"id": "", "number": 0})
+        origin = (version, manifest["name"], str(series["id"]), int(series["number"]))
+        return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files, *origin)
     except FileNotFoundError:
         raise RefcatError(f"{path} is not a whole snapshot: it has no {MANIFEST}") from None
     except OSError as error:
@@ -136,8 +141,3 @@ def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:
     if data_dir and name == CURRENT:
         raise RefcatError(f"{data_dir} has no snapshot yet: `refcat build` makes one")
     raise RefcatError(f"no snapshot is called {name}: `refcat snapshots --data-dir DIR` lists them")
-
-
-def snapshot_folders(data_dir: Path) -> list[Path]:
-    """Oldest first, which is the order of their names."""
-    return sorted(manifest.parent for manifest in (data_dir / SNAPSHOTS).glob(f"[0-9]*/{MANIFEST}"))

@@ -1,13 +1,20 @@
 """`refcat build`: run the DAG, and say what came of it."""
 
+import argparse
+import os
 from pathlib import Path
 from typing import Any
 
+from refcat.errors import RefcatError, SettingError
+from refcat.redact import redact
 from refcat.report.summary import summary_lines
 from refcat.snapshot.layout import CURRENT
+from refcat.terminal import printable
 
-from ..launch import launch
+from ..dry_run import plan
+from ..launch import TaskFailed, launch
 from ..options import add_settings, given_settings
+from ..parameters import check_settings
 from ..publish import Build, Monthly
 
 
@@ -16,19 +23,43 @@ def add_parser(commands: Any) -> None:
         "build",
         help="build the graph and publish it as a snapshot",
         description="Build the graph and publish it as a snapshot. P is a file, a folder, a glob or a URL, "
-        "plain, gzip or zstd, and can be repeated. Every setting can also stand in luigi.cfg.",
+        "plain or compressed, and can be repeated. Every setting can also stand in luigi.cfg.",
     )
+    add_build_options(parser)
+    parser.set_defaults(command=lambda options: build(Build, options.dry_run, **given_settings(options)))
+
+
+def add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="say which stages would run and why, and do nothing")
     add_settings(parser)
-    parser.set_defaults(command=lambda options: build(Build, **given_settings(options)))
 
 
-def build(kind: type[Build | Monthly] = Build, **parameters: Any) -> None:
-    task = kind(**parameters)
-    if obstacle := task.sibling(Build).obstacle:
-        raise obstacle
-    data_dir = Path(task.data_dir).expanduser()
-    before = (data_dir / CURRENT).resolve()
-    launch(kind, **parameters, started=task.started)
-    if (data_dir / CURRENT).resolve() == before:
+def build(kind: type[Build | Monthly] = Build, dry_run: bool = False, **typed: Any) -> int:
+    task = kind(**typed)
+    try:
+        check_settings(task.settings)
+    except RefcatError as error:
+        if isinstance(error, SettingError) and error.setting in typed:
+            raise  # the run reports any other fault, so that the scheduler's page has it too
+    if dry_run:
+        _say_what_would_run(task.sibling(Build))
+        return 0
+    current = Path(os.path.expanduser(task.data_dir), CURRENT)  # noqa: PTH111 - Path's own raises for an unknown user
+    before = os.path.realpath(current)
+    try:
+        launch(kind, **typed)
+    except TaskFailed as failure:
+        if isinstance(failure.task, Build) and failure.is_explained:  # the log's last line says it all
+            return 1
+        raise
+    if os.path.realpath(current) == before:
         print("Nothing has changed, so there is no new snapshot.")
-    print(*summary_lines(data_dir), sep="\n")
+    print(*summary_lines(current.parent), sep="\n")
+    return 0
+
+
+def _say_what_would_run(task: Build) -> None:
+    due, total = plan(task)
+    for stage, reasons in due.items():
+        print(f"{stage}: {printable(redact(reasons))}")
+    print(f"\n{len(due)} of {total} stages would run." if due else "Nothing has changed, so no stage would run.")

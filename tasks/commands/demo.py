@@ -1,6 +1,7 @@
 """`refcat demo`: build a graph from the sample that comes with the package."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from refcat.demo import SAMPLE, demo_settings
@@ -15,11 +16,13 @@ def add_parser(commands: Any) -> None:
         help="build a graph from a small built-in sample",
         description="Build a graph from a small invented sample that has every kind of input. Needs no network.",
     )
-    parser.add_argument("--data-dir", default="refcat-demo", metavar="DIR", help="where to build (default %(default)s)")
+    parser.add_argument(
+        "--data-dir", default="refcat-demo", metavar="DIR", type=Path, help="where to build (default %(default)s)"
+    )
     parser.set_defaults(command=demo)
 
 
-def demo(options: argparse.Namespace) -> None:
+def demo(options: argparse.Namespace) -> int:
     print(f"Building a graph from the sample in {SAMPLE}", flush=True)
     # Every setting is given, so that none comes from a luigi.cfg.
-    build(Build, **vars(demo_settings(options.data_dir)))
+    return build(Build, **vars(demo_settings(str(options.data_dir))))

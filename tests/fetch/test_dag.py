@@ -29,12 +29,7 @@ def settings(server, tmp_path):
 
 @pytest.fixture
 def read(settings):
-    def run_task(task, **inputs):
-        done = launch(task, **settings, **inputs)
-        done.this_run.pool.close()
-        return done
-
-    return run_task
+    return lambda task, **inputs: launch(task, **settings, **inputs)
 
 
 def test_an_unchanged_dump_is_complete_and_a_changed_one_is_read(server, settings, read, tmp_path):

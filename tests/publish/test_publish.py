@@ -209,18 +209,18 @@ def test_snapshots_are_deleted_on_request(copy):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "code", "message"),
     [
-        ([], "name at least one of --releases, --refs"),
-        (["--refs=refs.jsonl", "--max-shrink=10"], "--max-shrink is a share"),
-        (["--refs=refs.jsonl", "--month=2025-13"], "--month must be written YYYY-MM"),
-        (["--refs=refs.jsonl"], "is in use: it is held by process"),
+        ([], 1, "name at least one of --"),
+        (["--refs=refs.jsonl", "--max-shrink=10"], 2, "--max-shrink is a share"),
+        (["--refs=refs.jsonl", "--month=2025-13"], 2, "--month must be written YYYY-MM"),
+        (["--refs=refs.jsonl"], 1, "is in use: it is held by process"),
     ],
 )
-def test_what_stops_a_build_is_said_once(tmp_path, options, message):
+def test_what_stops_a_build_is_said_once(tmp_path, options, code, message):
     with lock.hold(tmp_path):
         front = refcat("monthly", "--data-dir", tmp_path, *options, check=False)
         arguments = ("--module", "refcat.tasks", "Monthly", "--local-scheduler", "--data-dir", tmp_path, *options)
         luigi = run("luigi", *arguments, check=False, cwd=tmp_path)
-    assert front.returncode == 1 and len(front.stderr.splitlines()) == 1 and message in front.stderr
-    assert luigi.returncode == 1 and luigi.stderr.count(message) == 1 and "Traceback" not in luigi.stderr
+    assert front.returncode == code and len(front.stderr.splitlines()) == 1 and message in front.stderr
+    assert luigi.returncode == code and luigi.stderr.count(message) == 1 and "Traceback" not in luigi.stderr

@@ -38,7 +38,7 @@ def settings(server, tmp_path):
 
 @pytest.fixture
 def build(settings, pool, monkeypatch):
-    monkeypatch.setattr("refcat.tasks.base.LocalPool", lambda workers, terms: pool)  # workers that are already started
+    monkeypatch.setattr("refcat.tasks.session.LocalPool", lambda workers, terms: pool)  # already started
     return lambda task=LinkWebPages, **more: launch(task, **settings, **more)
 
 

@@ -1,0 +1,70 @@
+"""Small JSON files that prove who wrote them, and that they are whole."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+UNFINISHED = ".refcat.partial"  # ends the name of whatever refcat is still writing
+_OPENING = b'{"refcat":"'
+_SEAL_BYTES = len(_OPENING) + 16 + len(b'",')
+
+_read_only = False
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """The first key, `refcat`, is a checksum of the rest."""
+    body = orjson.dumps(record)[1:]
+    write_atomically(path, _seal(body) + body)
+
+
+def read_record(path: Path) -> dict[str, Any] | None:
+    """None if it is missing, or not byte for byte what `write_record` wrote."""
+    data = _read(path)
+    seal, body = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
+    return orjson.loads(b"{" + body) if seal == _seal(body) else None
+
+
+def is_record(path: Path) -> bool:
+    """Whether `write_record` made it, though it may be damaged since."""
+    return _read(path, len(_OPENING)) == _OPENING
+
+
+def _seal(body: bytes) -> bytes:
+    return b'%s%s",' % (_OPENING, hashlib.sha256(body).hexdigest()[:16].encode())
+
+
+def _read(path: Path, size: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError:
+        return b""
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    if _read_only:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{os.urandom(4).hex()}{UNFINISHED}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+@contextlib.contextmanager
+def read_only() -> Iterator[None]:
+    """For a dry run, which must not even note a hash."""
+    global _read_only
+    _read_only = True
+    try:
+        yield
+    finally:
+        _read_only = False

@@ -1,0 +1,61 @@
+"""Which folders in snapshots/ this data directory published, and in what order. Neither names nor clocks can tell."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from refcat.errors import RefcatError
+from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
+from refcat.snapshot.manifest import Snapshot, read_snapshot
+
+
+@dataclass(frozen=True)
+class History:
+    own: list[Snapshot]  # oldest first
+    others: list[Snapshot]  # that the user copied here, renamed or linked to
+    damaged: dict[Path, RefcatError]
+    series: str
+
+    def next_in_series(self) -> dict[str, Any]:
+        """For the manifest of the next snapshot."""
+        number = max((snapshot.number for snapshot in self.own), default=0) + 1
+        return {"id": self.series or os.urandom(8).hex(), "number": number}
+
+
+def read_history(data_dir: Path) -> History:
+    found: list[Snapshot] = []
+    linked: list[Snapshot] = []
+    damaged = {}
+    for manifest in sorted((data_dir / SNAPSHOTS).glob(f"[!.]*/{MANIFEST}")):
+        try:
+            snapshot = read_snapshot(manifest.parent)
+        except RefcatError as error:
+            damaged[manifest.parent] = error
+        else:
+            (linked if manifest.parent.is_symlink() else found).append(snapshot)
+    unrenamed = [snapshot for snapshot in found if snapshot.name == snapshot.published_as]
+    series = _series(unrenamed, Path(os.path.realpath(data_dir / CURRENT)))
+    own = [snapshot for snapshot in unrenamed if snapshot.series in ("", series)]  # format 1 has no series
+    times = _times_in_order(own)
+    own.sort(key=lambda snapshot: (snapshot.number, times[snapshot.name]))
+    return History(own, [snapshot for snapshot in found if snapshot not in own] + linked, damaged, series)
+
+
+def _series(snapshots: list[Snapshot], current: Path) -> str:
+    """That of `current`, or else the most common."""
+    named = [snapshot.series for snapshot in snapshots if snapshot.series and snapshot.path == current]
+    counts = Counter(named or (snapshot.series for snapshot in reversed(snapshots) if snapshot.series))
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def _times_in_order(snapshots: list[Snapshot]) -> dict[str, datetime]:
+    """Format 1 has no numbers. If the clock was set back, a snapshot is still later than the one that it replaced."""
+    times = {snapshot.name: snapshot.created for snapshot in snapshots}
+    for _ in snapshots:
+        for snapshot in snapshots:
+            if snapshot.previous in times:
+                times[snapshot.name] = max(times[snapshot.name], times[snapshot.previous] + timedelta(microseconds=1))
+    return times
