@@ -1,28 +1,40 @@
 """Stages that read the files which a setting names."""
 
+import collections
 import contextlib
 import dataclasses
 import functools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import luigi
 
+from refcat.engine.fingerprint import fingerprint
+from refcat.engine.lock import LOCK
 from refcat.errors import MachineError, RefcatError
-from refcat.fetch.ledger import release_pins
+from refcat.fetch.ledger import DOWNLOADS, release_pins
 from refcat.fetch.upstream import is_remote
-from refcat.inputs import InputFile, find_files, identify
+from refcat.inputs import InputFile
+from refcat.reading.batches import Listed, list_files
+from refcat.reading.finding import Finder, Found
+from refcat.snapshot.layout import CURRENT, SNAPSHOTS
+from refcat.sources.source import Source
 from refcat.storage import Product
+from refcat.web.answers import STORE
 
 from .base import RefcatTask
 from .fetch import Fetch
 from .stage import Stage
+
+_WRITTEN_IN_DATA_DIR = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK)
 
 
 class InputStage(Stage):
     """Its function is given `files`. What the setting names on the network is fetched first."""
 
     setting: ClassVar[str]
+    source: ClassVar[Source | None] = None  # if it hands its files to `read_files`, which also takes batches
     priority = 1  # so that a bad file is found before hours are spent on the good ones
 
     def wanted(self) -> bool:
@@ -30,8 +42,7 @@ class InputStage(Stage):
 
     def patterns(self) -> list[tuple[str, str]]:
         """What the setting names, each with its label."""
-        named = getattr(self.settings, self.setting)
-        return [("", pattern) for pattern in ([named] if isinstance(named, str) else named) if pattern]
+        return [("", pattern) for pattern in getattr(self.settings, self.setting) if pattern]
 
     def fetches(self) -> list[Fetch]:
         sources = tuple(dict.fromkeys(pattern for _, pattern in self.patterns() if is_remote(pattern)))
@@ -40,50 +51,67 @@ class InputStage(Stage):
     def requires(self) -> list[RefcatTask]:
         return [*super().requires(), *self.fetches()]
 
+    def local_patterns(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys((label, pattern) for label, pattern in self.patterns() if not is_remote(pattern)))
+
+    def finder(self, label: str) -> Finder:
+        """For all the inputs with this label."""
+        data_dir = Path(self.settings.data_dir).expanduser().resolve()
+        return Finder(self.source.not_data if self.source else "", data_dir, _WRITTEN_IN_DATA_DIR)
+
     def files(self) -> list[InputFile]:
         copies = {source: files for fetch in self.fetches() for source, files in fetch.files().items()}
-        if isinstance(local := self._local_files, RefcatError):
-            raise local
-        named = copies | {pattern: [local[path] for path in found] for pattern, found in self._local_paths.items()}
         labelled = (
-            dataclasses.replace(file, label=label) for label, pattern in self.patterns() for file in named[pattern]
+            dataclasses.replace(file, label=label)
+            for label, pattern in self.patterns()
+            for file in (copies[pattern] if pattern in copies else self.listed().files[label, pattern])
         )
         return list(dict.fromkeys(labelled))
 
-    @functools.cached_property
-    def _local_paths(self) -> dict[str, list[Path]]:
-        return {
-            pattern: find_files(pattern, self.this_run.data_dir)
-            for _, pattern in self.patterns()
-            if not is_remote(pattern)
-        }
+    def listed(self) -> Listed:
+        if isinstance(self._listed, RefcatError):
+            raise self._listed
+        return self._listed
 
     @functools.cached_property
-    def _local_files(self) -> dict[Path, InputFile] | RefcatError:
+    def _listed(self) -> Listed | RefcatError:
         """A failure is kept too: every task downstream asks, and each must not hash a growing file anew."""
         try:
-            distinct = dict.fromkeys(path for found in self._local_paths.values() for path in found)
-            return dict(zip(distinct, identify(distinct, self.folder / "hashes.json"), strict=True))
+            return list_files(self._found(), self.folder, batched=bool(self.source))
         except RefcatError as error:
             return error
 
+    def _found(self) -> Iterator[tuple[tuple[str, str], str, Iterator[Found]]]:
+        finder = functools.cache(self.finder)
+        return (((label, pattern), *finder(label).find(pattern)) for label, pattern in self.local_patterns())
+
+    def check_names(self) -> None:
+        """Like `check_inputs`, but it reads and writes no file."""
+        for _, _, found in self._found():
+            collections.deque(found, maxlen=0)
+
     def check_inputs(self) -> None:
-        if isinstance(self._local_files, RefcatError):
-            raise self._local_files
+        self.listed()
 
     def arguments(self) -> dict[str, Any]:
         return {"files": self.files()}
 
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """What was skipped counts too, since the snapshot names it."""
+        return fingerprint(super().fingerprint, [skipped.names for skipped in self.listed().skipped])
+
     def record(self, product: Product) -> None:
         product.notes["read_from"] = self._whereabouts()
+        product.counts["skipped"] += sum(skipped.count for skipped in self.listed().skipped)
         super().record(product)
 
     def product(self) -> Product:
         """A file that has moved is not read again, but its rejected lines must name it where it is now."""
         product = super().product()
         now = dict(zip(product.notes["read_from"], self._whereabouts(), strict=True))
-        for place in product.notes.get("places", []):
-            place["file"] = now[place["file"]]
+        for position in product.notes.get("positions", []):
+            position["file"] = now[position["file"]]
         return product
 
     def _whereabouts(self) -> list[str]:

@@ -12,6 +12,7 @@ from refcat.errors import MachineError, RefcatError
 from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
 from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
+from refcat.reading.batches import as_named
 from refcat.report.stats import Findings
 from refcat.settings import option
 from refcat.snapshot.stages import StageRun
@@ -156,8 +157,11 @@ class Build(Stage):
 
 
 def _stage_run(stage: Stage) -> StageRun:
-    inputs = (stage.setting, stage.own_arguments["files"]) if isinstance(stage, InputStage) else ()
-    return StageRun(stage.task_family, stage.marker.name, stage.product(), *inputs)
+    run = StageRun(stage.task_family, stage.marker.name, stage.product())
+    if not isinstance(stage, InputStage):
+        return run
+    files = as_named(stage.own_arguments["files"])
+    return dataclasses.replace(run, setting=stage.setting, files=files, skipped=stage.listed().skipped)
 
 
 class Monthly(RefcatTask):

@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from refcat.errors import RefcatError
 from refcat.inputs import InputFile
 from refcat.reading.files import read_files
+from refcat.reading.finding import Finder
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
 
@@ -19,8 +20,7 @@ _WITH_LANGUAGE = re.compile(r"([a-z]{2,3}(?:-[a-z]+)*|simple)=(.+)", re.IGNORECA
 class ReadSource(InputStage):
     function = staticmethod(read_files)
     uses = ("max_rejected",)
-    outcome = "{lines:,} lines, {rejected_lines:,} rejected"
-    source: ClassVar[Source]
+    outcome = "{lines:,} lines, {rejected_lines:,} rejected, {skipped:,} files skipped"
 
     def arguments(self) -> dict[str, Any]:
         return super().arguments() | {"source": self.source}
@@ -32,14 +32,21 @@ class ReadByLanguage(ReadSource):
     def patterns(self) -> list[tuple[str, str]]:
         return [_with_language(pattern) for _, pattern in super().patterns()]
 
+    def finder(self, label: str) -> Finder:
+        finder = super().finder(label)
+        for language, pattern in self.local_patterns():
+            if language and not label:
+                finder.find(pattern)  # so that it leaves these files to their language
+        return finder
+
     def files(self) -> list[InputFile]:
-        files: dict[str, InputFile] = {}
+        files: dict[tuple[str, str], InputFile] = {}
         for file in super().files():
-            label = files.setdefault(file.path, file).label
+            label = files.setdefault((file.path, file.sha256), file).label
             if label and file.label and label != file.label:
-                raise RefcatError(f"{file.path} is given both as {label} and as {file.label}")
+                raise RefcatError(f"{file.location} is given both as {label} and as {file.label}")
             if file.label:
-                files[file.path] = file
+                files[file.path, file.sha256] = file
         return list(files.values())
 
 

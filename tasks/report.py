@@ -5,6 +5,7 @@ from refcat.report.match_rates import rate_matches
 from refcat.report.most_cited import rank_cited
 from refcat.report.overlap import compare_with_graphs, read_graphs
 from refcat.report.tally import count_rows
+from refcat.sources.other_graphs.source import SOURCE as OTHER_GRAPH
 
 from .exports import ExportWorks, IndexCitations, PairDois
 from .graph import MergeReferences
@@ -38,6 +39,7 @@ class RateMatches(Stage):
 
 class ReadOtherGraphs(InputStage):
     setting = "overlap_with"
+    source = OTHER_GRAPH
     function = staticmethod(read_graphs)
     uses = ("max_rejected",)
     outcome = "{lines:,} lines, {rejected_lines:,} rejected"

@@ -68,3 +68,7 @@ def read_only() -> Iterator[None]:
         yield
     finally:
         _read_only = False
+
+
+def is_read_only() -> bool:
+    return _read_only

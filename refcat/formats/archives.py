@@ -1,56 +1,120 @@
-"""Takes the files out of a tar archive, one at a time, for a source of any format to read."""
+"""Takes the files out of a tar or zip archive, one at a time, for a source of any format to read."""
 
-import hashlib
+import contextlib
+import functools
+import stat
 import tarfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from refcat.errors import RefcatError
-from refcat.formats.streams import open_file
-from refcat.inputs import BESIDE_THE_DATA, InputFile
+from refcat.formats.not_data import why_not_data
+from refcat.formats.streams import ZIP, damage_explained, open_file, open_zipped
+from refcat.inputs import shown
 
+MAX_NESTING = 3
 _COPY_BYTES = 1 << 20
-_MAGIC = slice(257, 262)
+_TAR_MAGIC = slice(257, 262)
+_NO_FILE = "it is a symbolic link or a device"
 
 
-def is_tar(file: InputFile) -> bool:
-    with open_file(file.path) as stream:
-        head = stream.peek()
-    return head[_MAGIC] == b"ustar" and b"\0" in head[: _MAGIC.stop + 3]
+@dataclass(frozen=True)
+class Member:
+    name: str
+    size: int = 0
+    content: Iterable[bytes] = ()  # to be read before the next member is asked for
+    skipped: str = ""  # why, if it is no data
 
 
-def unpack(archive: InputFile, folder: Path) -> Iterator[tuple[str, InputFile]]:
-    """Each data file's name in the archive, and a copy below `folder` that the caller removes with `discard`."""
-    with open_file(archive.path) as stream:
-        try:
-            with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader, ignore_zeros=True) as tar:
-                for member in iter(tar.next, None):
-                    tar.members.clear()  # type: ignore[attr-defined]
-                    name = PurePosixPath(member.name.encode(errors="replace").decode())
-                    if member.isfile() and name.name and not name.name.lower().startswith(BESIDE_THE_DATA):
-                        yield (
-                            str(name),
-                            _copy(tar.extractfile(member), folder / str(member.offset) / name.name, archive),
-                        )
-        except tarfile.TarError as error:
-            raise RefcatError(f"the archive is truncated or corrupt ({error})") from None
+def is_archive(head: bytes) -> bool:
+    """`head` is what `open_file` gives first."""
+    return bool(ZIP.match(head)) or (head[_TAR_MAGIC] == b"ustar" and b"\0" in head[: _TAR_MAGIC.stop + 3])
 
 
-def discard(copy: Path) -> None:
-    copy.unlink()
-    copy.parent.rmdir()
+def members(path: str, not_data: str, nesting: int) -> Iterator[Member]:
+    """The archive's files: a tar's in its own order, and a zip's by name. `nesting` counts the archives around it."""
+    if nesting >= MAX_NESTING:
+        raise RefcatError(f"archives are nested over {MAX_NESTING} deep: unpack the outer ones")
+    with open_file(path) as stream:
+        is_zip = ZIP.match(stream.peek())
+    found = False
+    for member in _zipped(path) if is_zip else _tarred(path):
+        member = replace(member, name=shown(member.name), skipped=_why_skipped(member.name, not_data) or member.skipped)
+        found = found or not member.skipped
+        yield member
+    if not found:
+        raise RefcatError("the archive holds no data file")
 
 
-def _copy(content: IO[bytes] | None, path: Path, archive: InputFile) -> InputFile:
-    assert content
-    digest = hashlib.sha256()
-    path.parent.mkdir()
-    with path.open("wb") as copy:
-        while piece := content.read(_COPY_BYTES):
-            digest.update(piece)
-            copy.write(piece)
-        return InputFile(str(path), copy.tell(), digest.hexdigest(), (), label=archive.label)
+def _why_skipped(name: str, not_data: str) -> str:
+    """A folder's name may begin with anything, since an archive may be of `.cache/dump/`."""
+    *folders, file = name.split("/")
+    reasons = (why_not_data(f"{folder}/", not_data, any_hidden=False) for folder in folders)
+    return why_not_data(file or ".", not_data) or next(filter(None, reasons), "")
+
+
+def read_through(content: IO[bytes]) -> Iterator[bytes]:
+    with _tar_damage_explained(), damage_explained():
+        yield from iter(functools.partial(content.read, _COPY_BYTES), b"")
+
+
+def _zipped(path: str) -> Iterator[Member]:
+    with open_file(path) as stream, zipfile.ZipFile(stream) as archive:
+        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename.split("/")):
+            if stat.S_ISLNK(entry.external_attr >> 16):
+                yield Member(entry.filename, skipped=_NO_FILE)
+            elif not entry.filename.endswith("/"):
+                with open_zipped(archive, entry) as content:
+                    yield Member(entry.filename, entry.file_size, read_through(content))
+
+
+def _tarred(path: str) -> Iterator[Member]:
+    links: dict[str, list[str]] = {}
+    for entry, content in _tar_entries(path):
+        if entry.isfile():
+            yield Member(entry.name, entry.size, content)
+        elif entry.islnk():
+            links.setdefault(entry.linkname, []).append(entry.name)
+        elif not entry.isdir():
+            yield Member(entry.name, skipped=_NO_FILE)
+    if links:
+        yield from _hard_links(path, links)
+
+
+def _hard_links(path: str, links: dict[str, list[str]]) -> Iterator[Member]:
+    """Such a link is a file like any other, whose content a tar has under an earlier name. That takes a second pass."""
+    for entry, content in _tar_entries(path):
+        if entry.isfile() and entry.name in links:
+            with tempfile.TemporaryFile() as copy:
+                copy.writelines(content)
+                for name in links.pop(entry.name):
+                    copy.seek(0)
+                    yield Member(name, entry.size, read_through(copy), "it is listed twice" * (name == entry.name))
+    for target, names in links.items():
+        yield from (Member(name, skipped=f"it is a link to {shown(target)}, which is no file here") for name in names)
+
+
+def _tar_entries(path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]:
+    with (
+        open_file(path) as stream,
+        _tar_damage_explained(),
+        tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader, ignore_zeros=True) as tar,
+    ):
+        for entry in iter(tar.next, None):
+            tar.members.clear()  # type: ignore[attr-defined]
+            content = tar.extractfile(entry) if entry.isfile() else None
+            yield entry, read_through(content) if content else ()
+
+
+@contextlib.contextmanager
+def _tar_damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except tarfile.TarError as error:
+        raise RefcatError(f"the archive is truncated or corrupt ({error})") from None
 
 
 class _StrictHeader(tarfile.TarInfo):

@@ -14,10 +14,14 @@ class Rejection:
 
 @dataclass(frozen=True)
 class Block:
-    """A piece of a file that can be parsed on its own."""
+    """A cut of a file that can be parsed on its own."""
 
     data: bytes
     first_line: int = 1
-    member: str = ""  # the file inside an archive that it is from
+    member: str = ""  # where in the file its lines are counted from, if not from the start
     context: str = ""  # all else that parsing it needs, such as the file's header
     line_offsets: tuple[int, ...] = ()  # if its lines are not the file's own: how far past `first_line` each began
+    terminator: bytes = b""  # what ends each of its lines. Blocks that have one, and one context, may be joined
+
+    def line_in_file(self, line: int) -> int:
+        return self.first_line + (self.line_offsets[line - 1] if self.line_offsets else line - 1)

@@ -10,8 +10,8 @@ import numpy as np
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
-from refcat.formats.json_values import MAX_DEPTH, TOO_DEEP_CAUSE
-from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
+from refcat.formats.json_values import MAX_DEPTH, TOO_DEEP_CAUSE, marks_outside_strings
+from refcat.formats.lines import MAX_LINE_BYTES, block_weight, line_blocks
 from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 
@@ -26,7 +26,6 @@ _ENVELOPE = re.compile(_ENVELOPE_START)
 _DOCUMENT = re.compile(rb'\s*(?:%b|\[\s*[{\]]|\{(?:[^\n]*[,{\[])?[ \t\r]*\n\s*"[^\n"]*"\s*:)' % _ENVELOPE_START)
 _GAP = re.compile(rb"[\s,:]*")
 _SCALAR = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^\s,:"\[\]{}]+')
-_IS_MARK = bytes(octet in b'"[]{}' for octet in range(256))
 _READ_BYTES = 1 << 20
 _LOOKAHEAD = 1 << 10
 _BASE_LEVEL = 8  # deeper than any envelope, so that levels stay positive in a buffer that begins inside one
@@ -42,15 +41,15 @@ def split_json(file: InputFile, block_bytes: int) -> Iterator[Block]:
 
 def _blocks(records: Iterator[tuple[int, bytes]], block_bytes: int) -> Iterator[Block]:
     while True:
-        lines, data = [], bytearray()
+        lines, data, size = [], bytearray(), 0
         for line, record in records:
             lines.append(line)
             data += record.replace(b"\n", b"\r") + b"\n"
-            if len(data) >= block_bytes:
+            if (size := size + block_weight(record)) >= block_bytes:
                 break
         if not lines:
             return
-        yield Block(bytes(data), lines[0], line_offsets=tuple(line - lines[0] for line in lines))
+        yield Block(bytes(data), lines[0], line_offsets=tuple(line - lines[0] for line in lines), terminator=b"\n")
 
 
 def _records(cursor: "_Cursor") -> Iterator[tuple[int, bytes]]:
@@ -78,7 +77,7 @@ def _unwrap(cursor: "_Cursor", envelopes: int) -> Iterator[tuple[int, bytes]]:
 
 
 class _Cursor:
-    """A place in a stream of JSON. It finds where values end, and leaves it to the parser to check them."""
+    """A position in a stream of JSON. It finds where values end, and leaves it to the parser to check them."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream = stream
@@ -138,14 +137,8 @@ class _Cursor:
 
 
 def _scan(data: bytes) -> tuple[np.ndarray, bytes, int]:
-    """Where the brackets outside strings are, the level after each, and the last place that is too deep, or -1."""
-    if b'\\"' in data:
-        data = data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
-    places = np.flatnonzero(np.frombuffer(data.translate(_IS_MARK), np.bool_))
-    marks = np.frombuffer(data, np.uint8)[places]
-    quote = marks == ord('"')
-    outside = ~(quote | np.logical_xor.accumulate(quote))
-    places = places[outside]
-    depths = np.cumsum((marks[outside] & 2).astype(np.int8) - 1, dtype=np.int32)  # openers have bit 2
-    too_deep = places[depths > MAX_DEPTH + _BASE_LEVEL].max(initial=-1)
-    return places, (depths + _BASE_LEVEL).clip(0, 255).astype(np.uint8).tobytes(), int(too_deep)
+    """Where the brackets outside strings are, the level after each, and the last of them that is too deep, or -1."""
+    positions, marks = marks_outside_strings(data, b"[]{}")
+    depths = np.cumsum((marks & 2).astype(np.int8) - 1, dtype=np.int32)  # `[` and `{` have this bit, `]` and `}` not
+    too_deep = positions[depths > MAX_DEPTH + _BASE_LEVEL].max(initial=-1)
+    return positions, (depths + _BASE_LEVEL).clip(0, 255).astype(np.uint8).tobytes(), int(too_deep)

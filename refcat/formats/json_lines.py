@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from refcat.formats.blocks import Rejection
-from refcat.formats.json_values import MAX_DEPTH, fitter, load_object
+from refcat.formats.json_values import MAX_DEPTH, MAX_ITEMS, fitter, load_object, why_too_large
 from refcat.formats.lines import OVERLONG
 
 _RUN_BYTES = 4 << 20
@@ -83,6 +83,8 @@ class _Reader:
         filled, plain = _classify_lines(data, starts, ends)
         for position in np.flatnonzero(plain & (openers > MAX_DEPTH)):
             plain[position] = _is_readable(data[starts[position] : ends[position]])
+        for position in np.flatnonzero(plain & (ends - starts > MAX_ITEMS)):
+            plain[position] = not why_too_large(data[starts[position] : ends[position]])
         self.numbers = np.flatnonzero(filled) + 1
         self.starts, self.ends, self.suspect = starts[filled], ends[filled], ~plain[filled]
 
@@ -101,11 +103,11 @@ class _Reader:
 
     def _read_bulk(self, first: int, stop: int) -> int | None:
         """Read these lines, or else say before which one to try again."""
-        piece = pa.py_buffer(self.data[self.starts[first] : self.ends[stop - 1]])
-        whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece) + 1)
+        run = pa.py_buffer(self.data[self.starts[first] : self.ends[stop - 1]])
+        whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(run) + 1)
         try:
-            _check_utf8(piece)
-            table = pyarrow.json.read_json(pa.BufferReader(piece), whole, self.options)
+            _check_utf8(run)
+            table = pyarrow.json.read_json(pa.BufferReader(run), whole, self.options)
             table.validate(full=True)  # for an escape that is half a surrogate pair
         except pa.ArrowInvalid as error:
             row = re.search(r"in row (\d+)", str(error))
@@ -132,8 +134,8 @@ def _find_lines(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     octets = np.frombuffer(data, np.uint8)
     ends, opened_before, opened = [], [], 0
     for start in range(0, len(data), _SCAN_BYTES):
-        piece = octets[start : start + _SCAN_BYTES]
-        newlines, openers = np.flatnonzero(piece == ord("\n")), np.flatnonzero(piece | 0x20 == ord("{"))  # or [
+        window = octets[start : start + _SCAN_BYTES]
+        newlines, openers = np.flatnonzero(window == ord("\n")), np.flatnonzero(window | 0x20 == ord("{"))  # or [
         ends.append(start + newlines)
         opened_before.append(opened + openers.searchsorted(newlines))
         opened += len(openers)
@@ -163,10 +165,10 @@ def _is_readable(line: bytes) -> bool:
     return True
 
 
-def _check_utf8(piece: pa.Buffer) -> None:
+def _check_utf8(run: pa.Buffer) -> None:
     """pyarrow checks only the fields that it keeps."""
-    offsets = pa.py_buffer(np.array([0, len(piece)], np.int64))
-    pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, piece]).validate(full=True)
+    offsets = pa.py_buffer(np.array([0, len(run)], np.int64))
+    pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, run]).validate(full=True)
 
 
 def _excerpt(line: bytes) -> str:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 
@@ -15,6 +16,9 @@ from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE
 
 MAX_DEPTH = 1024  # orjson's own limit
 TOO_DEEP_CAUSE = f"nested over {MAX_DEPTH} deep"
+# Each costs some 500 bytes of memory, even if it is only `{}`.
+MAX_ITEMS = 500_000  # in a record's own lists, such as its references and authors
+MAX_COMMAS = 5_000_000
 
 _DIGITS = re.compile(r"[0-9]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -28,6 +32,8 @@ def load_object(line: bytes) -> dict[str, Any]:
     """Raises ValueError with the cause."""
     if line == OVERLONG:
         raise ValueError(OVERLONG_CAUSE)
+    if cause := why_too_large(line):
+        raise ValueError(cause)
     try:
         value = orjson.loads(line)
     except orjson.JSONDecodeError as error:
@@ -37,6 +43,36 @@ def load_object(line: bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value
+
+
+def why_too_large(line: bytes) -> str:
+    """Counted on the bytes, since parsing is what takes the memory."""
+    if len(line) < MAX_ITEMS or (commas := line.count(b",")) < MAX_ITEMS:
+        return ""
+    if commas > MAX_COMMAS:
+        return f"the record has over {MAX_COMMAS:,} values, which is the limit"
+    marks = marks_outside_strings(line, b"[]{},")[1]
+    is_comma = marks == ord(",")
+    depths = np.cumsum(np.where(is_comma, 0, (marks & 2).astype(np.int8) - 1), dtype=np.int32)
+    if np.count_nonzero(is_comma & (depths == 2)) >= MAX_ITEMS:
+        return f"the record lists over {MAX_ITEMS:,} references, authors and the like, which is the limit"
+    return ""
+
+
+def marks_outside_strings(data: bytes, wanted: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Where any of these bytes stand in some JSON, and which each is."""
+    if b'\\"' in data:
+        data = data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
+    positions = np.flatnonzero(np.frombuffer(data.translate(_is_among(wanted + b'"')), np.bool_))
+    marks = np.frombuffer(data, np.uint8)[positions]
+    quote = marks == ord('"')
+    outside = ~(quote | np.logical_xor.accumulate(quote))
+    return positions[outside], marks[outside]
+
+
+@functools.cache
+def _is_among(wanted: bytes) -> bytes:
+    return bytes(octet in wanted for octet in range(256))
 
 
 def _load_leniently(line: bytes) -> Any:

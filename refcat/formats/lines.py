@@ -19,9 +19,11 @@ OVERLONG = b"\x00overlong"
 OVERLONG_CAUSE = f"the line is longer than {MAX_LINE_BYTES >> 20} MiB"
 _MAX_SKIPPED_BYTES = 8 * MAX_LINE_BYTES
 
-_PIECE_BYTES = 1 << 20
-# A row costs memory however short its line was, so a line counts for at least this much of a block.
-_LEAST_LINE_BYTES = 128
+_READ_BYTES = 1 << 20
+# A row costs memory however few bytes it took, so a line, or an item after a comma, counts for so much of a block.
+_LEAST_LINE_BYTES, _LEAST_ITEM_BYTES = 128, 16
+# Where a JSON object begins: a line's start, or the last column of a line of Open Library's or of CDXJ.
+_JSON_START = re.compile(rb'^\s*\{|(?<=[\t ])\{(?="|$)')
 
 _NOT_TEXT = {
     rb"\xff\xfe|\xfe\xff": "the file is in UTF-16: save it as UTF-8",
@@ -35,32 +37,47 @@ def split_lines(file: InputFile, block_bytes: int) -> Iterator[Block]:
         yield from line_blocks(stream, block_bytes)
 
 
-def line_blocks(stream: IO[bytes], block_bytes: int, member: str = "") -> Iterator[Block]:
-    pieces: list[bytes] = []
-    first_line, size = 1, 0
-    for piece, lines, next_line in _pieces(stream, min(block_bytes, _PIECE_BYTES)):
-        pieces.append(piece)
-        size += max(len(piece), lines * _LEAST_LINE_BYTES)
-        if size >= block_bytes:
-            data, pieces = b"".join(pieces), []
-            yield Block(data, first_line, member)
-            first_line, size = next_line, 0
-    if pieces:
-        yield Block(b"".join(pieces), first_line, member)
-
-
-def _pieces(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, int, int]]:
-    """Some whole lines at a time, how many they are, and the number of the next."""
-    line = 1
-    while data := stream.read(size):
+def line_blocks(stream: IO[bytes], block_bytes: int) -> Iterator[Block]:
+    held: list[bytes] = []
+    first_line, line, size = 1, 1, 0
+    while data := stream.read(min(block_bytes, _READ_BYTES)):
         if not data.endswith(b"\n"):
             data = _with_last_line_whole(data, stream, line)
         if line == 1:
             _refuse_other_encodings(data)
             data = data.removeprefix(codecs.BOM_UTF8)
-        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        line += lines
-        yield data, lines, line
+        held.append(data)
+        lines, weight = _lines_and_weight(data)
+        line, size = line + lines, size + weight
+        if not data.endswith(b"\n") and _is_cut_off(data[data.rfind(b"\n") + 1 :]):
+            raise RefcatError(f"line {line}: the file is truncated or corrupt: it ends in the middle of this line")
+        if size >= block_bytes:
+            data, held = b"".join(held), []
+            yield Block(data, first_line, terminator=b"\n")
+            first_line, size = line, 0
+    if held:
+        yield Block(b"".join(held), first_line, terminator=b"\n")
+
+
+def block_weight(data: bytes) -> int:
+    """How much of a block's size these lines count for."""
+    return _lines_and_weight(data)[1]
+
+
+def _lines_and_weight(data: bytes) -> tuple[int, int]:
+    octets = np.frombuffer(data, np.uint8)
+    lines, items = (int(np.count_nonzero(octets == ord(mark))) for mark in "\n,")
+    return lines, max(len(data), lines * _LEAST_LINE_BYTES, items * _LEAST_ITEM_BYTES)
+
+
+def _is_cut_off(last_line: bytes) -> bool:
+    """A last line may lack its line break. But if its JSON does not close, all that followed it is lost too."""
+    if last_line.endswith(b"\0"):  # room that was set aside for a download, and never filled
+        return True
+    if not (start := _JSON_START.search(last_line)):
+        return False
+    outside_strings = b"".join(last_line[start.start() :].replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
+    return outside_strings.count(b"{") > outside_strings.count(b"}")
 
 
 def _with_last_line_whole(data: bytes, stream: IO[bytes], first_line: int) -> bytes:
@@ -69,8 +86,8 @@ def _with_last_line_whole(data: bytes, stream: IO[bytes], first_line: int) -> by
     rest = stream.readline(room)
     if len(rest) < room or rest.endswith(b"\n"):
         return data + rest
-    for _ in range(_MAX_SKIPPED_BYTES // _PIECE_BYTES):
-        rest = stream.readline(_PIECE_BYTES)
+    for _ in range(_MAX_SKIPPED_BYTES // _READ_BYTES):
+        rest = stream.readline(_READ_BYTES)
         if not rest or rest.endswith(b"\n"):
             return data[:start] + OVERLONG + b"\n"
     line = first_line + data.count(b"\n")

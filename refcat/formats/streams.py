@@ -6,6 +6,7 @@ import functools
 import io
 import lzma
 import re
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ _DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[], Any]] = {
     re.compile(rb"\xfd7zXZ"): lzma.LZMADecompressor,
 }
 _DAMAGE = (OSError, EOFError, isal_zlib.error, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
+_OPEN_FILES: "weakref.WeakValueDictionary[str, Stream]" = weakref.WeakValueDictionary()
 
 
 @contextlib.contextmanager
@@ -52,7 +54,15 @@ def open_stream(path: str) -> Iterator[Stream]:
 def open_file(path: str) -> Iterator[Stream]:
     """Like `open_stream`, but a zip archive stays packed."""
     with io.BufferedReader(io.FileIO(path), PEEK_BYTES) as file, damage_explained():
+        _OPEN_FILES[path] = file
         yield decompressed(file)
+
+
+def bytes_read(path: str) -> int:
+    """How far this process has got in a file that it has open, for a report of progress."""
+    with contextlib.suppress(KeyError, ValueError):  # it is closed by now
+        return _OPEN_FILES[path].raw.tell()
+    return 0
 
 
 def open_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Stream:

@@ -66,7 +66,9 @@ def element_blocks(
                 break
         if not lines:
             return
-        yield Block(_END.join([*held, b""]), lines[0], line_offsets=tuple(line - lines[0] for line in lines))
+        yield Block(
+            _END.join([*held, b""]), lines[0], line_offsets=tuple(line - lines[0] for line in lines), terminator=_END
+        )
 
 
 def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Iterator[tuple[int, bytes]]:

@@ -34,7 +34,8 @@ def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str
 
 
 def _input(setting: str, file: InputFile) -> dict[str, Any]:
-    return {"setting": setting, "file": file.location, "bytes": file.size, "sha256": file.sha256}
+    entry = {"setting": setting, "file": file.location, "bytes": file.size, "sha256": file.sha256}
+    return entry | ({"files": file.count} if file.count > 1 else {})
 
 
 def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from refcat.publish.changes.graph import graph_of, published_graph
 from refcat.publish.checks import check_accounting, check_shrinkage
 from refcat.publish.draft import Draft, clear_leftovers
 from refcat.publish.origins import describe_origins
-from refcat.publish.rejected import list_rejected
+from refcat.publish.rejected import list_left_out
 from refcat.report.page import as_previous_report, render_report
 from refcat.report.stats import Findings, gather_stats, stage_costs
 from refcat.settings import Settings
@@ -108,7 +108,7 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
         before = changes.without_merged(previous.counts) if changes else previous.counts
         check_shrinkage(before, _counts(stats), build.settings.max_shrink)
     folders = build.folders | (changes.lists.parts if changes else {})
-    folders |= {layout.REJECTED: list_rejected(run, build.stages)}
+    folders |= list_left_out(run, build.stages)
     draft = Draft(data_dir)
     draft.copy(folders, run.progress)
     run.usage.cpu_seconds += time.process_time() - cpu_began

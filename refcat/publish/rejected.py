@@ -1,40 +1,51 @@
-"""The lines that were set aside, each with its file and its line number there."""
+"""The snapshot's lists of the lines that were set aside, and of the files that were skipped."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
 from refcat.engine.runner import Runner
+from refcat.listing import Skipped
+from refcat.reading.rejections import REJECTED, Position, located
+from refcat.snapshot import layout
 from refcat.snapshot.stages import StageRun
-from refcat.storage import Output, Part
+from refcat.storage import Output, Part, Product, Table
 
-Block = tuple[str, dict[str, Any], Part]  # the setting, the block's place in its file, and its rejected lines
+_LINES, _FILES = Table(layout.REJECTED), Table(layout.SKIPPED)
+
+# Each with its setting: a part that a reader wrote, with its position, or what was skipped in a folder.
+Entry = tuple[str, tuple[Position, Part] | Skipped]
 
 
-def list_rejected(run: Runner, stages: Sequence[StageRun]) -> list[Part]:
-    batches: list[list[Block]] = []
+def list_left_out(run: Runner, stages: Sequence[StageRun]) -> dict[str, list[Part]]:
+    """The two folders."""
+    chunks: list[list[Entry]] = []
     room = 0
     for stage in stages:
-        for place, part in zip(stage.product.notes.get("places", []), stage.product["rejected"], strict=True):
-            if part.rows > room:
-                batches.append([])
+        written = zip(stage.product.notes.get("positions", []), stage.product[REJECTED], strict=True)
+        entries: list[tuple[Position, Part] | Skipped] = [*stage.skipped, *written]
+        for entry in entries:
+            rows = entry.count if isinstance(entry, Skipped) else entry[1].rows
+            if rows > room:
+                chunks.append([])
                 room = run.partition_rows
-            batches[-1].append((stage.setting, place, part))
-            room -= part.rows
-    return run.map(_list_rejected_lines, [(batch,) for batch in batches])["lines"]
+            chunks[-1].append((stage.setting, entry))
+            room -= rows
+    listed = run.map(_list_left_out, [(chunk,) for chunk in chunks])
+    return {table.name: listed[table] for table in (_LINES, _FILES)}
 
 
-def _list_rejected_lines(out: Output, blocks: Sequence[Block]) -> None:
-    lines = pl.concat(
-        part.read().select(
-            setting=pl.lit(setting),
-            file=pl.lit(place["file"]),
-            member=pl.lit(place["member"] or None, pl.String),
-            line=pl.col("line") + place["first_line"] - 1,
-            cause="cause",
-            excerpt="excerpt",
-        )
-        for setting, place, part in blocks
-    )
-    out.write_bytes("lines", lines.write_ndjson().encode(), ".jsonl", lines.height)
+def _list_left_out(out: Output, entries: Sequence[Entry]) -> None:
+    frames = (_rows(entry).select(pl.lit(setting).alias("setting"), pl.all()) for setting, entry in entries)
+    rows = pl.concat(frames)
+    files = rows.filter(pl.col("line").is_null()).select("setting", "file", "member", reason="cause")
+    for table, listed in ((_LINES, rows.drop_nulls("line")), (_FILES, files)):
+        if listed.height:
+            out.write_bytes(table, listed.write_ndjson().encode(), ".jsonl", listed.height)
+
+
+def _rows(entry: tuple[Position, Part] | Skipped) -> pl.DataFrame:
+    if isinstance(entry, Skipped):
+        rows = [(f"{entry.folder}/{name}", None, None, reason, None) for name, reason in entry.names.read()]
+        return pl.DataFrame(rows, REJECTED.schema, orient="row").rename({"name": "file"})
+    return located(Product({REJECTED.name: [entry[1]]}, notes={"positions": [entry[0]]}))

@@ -1,28 +1,22 @@
 """Reads a source's files into tables. A file is read once, and a changed one only where it changed."""
 
 import contextlib
-import functools
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
-from refcat.engine.unit import UnitFunction
 from refcat.errors import RefcatError
-from refcat.formats import archives
-from refcat.formats.blocks import Block
-from refcat.inputs import InputFile
-from refcat.reading import rejections
-from refcat.reading.contract import parse_block
+from refcat.formats.streams import bytes_read
+from refcat.inputs import InputFile, shown
+from refcat.reading.batches import SMALL_FILE_BYTES, Batch
+from refcat.reading.parsing import Parser, named
+from refcat.reading.rejections import Origin, Tally, check_beginning, check_share, joined
+from refcat.reading.sharing import Cutter, Share, holds_files
 from refcat.sources.source import Source
 from refcat.storage import Output, Product
-
-_SHARED_FILE_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -33,133 +27,107 @@ class _Unkeyed:
     identity: str = ""
 
 
-@dataclass(frozen=True)
-class _Piece:
-    """A block or a member of a large file, which waits on disk for a worker."""
-
-    call: Call
-    remove: Callable[[], None]
-    first_line: int = 1
-    member: str = ""
-
-
 def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_rejected: float) -> Product:
-    """The files' tables. Each `rejected` part has an entry in the notes' `places`, which says where its block was."""
+    """The files' tables, in the order of the files. The notes' `positions` say where each `rejected` part is from."""
     block_bytes = _Unkeyed(run.partition_bytes // 2)
     # A file that would keep one worker busy while the others wait is cut up here, and parsed by all of them.
-    fair_share = max(sum(file.size for file in files) // (2 * run.pool.workers), _SHARED_FILE_BYTES)
-    for file in files:
-        if file.size > fair_share and not run.finished(_read_file, source, file, block_bytes):
-            run.remember(_share_file(run, source, file, block_bytes), _read_file, source, file, block_bytes)
+    fair_share = max(sum(file.size for file in files) // (2 * run.pool.workers), SMALL_FILE_BYTES)
+    large = [file for file in files if file.size > fair_share and _can_be_shared(source, file)]
+    large = [file for file in large if not run.finished(_read_file, source, file, block_bytes)]
+    before, total = 0, sum(file.size for file in large)
+    for file in large:
+        product = _share_out(
+            run, source, file, block_bytes.value, fair_share,
+            lambda done, before=before: run.progress("reading, MB", (before + done) // 10**6, total // 10**6),
+        )  # fmt: skip
+        run.remember(product, _read_file, source, file, block_bytes)
+        before += file.size
     products = run.each(_read_file, [(source, file, block_bytes) for file in files])
-    places = []
-    for file, product in zip(files, products, strict=True):
-        with _named(file.path):
-            rejections.check_share(source, product, max_rejected)
-        places += [{"file": file.location, **place} for place in product.notes["places"]]
-    return replace(Product.gather(products), notes={"places": places})
+    whole = Product.gather(products)
+    _check_shares(source, list(zip(files, products, strict=True)), whole, max_rejected)
+    pairs = zip(files, products, strict=True)
+    positions = [{"file": file.location, **each} for file, product in pairs for each in product.notes["positions"]]
+    return replace(whole, notes={"positions": positions})
+
+
+def _check_shares(source: Source, read: list[tuple[InputFile, Product]], whole: Product, max_rejected: float) -> None:
+    """Each file on its own. Files of one paper each are like the lines of one file, so they count together."""
+    tallies = [(file, Tally(**product.notes["worst"])) for file, product in read]
+    for file, tally in tallies:
+        if not (source.paper_bytes and (isinstance(file, Batch) or file.size < source.paper_bytes)):
+            with named(joined(shown(file.path), tally.name)):
+                check_share(source, tally, max_rejected)
+    if source.paper_bytes and whole.counts["unreadable_lines"]:
+        file, tally = next((file, tally) for file, tally in tallies if tally.unreadable)
+        together = replace(tally, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
+        with named(joined(shown(file.path), tally.name)):
+            check_share(source, together, max_rejected, of=f"papers of --{source.setting}")
 
 
 def _read_file(out: Output, source: Source, file: InputFile, block_bytes: _Unkeyed) -> None:
-    out.notes["places"] = []
+    parser = Parser(out, source, block_bytes.value)
     with _blame(file):
-        if not archives.is_tar(file):
-            _parse_file(out, source, file, block_bytes.value)
-            return
-        for name, member in archives.unpack(file, out.folder):
-            _read_member(out, source, member, _Unkeyed(name), block_bytes)
-            archives.discard(Path(member.path))
+        for name, each in file.files() if isinstance(file, Batch) else [("", file)]:
+            parser.read_file(each, Origin(name))
+        parser.finish()
 
 
-def _read_member(out: Output, source: Source, member: InputFile, name: _Unkeyed, block_bytes: _Unkeyed) -> None:
-    out.notes.setdefault("places", [])
-    with _named(name.value):
-        _parse_file(out, source, member, block_bytes.value, name.value)
+def _read_share(out: Output, source: Source, share: Share, block_bytes: _Unkeyed) -> None:
+    parser = Parser(out, source, block_bytes.value)
+    with named(share.member):
+        if share.block:
+            parser.read_block(replace(share.block, data=share.path.read_bytes(), first_line=1), Origin())
+        else:
+            parser.read_members(share.members(), share.label, Origin(), share.nesting)
+        parser.finish()
 
 
-def _read_block(out: Output, source: Source, spooled: _Unkeyed, context: str, line_offsets: tuple[int, ...]) -> None:
-    out.notes["places"] = []
-    _parse(out, source, Block(spooled.value.read_bytes(), context=context, line_offsets=line_offsets))
+def _can_be_shared(source: Source, file: InputFile) -> bool:
+    if isinstance(file, Batch):
+        return False
+    with named(shown(file.path)):
+        return file.size >= source.paper_bytes or holds_files(file)
 
 
-def _parse_file(out: Output, source: Source, file: InputFile, block_bytes: int, member: str = "") -> None:
-    if not file.size:
-        raise RefcatError("the file is empty")
-    for block in source.split(file, block_bytes):
-        _parse(out, source, replace(block, member=member or block.member))
-        rejections.check_beginning(source, out.product)
+def _share_out(
+    run: Runner, source: Source, file: InputFile, block_bytes: int, fair_share: int, progress: Callable[..., None]
+) -> Product:
+    cutter = Cutter(source, cache.scratch_folder(run.stage_dir, fingerprint(file)), block_bytes, fair_share)
+    positions: list[tuple[str, int]] = []
+    waiting: dict[int, tuple[Share, Call]] = {}
 
+    def calls() -> Iterator[Call]:
+        spooled = 0
+        for number, share in enumerate(cutter.shares(file)):
+            positions.append((share.member, share.block.first_line if share.block else 1))
+            waiting[number] = share, (source, share, _Unkeyed(block_bytes))
+            spooled += share.path.stat().st_size
+            progress(min(bytes_read(file.path) or spooled, file.size))
+            yield waiting[number][1]
+            # A worker can't remove its own share: its unit may have to run again.
+            for earlier in list(waiting):
+                if product := run.finished(_read_share, *waiting[earlier][1]):
+                    waiting.pop(earlier)[0].path.unlink()
+                    if earlier == 0:
+                        check_beginning(source, Tally(**_gather([product], positions[:1]).notes["worst"]))
 
-def _parse(out: Output, source: Source, block: Block) -> None:
-    parsed = parse_block(source, block)
-    for table, rows in parsed.tables.items():
-        if rows.height:
-            (out.write_bucketed if "bucket" in rows.columns else out.write)(table, rows)
-    out.counts.update(parsed.counts, lines=parsed.lines)
-    if parsed.rejections:
-        rejections.write_rejections(out, block, parsed.rejections)
-
-
-def _share_file(run: Runner, source: Source, file: InputFile, block_bytes: _Unkeyed) -> Product:
-    spool = cache.scratch_folder(run.stage_dir, fingerprint(file))
     try:
         with _blame(file):
-            if archives.is_tar(file):
-                return _read_pieces(run, source, file, _read_member, _members(source, file, spool, block_bytes))
-            return _read_pieces(run, source, file, _read_block, _blocks(source, file, spool, block_bytes.value))
+            return _gather(run.each(_read_share, calls()), positions)
     finally:
         cache.remove_scratch(run.stage_dir)
 
 
-def _members(source: Source, file: InputFile, spool: Path, block_bytes: _Unkeyed) -> Iterator[_Piece]:
-    for name, member in archives.unpack(file, spool):
-        call = (source, member, _Unkeyed(name), block_bytes)
-        yield _Piece(call, functools.partial(archives.discard, Path(member.path)), member=name)
-
-
-def _blocks(source: Source, file: InputFile, spool: Path, block_bytes: int) -> Iterator[_Piece]:
-    for number, block in enumerate(_one_ahead(source.split(file, block_bytes))):
-        path = spool / str(number)
-        path.write_bytes(block.data)
-        call = (source, _Unkeyed(path, hashlib.sha256(block.data).hexdigest()), block.context, block.line_offsets)
-        yield _Piece(call, path.unlink, block.first_line, block.member)
-
-
-def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Decompress the next block while this one is hashed and written. All three let go of the GIL."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, blocks, None)
-        while block := coming.result():
-            coming = thread.submit(next, blocks, None)
-            yield block
-
-
-def _read_pieces(
-    run: Runner, source: Source, file: InputFile, function: UnitFunction, pieces: Iterator[_Piece]
-) -> Product:
-    origins: list[tuple[str, int]] = []
-    waiting: dict[int, _Piece] = {}
-
-    def calls() -> Iterator[Call]:
-        for number, piece in enumerate(pieces):
-            origins.append((piece.member, piece.first_line))
-            waiting[number] = piece
-            run.progress(f"{Path(file.path).name}, {piece.member or f'line {piece.first_line:,}'}", 0, 0)
-            yield piece.call
-            # A worker can't remove its own piece: its unit may have to run again.
-            for earlier in list(waiting):
-                if product := run.finished(function, *waiting[earlier].call):
-                    waiting.pop(earlier).remove()
-                    if earlier == 0:
-                        rejections.check_beginning(source, _gather([product], origins[:1]))
-
-    return _gather(run.each(function, calls()), origins)
-
-
-def _gather(products: list[Product], origins: list[tuple[str, int]]) -> Product:
-    pairs = zip(products, origins, strict=True)
-    places = [rejections.moved(place, *origin) for product, origin in pairs for place in product.notes["places"]]
-    return replace(Product.gather(products), notes={"places": places})
+def _gather(products: list[Product], positions: list[tuple[str, int]]) -> Product:
+    """The product of a whole file, from those of its shares and the member and line where each begins."""
+    whole, first_fault, moved = Product.gather(products), Tally(), []
+    for product, (member, line) in zip(products, positions, strict=True):
+        moved += [{"member": member, "first_line": line}] * len(product.notes["positions"])
+        if not first_fault.unreadable:
+            tally = Tally(**product.notes["worst"])
+            first_fault = replace(tally, member=joined(member, tally.member), line=tally.line + line - 1)
+    tally = replace(first_fault, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
+    return replace(whole, notes={"positions": moved, "worst": asdict(tally)})
 
 
 @contextlib.contextmanager
@@ -167,17 +135,9 @@ def _blame(file: InputFile) -> Iterator[None]:
     """Put the file's name on errors, and refuse what was read if the file was written to meanwhile."""
     file.check_unchanged()
     try:
-        with _named(file.path):
+        with named(shown(file.path), "/" if isinstance(file, Batch) else ": "):
             yield
-    except RefcatError:
+    except (RefcatError, FileNotFoundError):
         file.check_unchanged()
         raise
     file.check_unchanged()
-
-
-@contextlib.contextmanager
-def _named(name: str) -> Iterator[None]:
-    try:
-        yield
-    except RefcatError as error:
-        raise RefcatError(f"{name}: {error}") from None

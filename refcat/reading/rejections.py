@@ -1,14 +1,15 @@
-"""Records the lines that were set aside, and fails a file that has too many of them."""
+"""Records what was set aside or skipped, and fails a file that has too many unreadable lines."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.formats.blocks import Block, Rejection
+from refcat.formats.blocks import Rejection
 from refcat.sources.source import Source
-from refcat.storage import Output, Product
+from refcat.storage import Output, Product, Table
 
 # However small the share, a few bad lines pass, unless they are over a third of the file.
 FEW_LINES = 10
@@ -16,51 +17,105 @@ FEW_LINES = 10
 HOPELESS_LINES = 10_000
 EXCERPT_LENGTH = 200
 
-Place = dict[str, Any]
+# A row without a `line` is a whole file that was skipped.
+REJECTED = Table(
+    "rejected",
+    pl.Schema({"name": pl.String, "member": pl.String, "line": pl.Int64, "cause": pl.String, "excerpt": pl.String}),
+)
+# A part's rows don't say where its input is, so that they hold when it moves. Its entry in the notes' `positions`
+# does: the `file` or a batch's folder, the `member` of an archive that the part is all from, and its `first_line`.
+Position = dict[str, Any]
 
 
-def write_rejections(out: Output, block: Block, rejections: Sequence[Rejection]) -> None:
-    """Write a `rejected` part, and note where it belongs, counting from the block's first line."""
-    rows = sorted((_line(block, each), each.cause, each.excerpt[:EXCERPT_LENGTH]) for each in rejections)
+class Origin(NamedTuple):
+    name: str = ""  # of a file in a batch
+    member: str = ""  # inside that file, or inside the one file that is read
+
+    def inner(self, member: str) -> "Origin":
+        return Origin(self.name, joined(self.member, member))
+
+
+def joined(*names: str) -> str:
+    return "/".join(filter(None, names))
+
+
+@dataclass
+class Tally:
+    """Of one file."""
+
+    lines: int = 0
+    unreadable: int = 0
+    # The first unreadable line.
+    name: str = ""
+    member: str = ""
+    line: int = 0
+    cause: str = ""
+
+    @property
+    def badness(self) -> tuple[bool, float]:
+        """If any file is past the share that is allowed, so is the worst by this measure."""
+        return self.unreadable > min(FEW_LINES, self.lines / 3), self.unreadable / max(self.lines, 1)
+
+    def add(self, origin: Origin, rejection: Rejection) -> None:
+        if rejection.unreadable and not self.unreadable:
+            (self.name, self.member), self.line, self.cause = origin, rejection.line, rejection.cause
+        self.unreadable += rejection.unreadable
+
+
+def write_rejected(
+    out: Output, rejections: Sequence[tuple[Origin, Rejection]], skipped: Sequence[tuple[Origin, str]]
+) -> None:
+    """Here a rejection's line is that of its file."""
+    rows = [(*origin, each.line, each.cause, each.excerpt[:EXCERPT_LENGTH]) for origin, each in rejections]
     out.write(
-        "rejected", pl.DataFrame(rows, {"line": pl.Int64, "cause": pl.String, "excerpt": pl.String}, orient="row")
+        REJECTED,
+        pl.DataFrame([*rows, *((*origin, None, why, "") for origin, why in skipped)], REJECTED.schema, orient="row"),
     )
     out.counts["rejected_lines"] += len(rejections)
-    out.counts["unreadable_lines"] += sum(rejection.unreadable for rejection in rejections)
-    out.counts["rejected_references"] += sum(rejection.references for rejection in rejections)
-    place = {"member": block.member, "first_line": block.first_line, "line": rows[0][0], "cause": rows[0][1]}
-    out.notes["places"].append(place)
+    out.counts["unreadable_lines"] += sum(each.unreadable for _, each in rejections)
+    out.counts["rejected_references"] += sum(each.references for _, each in rejections)
+    out.counts["skipped"] += len(skipped)
+    out.notes["positions"].append({"member": "", "first_line": 1})
 
 
-def _line(block: Block, rejection: Rejection) -> int:
-    return block.line_offsets[rejection.line - 1] + 1 if block.line_offsets else rejection.line
+def located(product: Product) -> pl.DataFrame:
+    """The product's rejected rows, with the whole of their `file`, `member` and `line`."""
+    frames = [
+        part.read().select(
+            file=_below(position["file"], pl.col("name")),
+            member=_below(position["member"], pl.col("member")),
+            line=pl.col("line") + position["first_line"] - 1,
+            cause="cause",
+            excerpt="excerpt",
+        )
+        for position, part in zip(product.notes["positions"], product[REJECTED], strict=True)
+    ]
+    return pl.concat(frames or [REJECTED.empty().rename({"name": "file"})])
 
 
-def moved(place: Place, member: str, first_line: int) -> Place:
-    """The place in the whole file of one in a piece of it."""
-    return place | {"member": member or place["member"], "first_line": place["first_line"] + first_line - 1}
+def _below(outer: str, inner: pl.Expr) -> pl.Expr:
+    names = pl.lit(outer or None, pl.String), inner.replace("", None)
+    return pl.concat_str(*names, separator="/", ignore_nulls=True).replace("", None)
 
 
-def check_beginning(source: Source, beginning: Product) -> None:
-    if beginning.counts["lines"] >= HOPELESS_LINES:
-        _check_format(source, beginning)
+def check_beginning(source: Source, tally: Tally) -> None:
+    if tally.lines >= HOPELESS_LINES:
+        _check_format(source, tally)
 
 
-def check_share(source: Source, product: Product, max_rejected: float) -> None:
-    _check_format(source, product)
-    lines, unreadable = product.counts["lines"], product.counts["unreadable_lines"]
-    if unreadable > max(max_rejected * lines, min(FEW_LINES, lines / 3) if max_rejected else 0):
+def check_share(source: Source, tally: Tally, max_rejected: float, of: str = "lines") -> None:
+    _check_format(source, tally)
+    if tally.unreadable > max(max_rejected * tally.lines, min(FEW_LINES, tally.lines / 3) if max_rejected else 0):
         raise RefcatError(
-            f"{unreadable:,} of {lines:,} lines can't be read, more than the share of "
-            f"{max_rejected:g} that --max-rejected allows ({_example(product)})"
+            f"{tally.unreadable:,} of {tally.lines:,} {of} can't be read, more than the share of "
+            f"{max_rejected:g} that --max-rejected allows ({_example(tally)})"
         )
 
 
-def _check_format(source: Source, product: Product) -> None:
-    if 0 < product.counts["unreadable_lines"] >= product.counts["lines"]:
-        raise RefcatError(f"this is not {source.description} ({_example(product)})")
+def _check_format(source: Source, tally: Tally) -> None:
+    if 0 < tally.unreadable >= tally.lines:
+        raise RefcatError(f"this is not {source.description} ({_example(tally)})")
 
 
-def _example(product: Product) -> str:
-    place = product.notes["places"][0]
-    return f"{place['member']} line {place['first_line'] + place['line'] - 1}: {place['cause']}".strip()
+def _example(tally: Tally) -> str:
+    return f"{tally.member} line {tally.line}: {tally.cause}".strip()

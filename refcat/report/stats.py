@@ -85,8 +85,8 @@ def stage_costs(
 def _input(stage: StageRun) -> dict[str, Any]:
     names = ("lines", "references", "rejected_lines", "rejected_references", "skipped")
     counts = {name: stage.product.counts[name] for name in names}
-    size = sum(file.size for file in stage.files)
-    return {"setting": stage.setting, "files": len(stage.files), "bytes": size, **counts}
+    files, size = sum(file.count for file in stage.files), sum(file.size for file in stage.files)
+    return {"setting": stage.setting, "files": files, "bytes": size, **counts}
 
 
 def _catalog(counts: Counter[str]) -> dict[str, Any]:

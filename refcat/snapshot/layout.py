@@ -25,6 +25,7 @@ REMOVED = "removed"
 REGROUPED = "regrouped"
 NEWLY_ARCHIVED = "archived"
 REJECTED = "rejected"
+SKIPPED = "skipped"
 
 
 def published_stages(data_dir: Path) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from refcat.inputs import InputFile
+from refcat.listing import Skipped
 from refcat.storage import Product
 
 
@@ -16,3 +17,4 @@ class StageRun:
     product: Product
     setting: str = ""  # for a stage that reads input: the setting that names its files
     files: Sequence[InputFile] = ()
+    skipped: Sequence[Skipped] = ()

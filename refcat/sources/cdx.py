@@ -71,9 +71,9 @@ def _lines(data: bytes) -> pl.DataFrame:
 
 def _cdx(lines: pl.DataFrame, legend: str) -> pl.DataFrame:
     letters = (legend or _USUAL_LEGEND).split()
-    places = {name: letters.index(letter) for letter, name in _FIELDS.items() if letter in letters}
-    fields = lines["text"].str.split_exact(" ", max(places.values())).struct.unnest()
-    return lines.with_columns(**{name: fields.to_series(place) for name, place in places.items()})
+    positions = {name: letters.index(letter) for letter, name in _FIELDS.items() if letter in letters}
+    fields = lines["text"].str.split_exact(" ", max(positions.values())).struct.unnest()
+    return lines.with_columns(**{name: fields.to_series(position) for name, position in positions.items()})
 
 
 def _cdxj(lines: pl.DataFrame) -> pl.DataFrame:

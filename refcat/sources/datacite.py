@@ -312,4 +312,5 @@ SOURCE = Source(
     provenances=("datacite",),
     split=split,
     parse=parse,
+    allows_empty_files=True,
 )

@@ -1,150 +1,187 @@
 """GROBID's TEI: the references that it found in one PDF."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 import polars as pl
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
+import pyarrow as pa
+from lxml import etree
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.json_lines import INTEGER, TEXTS, struct
 from refcat.formats.streams import open_stream
+from refcat.formats.xml import MAX_DEPTH, Element, children, text_of
 from refcat.inputs import InputFile
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source
 
 MAX_FILE_BYTES = 64 << 20
-MAX_DEPTH = 256
 MAX_ELEMENTS = 1_000_000
 
-_TEI = "{http://www.tei-c.org/ns/1.0}"
+# A block holds each file's name, a NUL, its content and this, which XML can't hold in any encoding.
+_END = b"\1end of file\2"
+_NAMESPACE = b' xmlns="http://www.tei-c.org/ns/1.0"'
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _IDENT = re.compile(r"(?<![a-z0-9])[a-z2-7]{26}(?![a-z0-9])")
-_COLUMNS = {**REFERENCE, "year": pl.String(), "source_year": pl.String()}
+_FAILURE = re.compile(r".*_([0-9]{3})\.txt")  # what GROBID's client writes for a PDF that failed, with the HTTP status
+_SCHEMES = ("doi", "pmid", "pmcid", "arxiv", "isbn")
+_TEXTS = ("unstructured", "title", "container", "publisher", "volume", "issue", "pages", *_SCHEMES)
+_ROW = pa.schema(struct("source_ident", "source_year", "key", "year", "url", *_TEXTS, authors=TEXTS, index=INTEGER))
+_NO_CITING_WORK = "no citing work: no DOI in the header, and no fatcat ident in the file's name"
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     with open_stream(file.path) as stream:
-        data = b"".join(stream.read(1 << 20) for _ in range((MAX_FILE_BYTES >> 20) + 1) if stream.peek(1))
+        data = bytearray()
+        while len(data) <= MAX_FILE_BYTES and (more := stream.read(1 << 17)):
+            data += more
     if len(data) > MAX_FILE_BYTES:
         raise RefcatError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB, and so not the TEI of one PDF")
-    yield Block(data, context=Path(file.path).name)
+    yield Block(b"".join([file.name.encode(), b"\0", data.replace(_END, b"\3"), _END]), terminator=_END)
 
 
 def parse(block: Block) -> Parsed:
-    document = _load(block.data)
-    entries = document.findall(".//listBibl/biblStruct")
-    citing = _citing(document, file_name=block.context)
-    if not citing["source_ident"]:
-        cause = "no citing work: no DOI in the header, and no fatcat ident in the file's name"
-        return Parsed(1, {}, [Rejection(1, cause, block.context, references=len(entries), unreadable=False)])
-    rows = [{**citing, "index": index, **_cited(entry)} for index, entry in enumerate(entries, 1)]
-    references = pl.DataFrame(rows, _COLUMNS).with_columns(
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, collect_ids=False, remove_comments=True, remove_pis=True
+    )
+    files = block.data.split(_END)[:-1]
+    rows: list[dict[str, Any]] = []
+    rejections = []
+    for number, file in enumerate(files, 1):
+        name, _, data = file.partition(b"\0")
+        if failure := _FAILURE.fullmatch(name.decode()):
+            cause = f"GROBID failed on this PDF, with status {failure[1]}"
+            rejections.append(Rejection(number, cause, _excerpt(data), references=0, unreadable=False))
+            continue
+        try:
+            document = _load(data, parser)
+        except ValueError as error:
+            rejections.append(Rejection(number, str(error), _excerpt(data)))
+            continue
+        entries = document.findall(".//listBibl/biblStruct")
+        if citing := _citing(document, name.decode()):
+            rows += [{**citing, "index": index, **_cited(entry)} for index, entry in enumerate(entries, 1)]
+        else:
+            rejections.append(Rejection(number, _NO_CITING_WORK, name.decode(), len(entries), unreadable=False))
+    references = pl.DataFrame(pa.Table.from_pylist(rows, _ROW)).with_columns(
         fields.year_in(pl.col("year")), fields.year_in(pl.col("source_year")), provenance=pl.lit("grobid")
     )
-    return Parsed(1, {REFERENCES: conform(references, REFERENCE)}, counts=Counter(references=len(entries)))
+    return Parsed(len(files), {REFERENCES: conform(references, REFERENCE)}, rejections, Counter(references=len(rows)))
 
 
-class _BoundedTree(TreeBuilder):
-    """Leaves TEI's namespace off the tags, and stops at the limits."""
-
-    depth = elements = 0
-
-    def start(self, tag: Any, attributes: Any, /) -> Element:
-        self.depth += 1
-        self.elements += 1
-        if self.depth > MAX_DEPTH or self.elements > MAX_ELEMENTS:
-            raise RefcatError(f"the XML is nested over {MAX_DEPTH} deep, or has over {MAX_ELEMENTS:,} elements")
-        return super().start(tag.removeprefix(_TEI), attributes)
-
-    def end(self, tag: str, /) -> Element:
-        self.depth -= 1
-        return super().end(tag.removeprefix(_TEI))
-
-
-def _load(data: bytes) -> Element:
-    parser = DefusedXMLParser(target=_BoundedTree())
+def _load(data: bytes, parser: etree.XMLParser) -> Element:
+    """The document, without namespaces in its tags. Raises ValueError with the cause."""
+    if not (data := data.lstrip()):
+        raise ValueError("the file is empty")
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise ValueError("the XML declares entities, which are never resolved; GROBID writes none")
+    if len(data) > MAX_ELEMENTS and data.count(b"<") - data.count(b"</") > MAX_ELEMENTS:
+        raise ValueError(f"the XML has over {MAX_ELEMENTS:,} elements")
     try:
-        parser.feed(data.lstrip())
-        document = parser.close()
-    except DefusedXmlException:
-        raise RefcatError("the XML declares entities, which are never resolved; GROBID writes none") from None
-    except (ParseError, LookupError, ValueError) as error:
-        raise RefcatError(f"this is not GROBID's TEI, or it is truncated ({error})") from None
+        document = etree.fromstring(data.replace(_NAMESPACE, b""), parser)
+    except etree.XMLSyntaxError as error:
+        cause = f"nested over {MAX_DEPTH} deep" if "depth" in error.msg else f"truncated or not XML: {error.msg}"
+        raise ValueError(cause) from None
     if document.tag != "TEI":
-        raise RefcatError(f"this is not GROBID's TEI (its root element is {document.tag})")
+        for element in document.iter("{*}*"):
+            element.tag = etree.QName(element).localname
+    if document.tag != "TEI":
+        raise ValueError(f"its root element is {document.tag!s}, not TEI")
     return document
 
 
-def _citing(document: Element, file_name: str) -> dict[str, str | None]:
-    header = _child(document, "teiHeader")
-    ident = _IDENT.search(file_name.lower())
-    doi = re.search(r"10\.[0-9.]+/\S+", _identifiers(header).get("doi", "").lower())
+def _excerpt(data: bytes) -> str:
+    return " ".join(data[:1000].decode(errors="replace").split())
+
+
+def _citing(document: Element, file_name: str) -> dict[str, str | None] | None:
+    # Elsewhere in the header stand the DOIs of funders.
+    own = (document.find(f"teiHeader/fileDesc/{tag}") for tag in ("sourceDesc", "publicationStmt"))
+    dois = (_identifiers(element).get("doi") or "" for element in own if element is not None)
+    doi = re.search(r"10\.[0-9.]+/\S+", " ".join(dois).lower())
+    if not ((ident := _IDENT.search(file_name.lower())) or doi):
+        return None
     return {
-        "source_ident": ident[0] if ident else f"doi:{doi[0].rstrip('.,;')}" if doi else None,
-        "source_year": _date(_child(header, ".//date[@type='published']")),
+        "source_ident": ident[0] if ident else doi and f"doi:{doi[0].rstrip('.,;')}",
+        "source_year": _date(document.find("teiHeader//date[@type='published']")),
     }
 
 
 def _cited(entry: Element) -> dict[str, Any]:
-    article, volume, imprint = _child(entry, "analytic"), _child(entry, "monogr"), _child(entry, "monogr/imprint")
-    title, book = _text(_child(article, "title")), _text(_child(volume, "title[@level='m']"))
-    journal = _text(_child(volume, "title[@level='j']"))
-    series = _text(_child(entry, ".//title[@level='s']"))
-    people = article.findall("author") or volume.findall("author") or ([] if title else volume.findall("editor"))
-    identifiers = _identifiers(entry)
+    # One pass over the entry. Each tag is known by its one attribute that matters, and the first of a kind counts.
+    found: dict[tuple[Any, ...], Element] = {}
+    people: dict[tuple[Any, ...], list[Element]] = {}
+    for element in entry.iter("title", "author", "editor", "biblScope", "date", "publisher", "note", "ptr"):
+        tag = element.tag
+        if tag in ("author", "editor"):
+            people.setdefault((tag, _parent(element)), []).append(element)
+        elif tag == "title":
+            level = "a" if _parent(element) == "analytic" else element.get("level")
+            found.setdefault((tag, level), element)
+        elif tag == "ptr":  # consolidation adds a link to a free copy, which nobody cited
+            found.setdefault((tag, element.get("type") == "open-access"), element)
+        elif tag in ("biblScope", "note"):
+            found.setdefault((tag, element.get("unit") or element.get("type")), element)
+        elif _parent(element) == "imprint":
+            found.setdefault((tag,), element)
+    title, book, journal, series = (_text(found.get(("title", level))) for level in "amjs")
+    authors = people.get(("author", "analytic")) or people.get(("author", "monogr"))
+    authors = authors or (None if title else people.get(("editor", "monogr"))) or []
+    pointer = found.get(("ptr", False))
     return {
         "key": entry.get(_XML_ID),
-        "unstructured": _text(_child(entry, "note[@type='raw_reference']")),
+        "unstructured": _text(found.get(("note", "raw_reference"))),
         "title": title or book,
         "container": journal or (title and book) or series,
-        "authors": [name for person in people if (name := _name(person))] or None,
-        "year": _date(_child(imprint, "date")),
-        "publisher": _text(_child(imprint, "publisher")),
-        "volume": _scope(entry, "volume"),
-        "issue": _scope(entry, "issue"),
-        "pages": _scope(entry, "page"),
-        "url": _child(entry, ".//ptr").get("target"),
-        **{name: identifiers.get(name) for name in ("doi", "pmid", "pmcid", "arxiv", "isbn")},
+        "authors": [name for person in authors if (name := _name(person))] or None,
+        "year": _date(found.get(("date",))),
+        "publisher": _text(found.get(("publisher",))),
+        "volume": _scope(found.get(("biblScope", "volume"))),
+        "issue": _scope(found.get(("biblScope", "issue"))),
+        "pages": _scope(found.get(("biblScope", "page"))),
+        "url": None if pointer is None else pointer.get("target"),
+        **_identifiers(entry),
     }
 
 
-def _child(element: Element, path: str) -> Element:
-    """The first match, or an empty element."""
-    found = element.find(path)
-    return Element("") if found is None else found
+def _parent(element: Element) -> Any:
+    parent = element.getparent()
+    return None if parent is None else parent.tag
 
 
-def _text(element: Element) -> str | None:
-    return " ".join("".join(element.itertext()).split()) or None
+def _text(element: Element | None) -> str | None:
+    return None if element is None else " ".join((text_of(element) or "").split()) or None
 
 
 def _name(person: Element) -> str | None:
-    if person.find("persName") is None:
-        return _text(_child(person, "orgName")) or (person.text or "").strip() or None
-    parts = [*person.findall("persName/forename"), *person.findall("persName/surname")]
-    return " ".join(filter(None, map(_text, parts))) or _text(_child(person, "persName"))
+    inside = children(person)
+    if (name := inside.get("persName")) is None:
+        return _text(inside.get("orgName")) or (person.text or "").strip() or None
+    given: list[str] = []
+    family: list[str] = []
+    for part in name:
+        if (tag := part.tag) in ("forename", "surname"):
+            (given if tag == "forename" else family).append(text_of(part) or "")
+    return " ".join(" ".join(given + family).split()) or _text(name)
 
 
-def _date(date: Element) -> str | None:
-    return date.get("when") or _text(date)
+def _date(date: Element | None) -> str | None:
+    return None if date is None else date.get("when") or _text(date)
 
 
-def _scope(entry: Element, unit: str) -> str | None:
-    scope = _child(entry, f".//biblScope[@unit='{unit}']")
-    return "-".join(filter(None, (scope.get("from"), scope.get("to")))) or _text(scope)
+def _scope(scope: Element | None) -> str | None:
+    return None if scope is None else "-".join(filter(None, (scope.get("from"), scope.get("to")))) or _text(scope)
 
 
 def _identifiers(element: Element) -> dict[str, str]:
-    """The first identifier of each type."""
-    found = reversed(element.findall(".//idno"))
-    return {idno.get("type", "").lower(): text for idno in found if (text := _text(idno))}
+    """The first of each scheme."""
+    found = ((idno.get("type", "").lower(), _text(idno)) for idno in element.iter("idno"))
+    return {scheme: text for scheme, text in reversed(list(found)) if text and scheme in _SCHEMES}
 
 
 SOURCE = Source(
@@ -157,4 +194,6 @@ SOURCE = Source(
     tables=(REFERENCES,),
     split=split,
     parse=parse,
+    not_data=r".*_assets/|.*\.pdf",
+    paper_bytes=sys.maxsize,
 )

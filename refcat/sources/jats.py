@@ -233,4 +233,6 @@ SOURCE = Source(
     provenances=("jats",),
     split=split,
     parse=parse,
+    not_data=r".*\.(?:pdf|jpe?g|gif|png|tiff?|eps|svg|docx?|xlsx?|pptx?|csv|txt|json|mp[34g]|mov|avi)",
+    paper_bytes=4 << 20,
 )

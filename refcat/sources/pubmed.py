@@ -284,4 +284,5 @@ SOURCE = Source(
     provenances=("pubmed",),
     split=split,
     parse=parse,
+    not_data=r".*_stats\.html",
 )

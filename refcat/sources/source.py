@@ -34,3 +34,6 @@ class Source:
     provenances: tuple[str, ...] = ()  # those of its references, best first
     split: Callable[[InputFile, int], Iterator[Block]]  # takes the wanted size of a block, in bytes
     parse: Callable[[Block], Parsed]
+    not_data: str = ""  # a pattern for the files, and `folders/`, that come with its data and are skipped
+    paper_bytes: int = 0  # a bad file that is smaller holds one paper, and is set aside like a bad line
+    allows_empty_files: bool = False  # they are skipped, and else fail the build

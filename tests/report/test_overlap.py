@@ -7,9 +7,12 @@ import polars as pl
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.exports.doi_links import DOI_LINKS
 from refcat.inputs import identify
-from refcat.report.overlap import compare_with_graphs, read_graphs
-from refcat.storage import Output, scan
+from refcat.reading.rejections import located
+from refcat.report.overlap import compare_with_graphs, pairs_of, read_graphs
+from refcat.schema import conform
+from refcat.storage import Output
 from tests.support import stats
 
 A, B, C = "10.5555/a", "10.5555/b", "10.5555/(sici)1-2(1997)38:2<167::aid-x1>3.0.co;2-z,1"
@@ -45,7 +48,7 @@ def read(tmp_path, runner):
 def overlap(tmp_path, runner, read):
     def overlap(*contents, ours=OURS, **options):
         out = Output(tmp_path, "ours")
-        out.write("links", pl.DataFrame(ours, ["citing", "cited"], orient="row"))
+        out.write(DOI_LINKS, conform(pl.DataFrame(ours, ["citing", "cited"], orient="row"), DOI_LINKS.schema))
         (graph,) = compare_with_graphs(runner(**options), out.product, read(*contents, **options)).notes["graphs"]
         return graph["both"], graph["only_ours"], graph["only_theirs"]
 
@@ -88,6 +91,15 @@ def test_openalex_ids_are_joined_across_files(overlap):
     assert overlap(openalex((1, cites)), cited) == (1, 2, 0)
 
 
+@pytest.mark.parametrize("layout", ["jsonl", "parquet"])
+def test_todays_openalex_snapshot_has_deletions(overlap, layout):
+    works = openalex((1, {"doi": A, "referenced_works": ["W2", "W3"]}), (2, {"doi": B}), (3, {"doi": C}))
+    if layout == "parquet":
+        pl.read_ndjson(works.encode()).write_parquet(saved := io.BytesIO())
+        works = saved.getvalue()
+    assert overlap(works, "work_id,deleted_date\nhttps://openalex.org/W3,2026-01-02\nW9,2026-01-02\n") == (1, 2, 0)
+
+
 def test_the_opencitations_index_is_read_through_meta(overlap):
     index = "id,citing,cited\n1-2,omid:br/1,omid:br/2\n2-3,omid:br/2,omid:br/3\n"
     meta = (
@@ -122,14 +134,13 @@ def test_a_file_that_cannot_be_compared_says_why(read, content, message):
 
 def test_a_bad_line_is_set_aside_with_its_number(read):
     graph = read(f"A title\n\n{COCI}4,{A},{B},with,commas\n5,{B},{A},\n")
-    (line, cause), (place,) = scan(graph["rejected"]).select("line", "cause").collect().row(0), graph.notes["places"]
-    assert (place["first_line"] + line - 1, cause) == (7, "not the columns of the other rows")
+    assert located(graph).select("line", "cause").rows() == [(7, "not the columns of the other rows")]
 
 
 def test_real_files(read, shared):
     samples = shared / "samples"
     for name in ("coci_quoted.csv", "coci_unquoted.csv"):
-        assert sum(part.rows for part in read((samples / "opencitations" / name).read_bytes())["pairs 0"]) == 6
+        assert sum(part.rows for part in read((samples / "opencitations" / name).read_bytes())[pairs_of(0)]) == 6
     works = (samples / "openalex/works-2025-05.jsonl").read_text()
     cited = sum(len(set(json.loads(line)["referenced_works"])) for line in works.splitlines())
     with pytest.raises(RefcatError, match=rf"no citation between two DOIs \({cited:,} others\)"):

@@ -4,13 +4,17 @@ import gzip
 import io
 import json
 import tarfile
+import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from refcat.inputs import identify
+from refcat.reading.batches import list_files
 from refcat.reading.files import read_files
+from refcat.reading.finding import Finder
+from refcat.reading.rejections import located
 from refcat.storage import Product, scan
 
 
@@ -33,12 +37,13 @@ class Read:
     @property
     def rejected(self):
         """(member, line in the file, cause) of each."""
-        blocks = zip(self.product.notes["places"], self.product["rejected"], strict=True)
-        return [
-            (place["member"], place["first_line"] + line - 1, cause)
-            for place, part in blocks
-            for line, cause in part.read("line", "cause").rows()
-        ]
+        lines = located(self.product).drop_nulls("line")
+        return [(member or "", line, cause) for member, line, cause in lines.select("member", "line", "cause").rows()]
+
+    @property
+    def skipped(self):
+        """The members of archives, and the empty files."""
+        return [member or Path(file).name for file, member, line, *_ in located(self.product).rows() if line is None]
 
 
 class Reader:
@@ -53,6 +58,15 @@ class Reader:
         files = [replace(file, label=label) for file in identify(paths, self.folder / "hashes.json")]
         self.run = self.runner(f"Read{partition_rows}", partition_rows)
         return Read(read_files(self.run, source, files, max_rejected))
+
+    def folders(self, source, *patterns, data_dir="data", max_rejected=0.01, partition_rows=200_000):
+        """Read what these folders or globs name."""
+        finder = Finder(source.not_data, self.folder / data_dir, ["work"])
+        self.run = self.runner(f"Read{partition_rows}", partition_rows)
+        found = ((("", str(pattern)), *finder.find(str(self.folder / pattern))) for pattern in patterns)
+        self.listed = list_files(found, self.run.stage_dir, batched=True)
+        self.files = [file for files in self.listed.files.values() for file in files]
+        return Read(read_files(self.run, source, self.files, max_rejected))
 
     def _path(self, given, name):
         if isinstance(given, Path):
@@ -89,3 +103,16 @@ def tar(members):
             header.size = len(data)
             archive.addfile(header, io.BytesIO(data))
     return packed.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def write_files(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)

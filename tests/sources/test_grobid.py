@@ -1,7 +1,8 @@
+import re
+
 import pytest
 
 from refcat.errors import RefcatError
-from refcat.formats.blocks import Block
 from refcat.sources import grobid
 from refcat.sources.grobid import SOURCE as GROBID
 from tests.sources.reader import gz, tar
@@ -61,17 +62,50 @@ def test_a_paper_may_cite_nothing(read):
     [
         ('<!DOCTYPE TEI [<!ENTITY e SYSTEM "beside.txt">]>' + tei("&e;"), "declares entities"),
         ('<!DOCTYPE TEI [<!ENTITY e "ha">]>' + tei("&e;"), "declares entities"),
-        (tei("&undeclared;"), "undefined entity"),
+        (tei("&undeclared;"), "'undeclared' not defined"),
         (tei(ARTICLE)[:-30], r"truncated .*line \d"),
         (tei("<a>" * 100_000), "nested over 256"),
-        ('<?xml version="1.0" encoding="unheard-of"?>' + tei(), "not GROBID's TEI"),
+        ('<?xml version="1.0" encoding="unheard-of"?>' + tei(), "not XML"),
         ("<html/>", "its root element is html"),
+        (tei("<a/>" * grobid.MAX_ELEMENTS), "over 1,000,000 elements"),
+        (tei(BOOK).replace("Ledger", "\0"), "not XML"),
+        ("", "is empty"),
+        (gz(tei(BOOK).encode())[:-9], "truncated or corrupt"),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: repr(value[:20]),
 )
-def test_what_is_not_plain_tei_fails(text, message):
-    with pytest.raises(RefcatError, match=message):
-        grobid.parse(Block(text.encode()))
+def test_a_bad_file_is_set_aside_like_a_bad_line(read, text, message):
+    found = read(GROBID, tei(BOOK), text, tei(ARTICLE))
+    ((_, line, cause),) = found.rejected
+    assert (len(found.references), line) == (2, 1) and re.search(message, cause)
+    with pytest.raises(RefcatError, match=rf"1/input: 1 of 3 papers .*{message}"):
+        read(GROBID, tei(BOOK), text, tei(ARTICLE), max_rejected=0)
+
+
+def test_a_funder_cites_nothing_and_a_free_copy_is_not_cited(read):
+    funder = '<titleStmt><funder><idno type="DOI">10.13039/1</idno></funder></titleStmt>'
+    book = BOOK.replace("<ptr", '<ptr type="open-access" target="http://example.org/free"/><ptr')
+    free = CHAPTER.replace("</analytic>", '<ptr type="open-access" target="http://example.org/free"/></analytic>')
+    header = HEADER.replace("<fileDesc>", f"<fileDesc>{funder}")
+    found = read(GROBID, tei(book, free, header=header)).references
+    assert [(each["source_ident"], each.get("url")) for each in found] == [
+        ("doi:10.5555/citing", "http://example.org/l"),
+        ("doi:10.5555/citing", None),
+    ]
+    assert not read(GROBID, tei(book, header=header.replace("10.5555/Citing", ""))).references
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        tei(ARTICLE).encode("utf-16"),
+        tei(ARTICLE).replace('"', "'"),
+        re.sub("<(/?)", r"<\1t:", tei(ARTICLE)).replace("xmlns", "xmlns:t"),
+    ],
+    ids=["utf-16", "single quotes", "prefix"],
+)
+def test_how_the_xml_is_written_changes_nothing(read, saved):
+    assert read(GROBID, saved).references == read(GROBID, tei(ARTICLE)).references
 
 
 def test_a_file_past_the_size_limit_fails(read):

@@ -1,18 +1,24 @@
+import bz2
+import io
 import itertools
 import json
+import lzma
 import random
+import tarfile
 
 import pytest
+from backports.zstd import CompressionParameter, ZstdCompressor
 
 from refcat.errors import RefcatError
-from refcat.formats.lines import MAX_LINE_BYTES
+from refcat.formats.json_values import why_too_large
+from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
 from refcat.sources.crossref import SOURCE as CROSSREF
 from refcat.sources.fatcat import SOURCE as FATCAT
 from refcat.sources.grobid import SOURCE as GROBID
 from refcat.sources.openlibrary import SOURCE as OPENLIBRARY
 from refcat.sources.raw_refs import SOURCE as RAW_REFS
 from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
-from tests.sources.reader import gz, json_lines, tar, zstd
+from tests.sources.reader import gz, json_lines, tar, zipped, zstd
 from tests.support import raw_ref, release
 
 LINES = json_lines(raw_ref(f"r{n}", f"Reference {n}") for n in range(300))
@@ -25,26 +31,39 @@ def large_lines(count=2400):
     return json_lines(raw_ref(f"r{n}", chance.randbytes(2000).hex()) for n in range(count)).splitlines(keepends=True)
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        gz(LINES),
-        zstd(LINES),
-        gz(LINES[:HALF]) + gz(b"") + gz(LINES[HALF:]),
-        zstd(LINES[:HALF]) + zstd(LINES[HALF:]),
-        b"\xef\xbb\xbf" + LINES.replace(b"\n", b"\r\n\r\n"),
-        LINES.rstrip(),
-        tar({"README": b"About this", "data/refs.jsonl.gz": gz(LINES)}),
-        zstd(tar({"refs.jsonl": LINES})),
-    ],
-    ids=["gzip", "zstd", "gzip members", "zstd frames", "windows", "no last newline", "tar", "tar.zst"],
-)
+def long_zstd(data):
+    """As `zstd --long=31` writes what comes through a pipe."""
+    compressor = ZstdCompressor(options={CompressionParameter.window_log: 31})
+    return compressor.compress(data) + compressor.flush()
+
+
+SAVED = {
+    "gzip": gz(LINES),
+    "zstd": zstd(LINES),
+    "long zstd": long_zstd(LINES),
+    "gzip members": gz(LINES[:HALF]) + gz(b"") + gz(LINES[HALF:]),
+    "zstd frames": zstd(LINES[:HALF]) + zstd(LINES[HALF:]),
+    "bz2 streams": bz2.compress(b"") + bz2.compress(LINES[:HALF]) + bz2.compress(LINES[HALF:]),
+    "xz streams": lzma.compress(LINES[:HALF]) + lzma.compress(LINES[HALF:]),
+    "windows": b"\xef\xbb\xbf" + LINES.replace(b"\n", b"\r\n\r\n"),
+    "no last newline": LINES.rstrip(),
+    "tar": tar({"README": b"About this", "./data/refs.jsonl.gz": gz(LINES)}),
+    "tar.zst": zstd(tar({"refs.jsonl": LINES})),
+    "tar.xz": lzma.compress(tar({"refs.jsonl": LINES})),
+    "zip": zipped({"d/": b"", "d/refs.jsonl": LINES, "__MACOSX/d/._refs.jsonl": b"junk"}),
+    "zip by name": zipped({"b": LINES[LINES.index(b"\n") :], "a": LINES[: LINES.index(b"\n")]}),
+    "nested": tar({"inner.zip": zipped({"refs.bz2": bz2.compress(LINES)})}),
+    "odd names": tar({"caf\udce9" + "é" * 200: LINES}),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED.values(), ids=SAVED)
 def test_how_a_file_was_saved_changes_nothing(read, saved):
     assert read(RAW_REFS, saved).references == read(RAW_REFS, LINES).references
 
 
-def flipped(data, place):
-    return data[:place] + bytes([data[place] ^ 0x10]) + data[place + 1 :]
+def flipped(data, position):
+    return data[:position] + bytes([data[position] ^ 0x10]) + data[position + 1 :]
 
 
 TWO_MEMBERS = tar({"a": LINES, "b": LINES})
@@ -65,6 +84,13 @@ SECOND_HEADER = TWO_MEMBERS.rindex(b"ustar") - 257
         flipped(TWO_MEMBERS, SECOND_HEADER),
         gz(TWO_MEMBERS)[:-4],
         tar({"a.gz": gz(LINES)[:500]}),
+        *(pack(LINES)[:-5] for pack in (bz2.compress, lzma.compress, long_zstd)),
+        *(pack(LINES) + flipped(pack(LINES), 2) for pack in (bz2.compress, lzma.compress, zstd)),
+        zipped({"a": LINES})[:-5],
+        flipped(zipped({"a": LINES}), 500),
+        *(LINES[:length] for length in (-2, -3, -20, LINES.index(b"\n") + 2)),
+        gz(LINES[:-20]),
+        LINES + bytes(4096),
     ],
     ids=itertools.count(),
 )
@@ -88,7 +114,7 @@ def test_a_file_of_another_format_fails_by_name(read, source):
     assert read(source, FORMATS[source]).counts["lines"]
     others = [content for other, content in FORMATS.items() if other != source]
     for content in (*others, random.Random(1).randbytes(5000)):
-        with pytest.raises(RefcatError, match=r"wrong\.dat: this is (not|neither)"):
+        with pytest.raises(RefcatError, match=r"wrong\.dat: this (is not|is neither|XML is no)"):
             read(source, content, name="wrong.dat")
 
 
@@ -96,11 +122,15 @@ def test_a_file_of_another_format_fails_by_name(read, source):
     ("content", "message"),
     [
         (b"", "is empty"),
+        (gz(b""), "is empty"),
+        (zstd(b"\xef\xbb\xbf\r\n"), "is empty"),
+        (zipped({"README": b"About"}), "holds no data file"),
+        (zipped({"a": zipped({"b": zipped({"c": zipped({"d": LINES})})})}), "nested over 3 deep"),
         (LINES.decode().encode("utf-16"), "in UTF-16"),
         (gz(gz(LINES)), "compressed twice"),
         (LINES.replace(b"\n", b"\r"), "CR alone"),
     ],
-    ids=["empty", "utf-16", "twice", "cr"],
+    ids=["empty", "empty gzip", "blank", "no data", "nested", "utf-16", "twice", "cr"],
 )
 def test_a_file_that_is_no_text_says_why(read, content, message):
     with pytest.raises(RefcatError, match=message):
@@ -160,6 +190,43 @@ def test_a_rejection_in_an_archive_names_its_member(read, count):
     members["copy/0.jsonl"] = members["part/0.jsonl"]
     found = read(RAW_REFS, tar(members))
     assert len(found.references) == count + count // 4
-    assert [place[:2] for place in found.rejected] == [("part/2.jsonl", count // 4 + 1)]
-    assert read.run.usage.units_run == (1 if count == 8 else 4)
+    assert [rejected[:2] for rejected in found.rejected] == [("part/2.jsonl", count // 4 + 1)]
     assert not list(read.run.stage_dir.glob("*.partial"))
+
+
+def test_a_large_member_is_parsed_by_all_workers_in_its_turn(read):
+    line = json_lines([raw_ref("large", "x" * 2000)])
+    large = b"".join(large_lines()) + line * 14_000 + b"bad\n"
+    found = read(RAW_REFS, zipped({"a": LINES, "b/large": large, "c": LINES + b"bad\n"}), partition_rows=40_000)
+    assert found.counts["references"] == 17_000 and read.run.usage.units_run > 4
+    assert [rejected[:2] for rejected in found.rejected] == [("b/large", 16_401), ("c", 301)]
+
+
+def test_a_hard_link_in_a_tar_is_read_and_a_symbolic_one_is_named(read):
+    with tarfile.open(fileobj=(packed := io.BytesIO(tar({"a": LINES}))), mode="a") as archive:
+        for name, kind in {"hard": tarfile.LNKTYPE, "a": tarfile.LNKTYPE, "soft": tarfile.SYMTYPE}.items():
+            link = tarfile.TarInfo(name)
+            link.type, link.linkname = kind, "a"
+            archive.addfile(link)
+    found = read(RAW_REFS, gz(packed.getvalue()))
+    assert (len(found.references), found.skipped) == (600, ["soft", "a"])
+
+
+def test_a_last_line_without_a_break_is_cut_off_only_if_its_json_is_open(read):
+    assert len(read(RAW_REFS, LINES + rb'{"other": "\\\"{"}').rejected) == 1
+    with pytest.raises(RefcatError, match="line 2: the file is truncated"):
+        read(OPENLIBRARY, (FORMATS[OPENLIBRARY] * 2)[:-5])
+
+
+@pytest.mark.parametrize(("item", "count"), [(b"{}", 10_000_000), (b"null", 600_000)])
+@pytest.mark.parametrize("layout", [b"%b\n", b"[%b]"], ids=["lines", "array"])
+def test_a_record_with_too_many_references_is_refused(read, item, count, layout):
+    record = b'{"ident": "a", "refs": [%b%b]}' % ((item + b",") * count, item)
+    with pytest.raises(RefcatError, match=r"line 1: the record .* over [0-9,]+ .* which is the limit"):
+        read(FATCAT, gz(layout % record))
+
+
+def test_commas_in_text_are_no_items_and_short_items_make_short_blocks():
+    assert not why_too_large(b'{"refs": ["%b"]}' % (b"," * 600_000))
+    dense = b'{"ident": "a", "refs": [%b{}]}\n' % (b"{}," * 10_000) * 100
+    assert max(block.data.count(b",") for block in line_blocks(io.BytesIO(dense), 1 << 21)) < 400_000

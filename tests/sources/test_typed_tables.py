@@ -1,14 +1,14 @@
 import csv
-import io
 import random
-import zipfile
 
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.formats.streams import PEEK_BYTES
 from refcat.formats.typed_tables import read_table
 from refcat.sources.overrides import read_overrides
 from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
+from tests.sources.reader import zipped
 
 HEADER = "action,source,target,note\n"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -56,9 +56,13 @@ def test_any_usual_encoding_is_read(overrides, read, encoding):
 
 
 def test_a_zipped_table_is_read(overrides):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("overrides.csv", f"{HEADER}forbid,a,b\n")
-    assert overrides(packed.getvalue()) == [(2, "a")]
+    assert overrides(zipped({"overrides.csv": f"{HEADER}forbid,a,b\n"})) == [(2, "a")]
+
+
+@pytest.mark.parametrize("ascii_bytes", [PEEK_BYTES - 1, 2 * PEEK_BYTES])
+def test_a_table_that_begins_in_ascii_is_utf8(read, ascii_bytes):
+    table = "page_title\ttype\tid\n".ljust(ascii_bytes, "\n") + "Über\tpmid\t1\n"
+    assert read(WIKIPEDIA, table).references[0]["source_article"] == "en:Über"
 
 
 def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path):

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.formats.blocks import Block, Rejection
-from refcat.formats.typed_tables import Header, header_of, readings, table_rows
+from refcat.formats.blocks import Rejection
+from refcat.formats.typed_tables import Header, readings, table_rows
 from refcat.normalize import identifiers
-from refcat.sources.other_graphs import graph_rows
+from refcat.sources.other_graphs import graph_rows, openalex
 from refcat.sources.source import Parsed
 
 _CITING = re.compile(r"citing|source|(?<![a-z])(from|cited.?by)(?![a-z])")
@@ -31,7 +31,7 @@ def find_header(lines: Sequence[str]) -> tuple[int, Header]:
             with_dois.append(above)
         for header in readings(line):
             dois = [position for position, cell in enumerate(header.cells) if _DOI.search(cell)]
-            if not dois and (_columns(header) or _is_meta(header)):
+            if not dois and (_columns(header) or _is_meta(header) or openalex.lists_deletions(header)):
                 return above + 1, header
             if len(dois) == 2:
                 names = {dois[0]: "citing", dois[1]: "cited"}
@@ -59,11 +59,10 @@ def _column(names: list[str], pattern: re.Pattern[str]) -> int | None:
     return min(fitting, key=lambda position: ("doi" not in names[position], len(names[position])), default=None)
 
 
-def parse(block: Block) -> Parsed:
-    header = header_of(block.context)
+def parse(data: bytes, header: Header) -> Parsed:
     if columns := _columns(header):
-        return _parse_citations(table_rows(block.data, header, columns))
-    return _parse_meta(table_rows(block.data, header, {"id": 0}), header.separator)
+        return _parse_citations(table_rows(data, header, columns))
+    return _parse_meta(table_rows(data, header, {"id": 0}), header.separator)
 
 
 def _parse_citations(rows: pl.DataFrame) -> Parsed:

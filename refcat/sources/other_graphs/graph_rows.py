@@ -4,10 +4,12 @@ import polars as pl
 
 from refcat.storage import KEY_BUCKET, Table
 
-PAIR = pl.Schema({"key": pl.UInt64})  # a citation between two DOIs
-LINK = pl.Schema({"key": pl.UInt64, "other": pl.UInt64})  # one between the graph's own ids: the cited, then the citing
-NAMING = pl.Schema({"key": pl.UInt64, "doi": pl.UInt64})  # such an id, and its DOI
-PAIRS, LINKS, NAMINGS = Table("pairs", PAIR), Table("links", LINK), Table("namings", NAMING)
+# A citation between two DOIs.
+PAIRS = Table("pairs", pl.Schema({"key": pl.UInt64}))
+# One between the graph's own ids: the cited, then the citing.
+LINKS = Table("links", pl.Schema({"key": pl.UInt64, "other": pl.UInt64}))
+# Such an id, with its DOI. A row without a DOI says that the work was deleted.
+NAMINGS = Table("namings", pl.Schema({"key": pl.UInt64, "doi": pl.UInt64}))
 
 
 def pair_key(citing_hash: pl.Expr, cited_hash: pl.Expr) -> pl.Expr:
@@ -28,3 +30,8 @@ def namings(works: pl.DataFrame) -> pl.DataFrame:
     """From `id` and `doi`. A work that lacks either is left out."""
     named = works.drop_nulls(["id", "doi"])
     return named.select(key=pl.col("id").hash(), doi=pl.col("doi").hash()).with_columns(KEY_BUCKET)
+
+
+def deletions(works: pl.DataFrame) -> pl.DataFrame:
+    """From `id`."""
+    return works.select(key=pl.col("id").hash(), doi=pl.lit(None, pl.UInt64)).with_columns(KEY_BUCKET)

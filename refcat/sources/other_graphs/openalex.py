@@ -2,22 +2,59 @@
 
 import polars as pl
 
-from refcat.formats.blocks import Block
+from refcat.errors import RefcatError
+from refcat.formats.blocks import Block, Rejection
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
+from refcat.formats.parquet import read_block
+from refcat.formats.typed_tables import Header, table_rows
 from refcat.normalize import identifiers
 from refcat.sources.other_graphs import graph_rows
 from refcat.sources.source import Parsed
+from refcat.storage import Table
 
 _WORK = struct("id", "doi", referenced_works=TEXTS)
+_NO_ID = "no OpenAlex work id"
 
 
-def parse(block: Block) -> Parsed:
+def parse_json(block: Block) -> Parsed:
     lines = read_json_lines(block.data, _WORK)
-    lines.require(_work_id("id").is_not_null(), "no OpenAlex work id")
-    works = lines.rows.select("referenced_works", id=_work_id("id"), doi=identifiers.doi(lines.rows["doi"]))
+    lines.require(_work_id("id").is_not_null(), _NO_ID)
+    return Parsed(lines.lines, _tables(lines.rows), lines.rejections)
+
+
+def columns(names: list[str]) -> list[str]:
+    """Those to read of a Parquet file."""
+    if missing := [name for name in _WORK.names if name not in names]:
+        raise RefcatError(f"this Parquet file is not of OpenAlex works: it has no column {missing[0]}")
+    return _WORK.names
+
+
+def parse_parquet(block: Block) -> Parsed:
+    try:
+        rows = read_block(block).cast({"id": pl.String, "doi": pl.String, "referenced_works": pl.List(pl.String)})
+    except pl.exceptions.PolarsError:
+        raise RefcatError("this Parquet file is not of OpenAlex works: its columns have other types") from None
+    named = _work_id("id").is_not_null()
+    rejections = [Rejection(line, _NO_ID, references=0) for line in rows.filter(~named)["line"]]
+    return Parsed(rows.height, _tables(rows.filter(named)), rejections)
+
+
+def lists_deletions(header: Header) -> bool:
+    """As the snapshot's `deleted_ids.csv` does."""
+    return {"work_id", "deleted_date"} <= set(header.names)
+
+
+def parse_deletions(data: bytes, header: Header) -> Parsed:
+    rows = table_rows(data, header, {"id": header.names.index("work_id")}).with_columns(_work_id("id"))
+    unnamed = rows.filter(pl.col("id").is_null()).select("line", "text")
+    rejections = [Rejection(line, _NO_ID, text, references=0) for line, text in unnamed.iter_rows()]
+    return Parsed(rows.height, {graph_rows.NAMINGS: graph_rows.deletions(rows.drop_nulls("id"))}, rejections)
+
+
+def _tables(rows: pl.DataFrame) -> dict[Table, pl.DataFrame]:
+    works = rows.select("referenced_works", id=_work_id("id"), doi=identifiers.doi(rows["doi"]))
     cited = works.select(citing="id", cited="referenced_works").explode("cited").with_columns(_work_id("cited"))
-    tables = {graph_rows.LINKS: graph_rows.links(cited.drop_nulls()), graph_rows.NAMINGS: graph_rows.namings(works)}
-    return Parsed(lines.lines, tables, lines.rejections)
+    return {graph_rows.LINKS: graph_rows.links(cited.drop_nulls()), graph_rows.NAMINGS: graph_rows.namings(works)}
 
 
 def _work_id(column: str) -> pl.Expr:

@@ -1,17 +1,26 @@
 """Another citation graph, to compare ours with. Its files are told apart by their content."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from refcat.formats import parquet
 from refcat.formats.blocks import Block
 from refcat.formats.lines import line_blocks
 from refcat.formats.streams import open_stream
-from refcat.formats.typed_tables import split_table
+from refcat.formats.typed_tables import header_of, split_table
 from refcat.inputs import InputFile
 from refcat.sources.other_graphs import citation_tables, graph_rows, openalex
 from refcat.sources.source import Parsed, Source
 
+_PARQUET = "parquet"
+
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
+    """A block's context is a table's header, or nothing for OpenAlex's JSON."""
+    if parquet.is_parquet(file):
+        blocks = parquet.split_parquet(file, block_bytes, openalex.columns)
+        yield from (replace(block, context=_PARQUET) for block in blocks)
+        return
     with open_stream(file.path) as stream:
         if stream.peek().lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
             yield from line_blocks(stream, block_bytes)
@@ -20,7 +29,14 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
 
 
 def parse(block: Block) -> Parsed:
-    return citation_tables.parse(block) if block.context else openalex.parse(block)
+    if block.context == _PARQUET:
+        return openalex.parse_parquet(block)
+    if not block.context:
+        return openalex.parse_json(block)
+    header = header_of(block.context)
+    if openalex.lists_deletions(header):
+        return openalex.parse_deletions(block.data, header)
+    return citation_tables.parse(block.data, header)
 
 
 SOURCE = Source(

@@ -1,0 +1,211 @@
+"""Finds the files that inputs name: in order, each once, and without holding their names in memory."""
+
+import contextlib
+import errno
+import hashlib
+import itertools
+import os
+import re
+import sqlite3
+import stat
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from refcat.errors import RefcatError
+from refcat.formats.not_data import why_not_data
+from refcat.inputs import shown
+
+_WILDCARD = re.compile(r"[*?[]")
+_NAMES_SORTED_IN_MEMORY = 20_000
+_READ_ELSEWHERE = "it is read under another name"
+
+# How far a path has got in a glob: the numbers of the components that may come next. Past the last, all matches.
+Steps = frozenset[int]
+
+
+class Found(NamedTuple):
+    name: str  # below the input's folder
+    skipped: str = ""  # why, if it is not to be read
+
+
+@dataclass(frozen=True)
+class _Tree:
+    """A folder that is walked: an input's own, or one that a link leads to."""
+
+    number: int
+    glob: tuple[str, ...]
+    steps: Steps
+
+
+class Finder:
+    """Of the names that lead to one file, in one input or several, the first that is no link counts."""
+
+    def __init__(self, not_data: str, data_dir: Path, written_there: Collection[str]) -> None:
+        self.not_data = not_data
+        self.data_dir = str(data_dir)
+        self.written_there = sorted(written_there)
+        self.trees: dict[str, list[_Tree]] = {}  # by their real paths
+        self.numbers = itertools.count()
+        self.single_files: set[bytes] = set()  # named one by one, or reached by a link
+
+    def find(self, pattern: str) -> tuple[str, Iterator[Found]]:
+        """The folder where a file, a folder or a glob begins, and what it names there."""
+        path = Path(os.path.expanduser(pattern))  # noqa: PTH111 - Path's own raises for an unknown user
+        glob = () if path.exists() else tuple(itertools.dropwhile(lambda part: not _WILDCARD.search(part), path.parts))
+        start = Path(*path.parts[: len(path.parts) - len(glob)]).absolute()
+        if start.is_dir():
+            tree = self._add_tree(real := os.path.realpath(start), glob, _with_empty_matches(glob, {0}))
+            return str(start), _not_empty(pattern, self._walk(tree, str(start), real, "", tree.steps), glob)
+        if glob or not start.exists():
+            raise RefcatError(f"{shown(pattern)}: no such file")
+        _check_regular(str(start), start.stat().st_mode)
+        is_new = self._is_new_file(os.path.realpath(start), next(self.numbers), single=True)
+        return str(start.parent), iter([Found(start.name, "" if is_new else _READ_ELSEWHERE)])
+
+    def _walk(self, tree: _Tree, folder: str, real: str, prefix: str, steps: Steps) -> Iterator[Found]:
+        # refcat's own names are stated once, whether or not they exist yet, so that a second run finds the same.
+        own = self.written_there if real == self.data_dir else []
+        if any(_after(tree.glob, steps, name) for name in own):
+            yield Found(prefix, f"it is the data directory, so these are refcat's own: {', '.join(own)}")
+        for name in _sorted_names(folder):
+            if name not in own and _after(tree.glob, steps, name):
+                yield from self._visit(tree, f"{folder}/{name}", f"{real.rstrip('/')}/{name}", prefix + name, steps)
+
+    def _visit(self, tree: _Tree, path: str, real: str, name: str, before: Steps) -> Iterator[Found]:
+        folder, _, own_name = real.rpartition("/")
+        steps, mode, is_link = _after(tree.glob, before, own_name), *_mode(path)
+        is_folder = stat.S_ISDIR(mode)
+        if not (is_folder or len(tree.glob) in steps):
+            return
+        real = os.path.realpath(path) if is_link else real
+        # What a link leads to may well be read by the link's own tree.
+        number = next(self.numbers) if is_link else tree.number
+        if skipped := self._why_skipped(tree, before, own_name + "/" * is_folder):
+            yield Found(name + "/" * is_folder, skipped)
+        elif not is_folder and _is_loop(path, mode):
+            yield Found(name, "it is a loop of links")
+        elif not is_folder:
+            _check_regular(path, mode)
+            yield Found(name, "" if self._is_new_file(real, number, is_link) else _READ_ELSEWHERE)
+        elif real == self.data_dir:
+            yield Found(f"{name}/", "it is the data directory")
+        elif is_link and f"{folder}/".startswith(f"{real.rstrip('/')}/"):
+            yield Found(f"{name}/", "it is a link to a folder that holds it")
+        elif any(
+            len(other.glob) in reached or (other.glob == tree.glob and reached >= steps)
+            for other, reached in self._earlier_trees(real, "/", number)
+        ):
+            yield Found(f"{name}/", _READ_ELSEWHERE)
+        else:
+            tree = self._add_tree(real, tree.glob, steps) if is_link else tree
+            yield from self._walk(tree, path, real, f"{name}/", steps)
+
+    def _why_skipped(self, tree: _Tree, steps: Steps, name: str) -> str:
+        if name.rstrip("/") in tree.glob:
+            return ""
+        return why_not_data(name, self.not_data, any_hidden=len(tree.glob) in steps)
+
+    def _add_tree(self, real: str, glob: tuple[str, ...], steps: Steps) -> _Tree:
+        self.trees.setdefault(real.rstrip("/"), []).append(tree := _Tree(next(self.numbers), glob, steps))
+        return tree
+
+    def _is_new_file(self, real: str, number: int, single: bool) -> bool:
+        if any(len(other.glob) in reached for other, reached in self._earlier_trees(real, "", number)):
+            return False
+        if not (single or self.single_files):
+            return True
+        is_new = (digest := hashlib.sha256(os.fsencode(real)).digest()[:16]) not in self.single_files
+        if single:
+            self.single_files.add(digest)
+        return is_new
+
+    def _earlier_trees(self, real: str, ending: str, number: int) -> Iterator[tuple[_Tree, Steps]]:
+        """Those that hold this path, and how far it gets in their globs. `ending` is `/` for a folder."""
+        names = real.split("/") if number else []
+        for depth in range(1, len(names) + 1):
+            for tree in self.trees.get("/".join(names[:depth]), []):
+                if tree.number < number:
+                    steps = tree.steps
+                    for position, name in enumerate(names[depth:], depth + 1):
+                        skipped = self._why_skipped(tree, steps, name + ("/" if position < len(names) else ending))
+                        is_refcats = self._is_refcats("/".join(names[:position]))
+                        steps = frozenset() if skipped or is_refcats else _after(tree.glob, steps, name)
+                    yield tree, steps
+
+    def _is_refcats(self, real: str) -> bool:
+        folder, _, name = real.rpartition("/")
+        return real == self.data_dir or (folder == self.data_dir and name in self.written_there)
+
+
+def _after(glob: tuple[str, ...], steps: Steps, name: str) -> Steps:
+    """As in a shell, `**` stands for any folders, and no wildcard matches a leading dot."""
+    if not glob:
+        return steps
+    reached = {len(glob)} & steps
+    for step in steps - reached:
+        if fnmatchcase(name, glob[step]) and (glob[step].startswith(".") or not name.startswith(".")):
+            reached.add(step if glob[step] == "**" else step + 1)
+    return _with_empty_matches(glob, reached)
+
+
+def _with_empty_matches(glob: tuple[str, ...], steps: set[int]) -> Steps:
+    for step, component in enumerate(glob):
+        if component == "**" and step in steps:
+            steps.add(step + 1)
+    return frozenset(steps)
+
+
+def _not_empty(pattern: str, found: Iterator[Found], glob: tuple[str, ...]) -> Iterator[Found]:
+    has_data, example = False, ""
+    for each in found:
+        has_data = has_data or each.skipped in ("", _READ_ELSEWHERE)
+        example = example or f" ({shown(each.name) or '.'} is skipped: {each.skipped})"
+        yield each
+    if not has_data:
+        raise RefcatError(f"{shown(pattern)}: {'no such file' if glob else 'the folder holds no data file'}{example}")
+
+
+def _sorted_names(folder: str) -> Iterator[str]:
+    try:
+        entries = os.scandir(os.fsencode(folder))
+    except OSError as error:
+        raise RefcatError(f"{shown(folder)}: {error.strerror}, so the data in it would be left out") from None
+    with entries:
+        names = (entry.name for entry in entries)
+        first = list(itertools.islice(names, _NAMES_SORTED_IN_MEMORY))
+        if len(first) < _NAMES_SORTED_IN_MEMORY:
+            yield from map(os.fsdecode, sorted(first))
+            return
+        with contextlib.closing(sqlite3.connect("")) as database:  # a temporary one, which sorts on disk
+            database.execute("CREATE TABLE names (name BLOB)")
+            database.executemany("INSERT INTO names VALUES (?)", zip(itertools.chain(first, names)))
+            yield from (os.fsdecode(name) for (name,) in database.execute("SELECT name FROM names ORDER BY name"))
+
+
+def _mode(path: str) -> tuple[int, bool]:
+    """The mode of what the path leads to, or its own if it leads nowhere; and whether it is a link."""
+    mode = os.lstat(path).st_mode
+    if stat.S_ISLNK(mode):
+        with contextlib.suppress(OSError):
+            return Path(path).stat().st_mode, True
+    return mode, stat.S_ISLNK(mode)
+
+
+def _is_loop(path: str, mode: int) -> bool:
+    """A link to something that is missing fails instead: that may be data on a disk that is not mounted."""
+    if stat.S_ISLNK(mode):
+        try:
+            Path(path).stat()
+        except OSError as error:
+            if error.errno == errno.ELOOP:
+                return True
+            raise RefcatError(f"{shown(path)}: no such file, or none to reach by this link: {error.strerror}") from None
+    return False
+
+
+def _check_regular(path: str, mode: int) -> None:
+    if not stat.S_ISREG(mode):
+        raise RefcatError(f"{shown(path)} is not a regular file: a pipe can't be read twice, so save it first")

@@ -1,0 +1,191 @@
+"""What a worker does with its files: it unpacks and cuts them, and parses many small ones as one block."""
+
+import bisect
+import codecs
+import contextlib
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import polars as pl
+
+from refcat.errors import MachineError, RefcatError
+from refcat.formats import archives
+from refcat.formats.archives import Member
+from refcat.formats.blocks import Block, Rejection
+from refcat.formats.lines import block_weight
+from refcat.formats.streams import open_file
+from refcat.inputs import InputFile
+from refcat.reading.contract import parse_block
+from refcat.reading.rejections import Origin, Tally, check_beginning, joined, write_rejected
+from refcat.sources.source import Parsed, Source
+from refcat.storage import Output, Table, weight
+
+_REJECTIONS_PER_PART = 50_000
+_LONGEST_NAME = 250
+_BLANK_LINE = re.compile(rb"\n[ \t\r]*(?=\n)")
+
+
+class Parser:
+    """Rows are written in the order of the files. Its notes are `positions`, and `worst`: the tally of one file."""
+
+    def __init__(self, out: Output, source: Source, block_bytes: int) -> None:
+        self.out = out
+        self.source = source
+        self.block_bytes = block_bytes
+        self.blocks: list[tuple[Origin, Block]] = []  # that wait to be parsed as one
+        self.frames: dict[Table, list[pl.DataFrame]] = defaultdict(list)  # that wait to be written as one part
+        self.waiting_bytes = 0  # of both
+        self.rejections: list[tuple[Origin, Rejection]] = []
+        self.skipped: list[tuple[Origin, str]] = []
+        self.tallies: dict[str, Tally] = defaultdict(Tally)  # by the name in a batch
+        out.notes["positions"] = []
+
+    def read_file(self, file: InputFile, origin: Origin, nesting: int = 0) -> None:
+        try:
+            with open_file(file.path) as stream:
+                is_archive = archives.is_archive(head := stream.peek())
+                is_empty = not stream.read(len(head) + 1).removeprefix(codecs.BOM_UTF8).strip() and not stream.peek()
+        except RefcatError as error:
+            self._set_aside(file, origin, error)
+            return
+        if is_archive:
+            members = archives.members(file.path, self.source.not_data, nesting)
+            self.read_members(members, file.label, origin, nesting + 1)
+        elif is_empty and self.source.allows_empty_files:
+            self.skipped.append((origin, "it is empty"))
+        elif is_empty and not self.source.paper_bytes:
+            self._set_aside(file, origin, RefcatError("the file is empty"))
+        else:
+            for block in self._split(file, origin):
+                self.read_block(block, origin)
+        if len(self.rejections) + len(self.skipped) >= _REJECTIONS_PER_PART:
+            self._write()
+
+    def read_members(self, members: Iterator[Member], label: str, archive: Origin, nesting: int) -> None:
+        folder = self.out.folder / f"unpacked-{nesting}"
+        folder.mkdir(exist_ok=True)
+        while True:
+            with named(joined(*archive)):
+                if not (member := next(members, None)):
+                    return
+                copy = None if member.skipped else unpacked(member, folder, label)
+            if copy:
+                self.read_file(copy, archive.inner(member.name), nesting)
+                Path(copy.path).unlink()
+            else:
+                self.skipped.append((archive.inner(member.name), member.skipped))
+
+    def read_block(self, block: Block, origin: Origin) -> None:
+        size = len(block.data)
+        if block.terminator == b"\n" and size < self.block_bytes:
+            size = block_weight(block.data)
+        earlier = self.blocks[-1][1] if self.blocks else block
+        if self.waiting_bytes + size > self.block_bytes:
+            self._write()
+        elif (earlier.context, earlier.terminator) != (block.context, block.terminator):
+            self._parse()
+        self.blocks.append((origin.inner(block.member), block))
+        self.waiting_bytes += size
+        if not block.terminator:
+            self._parse()
+        if self.waiting_bytes >= self.block_bytes:
+            self._write()
+
+    def finish(self) -> None:
+        self._write()
+        self.out.notes["worst"] = asdict(max(self.tallies.values(), key=lambda tally: tally.badness, default=Tally()))
+
+    def _split(self, file: InputFile, origin: Origin) -> Iterator[Block]:
+        try:
+            yield from self.source.split(file, self.block_bytes)
+        except RefcatError as error:
+            self._set_aside(file, origin, error)
+
+    def _set_aside(self, file: InputFile, origin: Origin, error: RefcatError) -> None:
+        """A bad file counts as one bad line if it holds one paper. Any other fails the build."""
+        if file.size >= self.source.paper_bytes or isinstance(error, MachineError):
+            with named(joined(*origin)):
+                raise error
+        self.out.counts["lines"] += 1
+        self.tallies[origin.name].lines += 1
+        self._reject(origin, Rejection(1, str(error)))
+
+    def _parse(self) -> None:
+        if not self.blocks:
+            return
+        origins, blocks = zip(*self.blocks, strict=True)
+        parsed, starts = self._parse_joined(origins, blocks)
+        self.blocks = []
+        self.out.counts.update(parsed.counts, lines=parsed.lines)
+        for origin, block in zip(origins, blocks, strict=True):
+            self.tallies[origin.name].lines += parsed.lines if len(blocks) == 1 else _filled_lines(block)
+        for rejection in sorted(parsed.rejections, key=lambda rejection: rejection.line):
+            number = bisect.bisect_left(starts, rejection.line, hi=len(blocks)) - 1
+            line = blocks[number].line_in_file(rejection.line - starts[number])
+            self._reject(origins[number], replace(rejection, line=line))
+        for table, rows in parsed.tables.items():
+            if rows.height:
+                self.frames[table].append(rows)
+                self.waiting_bytes += 0 if blocks[0].terminator else weight(rows)  # such a block may be compressed
+        with named(origins[0].name):
+            check_beginning(self.source, self.tallies[origins[0].name])
+
+    def _parse_joined(self, origins: tuple[Origin, ...], blocks: tuple[Block, ...]) -> tuple[Parsed, list[int]]:
+        """Also how many lines stand before each block."""
+        if len(blocks) == 1:
+            with named(joined(*origins[0])):
+                return parse_block(self.source, blocks[0]), [0]
+        end = blocks[0].terminator
+        texts = [block.data if block.data.endswith(end) else block.data + end for block in blocks]
+        starts = [0, *itertools.accumulate(text.count(end) for text in texts)]
+        try:
+            return parse_block(self.source, Block(b"".join(texts), context=blocks[0].context, terminator=end)), starts
+        except RefcatError:
+            for origin, block in zip(origins, blocks, strict=True):  # to name the file
+                self._parse_joined((origin,), (block,))
+            raise
+
+    def _reject(self, origin: Origin, rejection: Rejection) -> None:
+        self.rejections.append((origin, rejection))
+        self.tallies[origin.name].add(origin, rejection)
+
+    def _write(self) -> None:
+        self._parse()
+        for table, frames in self.frames.items():
+            rows = pl.concat(frames)
+            (self.out.write_bucketed if "bucket" in rows.columns else self.out.write)(table, rows)
+        if self.rejections or self.skipped:
+            write_rejected(self.out, self.rejections, self.skipped)
+        self.frames.clear()
+        self.rejections, self.skipped, self.waiting_bytes = [], [], 0
+
+
+def unpacked(member: Member, folder: Path, label: str) -> InputFile:
+    """A copy under the member's own name, without its folders."""
+    name = os.fsdecode(member.name.rpartition("/")[2].replace("\0", "").encode()[-_LONGEST_NAME:])
+    with open(path := f"{folder}/{name}", "wb") as copy:  # noqa: PTH123 - a Path for each of a million files is slow
+        copy.writelines(member.content)
+        return InputFile(path, copy.tell(), "", (), label=label)
+
+
+def _filled_lines(block: Block) -> int:
+    if block.terminator != b"\n":
+        return block.data.count(block.terminator)
+    data = b"\n%b\n" % block.data
+    return data.count(b"\n") - 1 - len(_BLANK_LINE.findall(data))
+
+
+@contextlib.contextmanager
+def named(name: str, separator: str = ": ") -> Iterator[None]:
+    """Put the name before the message of an error in the input."""
+    try:
+        yield
+    except RefcatError as error:
+        if not name or isinstance(error, MachineError):
+            raise
+        raise RefcatError(f"{name}{separator}{error}") from None

@@ -1,0 +1,105 @@
+"""Cuts a large file up in the main process, into shares that wait on disk for a worker: blocks, or packs of members."""
+
+import hashlib
+import itertools
+import pickle
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from refcat.formats import archives
+from refcat.formats.archives import Member
+from refcat.formats.blocks import Block
+from refcat.formats.streams import open_file
+from refcat.inputs import InputFile
+from refcat.reading.batches import BATCH_BYTES, ends_batch
+from refcat.reading.parsing import named, unpacked
+from refcat.reading.rejections import joined
+from refcat.sources.source import Source
+
+
+@dataclass(frozen=True)
+class Share:
+    path: Path
+    sha256: str
+    label: str
+    block: Block | None = None  # without its data; a pack has none
+    member: str = ""  # of an archive, if the share is all from that
+    nesting: int = 0  # how many archives are around it
+
+    @property
+    def identity(self) -> list[Any]:
+        """Not where it is from, so that lines may be added before it."""
+        return [self.sha256, self.label, self.block and replace(self.block, first_line=1)]
+
+    def members(self) -> Iterator[Member]:
+        with self.path.open("rb") as pack:
+            while pack.peek():
+                name, size, skipped = pickle.load(pack)
+                yield Member(name, size, () if skipped else iter(lambda: pickle.load(pack), b""), skipped)
+
+
+class Cutter:
+    def __init__(self, source: Source, spool: Path, block_bytes: int, fair_share: int) -> None:
+        self.source = source
+        self.spool = spool
+        self.block_bytes = block_bytes
+        self.fair_share = fair_share
+        self.paths = (spool / str(number) for number in itertools.count())
+
+    def shares(self, file: InputFile, member: str = "", nesting: int = 0) -> Iterator[Share]:
+        if holds_files(file):
+            yield from self._packs(file, member, nesting)
+            return
+        for block in _one_ahead(self.source.split(file, self.block_bytes)):
+            hollow = replace(block, data=b"", member="")
+            yield Share(*self._spooled([block.data]), file.label, hollow, joined(member, block.member))
+
+    def _packs(self, archive: InputFile, outer: str, nesting: int) -> Iterator[Share]:
+        members = archives.members(archive.path, self.source.not_data, nesting)
+        large: list[Member] = []
+
+        def pack(first: Member) -> Iterator[bytes]:
+            for member in itertools.chain([first], members):
+                if member.size > max(self.fair_share, BATCH_BYTES, self.source.paper_bytes) and not member.skipped:
+                    large.append(member)
+                    return
+                yield pickle.dumps((member.name, member.size, member.skipped))
+                if not member.skipped:
+                    yield from map(pickle.dumps, itertools.chain(member.content, [b""]))
+                if ends_batch(member.name, 0 if member.skipped else member.size):
+                    return
+
+        for first in members:
+            yield Share(*self._spooled(pack(first)), archive.label, None, outer, nesting + 1)
+            if large:
+                member = large.pop()
+                (folder := next(self.paths)).mkdir()
+                copy = unpacked(member, folder, archive.label)
+                with named(member.name):
+                    yield from self.shares(copy, joined(outer, member.name), nesting + 1)
+                Path(copy.path).unlink()
+
+    def _spooled(self, content: Iterable[bytes]) -> tuple[Path, str]:
+        path, digest = next(self.paths), hashlib.sha256()
+        with path.open("wb") as file:
+            for data in content:
+                digest.update(data)
+                file.write(data)
+        return path, digest.hexdigest()
+
+
+def holds_files(file: InputFile) -> bool:
+    with open_file(file.path) as stream:
+        return archives.is_archive(stream.peek())
+
+
+def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Decompress the next block while this one is hashed and written. All three let go of the GIL."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while block := coming.result():
+            coming = thread.submit(next, blocks, None)
+            yield block
