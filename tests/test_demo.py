@@ -78,6 +78,13 @@ def test_it_shows_preprints_versions_and_a_retraction(works):
     assert retracted["retracted"] and not notice["retracted"] and retracted["work"] != notice["work"]
 
 
+def test_a_wikipedia_dump_gives_templates_and_plain_references_and_a_named_one_once(data_dir, works):
+    rows = [row for row in biblioref(data_dir) if "Winter bathing" in row.get("source_wikipedia_article", "")]
+    cited = [row.get("target_release_ident") for row in sorted(rows, key=lambda row: row["ref_index"])]
+    assert cited[:2] == [works["pmid:99000136"]["ident"], works["pmid:99000141"]["ident"]]
+    assert len(rows) == 3 and any("target_openlibrary_work" in row for row in rows)
+
+
 def test_what_a_source_has_deleted_is_gone_with_its_references(data_dir, works):
     deleted = {"pmid:99000142", "doi:10.5555/tidedata.103", "openalex:W9900005"}
     assert not deleted & {*works, *(row.get("source_release_ident") for row in biblioref(data_dir))}

@@ -19,7 +19,7 @@ def demo_settings(data_dir: str) -> Settings:
         arxiv=(str(SAMPLE / "arxiv.jsonl"),),
         openalex=(str(SAMPLE / "openalex"),),
         grobid=(str(SAMPLE / "grobid"),),
-        wikipedia=(str(SAMPLE / "wikipedia.tsv"),),
+        wikipedia=(str(SAMPLE / "wikipedia.tsv"), str(SAMPLE / "enwiki-pages-articles.xml")),
         openlibrary=(str(SAMPLE / "openlibrary.txt"),),
         cdx=(str(SAMPLE / "captures.cdx"),),
         overlap_with=(str(SAMPLE / "coci.csv"),),

@@ -312,5 +312,6 @@ SOURCE = Source(
     provenances=("datacite",),
     split=split,
     parse=parse,
+    not_data=r"status\.json",
     allows_empty_files=True,
 )

@@ -94,7 +94,8 @@ def _article(article: Element) -> Row:
     meta = front.get("article-meta", parts.get("front-stub", etree.Element("none")))
     own = children(meta)
     is_preprint = article.get("article-type") == "preprint" or any(
-        (version.text or "").lower() == "preprint" for version in meta.iter("article-version")
+        (version.text or "").lower() == "preprint"
+        for version in own.get("article-version-alternatives", meta).iterchildren("article-version")
     )
     related = list(_related(meta))
     return {
@@ -233,6 +234,7 @@ SOURCE = Source(
     provenances=("jats",),
     split=split,
     parse=parse,
-    not_data=r".*\.(?:pdf|jpe?g|gif|png|tiff?|eps|svg|docx?|xlsx?|pptx?|csv|txt|json|mp[34g]|mov|avi)",
+    # An article's package holds figures and supplements of every kind.
+    not_data=r".*\.(?!(?:n?xml|jats|t?gz|tar|zst|bz2|xz|zip)$)[a-z][a-z0-9]{0,4}",
     paper_bytes=4 << 20,
 )

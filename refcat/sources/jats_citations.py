@@ -48,8 +48,10 @@ def citations(article: Element) -> list[Row]:
     """One for each work that the article's own lists cite. Those of its sub-articles are theirs."""
     found = []
     for section in article.iterchildren("front", "front-stub", "body", "back", "floats-group", "ref-list"):
+        for listed in list(section.iter("ref-list")):
+            etree.strip_tags(listed, *_STYLES)
+            etree.strip_elements(listed, "tex-math", with_tail=False)  # a whole LaTeX document, beside the MathML
         for ref in section.iter("ref"):
-            etree.strip_tags(ref, *_STYLES)
             found += list(_cited_by(ref)) or [{"key": ref.get("id"), "unstructured": _printed(ref.find("note"))}]
     return found
 

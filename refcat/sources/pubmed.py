@@ -112,9 +112,10 @@ def _records(found: pl.DataFrame, file_order: int) -> pl.DataFrame:
         date=papers.iso_date(pl.col("year"), pl.col("month"), pl.col("day")),
         container_aliases=fields.filled_list(aliases),
         pages=_with_whole_last_page(pl.col("pages")),
-        # A `pii` is either the article's number, such as `e1004141`, or the publisher's long identifier.
+        # A `pii` is the article's number, such as `e1004141`, an arXiv id, or the publisher's long identifier.
         article_number=pl.col("article_number").str.extract("^[A-Za-z]{0,4}[0-9]{1,8}$", 0),
         pmcid=fields.pmcid(pl.col("pmcid")),
+        arxiv=identifiers.without_version(pl.col("article_number").str.extract(r"^arXiv:(\S+)")),
     )
 
 

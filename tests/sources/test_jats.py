@@ -56,7 +56,8 @@ def test_a_record_has_all_its_fields(read):
     ]
 
 
-FIELDS = "<article-title>On <italic>bores</italic></article-title><source>J Tides</source><year>1974a</year>"
+TITLE = "<article-title>On <italic>bores</italic><tex-math>x</tex-math></article-title>"
+FIELDS = f"{TITLE}<source>J Tides</source><year>1974a</year>"
 READ_FIELDS = {"title": "On bores", "container": "J Tides", "year": 1974}
 AUTHORS = {"authors": ["TA Vask", "P Orlen"]}
 CITATIONS = {
@@ -138,7 +139,8 @@ def test_a_bundle_and_an_archive_of_single_articles_give_the_same(read):
     articles = [article(ids(pmcid=f"PMC{n}"), [f"<mixed-citation>Ref {n}</mixed-citation>"]) for n in (1, 2, 3)]
     articles.insert(2, article(ids(other="x"), ["<mixed-citation>Lost</mixed-citation>"] * 2))
     bundle = read(SOURCE, f"<articles>\n{''.join(articles)}</articles>")
-    single = read(SOURCE, tar({f"{n}/fulltext.xml": text.encode() for n, text in enumerate(articles)}))
+    members = {f"{n}/fulltext.xml": text.encode() for n, text in enumerate(articles)}
+    single = read(SOURCE, tar(members | {"0/figure.JPG": b"\xff\xd8", "0/analysis.R": b"x <- 1"}))
     assert (bundle.records, bundle.references) == (single.records, single.references)
     assert len(bundle.references) == 3 and bundle.counts["rejected_references"] == 2
     assert [found.rejected[0][:2] for found in (bundle, single)] == [("", 4), ("2/fulltext.xml", 1)]

@@ -95,7 +95,11 @@ def test_only_preprints_and_retractions_are_relations(read):
         article(1, PREPRINT, link("UpdateIn", 2)),
         article(2, links=link("UpdateOf", 1, "bioRxiv. 2020 May 3:2020.05.01. doi: 10.5555/Pre.1.")),
         article(3, links=link("UpdateOf", 4, "Tide Rev. 2001;(2):CD1") + link("UpdateIn", 5) + link("ErratumIn", 6)),
-        article(7, PREPRINT, link("UpdateIn", 8) + link("UpdateIn", 9)),
+        article(
+            7,
+            f'<ELocationID EIdType="pii">arXiv:2001.99901v2</ELocationID>{PREPRINT}',
+            link("UpdateIn", 8) + link("UpdateIn", 9),
+        ),
         article(10, links=link("RetractionOf", 11)),
         article(11, links=link("RetractionIn", 10)),
     ]
@@ -109,6 +113,7 @@ def test_only_preprints_and_retractions_are_relations(read):
         "10": [("retracts", "pmid:11")],
     }
     assert [pmid for pmid, record in records.items() if record["stage"] == "submitted"] == ["1", "7"]
+    assert records["7"]["arxiv"] == "2001.99901"
     assert [pmid for pmid, record in records.items() if record.get("retracted")] == ["11"]
 
 
