@@ -19,7 +19,7 @@ class PlaceReferences(Stage):
         "books": VerifyBookCandidates,
         "pages": LinkWebPages,
     }
-    outcome = "{references:,} references"
+    outcome = "{references:,} references sent to their citing works"
 
 
 class MergeReferences(Stage):
@@ -31,4 +31,4 @@ class MergeReferences(Stage):
 class WriteBiblioref(Stage):
     function = staticmethod(write_biblioref)
     needs = {"graph": MergeReferences}
-    outcome = "{rows:,} rows"
+    outcome = "{rows:,} rows of JSON written"

@@ -87,7 +87,7 @@ def _find_changes(out: Output, records: Lookup, code: int, earlier: _Earlier, pa
     paired = pairs.read().join(records.read(), left_on="record", right_on="key", how="left")
     digests = _piece_digests([paired, *(part.read().filter(is_among(paired)) for part in further)], code)
     is_same, taken_over = pl.lit(False), digests.select("piece").clear()
-    if earlier.parts and all(part.intact() for part in earlier.parts):
+    if earlier.parts and all(map(cache.has_its_checksum, earlier.parts)):
         is_same = col("digest").is_in(earlier.parts[0].read("digest").to_series().implode())
         taken_over = earlier.parts[1].read().filter(is_among(digests.filter(is_same)))
     digests = digests.with_columns(is_same=is_same)

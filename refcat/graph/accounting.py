@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from refcat.graph.place import FIELD_CODES
 from refcat.graph.standing import STEP_RANK, STEPS
+from refcat.graph.wording import FIELD_CODES
 from refcat.schema import KEY, NUMBER, TEXT
 from refcat.storage import Table
 

@@ -8,11 +8,12 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.graph.accounting import IS_SELF_LOOP, LISTS, account, sum_up_lists, with_outcomes
 from refcat.graph.overrides import OVERRIDE, OVERRIDES, apply_overrides, idle_overrides
-from refcat.graph.place import PLACED
+from refcat.graph.place import PLACED_LISTS, VERDICTS, placed_references, with_verdicts
 from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
 from refcat.graph.standing import STANDING, provenance_rank
-from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
+from refcat.graph.wording import WORDING
+from refcat.schema import EDGE, EDGE_TARGET, UNMATCHED
 from refcat.storage import Output, Partition, Product, Table
 
 col = pl.col
@@ -25,7 +26,8 @@ _IS_LINK = col("step").is_not_null()
 
 
 def merge_references(run: Runner, placed: Product, overrides: Product) -> Product:
-    merged = run.each(_merge_references, copartition(run, placed[PLACED], overrides[OVERRIDES]))
+    tables = (placed[PLACED_LISTS], placed[WORDING], placed[VERDICTS], overrides[OVERRIDES])
+    merged = run.each(_merge_references, copartition(run, *tables, growth=1.5))
     for line in sorted(line for product in merged for line in product.notes.pop("idle_overrides")):
         log.warning("%s forbids a link that was not made", line)
     graph = Product.gather(merged)
@@ -33,11 +35,12 @@ def merge_references(run: Runner, placed: Product, overrides: Product) -> Produc
     return graph
 
 
-def _merge_references(out: Output, placed: Partition, overrides: Partition) -> None:
-    rows = placed.read().with_columns(EDGE_SOURCE, reference=col("is_first").cum_sum() - 1)
-    references = rows.select("source", "source_year", "bucket", "fields", says=col("cited").hash()).filter(
-        rows["is_first"]
-    )
+def _merge_references(
+    out: Output, lists: Partition, wording: Partition, verdicts: Partition, overrides: Partition
+) -> None:
+    placed = placed_references(lists, wording)
+    rows = with_verdicts(placed, verdicts)
+    references = placed.select("source", "source_year", "bucket", "fields", says=col("cited").hash())
     corrections = overrides.scan(OVERRIDE).collect()
     out.notes["idle_overrides"] = idle_overrides(rows, corrections)
     rows = apply_overrides(rows, corrections)
@@ -45,11 +48,11 @@ def _merge_references(out: Output, placed: Partition, overrides: Partition) -> N
     rows = _one_row_each(rows)
     references = with_outcomes(references, rows)
     out.counts.update(account(references))
-    out.write_bucketed(LISTS, sum_up_lists(references), placed)
+    out.write_bucketed(LISTS, sum_up_lists(references), lists)
     rows = with_ids(rows.with_columns(kept=col("kept") & ~IS_SELF_LOOP))
     out.counts["conflicts"] = rows["match_conflict"].filter(rows["kept"]).count()
-    out.write_bucketed(EDGES, _finished(rows, _IS_LINK, EDGE), placed)
-    out.write_bucketed(UNMATCHED_ROWS, _finished(rows, ~_IS_LINK, UNMATCHED), placed)
+    out.write_bucketed(EDGES, _finished(rows, _IS_LINK, EDGE), lists)
+    out.write_bucketed(UNMATCHED_ROWS, _finished(rows, ~_IS_LINK, UNMATCHED), lists)
 
 
 def _finished(rows: pl.DataFrame, wanted: pl.Expr, schema: pl.Schema) -> pl.DataFrame:

@@ -11,16 +11,15 @@ import orjson
 import polars as pl
 
 from refcat.engine import cache
-from refcat.engine.chunks import by_chunk
 from refcat.engine.fingerprint import code_fingerprint
 from refcat.errors import RefcatError
 from refcat.funnel.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
-from refcat.graph.place import ORIGINS, PLACED
+from refcat.graph.place import PLACED_LISTS, given_references
 from refcat.references.clean import GIVEN
-from refcat.schema import EDGE_SOURCE, REFERENCE
+from refcat.schema import REFERENCE
 from refcat.snapshot.layout import MANIFEST
 from refcat.snapshot.manifest import Snapshot
-from refcat.storage import Part, Product, Table, rows_with
+from refcat.storage import Part, Product, Table
 from refcat.web.captures import CAPTURES
 
 _MATCHING_STAGES = ("CleanReferences", "KeyReferences", "VerifyCandidates")
@@ -83,14 +82,8 @@ class Built:
 
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
-        placing, names = self.stage("PlaceReferences", ORIGINS, PLACED), pl.Series(sources, dtype=pl.String)
-        chunks = set(rows_with(placing[ORIGINS], pl.col("source"), names)["chunk"])
-        found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, pl.String))]
-        for placed, given in by_chunk(placing[PLACED], self.stage("CleanReferences", GIVEN)[GIVEN]):
-            if placed.chunk in chunks:
-                rows = rows_with([placed], EDGE_SOURCE, names).filter("is_first").with_columns(EDGE_SOURCE).sort("ref")
-                found.append(given.read()[rows["ref"]].with_columns(rows["source_year"], rows["source"]))
-        return pl.concat(found)
+        placed, cleaned = self.stage("PlaceReferences", PLACED_LISTS), self.stage("CleanReferences", GIVEN)
+        return given_references(placed, cleaned, sources)
 
     def reference_texts(self, sources: list[str]) -> pl.DataFrame:
         """`source`, `provenance`, `index` and `text`. There are none once the cache is gone or of other code."""

@@ -13,7 +13,7 @@ from refcat.normalize.mentions import MENTION, find_mentions
 from refcat.normalize.pieces import split_references
 from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
-from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES
+from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
 from refcat.storage import Output, Product, Table, total_rows
 
 # Each of these has one part for each chunk. `ref` is a reference's row in GIVEN.
@@ -22,6 +22,11 @@ OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}))
 PIECES = Table("pieces", PIECE)
 MENTIONS = Table("mentions", MENTION)
 CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
+_OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswith(("source_", "provenance", "entry"))}
+# Each run of references with one citing work and source, from row `first`. `value` is the canonical `source_ident`.
+GIVEN_LISTS = Table(
+    "given-lists", pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, **_OF_A_LIST})
+)
 IDENTIFIER_REQUESTS = {scheme: Table(f"{scheme}-request", REQUEST) for scheme in MENTIONED_SCHEMES}
 CITING_REQUEST = Table("citing-request", REQUEST)
 ENTRY_REQUEST = Table("entry-request", REQUEST)
@@ -57,10 +62,13 @@ def is_among(rows: pl.DataFrame) -> pl.Expr:
     return pl.col("piece").is_in(rows["piece"].implode())
 
 
-def citing_idents(references: pl.DataFrame) -> pl.DataFrame:
-    """Each distinct `source_ident`, with its canonical form as `value`."""
-    named = references.select("source_ident").filter(starts_run("source_ident")).unique().drop_nulls()
-    return named.with_columns(value=canonical_idents(named["source_ident"]).fill_null(named["source_ident"]))
+def _lists(references: pl.DataFrame) -> pl.DataFrame:
+    starts = references.select(starts_run(*_OF_A_LIST)).to_series()
+    lists = references.select(*_OF_A_LIST).with_row_index("first").filter(starts)
+    return lists.with_columns(
+        length=pl.col("first").shift(-1, fill_value=references.height) - pl.col("first"),
+        value=canonical_idents(lists["source_ident"]).fill_null(lists["source_ident"]),
+    )
 
 
 def starts_run(*names: str) -> pl.Expr:
@@ -85,8 +93,9 @@ def _clean_references(out: Output, chunk: Chunk) -> None:
     out.write(CITED_KEYS, _cited_keys(references.height, cleaned))
     for scheme, request in IDENTIFIER_REQUESTS.items():
         write_request(out, request, _keys_of(cleaned.mentions, scheme))
-    write_request(out, CITING_REQUEST, citing_idents(references).select(IDENTIFIER_KEY).to_series())
-    write_request(out, ENTRY_REQUEST, references["entry"])
+    out.write(GIVEN_LISTS, lists := _lists(references))
+    write_request(out, CITING_REQUEST, lists.drop_nulls("value").select(IDENTIFIER_KEY).to_series())
+    write_request(out, ENTRY_REQUEST, lists["entry"])
     out.counts["references"] = references.height
 
 
