@@ -29,12 +29,13 @@ def test_the_full_table_of_2020(read):
     row = {
         **{"Title": r"The [[Tide|tides]] of Jos\xe9\u2013''Bay''", "Periodical": "Sea", "Date": "April 1998"},
         **{"Authors": "[{link=P, last=Orlen, Jr., first=Pia}, {last=Tor Vask}]", "Pages": r"1\u20139", "Volume": "3"},
-        "ID_list": r"{PMID=30, PMC=61, DOI=\n10.5555/a, b{c}, OCLC=9}",
+        "ID_list": r"{PMID=30, PMC=61, DOI=\n10.5555/a, b{c}, OCLC=9, JSTOR=12345}",
     }
     assert read(WIKIPEDIA, parquet(row)).references == [
         CITING
         | {"title": "The tides of José–Bay", "authors": ["Pia Orlen, Jr.", "Tor Vask"], "year": 1998}
         | {"container": "Sea", "volume": "3", "pages": "1–9", "doi": "10.5555/a, b{c}", "pmid": "30", "pmcid": "PMC61"}
+        | {"jstor": "12345"}
     ]
 
 

@@ -9,6 +9,8 @@ import polars as pl
 
 from refcat.errors import RefcatError
 from refcat.normalize import fields
+from refcat.normalize.schemes import SCHEMES
+from refcat.sources.wikipedia import parameters
 
 _FIELDS = (
     *("title", "chapter", "authors", "id_list", "date", "periodical", "encyclopedia", "volume", "issue", "pages"),
@@ -25,7 +27,7 @@ _TEMPLATE_PARAMETERS = {
     "pages": "pages?",
     "publishername": "publisher",
 }
-_IDENTIFIERS = {"doi": "DOI", "pmid": "PMID", "pmcid": "PMC(?:ID)?", "arxiv": "ARXIV", "isbn": "ISBN"}
+_IDENTIFIERS = {name: "|".join(parameters.FIELDS[name]) for name in SCHEMES}  # as keys of ID_list
 _ESCAPE = (
     r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[nrt\\'])"
 )

@@ -25,7 +25,7 @@ _ROLES = {
 }
 # `{{doi|10.5555/a}}` and the like, by the field that they fill.
 _IDENTIFIERS = {name: field for field in SCHEMES for name in parameters.FIELDS[field]}
-_LABELS = {"doi": "doi:", "arxiv": "arXiv:", "pmcid": "PMC", "hdl": "hdl:"}
+_LABELS = {"doi": "doi:", "arxiv": "arXiv:", "pmcid": "PMC", "hdl": "hdl:", "ssrn": "SSRN:"}
 _OTHER_NUMBERS = ("issn", "oclc", "bibcode", "lccn", "asin", "dnb")
 _CHARACTERS = {"!": "|", "pipe": "|", "=": "=", "'": "'", "'s": "'s", "nbsp": " ", "p.": "p.", "pp.": "pp.", "·": "·"}
 _DASHES = re.compile(r"(?:spaced )?(?:en ?|em ?|[nm])dash|snd|spnd")
