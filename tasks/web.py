@@ -20,7 +20,7 @@ from .stage import Stage
 class IndexCaptures(Stage):
     function = staticmethod(index_captures)
     needs = {"files": READERS["cdx"]}
-    outcome = "{pages:,} archived pages"
+    outcome = "{pages:,} distinct pages have a capture in the CDX files"
 
     def wanted(self) -> bool:
         return bool(self.upstream)
@@ -29,6 +29,7 @@ class IndexCaptures(Stage):
 class CountUncoveredPages(Stage):
     function = staticmethod(count_uncovered)
     needs = {"pages": FindPages, "captures": IndexCaptures}
+    outcome = "{mentions:,} citations of pages that the CDX files lack"
 
 
 class AskWayback(Stage):
@@ -37,7 +38,7 @@ class AskWayback(Stage):
     function = staticmethod(ask_wayback)
     needs = {"cited": CountUncoveredPages}
     uses = ("wayback_budget",)
-    outcome = "{answered:,} answers, {unanswered:,} left for the next run"
+    outcome = "{answered:,} pages looked up, {unanswered:,} left for the next run"
 
     def arguments(self) -> dict[str, Any]:
         return {"month": _month(self)}
@@ -64,7 +65,7 @@ class ReadWaybackAnswers(Stage):
     """Known by the store's content, so a run that learns nothing new changes nothing downstream."""
 
     function = staticmethod(read_answers)
-    outcome = "{answers:,} answers"
+    outcome = "{answers:,} pages that the Wayback Machine was asked about"
 
     def wanted(self) -> bool:
         return bool(self.wayback_budget) or _store(self).exists()
@@ -81,14 +82,14 @@ class ReadWaybackAnswers(Stage):
 class LinkWebPages(Stage):
     function = staticmethod(link_pages)
     needs = {"pages": FindPages, "captures": IndexCaptures, "answers": ReadWaybackAnswers}
-    outcome = "{links:,} links, {archived:,} to archived pages"
+    outcome = "{links:,} links to web pages, {archived:,} of them archived"
 
 
 class CheckLiveWeb(Stage):
     function = staticmethod(check_live_web)
     needs = {"links": LinkWebPages}
     uses = ("live_sample",)
-    outcome = "{checked:,} checked, {alive:,} alive, {gone:,} gone"
+    outcome = "{checked:,} archived pages requested: {alive:,} alive, {gone:,} gone"
 
     def wanted(self) -> bool:
         return bool(self.live_sample)

@@ -180,7 +180,7 @@ def _references(works: pl.DataFrame) -> pl.DataFrame:
 SOURCE = Source(
     setting="crossref",
     task="ReadCrossref",
-    help="Crossref works",
+    help="Crossref works, or crossref:since=DATE",
     description="a file of Crossref works",
     credit="Crossref and its members",
     terms="bibliographic metadata is free to reuse",

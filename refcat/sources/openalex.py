@@ -170,7 +170,7 @@ def _withdrawn(listing: listings.Listing) -> pl.DataFrame:
 SOURCE = Source(
     setting="openalex",
     task="ReadOpenAlex",
-    help="OpenAlex works and deleted_ids.csv",
+    help="OpenAlex works and deleted_ids.csv, or openalex:latest",
     description="a file of OpenAlex works",
     credit="OpenAlex, by OurResearch",
     terms="CC0",

@@ -38,7 +38,7 @@ def count_uncovered(run: Runner, pages: Product, captures: Product) -> Product:
         counted = run.map(_count, [(None, *call) for call in calls])
     else:
         counted = look_up(run, _count, captures[CAPTURES], read[CAPTURE_REQUESTS], calls)
-    return Product(read.parts | counted.parts)  # with the readings, so that they stay cached
+    return Product(read.parts | counted.parts, counted.counts)  # with the readings, so that they stay cached
 
 
 def _count(out: Output, captures: Lookup | None, read: Part) -> None:
@@ -47,6 +47,7 @@ def _count(out: Output, captures: Lookup | None, read: Part) -> None:
     wanted = read.read().filter("likely", pl.col("rank") < best_covered)
     counts = wanted.group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), cited=pl.col("ref").n_unique())
     write_table(out, UNCOVERED, counts)
+    out.counts["mentions"] = int(counts["cited"].sum())
 
 
 def ask_wayback(
