@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+from refcat.tasks.fetch import Fetch
 from refcat.tasks.launch import launch
 from refcat.tasks.read import ReadRefs, ReadReleases, ReadWikipedia
 from refcat.tasks.stage import Stage
@@ -114,3 +115,12 @@ def test_secrets_reach_the_server_and_nothing_else(server, settings, tmp_path):
     shown = f"{done.stdout} {done.stderr} {written} {fetch} {fetch.task_id} {fetch.to_str_params()}"
     assert "hunter2" not in shown
     assert "sesame" not in shown
+
+
+def test_a_fetch_runs_by_itself_and_says_beforehand_what_it_would_do(server, settings):
+    server.add_wikipedia("dewiki", "20301101", bytes(300_000))
+    settings |= {"setting": "wikipedia", "wikipedia": ["local.xml", "de=wikipedia:de"]}
+    assert Fetch(**settings).would_do() == "would download 1 file, 0.3 MB"
+    assert not settings["data_dir"].exists()
+    Fetch(**settings).run()
+    assert (len(server.downloads()), Fetch(**settings).would_do()) == (1, "")
