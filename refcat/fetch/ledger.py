@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from refcat.engine.cache import write_atomically
+from refcat.engine.records import write_atomically
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import leftovers
 

@@ -277,7 +277,7 @@ def _cited_by_link(link: Element) -> Row:
 SOURCE = Source(
     setting="pubmed",
     task="ReadPubmed",
-    help="PubMed's baseline and update files",
+    help="PubMed's baseline and update files, or pubmed:latest",
     description="PubMed's XML",
     credit="Courtesy of the U.S. National Library of Medicine, which does not endorse this graph",
     terms="NLM's terms and conditions. This graph is as of its build, and may not reflect NLM's most current data",
