@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# Luigi 3.8 does not install on Python 3.14. The first of these that is in the range is taken.
+IN_RANGE := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c '$(IN_RANGE)' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 
 .PHONY: demo test docs benchmark
@@ -10,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 docs: .venv/installed
 	$(BIN)/python -m refcat.verify.manual > docs/rules.md
@@ -20,6 +23,8 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks speed "$(CORPUS)"
 
 $(BIN)/pip:
+	@$(or $(PYTHON),false) -c '$(IN_RANGE)' || { \
+	echo 'refcat needs Python 3.11, 3.12 or 3.13: install one, or name it with make PYTHON=/path/to/python' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/installed: setup.cfg | $(BIN)/pip

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 # The user and password of a URL, also of one that lost its scheme or, as a path, a slash: `https:/me:secret@host`.
-_USER = re.compile(r"""(?i)(\b[a-z][\w+.-]*:/+)[^\s/?#]*@|(\b[a-z][\w+.-]*:/+)?[^\s/:@'"(\[<]+:\S*@(?=[\w\[$])""")
+_USER = re.compile(r"""(?i)(\b[a-z][\w+.-]*:/+)[^\s/?#]*@|(\b[a-z][\w+.-]*:/+)?[^\s/:@'"(\[<]+:(?!/)\S*@(?=[\w\[$])""")
 # A URL's query, or what looks like one after a mere path. A glob's `?` and a question's stay.
 _QUERY = re.compile(r"""(://[^\s?#]*)[?#]\S*?(?=[:,.)\]'"]*(?:\s|$))|\?[\w.-]+=\S*?(?=[:,.)\]'"]*(?:\s|$))""")
 _SECRET_PARTS = re.compile(r"://([^/]*:.*@)(?=[^@]*$)|://[^?]*(\?.+)")

@@ -1,7 +1,6 @@
 """What all tasks share: the settings, the run that they belong to, progress and failure."""
 
 import abc
-import configparser
 import dataclasses
 import functools
 import multiprocessing
@@ -51,10 +50,8 @@ class RefcatTask(SettingsTask):
         kwargs, withheld = _restored(split_producers(kwargs))
         try:
             values = dict(super().get_param_values(params, args, kwargs | {"producers": ()}))
-        except configparser.Error as error:
-            raise RefcatError(config_fault(error)) from None
         except ValueError as error:  # Luigi's own message would list every setting, with any password
-            raise RefcatError(f"luigi.cfg: {error.__cause__}") from None
+            raise RefcatError(config_fault(error) or str(error)) from None
         settings = Settings(**{name: values[name] for name in _SETTINGS})
         rerun.check_supplied(settings, withheld)
         if not is_run_of(values["started"], settings):

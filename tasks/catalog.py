@@ -39,7 +39,7 @@ class KeyedStage(Stage):
 class NormalizeRecords(Stage):
     function = staticmethod(normalize_sources)
     needs = {setting: READERS[setting] for setting in RECORD_SOURCES}
-    outcome = "{records:,} records"
+    outcome = "{records:,} records normalised, with those that a newer one replaces"
 
 
 class PickNewestRecords(Stage):
@@ -103,7 +103,7 @@ class IndexKeys(KeyedStage):
 class BuildBookCatalog(BookStage):
     function = staticmethod(build_book_catalog)
     needs = {"editions": JoinOpenLibrary}
-    outcome = "{records:,} works"
+    outcome = "{records:,} Open Library works"
 
 
 class IndexBookKeys(BookStage, IndexKeys):

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from refcat import __version__
+from refcat.engine.worker import prefer_small_indexes
 from refcat.errors import RefcatError, SettingError, UsageError
 from refcat.redact import redact
 
@@ -21,6 +22,7 @@ from .process import config_fault, end_interrupted
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     options = argparse.Namespace()
+    prefer_small_indexes()
     try:
         options = _parser(arguments[0] if arguments else "").parse_args(arguments)
         return options.command(options) or 0
@@ -33,8 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"luigi.cfg: {error.setting} {error.complaint}")
     except (RefcatError, OSError) as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
-    except configparser.Error as error:
-        return _fail(config_fault(error))
+    except (configparser.Error, ValueError) as error:
+        if fault := config_fault(error):
+            return _fail(fault)
+        raise
     except KeyboardInterrupt as stop:
         end_interrupted(stop)
         return 130

@@ -1,6 +1,5 @@
 """Makes Luigi fail loudly and log plainly, even where cron finds no luigi.cfg."""
 
-import configparser
 import logging
 import re
 import sys
@@ -73,6 +72,4 @@ def _redact(record: logging.LogRecord) -> bool:
 def _explanation(error: BaseException | None) -> str:
     if isinstance(error, luigi.RPCError):
         return no_scheduler(error, "or add --local-scheduler to run without")
-    if isinstance(error, configparser.Error):
-        return config_fault(error)
-    return explained(error) if isinstance(error, RefcatError) else ""
+    return explained(error) if isinstance(error, RefcatError) else config_fault(error)

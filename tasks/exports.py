@@ -24,6 +24,9 @@ class Export(Stage):
     def wanted(self) -> bool:
         return not self.choice or self.choice in self.settings.export
 
+    def can_run(self) -> bool:
+        return True  # a task of the user's own may want an export that the snapshot does not
+
 
 class ExportEdges(Export):
     function = staticmethod(export_edges)

@@ -25,7 +25,9 @@ class PlaceReferences(Stage):
 class MergeReferences(Stage):
     function = staticmethod(merge_references)
     needs = {"placed": PlaceReferences, "overrides": ReadOverrides}
-    outcome = "{linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, {self_loops:,} self-loops"
+    outcome = (
+        "references: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, {self_loops:,} self-loops"
+    )
 
 
 class WriteBiblioref(Stage):

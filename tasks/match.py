@@ -20,7 +20,7 @@ from .stage import Stage, declare
 class CleanReferences(Stage):
     function = staticmethod(clean_references)
     needs = {setting: READERS[setting] for setting in REFERENCE_SOURCES}
-    outcome = "{references:,} references"
+    outcome = "{references:,} references cleaned"
 
 
 class FindCitingWorks(Stage):
@@ -32,7 +32,7 @@ class FindCitingWorks(Stage):
 class MatchIdentifier(Stage):
     function = staticmethod(join_identifier)
     needs = {"references": CleanReferences, "catalog": BuildCatalog}
-    outcome = "{pairs:,} identifiers of references found in the catalog"
+    outcome = "{pairs:,} identifiers found in the catalog, those of repeated references once"
     scheme: ClassVar[str]
 
     def arguments(self) -> dict[str, Any]:
@@ -54,7 +54,7 @@ class CheckIdentifiers(Stage):
         "catalog": BuildCatalog,
         **JOINS,
     }
-    outcome = "{links:,} links; {judged:,} references judged, {taken_over:,} as before"
+    outcome = "{links:,} links of distinct references; {judged:,} judged, {taken_over:,} as before"
 
 
 class KeyReferences(KeyedStage):
@@ -78,7 +78,7 @@ class VerifyCandidates(Stage):
         "exact": CheckIdentifiers,
         "candidates": FindCandidates,
     }
-    outcome = "{links:,} links in all; {judged:,} references judged, {taken_over:,} as before"
+    outcome = "{links:,} links of distinct references in all; {judged:,} judged, {taken_over:,} as before"
 
 
 class EstimateAccuracy(Stage):
@@ -94,7 +94,7 @@ class EstimateAccuracy(Stage):
 class SelectBookQueries(BookStage):
     function = staticmethod(select_book_queries)
     needs = {"references": CleanReferences, "papers": VerifyCandidates}
-    outcome = "{queries:,} references may be to books"
+    outcome = "{queries:,} distinct references may be to books"
 
 
 class MatchBookIsbn(BookStage, MatchIdentifier):
@@ -132,4 +132,4 @@ class VerifyBookCandidates(BookStage, VerifyCandidates):
 class FindPages(Stage):
     function = staticmethod(find_pages)
     needs = {"references": CleanReferences, "papers": VerifyCandidates, "books": VerifyBookCandidates}
-    outcome = "{queries:,} references may be to web pages"
+    outcome = "{queries:,} distinct references may be to web pages"

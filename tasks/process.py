@@ -4,6 +4,7 @@ import configparser
 import importlib
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
@@ -43,8 +44,12 @@ def end_interrupted(stop: KeyboardInterrupt) -> None:
     print("Interrupted", file=sys.stderr)
 
 
-def config_fault(error: configparser.Error) -> str:
-    """What is wrong with luigi.cfg. The error's own message would quote the value, with any password."""
+def config_fault(error: BaseException | None) -> str:
+    """What is wrong with luigi.cfg, if that is the cause. The error's own message would quote it, with any password."""
+    if isinstance(error, ValueError) and (option := re.search(r"parsing the default value of '(\w+)'$", str(error))):
+        return config_fault(error.__cause__) or f"luigi.cfg: the value of {option[1]} can't be read"  # Luigi wraps it
+    if isinstance(error, UnicodeDecodeError) and configparser.__file__ in "".join(traceback.format_exception(error)):
+        return "luigi.cfg: the file is not UTF-8: save it so"
     if isinstance(error, configparser.InterpolationError):
         fault = "'%' must be followed by another: write each % as %%"
         if "environment variable " in error.message:
@@ -56,13 +61,13 @@ def config_fault(error: configparser.Error) -> str:
         return f"luigi.cfg: File contains no section headers: line {error.lineno} of {error.source} {fault}"
     if isinstance(error, configparser.ParsingError):
         return f"luigi.cfg: line {error.errors[0][0]} of {error.source} is not `name = value`, and is not indented"
-    return f"luigi.cfg: {error}"
+    return f"luigi.cfg: {error}" if isinstance(error, configparser.Error) else ""
 
 
 def _end_plainly(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     if isinstance(error, KeyboardInterrupt):
         end_interrupted(error)
-    elif isinstance(error, configparser.Error):
-        print(f"ERROR: {config_fault(error)}", file=sys.stderr)
+    elif fault := config_fault(error):
+        print(f"ERROR: {fault}", file=sys.stderr)
     else:
         sys.stderr.write(redact("".join(traceback.format_exception(error))))

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import gc
 import importlib
+import importlib.util
 import os
 import pickle
 import socket
@@ -48,10 +49,18 @@ def work(terms: Terms | None, pickled_call: bytes) -> Any:
 
 def prepare(terms: Terms | None) -> None:
     os.environ.update(_ENVIRONMENT)
+    prefer_small_indexes()
     _reuse_freed_memory()
     if terms:
         _check_installation(terms)
         _check_data_directory(terms)
+
+
+@functools.cache
+def prefer_small_indexes() -> None:
+    """With `polars[rt64]` installed, counts and row numbers would be UInt64. The tables are declared with UInt32."""
+    if not importlib.util.find_spec("_polars_runtime_compat"):  # which has UInt32 too, and which an old CPU needs
+        os.environ["POLARS_FORCE_PKG"] = "32"  # every installation of Polars has that runtime
 
 
 @functools.cache

@@ -5,48 +5,85 @@ from pathlib import Path
 import pytest
 
 import refcat
+from refcat.engine.fingerprint import SOURCES, code_behind
+from refcat.engine.modules import Text, outline
+from refcat.sources import registry
 from tests.support import run
 
-PRINT = "from refcat.engine.fingerprint import code_fingerprint as f; print(*(f('refcat.' + m) for m in {}))"
-MODULES = ("sources.fatcat", "verify.stages", "report.page")
+CODE = '''"""A module."""
+from refcat.normalize import (
+    text,  # from refcat.verify import rules
+)
+
+def twice(number):
+    """Doubles."""
+    if number:
+        from . import sibling
+    return number * 2
+'''
 
 EDIT_THEN_WORK = """
 from pathlib import Path
-from refcat.engine import fingerprint
-from refcat.engine import pool
-from refcat.engine import worker
+from refcat.engine import fingerprint, pool, worker
 
 terms = worker.Terms.of_this_process(Path("lock"))
-with open("refcat/verify/rules.py", "a") as rules:
-    rules.write("# edited")
+with open("refcat/storage.py", "a") as storage:
+    storage.write("EDITED = True")
 print(fingerprint.code_fingerprint("refcat.funnel.verifying"))
 print(pool.LocalPool(1, terms).submit(list).exception())
 """
+PRINT = "from refcat.engine.fingerprint import code_fingerprint as f; print(*(f('refcat.' + m) for m in {}))"
 
 
-@pytest.fixture
-def python(tmp_path):
-    """Runs a script with a copy of the library."""
-    shutil.copytree(Path(refcat.__file__).parent, tmp_path / "refcat")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-    return lambda script: run("python", "-c", script, cwd=tmp_path, env=environment).stdout
+def outlined(code):
+    return outline(Text(code.encode(), "refcat.graph"))
 
 
 @pytest.mark.parametrize(
-    ("file", "changed"),
-    [("verify/features/title.py", "verify.stages"), ("report/page.css", "report.page"), ("engine/cluster.py", None)],
+    ("old", "new", "counts"),
+    [
+        ("Doubles.", "Gives twice the number.", False),
+        ('"""A module."""\n', "\n\n# A comment.\n", False),
+        ("number * 2", "(number\n        * 2)", False),
+        ("number * 2", "number * 3", True),
+        ("    return", "        return", True),
+    ],
 )
-def test_an_edit_changes_the_modules_that_use_the_file(python, tmp_path, file, changed):
-    before = python(PRINT.format(MODULES)).split()
-    with (tmp_path / "refcat" / file).open("a") as source:
-        source.write("\n")
-    after = python(PRINT.format(MODULES)).split()
-    differing = [module for module, old, new in zip(MODULES, before, after, strict=True) if old != new]
-    assert changed in differing and "sources.fatcat" not in differing if changed else not differing
+def test_only_what_a_module_does_is_in_its_digest(old, new, counts):
+    assert (outlined(CODE.replace(old, new)).digest != outlined(CODE).digest) == counts
 
 
-def test_an_edit_during_a_run_is_never_filed_under_the_old_name(python, tmp_path):
+def test_imports_are_found_wherever_they_stand_but_not_in_comments():
+    assert outlined(CODE).imports == {
+        "refcat.normalize",
+        "refcat.normalize.text",
+        "refcat.graph",
+        "refcat.graph.sibling",
+    }
+
+
+def test_the_registry_rests_on_the_modules_that_it_imports_by_name():
+    named = {f"refcat.sources.{module}" for module in registry._MODULES}
+    assert named <= code_behind(registry.__name__).keys()
+
+
+def test_scheduling_code_is_no_part_of_a_result():
+    behind = code_behind("refcat.funnel.verifying")
+    assert {"refcat.engine.lookup", "refcat.storage"} <= behind.keys()
+    assert not {"refcat.engine.pool", "refcat.engine.runner", "refcat.engine.worker"} & behind.keys()
+
+
+def test_a_template_is_part_of_its_module():
+    styles = Path(refcat.__file__).with_name("report").glob("**/*.css")
+    assert next(styles).read_bytes() in SOURCES["refcat.report.page"].data
+    assert outline(Text(b"", "", b"one")).digest != outline(Text(b"", "", b"another")).digest
+
+
+def test_an_edit_during_a_run_is_never_filed_under_the_old_name(tmp_path):
+    shutil.copytree(Path(refcat.__file__).parent, tmp_path / "refcat")
     (tmp_path / "lock").write_text("a run")
-    before = python(PRINT.format(["verify.stages"]))
-    named, refusal = python(EDIT_THEN_WORK).splitlines()
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    before = run("python", "-c", PRINT.format(["funnel.verifying"]), **options).stdout
+    named, refusal = run("python", "-c", EDIT_THEN_WORK, **options).stdout.splitlines()
     assert named == before.strip() and "has other code than this run" in refusal
+    assert run("python", "-c", PRINT.format(["funnel.verifying"]), **options).stdout != before

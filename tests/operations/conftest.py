@@ -2,18 +2,18 @@ import shutil
 
 import pytest
 
-from tests.operations.support import Site
+from tests.operations.support import FEW_INPUTS, Site
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def clean(tmp_path_factory):
-    """An undisturbed build of the whole sample. Tests only read it."""
-    site = Site(tmp_path_factory.mktemp("clean"))
+    """An undisturbed build of some of the sample. Tests only read it."""
+    site = Site(tmp_path_factory.mktemp("clean"), FEW_INPUTS)
     site.build()
     return site
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def earlier(clean, tmp_path_factory):
     site = clean.copy(tmp_path_factory.mktemp("earlier") / "site")
     shutil.rmtree(site.data)
@@ -35,5 +35,12 @@ def behind(earlier, tmp_path):
 
 
 @pytest.fixture
+def unbuilt(tmp_path):
+    """A site with the inputs of the clean one."""
+    return Site(tmp_path / "site", FEW_INPUTS)
+
+
+@pytest.fixture
 def fresh(tmp_path):
+    """A site with every input."""
     return Site(tmp_path / "site")

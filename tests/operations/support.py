@@ -24,15 +24,17 @@ REFCAT_BUILD = ("refcat", "build")
 LUIGI_BUILD = (*LUIGI, "Build", "--local-scheduler")
 FORKING_BUILD = (*LUIGI_BUILD, "--workers", "2")
 PATIENCE = 180
+FORKING_TO_THE_GATE = (*LUIGI, "KeyReferences", "--local-scheduler", "--workers", "2")  # each fork starts workers
 INPUTS = (*SOURCES, "overlap_with")
+FEW_INPUTS = ("releases", "refs", "cdx", "overlap_with")  # each further one adds stages to every test
 
 
 class Site:
     """A folder with a copy of the demo's sample in `in`, and a data directory in `out`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, inputs=INPUTS):
         self.folder, self.inputs, self.data = folder, folder / "in", folder / "out"
-        self.work, self.gate = self.data / "work", folder / "gate"
+        self.work, self.gate, self.named = self.data / "work", folder / "gate", inputs
         if not self.inputs.exists():
             shutil.copytree(SAMPLE, self.inputs)
             self.gate.mkdir()
@@ -40,7 +42,7 @@ class Site:
         self.environment = os.environ | {"GATE": str(self.gate)}
         self.add_to_path(self.gate)
         sample = vars(demo_settings(""))
-        self.settings = {name: self.inputs / Path(sample[name][0]).name for name in INPUTS}
+        self.settings = {name: self.inputs / Path(sample[name][0]).name for name in inputs}
         self.settings |= {"overrides": self.inputs / "overrides.csv", "data_dir": self.data, "processes": 1}
         self.settings["overlap_with"] = "in/coci.csv"  # the report quotes it, so it is the same in every copy
         self.settings |= {"keys": ["all", "gate:GATE"], "partition_rows": 100, "evaluation_sample": 0}
@@ -50,7 +52,7 @@ class Site:
         self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
     def copy(self, folder):
-        return Site(shutil.copytree(self.folder, folder, symlinks=True))
+        return Site(shutil.copytree(self.folder, folder, symlinks=True), self.named)
 
     def options(self, **changes):
         """A setting that is None is left out, and one that is a list is repeated."""

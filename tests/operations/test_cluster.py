@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 
 import refcat
-from tests.operations.support import FORKING_BUILD, deaf_port, failed, stages_run, started, succeeded, wait_for
+from tests.operations.support import FORKING_TO_THE_GATE, deaf_port, failed, stages_run, started, succeeded, wait_for
 from tests.support import BIN
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -73,7 +73,7 @@ def edited_package(site, file, old, new):
 
 
 def other_code(site):
-    return edited_package(site, "verify/rules.py", 'Rule("pmid", EXACT', 'Rule("pmid", WEAK')
+    return edited_package(site, "storage.py", "ROW_GROUPS = ", "ROW_GROUPS = 2 * ")
 
 
 def other_refcat(site):
@@ -107,9 +107,10 @@ def test_the_rows_are_those_of_a_local_build_though_a_worker_is_killed(cluster, 
     assert set((behind.folder / "connections").read_text().split()) == {cluster.address}
 
 
-def test_luigi_with_two_workers_shares_one_connection(cluster, behind, clean):
+def test_the_forks_of_luigi_reach_the_cluster_and_a_local_run_goes_on_from_there(cluster, behind, clean):
     cluster.add_workers()
-    behind.build(FORKING_BUILD)
+    assert "KeyReferences" in stages_run(behind.build(FORKING_TO_THE_GATE))
+    assert "KeyReferences" not in stages_run(behind.build(cluster=None))
     assert behind.rows() == clean.rows()
 
 

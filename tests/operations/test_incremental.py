@@ -14,7 +14,7 @@ from tests.support import raw_ref, write_lines
 
 BOOK_STAGES = {"ReadOpenLibrary", "JoinOpenLibrary", "BuildBookCatalog", "IndexBookKeys", "VerifyBookCandidates"}
 PAPER_MATCHING = {"MatchDoi", "MatchPmid", "CheckIdentifiers", "KeyReferences", "FindCandidates", "VerifyCandidates"}
-PREPARATION = {"ReadReleases", "ReadRefs", "ReadCrossref", "CleanReferences", "BuildCatalog", "IndexKeys"}
+PREPARATION = {"ReadReleases", "ReadRefs", "CleanReferences", "BuildCatalog", "IndexKeys"}
 
 
 def replace_in(path, old, new):
@@ -63,16 +63,29 @@ def test_a_changed_rule_reruns_what_is_downstream(built):
     shutil.copytree(Path(refcat.__file__).parent, package)
     shutil.copytree(Path(refcat.tasks.__file__).parent, package / "tasks", dirs_exist_ok=True)
     built.add_to_path(package.parent)
+    replace_in(package / "storage.py", '"""Intermediate files', '# A comment.\n"""The files')
+    replace_in(package / "engine/runner.py", "POOL_RESTARTS = 2", "POOL_RESTARTS = 3  # was 2")
     assert built.build() == ""
 
-    replace_in(package / "verify/rules.py", 'Rule("pmid", EXACT, IDENTIFIED', 'Rule("pmid", WEAK, IDENTIFIED')
+    replace_in(package / "verify/rules/identified.py", "name, EXACT,", 'name, WEAK if name == "pmid" else EXACT,')
     ran = stages_run(built.build(max_shrink=1))
     assert {"CheckIdentifiers", "VerifyCandidates"} <= ran
     assert not ran & (PREPARATION | {"MatchDoi", "MatchPmid", "ReadOpenLibrary", "BuildBookCatalog"})
     assert "pmid" not in {row["match_reason"] for row in built.rows() if row["match_status"] == "exact"}
 
 
+def test_a_changed_module_that_the_users_own_key_imports_is_noticed(built):
+    replace_in(built.gate / "gate.py", "import os\n", "import os\nimport words.common\n")
+    (built.gate / "words").mkdir()
+    (built.gate / "words/common.py").write_text("from . import rare")
+    for words, expected in (("WORDS = 1", True), ("WORDS = 1  # one", False), ("WORDS = 2", True)):
+        (built.gate / "words/rare.py").write_text(words)
+        assert ("IndexKeys" in stages_run(built.build((*LUIGI, "IndexKeys", "--local-scheduler")))) == expected
+
+
 def test_a_changed_book_dump_reruns_no_paper_matching(built):
+    built.settings["openlibrary"] = built.inputs / "openlibrary.txt"
+    built.build(max_shrink=1)
     with (built.inputs / "openlibrary.txt").open("a") as dump:
         dump.write(f"/type/work\t/works/OL99W\t1\t2020\t{json.dumps({'key': '/works/OL99W', 'title': 'Dunes'})}\n")
     ran = stages_run(built.build())
@@ -106,20 +119,20 @@ def test_a_moved_input_is_not_read_again_but_is_named_where_it_is(built):
 
 
 @pytest.mark.parametrize(("processes", "partition_rows"), [(1, 200_000), (3, 25)])
-def test_workers_and_partitions_do_not_change_the_rows(fresh, clean, processes, partition_rows):
-    fresh.build(processes=processes, partition_rows=partition_rows)
-    assert fresh.rows() == clean.rows()
-    assert fresh.stats()["references"] == clean.stats()["references"]
-    was_shuffled = sum(fresh.usage("VerifyCandidates")) > 2 * sum(fresh.usage("CleanReferences"))
+def test_workers_and_partitions_do_not_change_the_rows(unbuilt, clean, processes, partition_rows):
+    unbuilt.build(processes=processes, partition_rows=partition_rows)
+    assert unbuilt.rows() == clean.rows()
+    assert unbuilt.stats()["references"] == clean.stats()["references"]
+    was_shuffled = sum(unbuilt.usage("VerifyCandidates")) > 2 * sum(unbuilt.usage("CleanReferences"))
     assert was_shuffled == (partition_rows == 25)
 
 
-def test_a_stage_is_run_by_its_name_and_the_build_goes_on_from_there(fresh, clean):
-    first = stages_run(fresh.build((*LUIGI, "MatchDoi", "--local-scheduler")))
+def test_a_stage_is_run_by_its_name_and_the_build_goes_on_from_there(unbuilt, clean):
+    first = stages_run(unbuilt.build((*LUIGI, "MatchDoi", "--local-scheduler")))
     assert "MatchDoi" in first and not first & {"MatchPmid", "IndexKeys", "Build"}
-    assert fresh.current() is None
-    assert stages_run(fresh.build()) == {*clean.markers(), "Build"} - first
-    assert fresh.rows() == clean.rows()
+    assert unbuilt.current() is None
+    assert stages_run(unbuilt.build()) == {*clean.markers(), "Build"} - first
+    assert unbuilt.rows() == clean.rows()
 
 
 def test_a_stage_that_has_no_input_says_so(built):

@@ -171,6 +171,42 @@ def test_a_damaged_current_is_found_and_replaced(copy):
     assert stats(copy.data)["changes"]["compared"] is False
 
 
+def test_damage_that_keeps_size_and_date_is_named_by_a_look_up_and_mended_by_a_build(copy):
+    copy.build()
+    path = copy.current / "cited-by/part-00000.parquet"
+    stat = path.stat()
+    with path.open("r+b") as file:
+        file.seek(4)
+        file.write(bytes(512))
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    look_up = copy.run("refs-in", doi("tides"), check=False)
+    assert "is damaged: cited-by/part-00000.parquet has changed" in look_up.stderr and "Traceback" not in look_up.stderr
+    assert "Nothing has changed" not in copy.build().stdout
+    assert "is whole" in copy.run("check").stdout
+
+    manifest = copy.current / "manifest.json"
+    manifest.write_text(manifest.read_text().replace("65536", "35536"))
+    copy.build()
+    assert "35536" not in re.findall(r"\w+", manifest.read_text())
+
+
+@pytest.mark.parametrize("target", [None, "snapshots/gone", "current"], ids=["missing", "dangling", "looping"])
+def test_without_current_the_newest_snapshot_is_what_must_not_shrink(copy, target):
+    newest = copy.current.resolve().name
+    copy.current.unlink()
+    if target:
+        copy.current.symlink_to(target)
+    assert "the graph fell from" in copy.build(refs=list(references())[:9], check=False).stderr
+    copy.build("--accept-shrink")
+    assert stats(copy.data)["changes"]["previous"] == newest
+
+
+def test_a_link_of_the_user_that_is_called_current_is_not_replaced(copy):
+    copy.current.unlink()
+    copy.current.symlink_to(copy.folder)
+    assert "a link that refcat did not make" in copy.build("--accept-shrink", check=False).stderr
+
+
 def test_check_reads_a_file_whose_date_looks_right(copy):
     path = copy.current / "stats.json"
     stat = path.stat()
