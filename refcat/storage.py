@@ -13,6 +13,7 @@ from isal import isal_zlib
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 8192
+_ARROW = ".arrow"
 
 # The bucket of a row whose `key` is a 64-bit hash.
 KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
@@ -35,6 +36,8 @@ class Table:
     name: str
     # Without `bucket`. Files that are not Parquet have none.
     schema: pl.Schema = field(default_factory=pl.Schema, compare=False)
+    # A long table of numbers that is always read whole is stored as Arrow, which is several times faster for those.
+    as_arrow: bool = False
 
     @property
     def identity(self) -> str:
@@ -97,6 +100,8 @@ class Part:
 def scan(parts: Iterable[Part], schema: pl.Schema | None = None) -> pl.LazyFrame:
     """The rows of the parts, in order. `schema` shapes the result where there may be no part."""
     paths = [part.path for part in parts]
+    if paths and paths[0].endswith(_ARROW):
+        return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False) if paths else pl.LazyFrame(schema=schema)
 
 
@@ -174,13 +179,13 @@ class Output:
         self.notes = self.product.notes
 
     def write(self, table: Table | str, frame: pl.DataFrame) -> None:
-        self._write_parquet(table, frame, None, statistics=False)
+        self._write_frame(table, frame, None, statistics=False)
 
     def write_bucketed(self, table: Table | str, frame: pl.DataFrame, within: Partition | None = None) -> None:
         """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
         if not frame["bucket"].is_sorted():
             frame = frame.sort("bucket", maintain_order=True)
-        self._write_parquet(table, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
+        self._write_frame(table, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
 
     def write_bytes(
         self, table: Table | str, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
@@ -202,12 +207,16 @@ class Output:
         part = Part(str(path), rows, weight or size, start, stop, size, crc(path), stat.st_ctime_ns, self.chunk)
         self.product.parts.setdefault(_name(table), []).append(part)
 
-    def _write_parquet(self, table: Table | str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
+    def _write_frame(self, table: Table | str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
         frame = frame if isinstance(table, str) else table.checked(frame)
         # Through memory, so that a full disk is a plain OSError.
         encoded = io.BytesIO()
-        frame.write_parquet(encoded, compression="lz4", **options)
-        path = self.path(table, ".parquet")
+        if isinstance(table, Table) and table.as_arrow:
+            frame.write_ipc(encoded, compression="lz4")
+            path = self.path(table, _ARROW)
+        else:
+            frame.write_parquet(encoded, compression="lz4", **options)
+            path = self.path(table, ".parquet")
         path.write_bytes(encoded.getbuffer())
         self.add(table, path, frame.height, weight(frame), within)
 

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from refcat.candidates.exact import join_identifier
-from refcat.candidates.fuzzy import find_candidates, key_references
+from refcat.candidates.fuzzy import find_candidates, key_references, reuse_terms
 from refcat.funnel.accuracy import estimate_accuracy
 from refcat.funnel.leftovers import find_pages, select_book_queries
 from refcat.funnel.verifying import check_identifiers, verify_candidates
@@ -60,7 +60,7 @@ class CheckIdentifiers(Stage):
 class KeyReferences(KeyedStage):
     function = staticmethod(key_references)
     needs = {"references": CleanReferences}
-    outcome = "{keys:,} keys of references without an identifier"
+    outcome = "{keys:,} keys to search the catalogs by"
 
 
 class FindCandidates(KeyedStage):
@@ -106,8 +106,10 @@ class CheckBookIsbn(BookStage, CheckIdentifiers):
     needs = {"references": SelectBookQueries, "catalog": BuildBookCatalog, "isbn": MatchBookIsbn}
 
 
-class KeyBookQueries(BookStage, KeyReferences):
-    needs = {"references": SelectBookQueries, "papers": KeyReferences}
+class KeyBookQueries(BookStage):
+    function = staticmethod(reuse_terms)
+    needs = {"references": SelectBookQueries, "cleaned": CleanReferences, "keyed": KeyReferences}
+    outcome = "{reused:,} references keep the keys that they had for papers"
 
 
 class FindBookCandidates(BookStage, FindCandidates):
@@ -115,7 +117,6 @@ class FindBookCandidates(BookStage, FindCandidates):
         "references": SelectBookQueries,
         "exact": CheckBookIsbn,
         "keyed": KeyBookQueries,
-        "keyed_for_papers": KeyReferences,
         "index": IndexBookKeys,
     }
 

@@ -20,22 +20,21 @@ from refcat.verify.identified import IDENTIFIED
 BY_IDENTIFIER = Table("identified", IDENTIFIED)
 PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}))
 RECORD_REQUEST = Table("record-request", REQUEST)
-_OWNER = {"piece": pl.UInt32(), "cited_year": NUMBER, "needs_more": FLAG}
-_SEARCHED = Table("searched", pl.Schema({**_OWNER, "content": KEY}))
+_SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "cited_year": NUMBER, "needs_more": FLAG}))
 # The frames of Terms.
 _TERMS = (
     _SEARCHED,
-    Table("keys", pl.Schema({"row": pl.UInt32(), "key": KEY})),
-    Table("names", pl.Schema({"row": pl.UInt32(), "name": KEY})),
-    Table("years", pl.Schema({"row": pl.UInt32(), "year": NUMBER})),
+    Table("keys", pl.Schema({"row": pl.UInt32(), "key": KEY}), as_arrow=True),
+    Table("names", pl.Schema({"row": pl.UInt32(), "name": KEY}), as_arrow=True),
+    Table("years", pl.Schema({"row": pl.UInt32(), "year": NUMBER}), as_arrow=True),
 )
-_KNOWN_KEYS = Table("known-keys", pl.Schema({**_OWNER, "key": KEY}))
+_KNOWN_KEYS = Table("known-keys", pl.Schema({**_SEARCHED.schema, "key": KEY}), as_arrow=True)
 _KEY_REQUEST = Table("key-request", REQUEST)
 
 # Strings have a hundred keys each, so they are keyed and filtered in slices.
 _SLICE_ROWS = 100_000
 _SLICE_KEYS = 1_000_000
-_CONTENT = pl.struct(PIECES.schema.names()).hash().alias("content")
+_FEW_NAMED = 1 / 8
 _LONE_KEY_YEARS = 1
 # One loose key is too little for a reference with authors, volume and page, which shares several with its target.
 # The same goes for one with authors and no title, whose words are a journal's or a book's name.
@@ -48,7 +47,7 @@ _NEEDS_MORE_THAN_A_LOOSE_KEY = (
 class Terms(NamedTuple):
     """All that some pieces could be searched by, whatever the catalog. A `row` is a position in `pieces`."""
 
-    pieces: pl.DataFrame
+    pieces: pl.DataFrame  # with a null `piece` where one is not to be searched after all
     keys: pl.DataFrame
     names: pl.DataFrame  # these two narrow a crowded key
     years: pl.DataFrame
@@ -61,7 +60,7 @@ def search_terms(pieces: pl.DataFrame, key_names: Sequence[str]) -> Terms:
         clues = ReferenceClues(some)
         keys = pl.concat(key.hashed(key.of_references(clues)) for key in choose_keys(key_names))
         by_row = (rows.with_columns(pl.col("row").cast(pl.UInt32) + first) for rows in (keys, clues.names, clues.years))
-        searched = some.select("piece", _CONTENT, cited_year=clues.only_year, needs_more=_NEEDS_MORE_THAN_A_LOOSE_KEY)
+        searched = some.select("piece", cited_year=clues.only_year, needs_more=_NEEDS_MORE_THAN_A_LOOSE_KEY)
         slices.append((searched, *by_row))
     return Terms(*map(pl.concat, zip(*slices, strict=True)))
 
@@ -78,7 +77,7 @@ def known_keys(terms: Terms, known: KeyFilter) -> pl.DataFrame:
         ("year", "name"): cross(terms.names, by_year),
     }
     found = pl.concat([found, *(variants[by].select("row", narrowed(by)) for by in NARROWINGS)])
-    return terms.pieces.drop("content")[found["row"]].with_columns(found["key"])
+    return terms.pieces[found["row"]].with_columns(found["key"])
 
 
 def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter) -> pl.DataFrame:
@@ -107,41 +106,47 @@ def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl
     return ranked.filter(has_room, 3 * pl.col("weight") >= best).select("piece", "record")
 
 
-def key_references(
-    run: Runner, references: Product, keys: Sequence[str], plugins: object = (), papers: Product | None = None
-) -> Product:
-    """The terms of the pieces without an identifier. They owe nothing to the catalog, so they outlast its changes.
-
-    Most queries for books were queries for `papers` first, and are not keyed twice.
-    """
-    chunks = by_chunk(references[PIECES], references[MENTIONS], *([papers[_SEARCHED]] if papers else []))
-    return run.map(_key_references, [(keys, plugins, *chunk) for chunk in chunks])
+def key_references(run: Runner, references: Product, keys: Sequence[str], plugins: object = ()) -> Product:
+    """The pieces' Terms. They owe nothing to the catalog, so they outlast its changes."""
+    chunks = by_chunk(references[PIECES], references[MENTIONS])
+    return run.map(_key_references, [(*chunk, keys, plugins) for chunk in chunks])
 
 
-def _key_references(
-    out: Output, keys: Sequence[str], plugins: object, pieces: Part, mentions: Part, *searched: Part
-) -> None:
-    wanted = pieces.read().filter(~is_among(mentions.read("piece")))
-    for part in searched:
-        wanted = wanted.filter(~_CONTENT.is_in(part.read()["content"].implode()))
-    terms = search_terms(wanted, keys)
+def _key_references(out: Output, pieces: Part, mentions: Part, keys: Sequence[str], plugins: object) -> None:
+    wanted = pieces.read()
+    # An identifier settles most pieces that have one. Unless they are few, they are keyed only once it has failed to.
+    unnamed = wanted.filter(~is_among(mentions.read("piece")))
+    terms = search_terms(wanted if wanted.height - unnamed.height <= _FEW_NAMED * wanted.height else unnamed, keys)
     for table, rows in zip(_TERMS, terms, strict=True):
         out.write(table, rows)
     out.counts["keys"] = terms.keys.height
+
+
+def reuse_terms(run: Runner, references: Product, cleaned: Product, keyed: Product) -> Product:
+    """The Terms that `keyed` has for the `cleaned` pieces, for those that `references` has too, unchanged."""
+    shared = run.map(_mark_reusable, by_chunk(references[PIECES], cleaned[PIECES], keyed[_SEARCHED]))
+    return Product(keyed.parts | shared.parts, shared.counts)
+
+
+def _mark_reusable(out: Output, pieces: Part, originals: Part, searched: Part) -> None:
+    wanted = pieces.read()
+    same = wanted.filter(wanted.hash_rows().is_in(originals.read().hash_rows().implode()))
+    reusable = searched.read().with_columns(pl.when(is_among(same)).then("piece"))
+    out.write(_SEARCHED, reusable)
+    out.counts["reused"] = reusable["piece"].count()
 
 
 def find_candidates(
     run: Runner,
     references: Product,
     exact: Product,
+    keyed: Product,
     index: Product,
     max_candidates: int,
     keys: Sequence[str],
     plugins: object = (),
-    **keyed: Product,
 ) -> Product:
-    terms = (product[table] for product in keyed.values() for table in _TERMS)
-    chunks = by_chunk(references[PIECES], exact[BY_IDENTIFIER], *terms)
+    chunks = by_chunk(references[PIECES], exact[BY_IDENTIFIER], *(keyed[table] for table in _TERMS))
     asked = run.map(_choose_keys, [(index[FILTER][0], keys, plugins, *chunk) for chunk in chunks])
     chunks = by_chunk(asked[_KEY_REQUEST], asked[_KNOWN_KEYS])
     return look_up_chunks(run, _find_candidates, index[INDEX], chunks, max_candidates)
@@ -150,17 +155,13 @@ def find_candidates(
 def _choose_keys(
     out: Output, bits: Part, keys: Sequence[str], plugins: object, pieces: Part, exact: Part, *stored: Part
 ) -> None:
-    """The keys to ask the index for. A piece that its identifier has failed to settle is only keyed now."""
-    known, found = KeyFilter(bits), []
-    left = pieces.read().filter(~is_among(exact.read("piece", "settled").filter("settled")))
-    contents = left.select(_CONTENT).to_series()
-    for first in range(0, len(stored), len(_TERMS)):
-        terms = Terms(*(part.read() for part in stored[first : first + len(_TERMS)]))
-        wanted = terms.pieces.filter(pl.col("content").is_in(contents.implode()))
-        ready = known_keys(terms, known)
-        found.append(ready if wanted.height == terms.pieces.height else ready.filter(is_among(wanted)))
-        left = left.filter(~is_among(wanted))
-    chosen = pl.concat([*found, reference_keys(left, keys, known)] if left.height else found)
+    """The keys to ask the index for: those of every piece that no identifier has settled."""
+    known, terms = KeyFilter(bits), Terms(*(part.read() for part in stored))
+    wanted = pieces.read("piece").filter(~is_among(exact.read("piece", "settled").filter("settled")))
+    terms = terms._replace(pieces=terms.pieces.with_columns(pl.when(is_among(wanted)).then("piece")))
+    chosen = known_keys(terms, known).drop_nulls("piece")
+    if (unkeyed := wanted.filter(~is_among(terms.pieces))).height:
+        chosen = pl.concat([chosen, reference_keys(pieces.read().filter(is_among(unkeyed)), keys, known)])
     out.write(_KNOWN_KEYS, chosen)
     write_request(out, _KEY_REQUEST, chosen["key"])
 

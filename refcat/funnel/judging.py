@@ -104,12 +104,13 @@ def _piece_digests(frames: Sequence[pl.DataFrame], code: int) -> pl.DataFrame:
 
 
 def _judge_changes(out: Output, fetched: Lookup, judge: Judge, digests: Part, taken_over: Part, *inputs: Part) -> None:
-    is_open = ~is_among(digests.read().filter("is_same"))
-    frames, records = [part.read().filter(is_open) for part in inputs], fetched.read()
+    frames, records = [part.read() for part in inputs], fetched.read()
+    if (same := digests.read().filter("is_same")).height:
+        frames = [rows.filter(~is_among(same)) for rows in frames]
     slices = frames[0].height // _SLICE_PAIRS + 1
     decided = [
-        judge.decide(records, *(rows.filter(col("piece") % slices == number) for rows in frames))
-        for number in range(slices)
+        judge.decide(records, *(rows.filter(col("piece") % slices == n) if slices > 1 else rows for rows in frames))
+        for n in range(slices)
     ]
     decisions = pl.concat([*decided, taken_over.read()] if taken_over.rows else decided)
     out.write(judge.table, decisions)

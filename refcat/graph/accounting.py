@@ -1,5 +1,6 @@
 """Counts each reference once, by what became of it."""
 
+import functools
 from collections import Counter
 
 import numpy as np
@@ -54,6 +55,7 @@ def account(references: pl.DataFrame) -> Counter[str]:
     return counts
 
 
+@functools.cache
 def _names(outcome: str, present: int) -> list[str]:
     codes = "|".join(code for bit, code in enumerate(FIELD_CODES) if present >> bit & 1) or "none"
     if outcome in STEPS:

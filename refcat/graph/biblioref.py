@@ -10,7 +10,7 @@ from refcat.schema import EDGE
 from refcat.storage import Output, Part, Partition, Product, Table
 
 BIBLIOREF = Table("biblioref")
-_SLICE_ROWS = 20_000
+_SLICE_ROWS = 60_000
 
 
 def write_biblioref(run: Runner, graph: Product) -> Product:
@@ -24,7 +24,7 @@ def _write_biblioref(out: Output, edges: Part, unmatched: Part) -> None:
         file.write(codec.compress(b""))  # so that a file without rows is valid too
         for part in (edges, unmatched):
             for rows in part.read().iter_slices(_SLICE_ROWS):
-                text = json_documents(rows, end="\n").str.join().cast(pl.Binary).item()
+                text, _ = json_text.end_to_end(json_documents(rows, end="\n"))
                 file.write(codec.compress(text))
     out.add(BIBLIOREF, path, edges.rows + unmatched.rows, within=Partition((), edges.start, edges.stop))
     out.counts["rows"] = edges.rows + unmatched.rows

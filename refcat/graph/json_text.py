@@ -12,27 +12,33 @@ Fragments = list[pl.Expr]
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
 
 
+def end_to_end(text: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The values' bytes in one array, and where each ends. Arrow holds them so, which is much faster than a join."""
+    values = text.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = values.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[values.offset :][: len(values) + 1]
+    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds[1:] - bounds[0]
+
+
 def escaped(text: pl.Series) -> pl.Series:
     """Few values need it, and a search of all their bytes at once finds those fastest."""
     if text.null_count() == len(text):
         return text
-    codes = np.frombuffer(text.str.join().cast(pl.Binary).item(), np.uint8)
+    codes, ends = end_to_end(text)
     awkward = np.flatnonzero((codes < 32) | (codes == ord('"')) | (codes == ord("\\")))
     if not len(awkward):
         return text
-    ends = text.str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum().to_numpy()
     rows = np.unique(np.searchsorted(ends, awkward, side="right"))
     return text.clone().scatter(rows, text.gather(rows).str.replace_many(_ESCAPES))
 
 
 def list_items(texts: pl.Series, separator: str) -> pl.Series:
     """The items, escaped and joined. An empty list is null."""
-    joined = texts.list.join(separator)
-    quotes = separator.count('"') * (texts.list.len() - 1)
-    awkward = (joined.str.count_matches('"', literal=True) != quotes) | joined.str.contains(r"(?-u)[\\\x00-\x1f]")
-    rows = awkward.arg_true()
-    mended = texts.gather(rows).list.eval(pl.element().str.replace_many(_ESCAPES)).list.join(separator)
-    return joined.scatter(rows, mended).set(joined == "", None)
+    items = escaped(texts.list.first())
+    if len(several := (texts.list.len() > 1).arg_true()):
+        joined = texts.gather(several).list.eval(pl.element().map_batches(escaped, pl.String, is_elementwise=True))
+        items = items.scatter(several, joined.list.join(separator))
+    return items.set(items == "", None)
 
 
 def around(before: str, value: pl.Series, after: str = "") -> Fragments:
