@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from . import BenchmarkError, machine
-from .commands import generate, growth, match, memory, partitions, projection, readers, rerun, skew, speed
+from .commands import generate, growth, match, memory, partitions, projection, readers, rerun, skew, small_files, speed
 
-COMMANDS = (speed, readers, match, generate, growth, memory, skew, rerun, partitions, projection)
+COMMANDS = (speed, readers, small_files, match, generate, growth, memory, skew, rerun, partitions, projection)
 
 
 def main() -> int:
@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Measure refcat's speed and scale, on Linux.")
     commands = parser.add_subparsers(required=True, metavar="BENCHMARK")
     for module in COMMANDS:
-        name, text = module.__name__.rpartition(".")[2], module.__doc__ or ""
+        name, text = module.__name__.rpartition(".")[2].replace("_", "-"), module.__doc__ or ""
         command = commands.add_parser(name, parents=[common], help=text.partition("\n")[0], description=text)
         command.set_defaults(command=module)
         module.add_arguments(command)

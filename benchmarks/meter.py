@@ -6,6 +6,7 @@ is small, because a child's recorded peak memory starts from that of its parent.
 
 import contextlib
 import ctypes
+import functools
 import json
 import os
 import resource
@@ -34,6 +35,7 @@ class Usage:
     cpu_seconds: float
     wall_seconds: float
     process_bytes: int  # the largest one's peak
+    main_bytes: int  # that of the command itself
     tree_bytes: int  # the peak sum of resident sizes, so shared libraries count once per process
     disk_bytes: int
     files: int
@@ -69,15 +71,16 @@ class _Sampler:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.timeline: list[tuple[float, int]] = []
-        self.process_bytes = self.disk_bytes = self.files = 0
+        self.process_bytes = self.main_bytes = self.disk_bytes = self.files = 0
 
-    def watch_memory(self) -> None:
+    def watch_memory(self, main: psutil.Process) -> None:
         while True:
             tree = psutil.Process().children(recursive=True)
             for _ in range(_SAMPLES_PER_TREE_SCAN):
                 sizes = [_resident_bytes(process) for process in tree]
                 self.timeline.append((time.time(), sum(sizes)))
                 self.process_bytes = max([self.process_bytes, *sizes])
+                self.main_bytes = max(self.main_bytes, _resident_bytes(main))
                 time.sleep(_MEMORY_INTERVAL)
 
     def watch_disk(self) -> None:
@@ -104,7 +107,7 @@ def _main(report: Path, folder: Path, command: list[str]) -> int:
     sampler, began = _Sampler(folder), time.monotonic()
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     child = subprocess.Popen(command, cwd=folder)  # away from any luigi.cfg
-    for watch in (sampler.watch_memory, sampler.watch_disk):
+    for watch in (functools.partial(sampler.watch_memory, psutil.Process(child.pid)), sampler.watch_disk):
         threading.Thread(target=watch, daemon=True).start()
     status, wall = child.wait(), time.monotonic() - began
     with contextlib.suppress(ChildProcessError):
@@ -116,6 +119,7 @@ def _main(report: Path, folder: Path, command: list[str]) -> int:
         cpu_seconds=used.ru_utime + used.ru_stime - before.ru_utime - before.ru_stime,
         wall_seconds=wall,
         process_bytes=max(sampler.process_bytes, used.ru_maxrss * 1024),
+        main_bytes=sampler.main_bytes,
         tree_bytes=max((size for _, size in sampler.timeline), default=0),
         disk_bytes=sampler.disk_bytes,
         files=sampler.files,
