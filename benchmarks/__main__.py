@@ -9,9 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from . import BenchmarkError, machine
-from .commands import generate, growth, match, memory, partitions, projection, readers, rerun, skew, small_files, speed
+from .commands import (
+    generate,
+    growth,
+    match,
+    memory,
+    one_file,
+    partitions,
+    projection,
+    readers,
+    rerun,
+    skew,
+    small_files,
+    speed,
+)
 
-COMMANDS = (speed, readers, small_files, match, generate, growth, memory, skew, rerun, partitions, projection)
+COMMANDS = (speed, readers, small_files, one_file, match, generate, growth, memory, skew, rerun, partitions, projection)
 
 
 def main() -> int:

@@ -39,6 +39,10 @@ def split_json(file: InputFile, block_bytes: int) -> Iterator[Block]:
             yield from line_blocks(stream, block_bytes)
 
 
+def begins_like_json(head: bytes) -> bool:
+    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
+
+
 def _blocks(records: Iterator[tuple[int, bytes]], block_bytes: int) -> Iterator[Block]:
     while True:
         lines, data, size = [], bytearray(), 0

@@ -1,21 +1,23 @@
-"""The long CSV files of identifiers and dates that come with a dump. No cell of theirs holds a line break."""
+"""The long CSV files of identifiers and dates that come with a dump of JSON. No cell of theirs holds a line break."""
 
-import csv
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.lines import split_lines, text_lines
+from refcat.formats.json_documents import begins_like_json
 from refcat.formats.streams import open_stream
+from refcat.formats.text import decode_text
+from refcat.formats.typed_tables import FindHeader, header_naming, header_of, readings, split_table, table_rows
 from refcat.inputs import InputFile
+
+_HEAD_BYTES = 1 << 12
 
 
 @dataclass
 class Listing:
-    rows: pl.DataFrame  # `line`, `text` and `cells`
+    rows: pl.DataFrame  # as `table_rows` gives them
     names: list[str]
     lines: int
     rejections: list[Rejection] = field(default_factory=list)
@@ -23,51 +25,31 @@ class Listing:
     def column(self, *names: str) -> pl.Expr:
         """The first of these that the file has, or nulls."""
         position = next((self.names.index(name) for name in names if name in self.names), None)
-        if position is None:
-            return pl.repeat(None, pl.len(), dtype=pl.String)
-        return pl.col("cells").list.get(position, null_on_oob=True).str.strip_chars(' "')
+        return pl.repeat(None, pl.len(), dtype=pl.String) if position is None else pl.col(f"cell{position}")
 
     def require(self, condition: pl.Expr, cause: str) -> None:
         """Reject the rows that do not meet the condition."""
         passes = condition.fill_null(False)
-        self.rejections += [Rejection(line, cause, text, 0) for line, text in self.rows.filter(~passes)[:, :2].rows()]
+        failing = self.rows.filter(~passes).select("line", pl.col("fault").fill_null(cause), "text")
+        self.rejections += [Rejection(line, why, text, references=0) for line, why, text in failing.rows()]
         self.rows = self.rows.filter(passes)
 
 
-def has_header(file: InputFile, name: str) -> bool:
-    return name in _names(_header(file))
+def header_with(file: InputFile, *names: str) -> FindHeader | None:
+    """For `split`, if the file is a table with one of these columns."""
+    with open_stream(file.path) as stream:
+        head = stream.peek()[:_HEAD_BYTES]
+    lines = [] if begins_like_json(head) else decode_text(head).splitlines()
+    found = {name for line in lines for header in readings(line) if header.separator != " " for name in header.names}
+    return next((header_naming([name], f"no header names {name}") for name in names if name in found), None)
 
 
-def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    """Each block has the header as its `context`."""
-    header = _header(file)
-    return (replace(block, context=header) for block in split_lines(file, block_bytes))
+def split(file: InputFile, block_bytes: int, find: FindHeader) -> Iterator[Block]:
+    with open_stream(file.path) as stream:
+        yield from split_table(stream, block_bytes, find)
 
 
 def read(block: Block) -> Listing:
-    text, separator = pl.col("text"), _separator(block.context)
-    filled = text.str.strip_chars(f' "{separator}') != ""
-    rows = text_lines(block.data).filter(filled, text.str.strip_chars() != block.context)
-    cells = rows["text"].str.split(separator)
-    # A DOI may hold a comma, and is then quoted.
-    quoted = (cells.list.len() > len(_names(block.context))).arg_true()
-    rows = rows.with_columns(cells=cells)
-    if len(quoted):
-        recut = rows[quoted].with_columns(cells=text.str.extract_all(f'"[^"]*"|[^"{separator}]+'))
-        rows = rows.update(recut, on="line")
-    return Listing(rows, _names(block.context), rows.height)
-
-
-def _header(file: InputFile) -> str:
-    """The first line, unless that is JSON."""
-    with open_stream(file.path) as stream:
-        first = stream.peek()[:1000].decode("utf-8-sig", errors="replace").lstrip().partition("\n")[0].strip()
-    return first if re.fullmatch(r'[\w ",;\t]+', first) else ""
-
-
-def _separator(header: str) -> str:
-    return max(",;\t", key=header.count)
-
-
-def _names(header: str) -> list[str]:
-    return [name.strip().lower() for name in next(csv.reader([header], delimiter=_separator(header)), [])]
+    header = header_of(block.context)
+    rows = table_rows(block.data, header, {f"cell{position}": position for position in range(len(header.cells))})
+    return Listing(rows, header.names, rows.height)

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import io
 import lzma
+import os
 import re
 import weakref
 import zipfile
@@ -13,13 +14,14 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeAlias
 
 from backports import zstd
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_threaded, isal_zlib
 
 from refcat.errors import RefcatError
 
 Stream: TypeAlias = "io.BufferedReader[Any]"
 
 PEEK_BYTES = 1 << 16
+_LARGE_BYTES = 16 << 20
 ZIP = re.compile(rb"PK(?:\x03\x04|\x05\x06)")
 _GZIP = re.compile(rb"\x1f\x8b")
 _LONG_WINDOWS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes them
@@ -55,7 +57,12 @@ def open_file(path: str) -> Iterator[Stream]:
     """Like `open_stream`, but a zip archive stays packed."""
     with io.BufferedReader(io.FileIO(path), PEEK_BYTES) as file, damage_explained():
         _OPEN_FILES[path] = file
-        yield decompressed(file)
+        if os.fstat(file.fileno()).st_size < _LARGE_BYTES or not _GZIP.match(file.peek()):
+            yield decompressed(file)
+            return
+        # Nothing can share out the unpacking of gzip, so it gets a thread that does nothing else.
+        with igzip_threaded.open(file, "rb", threads=1) as stream:
+            yield io.BufferedReader(stream, PEEK_BYTES)
 
 
 def bytes_read(path: str) -> int:

@@ -62,7 +62,8 @@ _PUBLICATIONS = ["article", "article-journal", "paper-conference", "chapter", "b
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    return listings.split(file, block_bytes) if listings.has_header(file, "state") else split_json(file, block_bytes)
+    header = listings.header_with(file, "state")
+    return listings.split(file, block_bytes, header) if header else split_json(file, block_bytes)
 
 
 def parse(block: Block) -> Parsed:

@@ -61,8 +61,8 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     if parquet.is_parquet(file):
         # With its authors and links, a work is several times the size of the row that `split_parquet` expects.
         return (replace(block, context=_PARQUET) for block in parquet.split_parquet(file, block_bytes // 8, _columns))
-    if listings.has_header(file, "work_id") or listings.has_header(file, "merge_into_id"):
-        return listings.split(file, block_bytes)
+    if header := listings.header_with(file, "work_id", "merge_into_id"):
+        return listings.split(file, block_bytes, header)
     return split_json(file, block_bytes)
 
 

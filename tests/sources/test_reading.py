@@ -10,6 +10,7 @@ import pytest
 from backports.zstd import CompressionParameter, ZstdCompressor
 
 from refcat.errors import RefcatError
+from refcat.formats import streams
 from refcat.formats.json_values import why_too_large
 from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
 from refcat.sources.crossref import SOURCE as CROSSREF
@@ -97,6 +98,21 @@ SECOND_HEADER = TWO_MEMBERS.rindex(b"ustar") - 257
 def test_a_damaged_archive_fails_by_name(read, damaged):
     with pytest.raises(RefcatError, match=r"dump\.bin: .*truncated or corrupt"):
         read(RAW_REFS, damaged, name="dump.bin", max_rejected=1)
+
+
+def test_a_gzip_file_that_has_a_thread_of_its_own_is_checked_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "_LARGE_BYTES", 0)
+
+    def unpack(saved):
+        (path := tmp_path / "dump.gz").write_bytes(saved)
+        with streams.open_stream(str(path)) as stream:
+            return stream.read()
+
+    whole = gz(LINES * 50)
+    assert unpack(whole + whole) == LINES * 100
+    for damaged in (whole[:-1], whole[:9000], flipped(whole, -6), whole + whole[:20], whole + b"junk"):
+        with pytest.raises(RefcatError, match="truncated or corrupt"):
+            unpack(damaged)
 
 
 FORMATS = {

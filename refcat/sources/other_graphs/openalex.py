@@ -3,10 +3,11 @@
 import polars as pl
 
 from refcat.errors import RefcatError
+from refcat.formats import listings
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
 from refcat.formats.parquet import read_block
-from refcat.formats.typed_tables import Header, table_rows
+from refcat.formats.typed_tables import Header
 from refcat.normalize import identifiers
 from refcat.sources.other_graphs import graph_rows
 from refcat.sources.source import Parsed
@@ -44,11 +45,12 @@ def lists_deletions(header: Header) -> bool:
     return {"work_id", "deleted_date"} <= set(header.names)
 
 
-def parse_deletions(data: bytes, header: Header) -> Parsed:
-    rows = table_rows(data, header, {"id": header.names.index("work_id")}).with_columns(_work_id("id"))
-    unnamed = rows.filter(pl.col("id").is_null()).select("line", "text")
-    rejections = [Rejection(line, _NO_ID, text, references=0) for line, text in unnamed.iter_rows()]
-    return Parsed(rows.height, {graph_rows.NAMINGS: graph_rows.deletions(rows.drop_nulls("id"))}, rejections)
+def parse_deletions(block: Block) -> Parsed:
+    listing = listings.read(block)
+    listing.rows = listing.rows.with_columns(id=listing.column("work_id"))
+    listing.require(_work_id("id").is_not_null(), _NO_ID)
+    deleted = graph_rows.deletions(listing.rows.select(_work_id("id")))
+    return Parsed(listing.lines, {graph_rows.NAMINGS: deleted}, listing.rejections)
 
 
 def _tables(rows: pl.DataFrame) -> dict[Table, pl.DataFrame]:

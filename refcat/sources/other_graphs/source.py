@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from refcat.formats import parquet
 from refcat.formats.blocks import Block
-from refcat.formats.lines import line_blocks
+from refcat.formats.json_documents import begins_like_json, split_json
 from refcat.formats.streams import open_stream
 from refcat.formats.typed_tables import header_of, split_table
 from refcat.inputs import InputFile
@@ -22,10 +22,10 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
         yield from (replace(block, context=_PARQUET) for block in blocks)
         return
     with open_stream(file.path) as stream:
-        if stream.peek().lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-            yield from line_blocks(stream, block_bytes)
-        else:
+        if not begins_like_json(stream.peek()):
             yield from split_table(stream, block_bytes, citation_tables.find_header)
+            return
+    yield from split_json(file, block_bytes)
 
 
 def parse(block: Block) -> Parsed:
@@ -35,7 +35,7 @@ def parse(block: Block) -> Parsed:
         return openalex.parse_json(block)
     header = header_of(block.context)
     if openalex.lists_deletions(header):
-        return openalex.parse_deletions(block.data, header)
+        return openalex.parse_deletions(block)
     return citation_tables.parse(block.data, header)
 
 
