@@ -58,7 +58,7 @@ def _edges(changes: Changes) -> Iterator[str]:
             yield f"\n{table.name.capitalize()}{_if_more(count, '--json')}"
             edges = scan(changes.lists[table]).select("source", "target", "match_provenance", "match_reason", "cause")
             header = ("Citing", "Cited", "Provenance", "Reason", "Cause")
-            yield from table_lines(header, edges.head(EXAMPLES).collect().rows())
+            yield from table_lines(header, edges.head(EXAMPLES).collect().rows(), elastic="Cited")
 
 
 def _works(summary: Summary) -> Iterator[str]:

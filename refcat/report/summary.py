@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 
-from refcat.publish.checks import OUTCOMES
 from refcat.report.wording import carried_edges
 from refcat.snapshot import layout
 from refcat.snapshot.manifest import find_snapshot
@@ -41,8 +40,10 @@ def summary_lines(data_dir: Path) -> Iterator[str]:
 
 def _findings(stats: dict[str, Any]) -> Iterator[str]:
     references, catalog, edges, changes = (stats[name] for name in ("references", "catalog", "edges", "changes"))
-    placed = ", ".join(f"{references[name]:,} {name.replace('_', '-')}" for name in OUTCOMES)
-    yield f"References  {references['in']:,} in: {placed}"
+    yield (
+        "References  {in:,} in: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, "
+        "{self_loops:,} self-loops, {rejected:,} rejected"
+    ).format_map(references)
     yield f"Catalog     {catalog['kept']:,} records in {catalog['releases']:,} releases of {catalog['works']:,} works"
     yield f"Edges       {edges['total']:,}: {edges['exact']:,} by identifier or URL, {edges['fuzzy']:,} by fuzzy match"
     yield (

@@ -37,7 +37,8 @@ JOINS = {
     "arxivversion": "It is one of the versions of an arXiv paper",
     "alias": "A source declares its DOI an alias of another",
     "identical": "A source declares it an identical copy",
-    "override": "An override joined or split it",
+    "override": "An override joined it to another",
+    "split": "An override keeps it apart from another",
 }
 
 # What each cause means for an edge that was added, and for one that was removed.

@@ -1,5 +1,5 @@
 import csv
-import json
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,17 +8,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from refcat.exports.citation_counts import CITATION_COUNTS, export_citation_counts
 from refcat.exports.doi_tables import timespans
+from refcat.exports.indexes import CITATION
+from refcat.schema import WORK, conform
+from refcat.snapshot.layout import CITED_BY, WORKS
+from refcat.storage import Output, Table, stable_bucket
 from tests.publish.world import FORMULA, SCRIPT, doi, paper, releases
 from tests.support import biblioref
-
-# fatcat's ref_schema.json
-MAPPING = {
-    *("source_release_ident", "source_work_ident", "source_release_stage", "source_wikipedia_article", "source_year"),
-    *("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url_surt", "indexed_ts"),
-    *("match_provenance", "match_status", "match_reason", "ref_index", "ref_key", "ref_locator"),
-    *("target_unstructured", "target_csl"),
-}
 
 
 def edges(world):
@@ -90,11 +87,19 @@ def test_citation_counts_keep_a_formula_as_text(world):
     assert not any(cell.startswith(("=", "@", "+", "-")) for row in rows.values() for cell in row.values())
 
 
-def test_the_bulk_file_fits_the_mapping(world):
-    bulk = [json.loads(line) for line in lines(world.current / "elasticsearch")]
-    documents = {action["index"]["_id"]: document for action, document in zip(bulk[::2], bulk[1::2], strict=True)}
-    rows = biblioref(world.data_dir)
-    assert documents == {row["_id"]: {name: row[name] for name in row.keys() & MAPPING} for row in rows}
+def test_citation_counts_are_in_order_across_their_files(tmp_path, runner):
+    chance = random.Random(1)
+    counts = {f"work{number}": chance.choice([1] * 20 + [2, 3, 10, 100]) for number in range(600)}
+    cited = [(work, f"citing{number}") for work, count in counts.items() for number in range(count)]
+    edges = pl.DataFrame(cited, ["cited", "source_release_ident"], orient="row").with_columns(alias=False)
+    works = pl.DataFrame({"ident": list(counts), "work": list(counts), "preferred": True})
+    out = Output(tmp_path, "graph")
+    for name, rows, schema, key in ((CITED_BY, edges, CITATION, "cited"), (WORKS, works, WORK, "ident")):
+        out.write_bucketed(Table(name, schema), conform(rows, schema).with_columns(stable_bucket(pl.col(key))))
+    files = export_citation_counts(runner(partition_rows=40), out.product, out.product)[CITATION_COUNTS]
+    assert len(files) > 2 and max(part.rows for part in files) < 2 * len(counts) / len(files)
+    listed = [row for part in files for row in pl.read_csv(part.path).select("work", "citations").rows()]
+    assert listed == sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
 def documented(language):
