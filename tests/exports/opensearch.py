@@ -29,7 +29,9 @@ def opensearch():
         config = folder / "config"
         config.mkdir()
         shutil.copy(Path(program).resolve().parents[1] / "config/log4j2.properties", config)
-        (config / "jvm.options").write_text(f"-Xmx256m\n-XX:+UseSerialGC\n-XX:TieredStopAtLevel=1\n-Djava.io.tmpdir={name}\n")
+        (config / "jvm.options").write_text(
+            f"-Xmx256m\n-XX:+UseSerialGC\n-XX:TieredStopAtLevel=1\n-Djava.io.tmpdir={name}\n"
+        )
         (config / "opensearch.yml").write_text(
             f"discovery.type: single-node\nnetwork.host: 127.0.0.1\nhttp.port: {port}\ntransport.port: {_free_port()}\n"
             f"path.data: {name}/data\npath.logs: {name}/logs\ncluster.routing.allocation.disk.threshold_enabled: false\n"

@@ -11,7 +11,10 @@ from tests.exports.opensearch import opensearch
 from tests.support import biblioref, raw_ref, refcat, release, write_lines
 
 CITING, DRAFT, ARTICLE, ORIGINAL = (letter * 26 for letter in "cdao")
-PAGE, CAPTURED = "http://kept.example.org/page", "https://web.archive.org/web/20100101000000/http://kept.example.org/page"
+PAGE, CAPTURED = (
+    "http://kept.example.org/page",
+    "https://web.archive.org/web/20100101000000/http://kept.example.org/page",
+)
 LONG_TITLE = "潮" * 84  # as long as Wikipedia allows
 LONG_DOI = "10.5555/" + "long" * 30
 
@@ -20,7 +23,9 @@ _KEYWORD = {"type": "keyword", "normalizer": "lowercase"}
 MAPPING = {
     **dict.fromkeys(("source_release_ident", "source_work_ident", "source_release_stage"), _KEYWORD),
     **dict.fromkeys(("source_wikipedia_article", "match_provenance", "match_status", "match_reason"), _KEYWORD),
-    **dict.fromkeys(("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url_surt"), _KEYWORD),
+    **dict.fromkeys(
+        ("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url_surt"), _KEYWORD
+    ),
     **dict.fromkeys(("ref_key", "ref_locator"), _KEYWORD | {"index": False}),
     "source_year": {"type": "integer"},
     "ref_index": {"type": "integer", "index": False},
@@ -36,7 +41,9 @@ def work(ident):
 
 def _write_inputs(folder):
     names = {CITING: "citing", DRAFT: "draft", ARTICLE: "article", ORIGINAL: "original"}
-    releases = [release(ident, f"The {name}", doi=f"10.5555/{name}", work_id=work(ident)) for ident, name in names.items()]
+    releases = [
+        release(ident, f"The {name}", doi=f"10.5555/{name}", work_id=work(ident)) for ident, name in names.items()
+    ]
 
     def crossref(doi, title, **fields):
         return {"DOI": doi, "type": "journal-article", "title": [title], **fields}
@@ -52,9 +59,16 @@ def _write_inputs(folder):
     ]
     cited = [{"doi": f"10.5555/{name}"} for name in ("draft", "copy", "new")]
     cited += [{"isbn": "0306406152"}, {"url": PAGE}, {"url": "http://lost.example.org/"}, {"unstructured": "Notes"}]
-    refs = [raw_ref(CITING, index=index, cited_in=2010, **biblio) | {"key": " "} for index, biblio in enumerate(cited, 1)]
+    refs = [
+        raw_ref(CITING, index=index, cited_in=2010, **biblio) | {"key": " "} for index, biblio in enumerate(cited, 1)
+    ]
     refs += [raw_ref(ident, doi="10.5555/original", cited_in=year) for ident, year in ((DRAFT, 2011), (ARTICLE, 2012))]
-    book = {"key": "/books/OL1M", "title": "The ledger of towns", "isbn_10": ["0306406152"], "works": [{"key": "/works/OL7W"}]}
+    book = {
+        "key": "/books/OL1M",
+        "title": "The ledger of towns",
+        "isbn_10": ["0306406152"],
+        "works": [{"key": "/works/OL7W"}],
+    }
     (folder / "openlibrary").write_text(f"/type/edition\t/books/OL1M\t1\t2020\t{json.dumps(book)}\n")
     (folder / "cdx").write_text(f"org,example,kept)/page 20100101000000 {PAGE} text/html 200 AAAA - - 10 0 a.warc.gz\n")
     (folder / "wikipedia").write_text(
@@ -114,7 +128,9 @@ def test_a_real_server_loads_it_and_answers_in_both_directions(bulk, documents):
     with opensearch() as server:
         index = f"{server}/fatcat_ref"
         requests.put(index, json={"mappings": {"properties": MAPPING}}).raise_for_status()
-        loaded = requests.post(f"{index}/_bulk?refresh=true", bulk, headers={"Content-Type": "application/x-ndjson"}).json()
+        loaded = requests.post(
+            f"{index}/_bulk?refresh=true", bulk, headers={"Content-Type": "application/x-ndjson"}
+        ).json()
         assert loaded["errors"] is False and len(loaded["items"]) == len(documents)
 
         def search(term, **options):

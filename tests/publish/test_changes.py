@@ -14,10 +14,8 @@ from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.origins import changed_inputs, changed_rules
 from refcat.schema import EDGE, WORK, conform
 from refcat.storage import Output, Table, stable_bucket
-from tests.publish.months import PAGE, doi, months
+from tests.publish.months import PAGE, doi
 from tests.support import refcat, stats
-
-__all__ = ["months"]
 
 
 @pytest.fixture(scope="module")

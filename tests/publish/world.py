@@ -10,7 +10,8 @@ import pytest
 from refcat.settings import EXPORTS
 from tests.support import raw_ref, refcat, release, write_lines
 
-SCRIPT = "<script>document.title='taken'</script><img src=//example.invalid/x> Tides"
+# Tags that are never closed, which the catalog takes for text and leaves in the title.
+SCRIPT = "<img src=//example.invalid/x onerror=document.title='taken'><script src=//example.invalid/y> Tides"
 FORMULA = '=HYPERLINK("x") \x1b[31mred'
 LACKING = "Orlen, P. (1998). Harbours that nobody catalogued. Lost Press."
 PAPERS = 40
@@ -25,18 +26,19 @@ def doi(ident):
 
 
 def releases():
-    yield release("tides", SCRIPT, ["Ada Vask"], 2001, doi=doi("tides"), release_date="2001-01-31", container_id="j1")
+    vask = {"raw_name": "Ada Vask", "role": "author", "creator": {"orcid": "0000-0002-1825-0097"}}
+    own = {"contribs": [vask], "container_id": "j1"}
+    yield release("tides", SCRIPT, year=2001, doi=doi("tides"), release_date="2001-01-31", **own)
     yield release("tidespreprint", "Tides, a draft", ["Ada Vask"], 2000, doi=doi("tides.v1"), work_id="wtides")
     yield release("formula", FORMULA, ["@Bo Rell"], 2012, doi=doi("formula"))
     yield release("nodoi", "Moss growth on basalt in the northern islands", ["Cy Imre"], 1999, journal="Open Reports")
     yield release(
         "book", "The ledger of towns", ["R Roan"], 2000, ids={"isbn13": "978-0-306-40615-7"}, release_type="book"
     )
-    yield release(
-        paper(0), "Paper 0", ["A. Vask"], 2010, doi=doi(paper(0)), release_date="2010-03-01", container_id="j1"
-    )
+    yield release(paper(0), "Paper 0", year=2010, doi=doi(paper(0)), release_date="2010-03-01", **own)
     for number in range(1, PAPERS):
-        yield release(paper(number), f"Paper {number}", ["Di Elm"], 2010 + number % 5, doi=doi(paper(number)))
+        venue = {"journal": "Odd <i>Notes</i>" if number % 2 else "Even Letters", "publisher": "Harbour Press"}
+        yield release(paper(number), f"Paper {number}", ["Di Elm"], 2010 + number % 5, doi=doi(paper(number)), **venue)
 
 
 def references():

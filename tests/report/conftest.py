@@ -1,3 +1,4 @@
+from tests.publish.months import months
 from tests.publish.world import world
 
-__all__ = ["world"]
+__all__ = ["months", "world"]

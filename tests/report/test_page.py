@@ -1,12 +1,17 @@
 """The report, in a real browser."""
 
+import contextlib
 import json
+import re
+import shlex
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from refcat.report.page import render_report
+from refcat.verify.reasons import SENTENCES
+from tests.publish.months import KELP, PAGE
 from tests.publish.world import SCRIPT
 from tests.support import refcat, stats
 
@@ -22,49 +27,108 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--no-first-run", "--disable-gpu"])
 
 
-def read_in(browser, report, width):
-    """The page's text, once it has been seen to load cleanly and to fit the screen."""
+@contextlib.contextmanager
+def opened(browser, report, width=LAPTOP):
+    """The page, once it has been seen to load cleanly."""
     with browser.new_context(viewport={"width": width, "height": 800}, offline=True) as context:
         page, requests, complaints = context.new_page(), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.goto(report.as_uri())
-        for summary in page.locator("summary").all():
-            summary.click()
         assert (requests, complaints) == ([report.as_uri()], [])
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator("script, img").count() == 0
-        assert page.locator("#years svg rect").count() > 0
-        return page.inner_text("body")
+        yield page
 
 
-def check_numbers(text, numbers):
-    assert f"{numbers['references']['in']:,} references became {numbers['edges']['total']:,} edges" in text
-    assert f"{numbers['edges']['exact']:,} exact, {numbers['edges']['fuzzy']:,} fuzzy" in text
-    for match in numbers["matches"]:
-        assert f"{match['provenance']} {match['status']} {match['reason']} {match['rows']:,}" in " ".join(text.split())
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def text(page, selector="body"):
+    return " ".join(page.inner_text(selector).split())
+
+
+def counts(page, selector):
+    """The whole numbers in a table's cells."""
+    cells = page.locator(f"{selector} td.number").all_inner_texts()
+    return [int(cell.replace(",", "")) for cell in cells if re.fullmatch("[0-9,]+", cell)]
+
+
+def rendered(snapshot, numbers, folder):
+    (folder / "report.html").write_text(render_report(numbers, json.loads((snapshot / "manifest.json").read_text())))
+    return folder / "report.html"
 
 
 @pytest.mark.parametrize("width", [LAPTOP, PHONE])
-def test_a_title_with_a_script_stays_text(browser, world, width):
-    text = read_in(browser, world.current / "report.html", width)
-    assert SCRIPT in text
-    check_numbers(text, stats(world.data_dir))
-
-
-def test_the_sections_that_a_first_build_lacks(browser, world, tmp_path):
+def test_text_stays_text_and_every_reason_is_explained_in_view(browser, world, width):
     numbers = stats(world.data_dir)
-    jump = numbers["most_cited"][0] | {"before": 1200, "after": 42}
-    changes = {"previous": "earlier", "edges_before": 9, "compared": True, "added": 7, "removed": 1158}
-    numbers["changes"] = changes | {"gains": [], "losses": [jump]}
-    numbers["accuracy"] = {"sample": 5000, "in_catalog": 1000, "right": 990, "wrong": 2}
-    numbers["web_pages"]["live_check"] = {"checked": 8, "alive": 5, "gone": 3, "unknown": 0, "refused": 0}
-    report = tmp_path / "report.html"
-    report.write_text(render_report(numbers, json.loads((world.current / "manifest.json").read_text())))
-    text = " ".join(read_in(browser, report, PHONE).split())
-    for expected in ("1,200 → 42 −1,158", "99.8% precision", "99.0% recall", "biased", "Gone 3 37.5%"):
-        assert expected in text
+    with opened(browser, world.current / "report.html", width) as page:
+        unfold(page)
+        assert SCRIPT in text(page, "#most-cited")
+        assert "Odd Notes" in text(page, "#journals") and "Harbour Press" in text(page, "#publishers")
+        assert sum(counts(page, "#citing-years")) == numbers["rows"]["total"]
+        assert page.locator("#years svg rect").count() > 0
+        for match in numbers["matches"]:
+            assert f"{match['reason']} {SENTENCES[match['reason']]}" in text(page, "#matches")
+        assert counts(page, "#matches") == [match["rows"] for match in numbers["matches"]]
+
+
+def test_each_quantity_has_one_name_and_one_base(browser, world):
+    with opened(browser, world.current / "report.html") as page:
+        read, *set_aside, distinct = counts(page, "#set-aside")
+        assert read - sum(set_aside) == distinct < read
+        headline, base = re.search(r"([0-9.]+)% linked of ([0-9,]+) distinct", text(page, "header")).groups()
+        widths = [float(rect.get_attribute("width")[:-1]) for rect in page.locator("#funnel .stack rect").all()]
+        assert (round(sum(widths[:2]), 1), distinct) == (float(headline), int(base))
+        unfold(page)
+        assert not re.search(r"\bexact\b", text(page))
+
+
+def test_a_most_cited_work_leads_to_what_cites_it(browser, months):
+    with opened(browser, months.second / "report.html", PHONE) as page:
+        assert "Growth of Bryum on basalt Ann Moss · 2001 10.5555/moss 11" in text(page, "#most-cited")
+        first = page.locator("#most-cited details.citing").first
+        assert not first.locator("li").first.is_visible()
+        first.locator("summary").click()
+        titles, (program, *arguments) = (
+            first.locator("li a").all_inner_texts(),
+            shlex.split(first.locator(".command").inner_text()),
+        )
+    answer = refcat(*arguments).stdout
+    assert program == "refcat" and "Cited by 11" in answer
+    assert len(titles) == 5 and all(title in answer for title in titles)
+
+
+def test_precision_is_a_headline_whose_figures_add_up(browser, months):
+    with opened(browser, months.second / "report.html") as page:
+        assert "0% precision of fuzzy links 0 right and 1 wrong" in text(page, "header")
+        page.click("header >> text=1 wrong")
+        assert page.url.endswith("#accuracy")
+        assert counts(page, "#sample") == [0, 0, 0, 0, 1, 0, 1, 0]
+        assert re.search(
+            f"10.5555/misprint was linked to Bo Rell. {KELP}. 1998 10.5555/kelp", text(page, "#wrong-cases")
+        )
+
+
+@pytest.mark.parametrize("width", [LAPTOP, PHONE])
+def test_change_says_what_and_why(browser, months, width):
+    with opened(browser, months.second / "report.html", width) as page:
+        unfold(page)
+        assert "--refs 1 file changed" in text(page, "#changed-inputs")
+        assert "The cited record is new 1 25.0%" in text(page, "#added")
+        assert "The reference list changed or is gone 1 33.3%" in text(page, "#removed")
+        assert "wmosscopy → wmoss" in text(page, "#merged") and "wreed" in text(page, "#renamed")
+        assert f"{PAGE} was not checked" in text(page, "#newly-archived")
+        assert "11 edges fewer because works or releases merged" in text(page, "#changes")
+
+
+@pytest.mark.parametrize("through_link", [True, False])
+def test_the_previous_report_is_one_click_away(browser, months, through_link):
+    with opened(browser, (months.data_dir / "current" if through_link else months.second) / "report.html") as page:
+        page.click("#previous-report a")
+        assert months.first.name in text(page, ".eyebrow")
 
 
 def times(value, factor):
@@ -75,14 +139,13 @@ def times(value, factor):
     return value * factor if type(value) is int else value
 
 
-def test_billions_fit_on_a_phone(browser, world, tmp_path):
-    numbers = times(stats(world.data_dir), 20_000_000)
-    report = tmp_path / "report.html"
-    report.write_text(render_report(numbers, json.loads((world.current / "manifest.json").read_text())))
-    check_numbers(read_in(browser, report, PHONE), numbers)
-
-
-def test_the_report_of_the_real_corpus(browser, shared, tmp_path):
-    refcat("build", "--data-dir", tmp_path, "--releases", shared / "corpus/release_export_expanded.json.gz")
-    for width in (LAPTOP, PHONE):
-        check_numbers(read_in(browser, tmp_path / "current/report.html", width), stats(tmp_path))
+def test_billions_fit_on_a_phone(browser, world, months, tmp_path):
+    numbers = stats(world.data_dir) | {"changes": stats(months.data_dir)["changes"]}
+    sample = {"sample": 5000, "in_catalog": 1000, "right": 990, "wrong": 3, "wrong_not_in_catalog": 1}
+    numbers = times(numbers, 20_000_000) | {"accuracy": sample | {"missed": 8, "unjudged": 4, "wrong_cases": []}}
+    numbers["web_pages"]["live_check"] = {"checked": 8, "alive": 5, "gone": 3, "unknown": 0, "refused": 0}
+    with opened(browser, rendered(world.current, numbers, tmp_path), PHONE) as page:
+        unfold(page)
+        assert counts(page, "#sample") == [1000, 990, 2, 8, 4000, 3995, 1, 4]
+        for expected in ("1,540,000,000 edges", "99.7% precision", "99.0% recall", "Gone 3 37.5%"):
+            assert expected in text(page)

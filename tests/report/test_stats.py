@@ -1,5 +1,6 @@
 """The numbers of stats.json, worked out again from the biblioref files."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from refcat.report.charts import year_chart
 from refcat.report.page import margin, share
 from refcat.verify.reasons import SENTENCES
-from tests.publish.world import LACKING, SCRIPT, references
+from tests.publish.world import LACKING, PAPERS, SCRIPT, paper, references, releases
 from tests.support import biblioref, refcat, stats, write_lines
 
 
@@ -81,6 +82,47 @@ def test_the_most_cited(numbers, edges):
     assert {entry["cited"]: entry["citations"] for entry in listed} == Counter(map(target, edges))
     assert (listed[0]["release"], listed[0]["title"]) == ("tides", SCRIPT)
     assert numbers["most_cited_lacking"][0] == {"references": 12, "text": LACKING}
+
+
+def test_the_first_citing_works_are_those_of_refs_in(world, numbers):
+    printed = refcat("refs-in", "10.5555/tides", "--json", "--limit=5", "--data-dir", world.data_dir).stdout
+    first = [(row["doi"], row["title"]) for row in map(json.loads, printed.splitlines())]
+    assert [(work["doi"], work["title"]) for work in numbers["most_cited"][0]["cited_by"]] == first
+
+
+def test_match_rates(numbers, rows):
+    def rate(wanted):
+        statuses = Counter(row["match_status"] == "unmatched" for row in rows if wanted(row))
+        return statuses[False], statuses[True]
+
+    rates = numbers["match_rates"]
+    journals = {entry["name"]: (entry["linked"], entry["unmatched"]) for entry in rates["journals"]["most_unmatched"]}
+    odd, even = ({paper(number) for number in range(first, PAPERS, 2)} for first in (1, 2))
+    assert list(journals.items()) == [
+        ("Odd Notes", rate(lambda row: row.get("source_release_ident") in odd)),
+        ("Even Letters", rate(lambda row: row.get("source_release_ident") in even)),
+    ]
+    assert rates["journals"]["lowest"] == []  # neither has references enough
+    (publisher,) = rates["publishers"]["lowest"]
+    assert (publisher["name"], publisher["references"]) == ("Harbour Press", sum(map(sum, journals.values())))
+    for entry in rates["years"]:
+        assert (entry["linked"], entry["unmatched"]) == rate(
+            lambda row, entry=entry: row.get("source_year") == entry["year"]
+        )
+    assert sum(entry["linked"] for entry in rates["years"]) == numbers["references"]["linked"]
+
+
+def test_the_catalog(numbers):
+    records = len(list(releases()))
+    counts = {
+        "records": records,
+        "kept": records,
+        "replaced": 0,
+        "deleted": 0,
+        "releases": records,
+        "works": records - 1,
+    }
+    assert numbers["catalog"].items() >= (counts | {"sources": [{"setting": "releases", **counts}]}).items()
 
 
 def test_field_combinations(numbers):
