@@ -21,6 +21,7 @@ _CONTENTS = {
     "citation-counts": "citations per work, for a spreadsheet",
     "elasticsearch": "bulk files for the fatcat_ref index",
     layout.REJECTED: "the lines that were set aside, and why",
+    layout.SKIPPED: "the files that were not read, and why",
 }
 
 

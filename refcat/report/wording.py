@@ -74,9 +74,9 @@ def carried_edges(changes: Mapping[str, Any]) -> Iterator[str]:
 
 
 def changed_files(entry: Mapping[str, Any]) -> str:
-    """Such as `2 files added, 1 file changed`, of an entry of `changes.inputs`."""
+    """Such as `2 added, 1 changed`, of an entry of `changes.inputs`. A folder of many small files counts as one."""
     kinds = ("added", "changed", "removed")
-    return ", ".join(f"{counted(entry[change], 'file')} {change}" for change in kinds if entry[change])
+    return ", ".join(f"{entry[change]:,} {change}" for change in kinds if entry[change])
 
 
 def field_names(codes: str) -> str:

@@ -34,7 +34,8 @@ def opensearch():
         )
         (config / "opensearch.yml").write_text(
             f"discovery.type: single-node\nnetwork.host: 127.0.0.1\nhttp.port: {port}\ntransport.port: {_free_port()}\n"
-            f"path.data: {name}/data\npath.logs: {name}/logs\ncluster.routing.allocation.disk.threshold_enabled: false\n"
+            f"path.data: {name}/data\npath.logs: {name}/logs\n"
+            "cluster.routing.allocation.disk.threshold_enabled: false\n"
         )
         for path in (folder, config) if user else ():
             shutil.chown(path, user)

@@ -69,7 +69,7 @@ def test_diff_says_what_the_report_says(months, changes):
     text = " ".join(refcat("diff", "--data-dir", months.data_dir, "--workers=1").stdout.split())
     for expected in (
         "4 added, 3 removed 11 edges fewer because works or releases merged",
-        "--refs: 1 file changed",
+        "--refs: 1 changed",
         "1 cited_record The cited record was deleted",
         "1 work merged into another",
         "wmosscopy wmoss",

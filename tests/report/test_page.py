@@ -116,7 +116,7 @@ def test_precision_is_a_headline_whose_figures_add_up(browser, months):
 def test_change_says_what_and_why(browser, months, width):
     with opened(browser, months.second / "report.html", width) as page:
         unfold(page)
-        assert "--refs 1 file changed" in text(page, "#changed-inputs")
+        assert "--refs 1 changed" in text(page, "#changed-inputs")
         assert "The cited record is new 1 25.0%" in text(page, "#added")
         assert "The reference list changed or is gone 1 33.3%" in text(page, "#removed")
         assert "wmosscopy → wmoss" in text(page, "#merged") and "wreed" in text(page, "#renamed")

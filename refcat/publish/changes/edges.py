@@ -132,7 +132,9 @@ def _settle_edges(out: Output, carried: Partition, new: Partition, known: Circum
 def _unchanged_edges(new: Partition, differing: pl.DataFrame) -> pl.DataFrame:
     """Only where something was carried over can a differing edge meet one that both graphs have."""
     anchors = differing.filter((col("anchor") != col("source")) | (col("other_target") != col("target")))["anchor"]
-    from_anchors = new.scan(EDGE).filter(EDGE_SOURCE.is_in(anchors.implode()))
+    from_anchors = (
+        new.scan(EDGE).filter(EDGE_SOURCE.is_in(anchors.implode())) if len(anchors) else pl.LazyFrame(schema=EDGE)
+    )
     edges = from_anchors.select(EDGE_SOURCE, EDGE_TARGET, "match_provenances", **_KINDS).collect()
     return edges.join(differing.filter("is_new"), on=["source", "target"], how="anti").rename({"source": "anchor"})
 
