@@ -9,10 +9,10 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, split
 from refcat.exports.by_work import IS_BOOK, count_citations
 from refcat.exports.files import write_spreadsheet
-from refcat.exports.indexes import citations
+from refcat.exports.indexes import CITATION_INDEX, citations
+from refcat.exports.tables import WORKS
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import TEXT, WORK
-from refcat.snapshot.layout import CITED_BY, WORKS
 from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, scan, stable_bucket, total_rows
 
 CITATION_COUNTS = Table("citation-counts")
@@ -32,7 +32,7 @@ _RANK = ((10**10 - pl.col("citations").cast(pl.Int64)).cast(TEXT).str.zfill(10) 
 
 def export_citation_counts(run: Runner, index: Product, works: Product) -> Product:
     """A sample sort: a sample of the ranks cuts all rows into ranges of about one size, and each range is a file."""
-    counts = run.map(_count_citations, [(part,) for part in index[CITED_BY]])[_COUNTS]
+    counts = run.map(_count_citations, [(part,) for part in index[CITATION_INDEX]])[_COUNTS]
     preferred = run.map(_file_preferred_releases, [(part,) for part in works[WORKS]])[_PREFERRED]
     step = total_rows(counts) // _SAMPLE_ROWS + 1
     described = run.map(_describe_works, [(*sides, step) for sides in copartition(run, counts, preferred)])

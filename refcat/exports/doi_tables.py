@@ -5,8 +5,9 @@ import polars as pl
 from refcat.engine.runner import Runner
 from refcat.exports.doi_links import DOI_LINKS
 from refcat.exports.files import write_csv, write_lines
-from refcat.storage import Output, Part, Product
+from refcat.storage import Output, Part, Product, Table
 
+DOI_TABLE, OPENCITATIONS = Table("doi-table"), Table("opencitations")
 _DAY, _MONTH = 10, 7  # the lengths of 1999-09-30 and 1999-09
 
 
@@ -19,7 +20,7 @@ def export_opencitations(run: Runner, dois: Product) -> Product:
 
 
 def _write_doi_table(out: Output, links: Part) -> None:
-    write_lines(out, "doi-table", links.read("citing", "cited"), ".tsv")
+    write_lines(out, DOI_TABLE, links.read("citing", "cited"), ".tsv")
 
 
 def _write_opencitations(out: Output, part: Part) -> None:
@@ -32,7 +33,7 @@ def _write_opencitations(out: Output, part: Part) -> None:
         journal_sc=_yes_or_no("same_journal"),
         author_sc=_yes_or_no("same_author"),
     )
-    write_csv(out, "opencitations", rows)
+    write_csv(out, OPENCITATIONS, rows)
 
 
 def timespans(citing: pl.Series, cited: pl.Series) -> pl.Series:

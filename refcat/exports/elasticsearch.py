@@ -12,12 +12,12 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.exports.by_work import IS_BOOK
 from refcat.exports.files import write_lines
+from refcat.exports.tables import WORKS
 from refcat.graph.biblioref import json_documents
 from refcat.graph.merge import EDGES, UNMATCHED_ROWS
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import EDGE, EDGE_TARGET, TEXT, UNMATCHED, WORK
-from refcat.snapshot.layout import WORKS
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col

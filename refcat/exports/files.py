@@ -10,9 +10,9 @@ from refcat.storage import Output, Partition, Table, weight
 ROW_GROUP = 4096  # a look-up decodes one for each row that it describes
 
 
-def write_parquet(out: Output, table: Table | str, rows: pl.DataFrame, within: Partition | None = None) -> None:
+def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:
     """A partition's rows are put in order of their bucket, so that a look-up reads one row group."""
-    rows = table.checked(rows) if isinstance(table, Table) else rows
+    rows = table.checked(rows)
     if within and not rows["bucket"].is_sorted():
         rows = rows.sort("bucket", maintain_order=True)
     encoded = io.BytesIO()  # through memory, so that a full disk is a plain OSError
@@ -23,7 +23,7 @@ def write_parquet(out: Output, table: Table | str, rows: pl.DataFrame, within: P
     out.counts["rows"] += rows.height
 
 
-def write_lines(out: Output, table: Table | str, lines: pl.DataFrame, suffix: str) -> None:
+def write_lines(out: Output, table: Table, lines: pl.DataFrame, suffix: str) -> None:
     """Write each row's values, tab-separated and unquoted, as a line of a zstd file."""
     text = io.BytesIO()
     lines.write_csv(text, include_header=False, separator="\t", quote_style="never")
@@ -31,12 +31,12 @@ def write_lines(out: Output, table: Table | str, lines: pl.DataFrame, suffix: st
     out.counts["rows"] += lines.height
 
 
-def write_csv(out: Output, table: Table | str, rows: pl.DataFrame) -> None:
+def write_csv(out: Output, table: Table, rows: pl.DataFrame) -> None:
     out.write_bytes(table, rows.write_csv().encode(), ".csv", rows.height)
     out.counts["rows"] += rows.height
 
 
-def write_spreadsheet(out: Output, table: Table | str, rows: pl.DataFrame) -> None:
+def write_spreadsheet(out: Output, table: Table, rows: pl.DataFrame) -> None:
     """A CSV that spreadsheets read as UTF-8."""
     out.write_bytes(table, without_formulas(rows).write_csv().encode("utf-8-sig"), ".csv", rows.height)
     out.counts["rows"] += rows.height

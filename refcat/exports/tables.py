@@ -6,13 +6,16 @@ from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.exports.files import write_parquet
+from refcat.graph.merge import EDGES
 from refcat.schema import EDGE, WORK
-from refcat.snapshot.layout import EDGES, WORKS
-from refcat.storage import Output, Partition, Product
+from refcat.snapshot import layout
+from refcat.storage import Output, Partition, Product, Table
+
+WORKS = Table(layout.WORKS, WORK)
 
 
 def export_edges(run: Runner, graph: Product) -> Product:
-    return run.map(_write_edges, [(edges,) for edges in partition(run, graph["edges"])])
+    return run.map(_write_edges, [(edges,) for edges in partition(run, graph[EDGES])])
 
 
 def export_works(run: Runner, catalog: Product, books: Product) -> Product:

@@ -7,12 +7,12 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
+from refcat.exports.tables import WORKS
 from refcat.graph.accounting import LISTS
 from refcat.normalize.shown import shown_text
 from refcat.report.describe import Entry
 from refcat.report.tally import tally_key
 from refcat.schema import KEY, TEXT, WORK
-from refcat.snapshot.layout import WORKS
 from refcat.storage import KEY_BUCKET, Output, Partition, Product, Table
 
 col = pl.col

@@ -4,12 +4,12 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.exports.by_work import CITING_WORK, count_citations
-from refcat.exports.indexes import citations, with_releases
+from refcat.exports.indexes import CITATION_INDEX, citations, with_releases
+from refcat.exports.tables import WORKS
 from refcat.normalize.captures import ARCHIVE_STATUSES, NOT_CHECKED
 from refcat.report.describe import Entry, describe_works, without_unset
 from refcat.report.tally import count_by
 from refcat.schema import EDGE_SOURCE
-from refcat.snapshot.layout import CITED_BY, WORKS
 from refcat.storage import Output, Part, Product
 
 TOP = 20
@@ -23,7 +23,7 @@ PAGE_STATUS = (
 
 def rank_cited(run: Runner, index: Product, works: Product) -> Product:
     """Notes `works` and `pages`. Each work has its first citing works as `cited_by`, newest first like `refs-in`."""
-    products = run.each(_rank_cited, [(part,) for part in index[CITED_BY]])
+    products = run.each(_rank_cited, [(part,) for part in index[CITATION_INDEX]])
     top_works, top_pages = (most_cited(products, name, TOP) for name in ("works", "pages"))
     citing = [entry for work in top_works for entry in work["cited_by"]]
     names = [work["cited"] for work in top_works] + [entry["citing"] for entry in citing]

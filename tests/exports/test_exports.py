@@ -10,10 +10,10 @@ import pytest
 
 from refcat.exports.citation_counts import CITATION_COUNTS, export_citation_counts
 from refcat.exports.doi_tables import timespans
-from refcat.exports.indexes import CITATION
-from refcat.schema import WORK, conform
-from refcat.snapshot.layout import CITED_BY, WORKS
-from refcat.storage import Output, Table, stable_bucket
+from refcat.exports.indexes import CITATION_INDEX
+from refcat.exports.tables import WORKS
+from refcat.schema import conform
+from refcat.storage import Output, stable_bucket
 from tests.publish.world import FORMULA, SCRIPT, doi, paper, releases
 from tests.support import biblioref
 
@@ -94,8 +94,8 @@ def test_citation_counts_are_in_order_across_their_files(tmp_path, runner):
     edges = pl.DataFrame(cited, ["cited", "source_release_ident"], orient="row").with_columns(alias=False)
     works = pl.DataFrame({"ident": list(counts), "work": list(counts), "preferred": True})
     out = Output(tmp_path, "graph")
-    for name, rows, schema, key in ((CITED_BY, edges, CITATION, "cited"), (WORKS, works, WORK, "ident")):
-        out.write_bucketed(Table(name, schema), conform(rows, schema).with_columns(stable_bucket(pl.col(key))))
+    for table, rows, key in ((CITATION_INDEX, edges, "cited"), (WORKS, works, "ident")):
+        out.write_bucketed(table, conform(rows, table.schema).with_columns(stable_bucket(pl.col(key))))
     files = export_citation_counts(runner(partition_rows=40), out.product, out.product)[CITATION_COUNTS]
     assert len(files) > 2 and max(part.rows for part in files) < 2 * len(counts) / len(files)
     listed = [row for part in files for row in pl.read_csv(part.path).select("work", "citations").rows()]
