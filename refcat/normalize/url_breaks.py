@@ -20,6 +20,7 @@ PROSE = "|".join(
         _NOTE,
         rf"(?i-u:online|on-line|electronic|website|preprint|consulted|downloaded|updated|version){_WORD_END}",
         rf"(?i-u:and|or|and/or|n/a|in|on|at|as|by|for|from|via|pp?|vol|no){_WORD_END}",
+        rf"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{{0,6}}[.,]? [0-9]{{1,4}}{_WORD_END}",
         rf"(?:19|20)[0-9]{{2}}(?:[a-z]|[-/][0-9]{{2,4}})?{_WORD_END}",
         rf"[0-9]{{1,4}}[-/.](?:[0-9]{{1,2}}|[A-Za-z]{{3,9}})[-/.][0-9]{{2,4}}{_WORD_END}",  # a date
         rf"(?i-u:doi|arxiv|isbn|issn|pmid|pmcid){_END}|dx\.doi\.|PMC[0-9]",
@@ -32,38 +33,45 @@ def _gaps(*sides: tuple[str, str]) -> str:
     return "^[^ ]*(?:" + "|".join(f"(?:{left}) +(?:{right})" for left, right in sides) + ")"
 
 
+_IN_HOST, _IN_PATH = r"://[^/ ]*", r"[^/]/[^ ]*"
+
 # The left side can't be the end of a URL.
 _UNFINISHED = _gaps(
-    ("[-_=]", r"[0-9a-z#]|[A-Z][0-9A-Za-z]*(?:[-_/&]|\.[a-z])"),
-    (r"/~|[-_/]\\", "[0-9A-Za-z]"),  # a backslash marks the break
-    ("%", "[0-9A-Fa-f]{2}"),
-    ("%[0-9A-F]", "[0-9A-F]"),
-    ("[?&]", r"[0-9A-Za-z_.-]+ ?="),
-    (r"[^/]/[^ ]*\.", f"{_EXTENSION}{_END}"),  # `/report. pdf`
+    ("[-_=]", r"[0-9a-z#]|[A-Z][0-9A-Za-z]*(?:[-_/&]|\.[a-z])"),  # /long- title
+    (r"/~|[-_/]\\", "[0-9A-Za-z]"),  # /~ jo, and a backslash that marks the break
+    ("%", "[0-9A-Fa-f]{2}"),  # /a% 20b
+    ("%[0-9A-F]", "[0-9A-F]"),  # /a%2 0b
+    ("[?&]", r"[0-9A-Za-z_.-]+ ?="),  # ? id=1
+    (rf"{_IN_PATH}\.", f"{_EXTENSION}{_END}"),  # /report. pdf
+    (rf"{_IN_HOST}\.(?:com?|org|edu|gov|net|ac)\.", r"[a-z]{2}/"),  # .com. au/
 )
 # The right side can't be anything but more of a URL.
 _CONTINUED = _gaps(
-    (r"[^/]/[^ /][^ ]*|[?&][^ ]*", r"= *[^ <]"),  # `/abstract = 609104`
-    (r"[0-9A-Za-z/]", rf"/[0-9A-Za-z~]|[?&] ?[0-9A-Za-z_]+ ?=|\.{_EXTENSION}{_END}|%[0-9A-F]{{2}}|[_+~][0-9A-Za-z]"),
-    (r"[0-9A-Za-z/]", r"-[0-9a-z]+(?:[-_/]|\.[a-z])"),
-    ("/", r"[0-9A-Za-z.+-]*[a-z][0-9A-Za-z.+-]*/|[0-9][0-9.]*/"),  # not `ISO/IEC`
-    ("/", rf"[0-9A-Za-z][0-9A-Za-z.+-]*(?:[_%?]| ?=|\. ?{_EXTENSION}{_END})"),
-    ("/", r"(?:[0-9A-Za-z]+-){2}[A-Za-z]|[0-9A-Za-z]*[0-9]{5}|(?:[a-z]+[0-9]+){3}"),  # a slug or an identifier
+    (r"[^/]/[^ /][^ ]*|[?&][^ ]*", r"= *[^ <]"),  # /abstract = 609104
+    (r"[0-9A-Za-z/]", rf"/[0-9A-Za-z~]|[?&] ?[0-9A-Za-z_]+ ?=|\.{_EXTENSION}{_END}"),  # /a /b, /a ?id=1, /a .pdf
+    (r"[0-9A-Za-z/]", r"%[0-9A-F]{2}|[_+~][0-9A-Za-z]|-[0-9a-z]+(?:[-_/]|\.[a-z])"),  # /a %20b, /a _b, /a -b-c
+    ("/", r"[0-9A-Za-z.+-]*[a-z][0-9A-Za-z.+-]*/|[0-9][0-9.]*/"),  # / user/repo, but not / ISO/IEC
+    ("/", rf"[0-9A-Za-z][0-9A-Za-z.+-]*(?:[_%?]| ?=|\. ?{_EXTENSION}{_END})"),  # / a_b, / report.pdf
+    ("/", r"(?:[0-9A-Za-z]+-){2}[A-Za-z]|[0-9A-Za-z]*[0-9]{5}|(?:[a-z]+[0-9]+){3}"),  # / a-long-title, / S0306437
 )
 # Too often something else for the rule above: a DOI, another site, a standard's or a report's number.
 _OF_ITS_OWN = _gaps(("/", r"10\.[0-9]{4,9}/|[0-9A-Za-z.-]+\.(?:com|org|net|edu|gov|io)/|[A-Z]{2,}[-/][0-9A-Z]"))
 _LIKE_A_PATH = rf"[0-9A-Za-z.+-]*(?:[a-z][0-9A-Za-z.+-]*/|[0-9A-Z]/[a-z]|_|\?[0-9A-Za-z]|\.{_EXTENSION}{_END})"
 # Either side could be right. Often a hyphen, an underscore or a tilde was lost with the line.
 _DOUBTFUL = _gaps(
-    (r"[-_=%?&+~]|%20", "[0-9A-Za-z]"),
-    (r"[0-9A-Za-z]", rf"{_LIKE_A_PATH}|(?:[0-9a-z]+-){{2}}[0-9a-z]|[0-9A-Za-z]+(?:&[0-9A-Za-z]|=[0-9A-Za-z])"),
-    (r"[^/]/[^ ]*\.", r"[a-z0-9][0-9a-z-]*[/_][A-Za-z]"),
-    (r"[^/]/[^ ]*[0-9A-Za-z]", rf"(?:[0-9a-z_-]+ )?[0-9a-z_-]+\. ?{_EXTENSION}{_END}"),  # `/user manual. pdf`
-    (r"[^/]/[^ ]*[0-9]\.?", rf"[0-9]{{3,}}(?:{_WORD_END}|[?/])"),  # `/abstract=548 003.`
-    (r"\?[^ ]*", r"[+&] |[0-9A-Za-z]+ = "),
-    ("/", rf"[a-z][0-9a-z-]*(?:[.,;)\]]| +[^ a-z]| *$)|[0-9]{{3,}}{_WORD_END}|{_LIKE_A_PATH}"),  # `/ fragnix.`
-    ("/", r"""[A-Z][0-9A-Za-z-]*(?:[;)"]|\.? *$)|[A-Z][a-z]+[A-Z]"""),  # not `/ Vienna, Austria`
-    (r"[^/]/[^ /]+/", r"10\.[0-9]{4,9}/"),
+    (r"[-_=%?&+~]|%20", "[0-9A-Za-z]"),  # /apps- Whiteboard
+    (r"[0-9A-Za-z]", rf"{_LIKE_A_PATH}|(?:[0-9a-z]+-){{2}}[0-9a-z]"),  # /pap ers/art
+    (r"[0-9A-Za-z]", "[0-9A-Za-z]+[&=][0-9A-Za-z]"),  # ?id=D_kH aoa&page=2
+    (rf"{_IN_HOST}[a-z]", r"[a-z-]+\.(?:com|org|edu|gov|net)(?-u:\b)"),  # a.blog spot.com
+    (rf"{_IN_HOST}\.(?:co|ac)\.?", "[a-z]"),  # .ac. uk
+    (rf"{_IN_PATH}\.", r"[a-z0-9][0-9a-z-]*[/_][A-Za-z]"),  # /hp. webcams/index
+    (rf"{_IN_PATH}[0-9A-Za-z]", rf"(?:[0-9a-z_-]+ )?[0-9a-z_-]+\. ?{_EXTENSION}{_END}"),  # /user manual. pdf
+    (rf"{_IN_PATH}[0-9]\.?", rf"[0-9]{{3,}}(?:{_WORD_END}|[?/])"),  # /abstract=548 003
+    (r"\?[^ ]*", r"[+&] |[0-9A-Za-z]+ = "),  # ?q=sea + tides
+    ("/", rf"[a-z][0-9a-z-]*(?:[.,;)\]]| +[^ a-z]| *$)|[0-9]{{3,}}{_WORD_END}|{_LIKE_A_PATH}"),  # / repo, 2014
+    # One word with a capital, and then the end, a year or a note. Not / Vienna, Austria
+    ("/", rf"""[A-Z][0-9A-Za-z-]*(?:[;)"]|\.? *$|[.,] \(?(?:[12][0-9]{{3}}|{_NOTE}))|[A-Z][a-z]+[A-Z]"""),
+    (r"[^/]/[^ /]+/", r"10\.[0-9]{4,9}/"),  # /article/ 10.5555/a
 )
 # A file's name is the end, and so is a DOI that follows anything but a slash.
 _ENDED = rf"^[^ ?]*[^/]/[^ ?]*\.{_EXTENSION}\.? |^[^ ]*[^/ ] +10\.[0-9]{{4,9}}/"

@@ -147,6 +147,7 @@ def linked(*texts, field="unstructured"):
         "https://example.org/blog/ type-safety-in-three-lemmas",
         "https://example.org/top-10-cloud -fiascos/9 _in_f.html",
         "https://example.org/~ jo",
+        "https://www.example.com. au/news",
     ],
 )
 def test_a_space_that_can_only_be_a_line_break_is_closed(written, field):
@@ -160,6 +161,9 @@ def test_a_space_that_can_only_be_a_line_break_is_closed(written, field):
         "http://ssrn.com/abstract on 17 February",
         "https://github.com/user/ repo, 2014",
         "https://github.com/user/ GitThing.",
+        "https://github.com/ Statlang, 2014",
+        "http://tides.blog spot.com",
+        "http://www.example.ac. uk",
         "https://example.org/mw2011/pap ers/art",
         "https://example.org/health/What-is malnutrition.aspx",
         "https://example.org/user manual. pdf",
@@ -176,7 +180,15 @@ def test_a_url_that_may_be_cut_is_no_link(text):
     "after",
     [
         *("used for recording", "Vienna, Austria.", "2013.", "2009b", "12/03/2015.", "2018-01-15", "30 August 2001"),
-        *("and/or others", "ISO/IEC 9899", "doi:10.5555/a_b", "arXiv:1703.10603", "accessed 1/2/14", "online."),
+        *(
+            "and/or others",
+            "ISO/IEC 9899",
+            "doi:10.5555/a_b",
+            "arXiv:1703.10603",
+            "accessed 1/2/14",
+            "online.",
+            "Jan. 2006.",
+        ),
         *("(a/b)", "Acesso em: 26 set. 2018", "R package version 1.1-1.", "- accessed 2010", "pp. 100-120", "."),
     ],
 )

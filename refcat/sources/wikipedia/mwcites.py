@@ -11,7 +11,7 @@ from refcat.inputs import InputFile
 from refcat.normalize import fields
 
 _NEEDED = ("page_title", "type", "id")
-_NO_HEADER = "this is neither Parquet nor mwcites' TSV, whose header names page_title, type and id"
+_NO_HEADER = "this is neither an XML dump, Parquet nor mwcites' TSV, whose header names page_title, type and id"
 _FIELDS = {"doi": ["doi"], "pmid": ["pmid"], "pmcid": ["pmc", "pmcid"], "arxiv": ["arxiv"], "isbn": ["isbn"]}
 
 
