@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from refcat.normalize import text
+from refcat.normalize import text, titles
+from refcat.normalize.journals import MADE_UP, SEPARATOR
 from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
 
 # In a string, any of the first few names may be the first author's surname, and any of the last numbers a volume.
@@ -41,21 +42,43 @@ def _name_tokens(normal: pl.Series) -> pl.DataFrame:
     return tokenize(normal.str.replace_many({"ae": "a", "oe": "o", "ue": "u"}))
 
 
-def _last_initial(normal: pl.Expr) -> pl.Expr:
-    return text.per_distinct(normal, lambda name: name.str.extract(r"([a-z])[a-z]*[^a-z]*$")).cast(pl.Binary).bin.get(0)
+def _initials(journal: pl.Expr) -> list[pl.Expr]:
+    """The `first_initial` and the last `initial` of a journal's significant words."""
+    return [
+        _code(journal.str.slice(1, 1)).alias("first_initial"),
+        _code(journal.str.extract("([a-z])[a-z]* $")).alias("initial"),
+    ]
+
+
+def _code(letter: pl.Expr) -> pl.Expr:
+    return letter.cast(pl.Binary).bin.get(0, null_on_oob=True).cast(pl.UInt64)
+
+
+def _journal_initials(names: pl.DataFrame) -> pl.DataFrame:
+    """For each of `journals`, the initials of its names. A short word may be an acronym, whose last letter is one."""
+    each = names.unique().drop_nulls().with_columns(name=pl.col("journals").str.split(SEPARATOR)).explode("name")
+    name = pl.col("name")
+    each = each.filter(~name.str.starts_with(MADE_UP))
+    spelled_out = each.filter(name.str.contains("^ [a-z]{2,6} $")).with_columns(name.str.replace("([a-z]) $", " $1 "))
+    return pl.concat([each, spelled_out]).select("journals", *_initials(name)).unique()
 
 
 class RecordClues:
     def __init__(self, records: pl.DataFrame) -> None:
         # A generic title is no evidence, so it makes no key.
-        titles = pl.col("title", "main_title", "original_title", "^.*letters$")
-        self.frame = records.with_columns(pl.when(~pl.col("is_generic")).then(titles).name.keep()).with_row_index("row")
+        forms = pl.col("title", "main_title", "original_title", "^.*letters$")
+        self.frame = records.with_columns(pl.when(~pl.col("is_generic")).then(forms).name.keep()).with_row_index("row")
 
     @cached_property
     def title_words(self) -> pl.DataFrame:
         """`word`, in order, of the title without its subtitle field or footnote if that leaves enough."""
         main = pl.when(pl.col("main_letters").str.len_bytes() > 30).then("main_title").otherwise("title")
         return _content(self.frame.select(main).to_series())
+
+    @cached_property
+    def book_heads(self) -> pl.DataFrame:
+        """`word`, of a book's title without its subtitle, as most references give it."""
+        return _content(self.frame.select(titles.head(pl.when(type="book").then("title"))).to_series())
 
     @cached_property
     def original_words(self) -> pl.DataFrame:
@@ -67,18 +90,22 @@ class RecordClues:
 
     @cached_property
     def years(self) -> pl.DataFrame:
-        return self.frame.select("row", "year").drop_nulls()
+        return pl.concat(self.frame.select("row", year=name).drop_nulls() for name in ("year", "other_year"))
 
     @cached_property
     def places(self) -> pl.DataFrame:
-        """`volume` and `page`, either of which may be null, and the `initial` of the journal's last word."""
-        numbered = self.frame.filter(pl.col("article_number").is_not_null())
-        places = [self.frame.select("row", "volume", "page"), numbered.select("row", "volume", page="article_number")]
-        initials = [
-            self.frame.select("row", initial=_last_initial(pl.col(name))).drop_nulls()
-            for name in ("journal", "journal_abbrev", "journal_main")
-        ]
-        return pl.concat(places).join(pl.concat(initials).unique(), on="row", how="left")
+        """`volume` and `page`, either of which may be null."""
+        own = self.frame.select("row", "volume", "page", "article_number", "other_volumes")
+        further = own.drop_nulls("other_volumes").explode("other_volumes").with_columns(volume="other_volumes")
+        each = pl.concat([own.drop("other_volumes"), further.drop("other_volumes")])
+        numbered = each.drop_nulls("article_number").with_columns(page="article_number")
+        return pl.concat([each, numbered]).drop("article_number")
+
+    @cached_property
+    def journals(self) -> pl.DataFrame:
+        """The `first_initial` and the last `initial` of each of the journal's names."""
+        names = self.frame.select("row", "journals")
+        return names.join(_journal_initials(names.drop("row")), on="journals", maintain_order="left").drop("journals")
 
 
 class ReferenceClues:
@@ -90,8 +117,12 @@ class ReferenceClues:
         return tokenize(self.frame["raw"])
 
     @cached_property
+    def _all_numbers(self) -> pl.DataFrame:
+        return numbers(self._raw)
+
+    @cached_property
     def _raw_numbers(self) -> pl.DataFrame:
-        return numbers(self._raw).filter(~pl.col("ends_range"))
+        return self._all_numbers.filter(~pl.col("ends_range"))
 
     @cached_property
     def titles(self) -> pl.Series:
@@ -138,9 +169,8 @@ class ReferenceClues:
     @cached_property
     def numbers(self) -> pl.DataFrame:
         """Each `number` that may be a volume or a page."""
-        twice = (
-            self._last_numbers.filter(IS_YEAR).filter(pl.col("row").is_duplicated())["row"].implode()
-        )  # then one may be a page
+        # Of two numbers that look like years, one may be a page.
+        twice = self._last_numbers.filter(IS_YEAR).filter(pl.col("row").is_duplicated())["row"].implode()
         given = [self.frame.select("row", number=name).drop_nulls() for name in ("volume", "page")]
         return pl.concat(
             [*given, self._last_numbers.filter(~IS_YEAR | pl.col("row").is_in(twice)).select("row", "number")]
@@ -149,9 +179,22 @@ class ReferenceClues:
     @cached_property
     def places(self) -> pl.DataFrame:
         """Each `volume` and `page` that may belong together: an issue and a year can stand between them."""
-        given = self.frame.select("row", "volume", "page", "container").drop_nulls(["volume", "page"])
-        places = [given.select("row", "volume", "page", initial=_last_initial(pl.col("container")).cast(pl.UInt64))]
+        given = self.frame.select("row", "volume", "page", "journal").drop_nulls(["volume", "page"])
+        initial = _code(text.per_distinct(pl.col("journal"), lambda name: name.str.extract("([a-z])[a-z]* $")))
+        places = [given.select("row", "volume", "page", initial=initial)]
         for distance in (1, 2, 3):
             later = self._last_numbers.select("row", "initial", volume="number", page=pl.col("number").shift(-distance))
             places.append(later.filter(pl.col("row") == pl.col("row").shift(-distance)))
         return pl.concat(places, how="diagonal")
+
+    @cached_property
+    def first_pages(self) -> pl.DataFrame:
+        """`page`: the field, or the start of a range."""
+        starts = self._all_numbers.filter(pl.col("ends_range").shift(-1)).select("row", page="number")
+        return pl.concat([self.frame.select("row", "page").drop_nulls(), starts])
+
+    @cached_property
+    def journals(self) -> pl.DataFrame:
+        """The `first_initial` and the last `initial` of the journal, where it is known which words name it."""
+        names = self.frame.select("row", journals="journal")
+        return names.join(_journal_initials(names.drop("row")), on="journals", maintain_order="left").drop("journals")

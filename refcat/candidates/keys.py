@@ -46,7 +46,8 @@ class Key:
 
 def _record_titles(records: RecordClues) -> pl.DataFrame:
     forms = ("letters", "main_letters", "original_letters")
-    return pl.concat(records.frame.select("row", title=form) for form in forms)
+    heads = records.frame.filter(type="book").select("row", title="head_letters")
+    return pl.concat([*(records.frame.select("row", title=form) for form in forms), heads])
 
 
 def _reference_titles(references: ReferenceClues) -> pl.DataFrame:
@@ -93,7 +94,7 @@ def _ends(words: pl.DataFrame) -> pl.DataFrame:
 
 def _record_author_words(records: RecordClues) -> pl.DataFrame:
     """For a title that is too short for trigrams, or too damaged."""
-    return cross(records.names, _ends(records.title_words))
+    return cross(records.names, pl.concat([_ends(records.title_words), _ends(records.book_heads)]))
 
 
 def _reference_author_words(references: ReferenceClues) -> pl.DataFrame:
@@ -101,7 +102,7 @@ def _reference_author_words(references: ReferenceClues) -> pl.DataFrame:
 
 
 def _author_volume_page(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
-    return cross(clues.names, clues.places.drop("initial"))
+    return cross(clues.names, clues.places.select("row", "volume", "page"))
 
 
 def _record_author_numbers(records: RecordClues) -> pl.DataFrame:
@@ -109,8 +110,22 @@ def _record_author_numbers(records: RecordClues) -> pl.DataFrame:
     return cross(cross(records.names, records.years), numbers.filter(pl.col("number") > 0))
 
 
+def _record_author_pages(records: RecordClues) -> pl.DataFrame:
+    """For chapters and conference papers, whose records often have another year, or none."""
+    return cross(records.names, records.frame.filter(pl.col("volume").is_null()).select("row", "page").drop_nulls())
+
+
+def _record_year_places(records: RecordClues) -> pl.DataFrame:
+    initials = records.journals.select("row", "initial").unique(maintain_order=True)
+    return cross(records.years, cross(initials, records.places.drop_nulls()))
+
+
+def _reference_year_places(references: ReferenceClues) -> pl.DataFrame:
+    return cross(references.years, references.places.select("row", "initial", "volume", "page"))
+
+
 def _journal_place(clues: RecordClues | ReferenceClues) -> pl.DataFrame:
-    return cross(clues.years, clues.places.select("row", "initial", "volume", "page"))
+    return cross(clues.journals, clues.places.select("row", "volume", "page").drop_nulls())
 
 
 KEYS = (
@@ -124,7 +139,9 @@ KEYS = (
         _record_author_numbers,
         lambda references: cross(cross(references.names, references.years), references.numbers),
     ),
-    Key("journal-volume-page", _journal_place, _journal_place),
+    Key("author-page", _record_author_pages, lambda references: cross(references.names, references.first_pages)),
+    Key("journal-volume-page", _record_year_places, _reference_year_places),
+    Key("journal-name-place", _journal_place, _journal_place),
 )
 
 

@@ -46,7 +46,11 @@ def _merge_editions(out: Output, editions: Partition) -> None:
     )
     given = given.with_columns(ident="work")
     variant = pl.struct("work", "title", pl.col("surnames").list.first())
-    normal = normalize_records(given).with_columns(given["key"]).with_columns(record_key(pl.col("key"), variant))
+    normal = (
+        normalize_records(given)
+        .with_columns(given["key"], preferred=True)
+        .with_columns(record_key(pl.col("key"), variant))
+    )
     write_identifiers(out, normal, ["isbn"])
     first = given["work"].is_first_distinct()
     # A look-up finds a book by the ISBN of any of its editions.

@@ -4,6 +4,7 @@ import polars as pl
 
 from refcat.catalog.addresses import Delivery, RecordChunk, chunks_of, deliver
 from refcat.catalog.corrections import OVERRIDE, SPLIT
+from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.redirects import REDIRECTED
 from refcat.catalog.relations import RETRACTED, declared
 from refcat.catalog.tables import (
@@ -32,7 +33,8 @@ MAX_REASONS = 20  # that a release shows. A dataset's common DOI may be tied to 
 def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:
     chunks = chunks_of(releases)
     findings = (deliver(run, works, table, chunks) for table in (IN_WORK, REASONS, RETRACTED, REDIRECTED))
-    written = run.map(_write_chunk, list(zip(chunks, *findings, strict=True)))
+    journals = learn_journals(run, [chunk.normal for chunk in chunks])
+    written = run.map(_write_chunk, [(journals, *call) for call in zip(chunks, *findings, strict=True)])
     catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
     for table in (CATALOG_RECORDS, CATALOG_WORKS):
         catalog[table] = _in_few_parts_per_bucket(run, written, table)
@@ -58,7 +60,13 @@ def _check_accounting(catalog: Product) -> None:
 
 
 def _write_chunk(
-    out: Output, chunk: RecordChunk, in_work: Delivery, reasons: Delivery, retracted: Delivery, redirected: Delivery
+    out: Output,
+    journals: list[Part],
+    chunk: RecordChunk,
+    in_work: Delivery,
+    reasons: Delivery,
+    retracted: Delivery,
+    redirected: Delivery,
 ) -> None:
     releases = chunk.rows([*NORMAL_RECORD, "idents", "fatcat_works", "records", "joined", "retracted"])
     given = chunk.given.read()[releases["row"]]
@@ -77,7 +85,7 @@ def _write_chunk(
     releases = _with_reasons(out, releases, reasons.read())
     write_identifiers(out, releases, MENTIONED_SCHEMES)
     write_works(out, given, releases)
-    write_table(out, CATALOG_RECORDS, releases.select(CATALOG_RECORDS.schema.names()))
+    write_table(out, CATALOG_RECORDS, with_all_names(releases, read_journals(journals)).select(*CATALOG_RECORDS.schema))
     _count(out, releases)
 
 

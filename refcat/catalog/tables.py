@@ -22,7 +22,13 @@ IDENTIFIER_KEY = col("value").hash().alias("key")
 # What matching reads of a release or a book. A reference's candidates name it by its `key`.
 CATALOG_RECORDS = Table(
     "records",
-    pl.Schema({"key": KEY, **{name: dtype for name, dtype in NORMAL_RECORD.items() if name != "author_keys"}}),
+    pl.Schema(
+        {
+            "key": KEY,
+            "preferred": FLAG,
+            **{name: dtype for name, dtype in NORMAL_RECORD.items() if name != "author_keys"},
+        }
+    ),
 )
 # By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
 CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}))

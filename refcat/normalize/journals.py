@@ -1,8 +1,13 @@
-"""Journal names, reduced to what their abbreviations keep."""
+"""Journal names, reduced to what their abbreviations keep. A book or a conference counts as a journal here."""
 
 import polars as pl
 
 from refcat.normalize import text
+
+col = pl.col
+
+# A record's `journals` are its journal's names, with this between them. An acronym that we made up has a mark.
+SEPARATOR, MADE_UP = "|", "*"
 
 _DROPPED = "the of and for in on at to de der des du la le les et und fur fuer di da do y section series part ser sect"
 # Abbreviations that do not begin with the word's first two letters.
@@ -18,22 +23,72 @@ _CONTRACTIONS = {
     "british": "brit",
     "zhurnal": "zh",
 }
-_REPLACEMENTS = {f" {word} ": " " for word in _DROPPED.split()} | {
-    f" {word} ": f" {kept} " for kept, words in _CONTRACTIONS.items() for word in words.split()
-}
+_REPLACEMENTS = (
+    {f" {word} ": " " for word in _DROPPED.split()}
+    | {f" {word} ": f" {kept} " for kept, words in _CONTRACTIONS.items() for word in words.split()}
+    | {" a a ": " aa "}  # A&A
+)
 
-
-def significant(normal: pl.Expr) -> pl.Expr:
-    """` j chemical studies ` for the Journal of Chemical Studies."""
-    return significant_words(text.view(normal, text.words))
+# What references leave out or add at will: `(London)`, `U S A`, `12th`, `: A Journal of...`, the d of `Ann. d. Phys.`
+_OPTIONAL = (
+    r"[(\[][^)\]]*[)\]]|;.*|[:-] +An? [A-Za-z].*|\bU\.? ?S\.? ?A\.?$|(?i:of the united states of america)"
+    r"|\b[0-9]+(?:st|nd|rd|th)?\b| [dfu]\. "
+)
+# The `B` of `Phys. Rev. B` and of `J Phys B At Mol Opt Phys`, but no letter of `Pub. A.S.P.`
+_SECTION = r"([A-Za-z]{2}|\bJ)[ .,:-]+(?:([A-Ha-h])[ .:,-]*$|([A-H])([ .:,-]+[A-Za-z]{2}))"
+_SUBTITLE = r"(?::|=| - |--).*|^([^.]{6,} [^.]{6,})\. .*"
+_ACRONYM = r"(?:\(|- )([A-Z][A-Za-z]*[A-Z])[ '0-9]*(?:\)|$)"
+_MEETING = r"^ (?:(?:proc|proceedings|annual|acm|ieee|first|second|third|[a-z]+th) )+"
 
 
 def significant_words(spaced: pl.Expr) -> pl.Expr:
+    """` j chemical studies ` for the Journal of Chemical Studies."""
     # Twice, since neighbours share a space and only one of them can match at a time.
     kept = spaced.str.replace_many(_REPLACEMENTS).str.replace_many(_REPLACEMENTS)
     return pl.when(kept.str.len_bytes() > 2).then(kept)
 
 
-def main_name(normal: pl.Expr) -> pl.Expr:
-    """Without the subtitle, the place or the translation that references leave out."""
-    return normal.str.extract(r"^(\.[a-z0-9 $,]{4,}?[a-z]{2})[.-]") + text.STOP
+def read_names(plain: pl.Series) -> pl.DataFrame:
+    """For each name in ASCII, the significant words of the `journal`, and apart from them its `section` letter."""
+    distinct = plain.drop_nulls().unique().to_frame("name").with_columns(short=_short(col("name")))
+    distinct = distinct.select("name", journal=_significant(_without_section(col("short"))), section=_section("short"))
+    return plain.to_frame("name").join(distinct, on="name", how="left", maintain_order="left").drop("name")
+
+
+def all_names(plain: pl.Series) -> pl.Series:
+    """For each name in ASCII, what a reference may call that journal: with and without subtitle, and by acronym."""
+    short = _short(col("name"))
+    main = short.str.replace(f"{_SECTION}.*", "$1").str.replace(_SUBTITLE, "$1")
+    forms = plain.to_frame("name").select(
+        whole=_significant(_without_section(short)),
+        main=_significant(main),
+        stated=_significant(col("name").str.extract(_ACRONYM)),
+    )
+    meeting = col("main").str.replace(_MEETING, " ")
+    forms = forms.with_columns(meeting=pl.when(meeting.str.count_matches(" ") > 3).then(meeting))
+    made_up = (MADE_UP + " " + initials(col(form)) + " " for form in ("main", "meeting"))
+    is_telling = (pl.element().str.len_bytes() > 4) | ~pl.element().str.starts_with(MADE_UP)
+    is_telling &= ~pl.element().is_in([" proceedings ", " proc "])
+    return forms.select(pl.concat_list(pl.all(), *made_up).list.filter(is_telling)).to_series()
+
+
+def initials(spaced: pl.Expr) -> pl.Expr:
+    return text.view(text.view(spaced, text.clipped, 1), text.letters)
+
+
+def _short(name: pl.Expr) -> pl.Expr:
+    return name.str.replace_all(_OPTIONAL, " ")
+
+
+def _without_section(name: pl.Expr) -> pl.Expr:
+    return name.str.replace(_SECTION, "$1 $4")
+
+
+def _section(name: str) -> pl.Expr:
+    return pl.coalesce(col(name).str.extract(_SECTION, group) for group in (2, 3)).str.to_lowercase()
+
+
+def _significant(plain: pl.Expr) -> pl.Expr:
+    spaced = text.view(text.view(plain, text.from_ascii), text.words)
+    is_dotted = spaced.str.contains("^(?: [a-z]){2,} $")  # M.N.R.A.S.
+    return pl.when(is_dotted).then(" " + text.view(spaced, text.letters) + " ").otherwise(significant_words(spaced))

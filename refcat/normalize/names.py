@@ -7,9 +7,24 @@ from refcat.normalize import text
 MAX_AUTHORS = 30
 
 _NOBODY = r"^ (?:n a|na|anon|anonymous|unknown|et al|none|the editors?|editors?|no authors? listed) $"
+_KINDS_OF_BODY = (
+    "collaborations?|collaborators|collab|consortium|group|committee|investigators|trialists|team|society|association|"
+    "organi[sz]ation|institutes?|council|commission|academy|agency|ministry|department|administration|bureau|centers|"
+    "college|foundation|federation|panel|network|initiative|task force|authority|university|alliance|project"
+)
+# An author that is no person, in `text.words`.
+BODY = f"[a-z0-9] (?:{_KINDS_OF_BODY}) | (?:{_KINDS_OF_BODY}) (?:of|for|on) "
+# Each is that of roughly one first author in a thousand, or more. So a large volume has namesakes.
+COMMON_SURNAMES = (
+    "wang li zhang liu chen yang huang zhao wu zhou xu sun ma zhu hu guo he lin gao luo zheng liang xie song tang han "
+    "feng deng cao peng zeng xiao tian dong pan yuan cai jiang yu du ye cheng wei su lu ding ren shen yao cui fu jin "
+    "fan shi yan yin wong chan chang kim lee park choi jung kang cho nguyen kumar singh sharma gupta khan patel "
+    "sato suzuki takahashi tanaka watanabe smith jones brown johnson williams miller silva santos garcia"
+).split()
 _PARTICLES = r"\b(?:van|von|der|den|del|della|dos|das|jr|sr|iii|junior|filho|neto)\b"
 _SUFFIX = r"(?:,? +(?:Jr|Sr|II|III|IV|MD|PhD|[0-9]{4})\.?)+$| *\([^()]*\)"
 _TRAILING_INITIALS = r"(\p{Ll})(?: +\p{Lu}{1,3}\.?| +(?:\p{Lu}\.[ -]?)+)+$"
+_ON_BEHALF = "^ (?:for |and |on behalf of )?(?:the )?"
 _SURNAME_FIRST = r"^([\p{Han}\p{Hangul}])"
 
 
@@ -24,10 +39,22 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
         "row",
         name=text.view(pl.col("name").str.head(200), text.normalize),
         surname=text.view(text.view(_surname().str.head(200), text.normalize), text.words),
-    ).filter(~text.view(pl.col("name"), text.words).str.contains(_NOBODY))
-    people = people.with_columns(surname=_longest_word(people["surname"])).drop_nulls()
+    )
+    spaced = pl.col("spaced")
+    people = people.with_columns(spaced=text.words(people["name"])).filter(~spaced.str.contains(_NOBODY))
+    people = people.with_columns(body=pl.when(spaced.str.contains(BODY)).then(spaced).str.replace(_ON_BEHALF, " "))
+    # A body is known by a word from the start of its name: the TERN Collaboration is no Mr Collaboration.
+    opening = (
+        pl.col("body")
+        .str.replace_all(rf"\b(?:{_KINDS_OF_BODY}|of|the|for) ", "")
+        .str.extract("^(?: [a-z0-9]+){1,3}", 0)
+    )
+    people = people.with_columns(surname=pl.coalesce(opening, "surname"))
+    people = people.with_columns(surname=_longest_word(people["surname"])).drop_nulls(["name", "surname"])
     people = people.with_columns(key=pl.concat_str("surname", _initial(), separator=" ", ignore_nulls=True))
-    listed = people.group_by("row").agg(surnames="surname", names="name", author_keys="key")
+    listed = people.group_by("row").agg(
+        surnames="surname", names="name", author_keys="key", body=pl.col("body").first(ignore_nulls=True)
+    )
     listed = listed.with_columns(
         pl.col("names").list.join("").str.replace_all("..", ".", literal=True),
         first_name=text.view(pl.col("names").list.first(), text.words),
@@ -39,6 +66,16 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
         .join(listed, on="row", how="left", maintain_order="left")
         .drop("row")
     )
+
+
+def publisher_word(publisher: pl.Expr) -> pl.Expr:
+    """` fenn ` for The Fenn Press."""
+
+    def first_word(name: pl.Expr) -> pl.Expr:
+        spaced = text.view(text.view(name.str.head(200), text.normalize), text.words)
+        return spaced.str.replace("^ (?:the )?(?:university of |verlag |editions )?", " ").str.extract(" [a-z]{3,} ", 0)
+
+    return text.per_distinct(publisher, first_word)
 
 
 def _surname() -> pl.Expr:

@@ -13,6 +13,7 @@ SIGNAL = (
 _YEAR = "(?:1[89]|20)[0-9]{2}"
 _NAME = r"\p{Lu}|[Ii]bid|[Ee]bd|idem|van |de |von "
 _INITIALS_AND_NAME = r"\p{Lu}\. ?(?:\p{Lu}\. ?)*\p{Lu}\p{Ll}+"
+_JOURNAL_AND_PLACE = rf"(?:[A-DF-Z]|E[^r])[^0-9\[\]]+[0-9][^\[\]]*{_YEAR}\)?"  # but no Erratum
 _SEMICOLON = rf"\.?\s*;\s*(?:and\s+|{SIGNAL}\s+)?"
 _CUT = "\x1e"
 _SEAMS = {
@@ -21,11 +22,15 @@ _SEAMS = {
     # After pages, or a year and pages: a name with its initials.
     rf"([0-9][-–][0-9]+)\.\s+(\p{{Lu}}\p{{Ll}}+,? \p{{Lu}}{{1,2}}[., ]|{_INITIALS_AND_NAME},)": f"$1{_CUT}$2",
     rf"([0-9] \({_YEAR}\)(?: [0-9]+)?)(?:[.,]| and|, and)\s+({_INITIALS_AND_NAME})": f"$1{_CUT}$2",
+    # Lawyers write `Compare A (1990), with B (1991)`.
+    rf"({_YEAR}\)(?: \([^()]*\))?),? with (\p{{Lu}})": f"$1{_CUT}$2",
+    # A translated edition in brackets has the same authors.
+    rf"^(\D+,)(\D+[0-9][^\[]*\({_YEAR}\))\s*\[(?:English transl[a-z]*\W+)?({_JOURNAL_AND_PLACE})\]": f"$1$2{_CUT}$1 $3",
     # Physicists leave out the journal of a second paper in it.
     rf"(\({_YEAR}\));\s*([0-9]+, ?\w?[0-9])": f"$1{_CUT}ibid. $2",
 }
 _MAYBE_SEAM = (  # a quick test, which most strings fail
-    r"[0-9)\]]\.? ?;|/\S+;|[b-z]\) |(?:See|But see|Cf\.|Vgl\.) "
+    r"[0-9)\]]\.? ?;|/\S+;|[b-z]\) |(?:See|But see|Cf\.|Vgl\.) |\),? with |[0-9]\) ?\["
     r"|[-–][0-9]+\. [A-Z]|[0-9]\)(?: [0-9]+)?(?:[.,]|,? and) [A-Z]\."
 )
 _AUTHOR_OR_JOURNAL = (

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from refcat.normalize import identifiers, journals, text, titles
-from refcat.normalize.names import normalize_authors
-from refcat.normalize.numbers import digits, first_number, last_page, title_part
+from refcat.normalize import characters, editions, identifiers, journals, numbers, text, titles
+from refcat.normalize.names import normalize_authors, publisher_word
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
 from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
 from refcat.schema import FLAG, NUMBER, TEXT, TEXTS
+
+col = pl.col
 
 MAX_TITLE_CHARACTERS = 600
 
@@ -20,14 +21,17 @@ NORMAL_RECORD = pl.Schema(
         "isbns": TEXTS,
         "related_dois": TEXTS,
         "year": NUMBER,
+        "other_year": NUMBER,
         "title": TEXT,  # with its subtitle
-        "main_title": TEXT,  # without its subtitle field or footnote; null if it has neither
+        "main_title": TEXT,  # without its subtitle field, footnote, edition or volume; null if it has none of them
         "original_title": TEXT,
         **dict.fromkeys(("letters", "main_letters", "head_letters", "original_letters"), TEXT),
+        "han_title": TEXT,
         "title_words": NUMBER,
         "title_numbers": NUMBER,
         "title_digits": TEXT,
-        "part": TEXT,  # of a series, in digits
+        "part": TEXT,  # of a series, or the volume that a book's title names, in digits
+        "edition": TEXT,  # or version: 2, 3.4.1
         **dict.fromkeys(("other_script", "is_generic", "is_placeholder", "is_notice"), FLAG),
         "surnames": TEXTS,
         "author_keys": TEXTS,  # each a surname and an initial
@@ -35,51 +39,52 @@ NORMAL_RECORD = pl.Schema(
         "names": TEXT,  # all the authors' whole names
         "first_name": TEXT,  # the first author's whole name
         "first_surname": TEXT,
+        "han_name": TEXT,
+        "body": TEXT,  # the words of the first author that is no person
         **dict.fromkeys(("volume", "issue", "page", "last_page", "article_number"), pl.UInt32()),
+        "other_volumes": pl.List(pl.UInt32),  # what else references give as its volume
+        "page_letter": TEXT,
         "container": TEXT,
         "container_letters": TEXT,
-        **dict.fromkeys(("journal", "journal_abbrev", "journal_main", "journal_acronym"), TEXT),
-        **dict.fromkeys(("journal_starts", "journal_abbrev_starts", "journal_main_starts"), TEXT),
+        "journal": TEXT,  # the container's significant words
+        "journal_starts": TEXT,
+        "journals": TEXT,  # all its names, as `journals.SEPARATOR` describes
+        "section": TEXT,
         "journal_phrases": NUMBER,
         "in_proceedings": FLAG,
+        "publisher": TEXT,  # only a book's, and only its first significant word
     }
 )
 
+_MAX_ALIASES = 8
+_BETWEEN_NAMES = "\x1e"
 _RELATED_DOI = pl.when(pl.element().struct["kind"] != "retracts").then(pl.element().struct["ident"])
+_IS_BOOK = col("type").eq_missing("book")
 
 
 def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
     """From RECORD to NORMAL_RECORD, row by row."""
-    title, subtitle = (pl.col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("title", "subtitle"))
-    # A subtitle that only repeats part of the title is a running head.
-    subtitle = pl.when(
-        ~title.str.to_lowercase().str.contains(subtitle.str.to_lowercase(), literal=True).fill_null(False)
-    ).then(subtitle)
-    texts = records.select(
-        main_title=titles.without_footnote(title),
-        title=pl.concat_str(title, subtitle, separator=": ", ignore_nulls=True),
-        original_title=pl.col("original_title").str.head(MAX_TITLE_CHARACTERS),
-        container=pl.col("container").str.head(MAX_TITLE_CHARACTERS),
-        container_abbrev=pl.when(pl.col("container_abbrev").ne_missing(pl.col("container"))).then("container_abbrev"),
-    )
-    page = first_number(pl.col("pages"))
     normal = records.select(
         *("ident", "work", "type", "stage", "year", "issn"),
-        *(text.normalize(column) for column in texts),
+        *_titles(records),
         *normalize_authors(records),
         *_identifiers(records),
+        *_place(records),
         isbns=_each(records["isbns"], identifiers.isbn),
         related_dois=_each(records["relations"].list.eval(_RELATED_DOI), identifiers.doi),
-        has_footnote=titles.has_footnote(title).fill_null(False),
-        author_count=pl.col("authors").list.len().cast(pl.Int32),
-        volume=first_number(pl.col("volume")),
-        issue=first_number(pl.col("issue")),
-        page=page,
-        last_page=last_page(pl.col("pages")),
-        other_script=text.is_other_script(title),
-        article_number=pl.coalesce(first_number(pl.col("article_number")), _number_in_doi(page)),
+        author_count=col("authors").list.len().cast(pl.Int32),
+        han_name=characters.han_name(col("authors").list.first()),
+        publisher=publisher_word(pl.when(_IS_BOOK).then("publisher")),
     )
-    return _with_journal_forms(_with_title_forms(normal)).select(NORMAL_RECORD.names())
+    named = _journal(records)
+    normal = normal.with_columns(*named.drop("section"), section=pl.coalesce(named["section"], "section"))
+    # A book's record often gives its own title as the container, and front matter is often titled like its journal.
+    named_like_journal = (col("title") == col("container")).fill_null(False)
+    own_title = _IS_BOOK & col("title").str.starts_with(col("container").str.strip_suffix(text.STOP)).fill_null(False)
+    return normal.with_columns(
+        *(pl.when(~own_title).then(name) for name in ("container_letters", "journal", "journal_starts", "journals")),
+        is_generic=col("is_generic") | named_like_journal & ~_IS_BOOK,
+    ).select(NORMAL_RECORD.names())
 
 
 def _identifiers(records: pl.DataFrame) -> Iterator[pl.Series]:
@@ -92,54 +97,113 @@ def _identifiers(records: pl.DataFrame) -> Iterator[pl.Series]:
         yield dois if scheme.name == "doi" else scheme.canonical(given)
 
 
-def _with_title_forms(records: pl.DataFrame) -> pl.DataFrame:
-    title, spaced = pl.col("title"), text.words(records["title"])
-    main = pl.when(pl.col("main_title") != title).then("main_title")
-    records = records.with_columns(main_title=main, head=titles.head(pl.coalesce(main, title)), spaced=spaced)
-    forms = {
-        "letters": "title",
-        "main_letters": "main_title",
-        "head_letters": "head",
-        "original_letters": "original_title",
-    }
-    has_footnote = pl.col("has_footnote")
-    # Front matter is often titled with the journal's name, which every reference to that journal contains.
-    named_like_journal = (title == pl.col("container")) & pl.col("type").ne_missing("book")
-    return records.with_columns(
-        **{form: titles.comparable(pl.col(name)) for form, name in forms.items()},
-        title_words=count_content_words(records["title"]),
-        is_generic=(titles.is_generic(pl.col("spaced")) | named_like_journal).fill_null(False),
-        is_placeholder=titles.is_placeholder(pl.col("spaced")).fill_null(False),
+def _titles(records: pl.DataFrame) -> pl.DataFrame:
+    given, subtitle, original = (
+        col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("title", "subtitle", "original_title")
+    )
+    is_running_head = given.str.to_lowercase().str.contains(subtitle.str.to_lowercase(), literal=True).fill_null(False)
+    whole = pl.concat_str(given, pl.when(~is_running_head).then(subtitle), separator=": ", ignore_nulls=True)
+    forms = records.select(
+        "type",
+        title=titles.without_status(text.view(whole, text.normalize)),
+        main_title=titles.without_status(text.view(titles.without_footnote(given), text.normalize)),
+        original_title=text.view(original, text.normalize),
+        edition=editions.in_field(text.view(col("edition"), text.normalize)),
+        has_footnote=titles.has_footnote(given).fill_null(False),
+        other_script=text.is_other_script(given),
+        han_title=pl.coalesce(characters.han_title(given), characters.han_title(original)),
+    )
+    title, main = col("title"), col("main_title")
+    of_book, of_program = (pl.when(kind).then(title) for kind in (_IS_BOOK, col("type").is_in(["software", "dataset"])))
+    # What follows a book's subtitle is a remark, such as `(with a foreword by...)`.
+    of_book_alone = editions.title_before(pl.when(_IS_BOOK).then(main)).str.replace(r"(-[^.]*[a-z]{4}\.).+", "$1")
+    unnumbered = pl.coalesce(of_book_alone, main)
+    unedited = pl.coalesce(editions.title_before(of_book), title)
+    forms = forms.with_columns(
+        main_title=pl.when(unnumbered != title).then(unnumbered),
+        edition=pl.coalesce("edition", editions.edition(of_book), editions.version(of_program)),
+        part=pl.coalesce(
+            editions.volume(of_book), numbers.title_part(pl.when("has_footnote").then(main).otherwise(unedited))
+        ),
+        spaced=text.words(forms["title"]),
+    )
+    return forms.with_columns(
+        letters=titles.comparable(title),
+        main_letters=titles.comparable(main),
+        head_letters=titles.comparable(titles.head(pl.coalesce(main, title))),
+        original_letters=titles.comparable(col("original_title")),
+        title_words=count_content_words(forms["title"]),
+        is_generic=titles.is_generic(col("spaced")).fill_null(False),
+        is_placeholder=titles.is_placeholder(col("spaced")).fill_null(False),
         is_notice=titles.is_notice(title).fill_null(False),
-        part=title_part(pl.coalesce(pl.when(~has_footnote).then(title), "main_title")),
-        title_digits=digits(pl.coalesce("main_title", title)),
+        title_digits=numbers.digits(pl.coalesce(main, title)),
         title_numbers=title.str.count_matches("[0-9]+").fill_null(0).cast(pl.Int32),
-    ).drop("spaced", "has_footnote", "head")
+    ).drop("type", "spaced", "has_footnote")
 
 
-def _with_journal_forms(records: pl.DataFrame) -> pl.DataFrame:
-    names = records.select("container", "container_abbrev").unique()
-    forms = {"journal": pl.col("container"), "journal_abbrev": pl.col("container_abbrev")}
-    forms["journal_main"] = journals.main_name(pl.col("container"))
-    names = names.with_columns(**{form: journals.significant(name) for form, name in forms.items()})
-    names = names.with_columns(
-        **{f"{form}_starts": text.view(pl.col(form), text.clipped, 2) for form in forms},
-        in_proceedings=pl.col("container")
-        .str.contains("proceedings|conference|symposium|workshop|lecture notes")
-        .fill_null(False),
-        container_letters=text.view(pl.col("container").str.strip_prefix(".the"), text.letters).str.head(60),
-        journal_phrases=count_phrases(tokenize(names["container"]), names.height),
-        journal_acronym=" " + text.view(text.view(pl.col("journal"), text.clipped, 1), text.letters) + " ",
+def _place(records: pl.DataFrame) -> pl.DataFrame:
+    volume, issue, year = col("volume"), col("issue"), col("year")
+    place = records.select(
+        "year",
+        "other_year",
+        "doi",
+        volume=numbers.volume(volume),
+        last_volume=numbers.second_number(volume),
+        section=numbers.section(volume),
+        issue=numbers.first_number(issue),
+        page=numbers.first_number(col("pages")),
+        last_page=numbers.last_page(col("pages")),
+        page_letter=numbers.page_letter(pl.coalesce("pages", "article_number")),
+        article_number=numbers.first_number(col("article_number")),
     )
-    joined = records.join(
-        names, on=["container", "container_abbrev"], how="left", nulls_equal=True, maintain_order="left"
+    # Journals that number their articles end the DOI with the number, and often give no page, or page 1.
+    number_in_doi = pl.when(col("page").fill_null(1) == 1).then("doi").str.extract(r"([0-9]{3,8})\s*$").cast(pl.UInt32)
+    # JHEP's issue of March 2015 is cited as volume 2015, 1503 or 3, and its records have either of the first two.
+    is_year = (volume.cast(NUMBER, strict=False) - year).abs() <= 1
+    is_month = (volume // 100 == year % 100) & (volume % 100).is_between(1, 12) & (volume > 100) & issue.is_null()
+    last = col("last_volume")
+    is_double = (last > volume) & (last - volume <= numbers.MAX_JOINED_VOLUMES)
+    others = (
+        pl.when(is_year & (issue <= 12))
+        .then(pl.concat_list(volume % 100 * 100 + issue, issue))
+        .when(is_month)
+        .then(pl.concat_list(year.cast(pl.UInt32), volume % 100))
+        .when(is_double)
+        .then(pl.int_ranges(volume + 1, pl.when(is_double).then(last + 1), dtype=pl.UInt32))
+        .when(last.is_not_null() | volume.is_null() & (issue > 0))  # the 12 of `s3-12`; a report's number
+        .then(pl.concat_list(pl.coalesce(last, issue)))
     )
-    return joined.drop("container_abbrev")
+    return place.with_columns(
+        other_volumes=others,
+        issue=pl.when(is_month).then(volume % 100).otherwise(issue),
+        other_year=pl.coalesce("other_year", pl.when(is_year & (volume != year)).then(volume).cast(NUMBER)),
+        article_number=pl.coalesce("article_number", number_in_doi),
+    ).drop("year", "doi", "last_volume")
 
 
-def _number_in_doi(page: pl.Expr) -> pl.Expr:
-    """Journals that number their articles end the DOI with the number, and often give no page, or page 1."""
-    return pl.when(page.fill_null(1) == 1).then("doi").str.extract("([0-9]{3,8})$").cast(pl.UInt32)
+def _journal(records: pl.DataFrame) -> pl.DataFrame:
+    """Worked out once for each journal."""
+    container, abbreviation = (col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("container", "container_abbrev"))
+    aliases = col("container_aliases").list.head(_MAX_ALIASES).list.join(_BETWEEN_NAMES)
+    given = records.select(
+        container=pl.coalesce(container, abbreviation),
+        names=pl.concat_str(container, abbreviation, aliases, separator=_BETWEEN_NAMES, ignore_nulls=True),
+    )
+    distinct = given.unique("names")
+    plain = text.to_ascii(distinct["container"])
+    distinct = distinct.with_columns(*journals.read_names(plain), container=text.from_ascii(plain))
+    name = col("container")
+    distinct = distinct.with_columns(
+        journal_starts=text.view(col("journal"), text.clipped, 2),
+        in_proceedings=name.str.contains("proceedings|conference|symposium|workshop|lecture notes").fill_null(False),
+        container_letters=text.view(name.str.strip_prefix(".the"), text.letters).str.head(60),
+        journal_phrases=count_phrases(tokenize(distinct["container"]), distinct.height),
+    )
+    each = distinct.select("names", name=col("names").str.split(_BETWEEN_NAMES)).explode("name")
+    each = each.with_columns(name=journals.all_names(text.to_ascii(each["name"]))).explode("name").drop_nulls()
+    known = each.group_by("names").agg(journals=col("name").unique().sort().str.join(journals.SEPARATOR))
+    distinct = distinct.join(known, on="names", how="left")
+    return given.drop("container").join(distinct, on="names", how="left", maintain_order="left").drop("names")
 
 
 def _each(lists: pl.Series, clean: Callable[[pl.Series], pl.Series]) -> pl.Series:

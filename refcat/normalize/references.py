@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from refcat.normalize import text
+from refcat.normalize import characters, editions, journals, numbers, text
 from refcat.normalize.identifiers import DOI_START, NEW_ARXIV, OLD_ARXIV
-from refcat.normalize.numbers import first_number
+from refcat.normalize.names import publisher_word
 from refcat.normalize.pieces import SIGNAL
 from refcat.schema import NUMBER, TEXT
 
@@ -17,11 +17,19 @@ PIECE = pl.Schema(
         "title": TEXT,
         "authors": TEXT,
         "container": TEXT,
+        "journal": TEXT,  # the significant words of the container, or of a string that has just a journal and a place
+        "section": TEXT,  # the D of Phys. Rev. D, or of volume D95
         "year": NUMBER,
         "volume": pl.UInt32(),
         "issue": pl.UInt32(),
         "page": pl.UInt32(),
+        "last_page": pl.UInt32(),
+        "page_letter": TEXT,
+        "edition": TEXT,
+        "han": TEXT,  # all its Chinese characters
+        "han_name": TEXT,
         "author_count": NUMBER,
+        "publisher": TEXT,  # its first significant word
         "has_publisher": pl.Boolean(),
         "other_script": pl.Boolean(),
     }
@@ -35,6 +43,7 @@ _DESCRIPTIVE = ("unstructured", "title", "authors", "container", "volume", "page
 _ENTRY_NUMBER = r"[ \[(]*[0-9]{1,3}[\]).] "
 _UP_TO_A_YEAR = "[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
+_SEASON = f"(?:{_MONTH}|spring|summer|autumn|fall|winter)"
 _DAYS = r"[0-3]?[0-9](?:st|nd|rd|th)?(?: ?-+ ?[0-3]?[0-9](?:st|nd|rd|th)?)?\b"
 _NOT_DESCRIPTION = "|".join(
     [
@@ -44,8 +53,16 @@ _NOT_DESCRIPTION = "|".join(
         r"\b(?:pmid|pmcid|pmc|issn|isbn(?:-1[03])?)[: ]*(?:pmc)?[0-9][0-9x-]+",
         rf"(?:arxiv[: ]*|abs/){NEW_ARXIV}|{OLD_ARXIV}",
         rf"(?:\[cited|\b(?:accessed|retrieved|last visited|epub))\b{_UP_TO_A_YEAR}",
-        rf"\b{_MONTH} {_DAYS}[,;]|[ (]{_DAYS} {_MONTH}",
+        rf"\b{_SEASON}(?: {_DAYS})?(?:[-/]{_SEASON}(?: {_DAYS})?)?;",  # PubMed's `1997 Jul-Aug;`
+        rf"\b{_MONTH} {_DAYS}[,:]|[ (]{_DAYS} {_MONTH}",
+        r"\bin (?:the )?press\b|\bpii: ?[!-~]+",
     ]
+)
+# A journal and numbers, with no author but perhaps a group: `VELA Collaboration, Phys. Lett. B 716 (2012) 30`.
+_JOURNAL_AND_PLACE = (
+    r"^(?:[^0-9]{0,60}(?:Collaborations?|Collab|Consortium|Group)\b)?[^A-Za-z0-9]*"
+    r"([A-Za-z][^0-9,]+(?:, (?:Ser|Sect|Part)[^0-9,]+)?)(?:, *)?[0-9]"
+    r"(?:[^A-Za-z]|[A-Za-z]{1,3}\b|[A-Za-z]{1,3}[0-9]|(?i:suppl|discussion|quiz)[a-z]*)*$"
 )
 
 
@@ -61,19 +78,40 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         container="container",
     )
     plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}
-    plain["raw"] = plain["raw"].str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
+    raw = text.mend(plain["raw"], r"[0-9](?:\?|\.\.\.)|[A-Z]&", _mend_signs)
+    plain["raw"] = raw.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
+    named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
     return described.select(
         "piece",
         "year",
         *(text.from_ascii(column) for column in plain.values()),
         cited_in="source_year",
-        volume=first_number(pl.col("volume")),
-        issue=first_number(pl.col("issue")),
-        page=first_number(pl.col("pages")),
+        journal=named["journal"],
+        section=pl.coalesce(named["section"], numbers.section(pl.col("volume"))),
+        volume=numbers.volume(pl.col("volume")),
+        issue=numbers.first_number(pl.col("issue")),
+        page=numbers.first_number(pl.col("pages")),
+        last_page=numbers.last_page(pl.col("pages")),
+        page_letter=numbers.page_letter(pl.col("pages")),
+        edition=editions.in_field(text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)),
+        han=characters.han(pl.coalesce("title", "unstructured").str.head(MAX_CHARACTERS)),
+        han_name=characters.han_name(pl.coalesce("authors", "unstructured")),
         author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(NUMBER),
         other_script=text.is_other_script(pl.coalesce("title", "unstructured")),
+        publisher=publisher_word(pl.col("publisher")),
         has_publisher=pl.col("publisher").is_not_null(),
     ).select(PIECE.names())
+
+
+def _mend_signs(raw: pl.Series) -> pl.Series:
+    """A wrong encoding makes `113?141` of a range. `A&A` is one word, and no pair of initials."""
+    return raw.str.replace_all(r"([0-9])(?:\?+|\.\.\.)([0-9])", "$1-$2").str.replace_all(r"\b([A-Z])&([A-Z])", "$1$2")
+
+
+def _journal_in(raw: pl.Series) -> pl.Series:
+    # To test is much faster than to extract, and few strings pass.
+    bare = raw.set(~raw.str.contains(_JOURNAL_AND_PLACE).fill_null(True), None)
+    return bare.str.extract(_JOURNAL_AND_PLACE)
 
 
 def _shortened(column: pl.Series) -> pl.Series:

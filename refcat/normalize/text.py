@@ -2,6 +2,8 @@
 
 The normal form is lower-case ASCII words and numbers, with exactly one gap before, between and after them. The gap
 is the strongest punctuation that stood there: `Tides: the Inner-Sea (2000b)` is `.tides-the inner$sea.2000 b.`
+So in patterns over it, `$` is a hyphen, `-` a colon or a dash, and `.` a full stop, semicolon, bracket or quote.
+These five characters were chosen because they sort below the digits, and in order of strength.
 The work is done on the bytes of a whole column at once, which is several times faster than regular expressions.
 """
 
@@ -17,6 +19,18 @@ from unidecode import unidecode
 # Gaps, from weakest to strongest.
 SPACE, HYPHEN, COMMA, COLON, STOP = " ", "$", ",", "-", "."
 GAP = r"[ $,.\-]"
+
+GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi "
+    "chi psi omega"
+).split()
+_GREEK_SYMBOLS = {
+    symbol: f" {name} "
+    for letter, name in zip(
+        "αβγδεζηθικλμνξοπρστυφχψωµ∆ϵϕ", [*GREEK_NAMES, "mu", "delta", "epsilon", "phi"], strict=True
+    )
+    for symbol in (letter, letter.upper())
+}
 
 _END = 127  # stands between the strings of a column while they are one buffer
 _APOSTROPHE = ord("'")
@@ -83,7 +97,16 @@ def to_ascii(text: pl.Series) -> pl.Series:
     """Text without entities, markup and hyphenation, and transliterated."""
     text = where(text, text.str.contains(r"[&<\\{\n\x7f]"), _without_markup)
     foreign = text.str.len_bytes() != text.str.len_chars()
-    return where(text, foreign, lambda some: replace_distinct(some, r"[^\x00-\x7f]", _transliterate))
+    return where(text, foreign, lambda some: replace_distinct(_name_symbols(some), r"[^\x00-\x7f]", _transliterate))
+
+
+def _name_symbols(text: pl.Series) -> pl.Series:
+    """A Greek letter that is a symbol becomes its name, so that TGF-β is TGF-beta. Greek words are left alone."""
+    return mend(text, "[Α-ωµ∆ϵϕ]", lambda some: where(some, ~some.str.contains(r"\p{Greek}{3}"), _spell_greek))
+
+
+def _spell_greek(text: pl.Series) -> pl.Series:
+    return text.str.replace_many(_GREEK_SYMBOLS)
 
 
 def _without_markup(text: pl.Series) -> pl.Series:
@@ -118,6 +141,7 @@ def _normalize_bytes(data: bytes) -> np.ndarray:
     apostrophes = np.flatnonzero(codes == _APOSTROPHE)
     inside_word = (codes[apostrophes - 1] >= ord("a")) & (codes[apostrophes + 1] >= ord("a"))
     codes[apostrophes[~inside_word]] = ord(STOP)
+    codes[_dashes(codes)] = ord(COLON)
     is_gap = codes < ord("0")
     run = is_gap[:-1] & is_gap[1:]
     keep = np.append(True, ~run)
@@ -129,6 +153,14 @@ def _normalize_bytes(data: bytes) -> np.ndarray:
     is_digit, is_letter = codes - np.uint8(ord("0")) < 10, codes - np.uint8(ord("a")) < 26
     glued = np.flatnonzero((is_digit[:-1] & is_letter[1:]) | (is_letter[:-1] & is_digit[1:]))
     return np.insert(codes, glued + 1, ord(SPACE))
+
+
+def _dashes(codes: np.ndarray) -> np.ndarray:
+    """The positions of ` - ` and `--`, which open a subtitle unless they follow a number."""
+    at = np.flatnonzero(codes == ord(HYPHEN))
+    is_spaced = (codes[at - 1] == ord(SPACE)) & (codes[at + 1] == ord(SPACE))
+    before = codes[at - 1 - (codes[at - 1] == ord(SPACE))]
+    return at[(is_spaced | (codes[at + 1] == ord(HYPHEN))) & (before >= ord("a"))]
 
 
 def words(normal: pl.Series) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.normalize.text import GAP, STOP, letters, view
+from refcat.normalize.text import GAP, STOP, letters, mend, view
 
 _GENERIC = (
     "(?:(?:an?|the|general|guest|presidents?|editors?|editorial|special issue|authors?|"
@@ -22,11 +22,16 @@ _GENERIC = (
 _NOTICE = (
     "erratum|errata|corrigendum|corrigenda|addendum|retraction (?:of|note)|comments? (?:on|to)|"
     "a comment|reply|rejoinder|response to (?:the )?(?:comments?|letter)|discussion of|commentary on|book reviews?|"
-    "replication data|supplementary (?:material|data)|faculty (?:of 1000|opinions)"
+    "replication data|supplementary (?:material|data)|faculty (?:of 1000|opinions)|"
+    "retraction notice|notice of retraction|expression of concern|(?:author|publisher) correction|author response|"
+    "decision letter|cover (?:picture|feature)|(?:inside|back|front) cover|frontispiece|[a-z]*titelbild"
 )
-_NOTICE_ALONE = r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|commentary)[.-]|\.re-"
+_NOTICE_ALONE = (
+    r"[.$-](?:a |some |further )?(?:corrections?|comments?|response|discussion|commentary|retraction)[.-]|\.re-"
+)
 _NOTICE_OPENING = r"[.-]correction (?:to|for)[ .-]"
 NOTICE = f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}|{_NOTICE_OPENING}"
+_STATUS = "(?:retracted|withdrawn)(?: article| chapter| paper)?"
 _PLACEHOLDER = r"^ (?:deleted|defunct|dummy|test|invalid|inactive|withdrawn) doi |^ doi (?:deleted|not in use)"
 _FOOTNOTE = r"(?s)(\p{Ll}{3}[?)”]?)(?:\s*[*☆★†‡]|[0-9]{1,2} ?\p{Lu}\p{Ll}* |<sup>|[0-9]$).*"
 
@@ -42,6 +47,19 @@ def is_placeholder(spaced: pl.Expr) -> pl.Expr:
 def is_notice(normal: pl.Expr) -> pl.Expr:
     """An erratum, reply or review, which repeats the title of another work."""
     return normal.str.contains(NOTICE)
+
+
+def is_digest(normal: pl.Expr) -> pl.Expr:
+    """An abstracting service's entry, such as `ChemInform Abstract: ...`."""
+    return normal.str.contains(r"^\.[a-z]+ abstract-") & ~normal.str.contains(r"^\.(?:extended|poster|demo|short|an) ")
+
+
+def without_status(normal: pl.Expr) -> pl.Expr:
+    """Without the `RETRACTED:` or `[Withdrawn]` that a publisher added later."""
+    opening, closing = rf"^\.{_STATUS}[.-]([a-z0-9])", rf"[.-]{_STATUS}(?:[.-](?:see|in) .*)?\.$"
+    return view(
+        normal, mend, "retracted|withdrawn", lambda some: some.str.replace(opening, ".$1").str.replace(closing, ".")
+    )
 
 
 def has_footnote(title: pl.Expr) -> pl.Expr:

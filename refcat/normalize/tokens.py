@@ -25,7 +25,9 @@ def spelling(value: int) -> str:
 
 
 _STOP_TOKENS = pl.Series([token(word) for word in STOP_WORDS], dtype=pl.UInt64).implode()
-_BEFORE_VOLUME = pl.Series([token(word) for word in ("v", "vol", "volume", "bd", "t")], dtype=pl.UInt64).implode()
+_BEFORE_VOLUME = pl.Series(
+    [token(word) for word in "v vol volume bd t part ser series sect a b c d e f g h".split()], dtype=pl.UInt64
+).implode()
 
 _ORDINAL = [token(ending) for ending in ("st", "nd", "rd", "th")]
 
@@ -56,25 +58,29 @@ def tokenize(normal: pl.Series) -> pl.DataFrame:
 
 
 def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
-    """The numbers, save ordinals: `row`, `number`, whether it `ends_range`, and the `initial` of the word before."""
+    """The numbers, save ordinals: `row`, `number`, and whether it `ends_range`.
+
+    `letter` is that of L45 or 121S, and `initial` that of the word before, which may end a journal's name.
+    """
+    word, gap = pl.col("word"), pl.col("gap")
     follows_number = IS_NUMBER.shift(1) & (pl.col("row") == pl.col("row").shift(1))
-    ends_range = follows_number & (pl.col("gap") == ord(HYPHEN))
-    lettered = (ends_range & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1) & (
-        pl.col("gap") == ord(SPACE)
-    )  # as in E101-E106
-    suffixed = (pl.col("gap") == ord(HYPHEN)) & (follows_number & (pl.col("word") == token("s"))).shift(
-        1
-    )  # as in 121S-126S
-    initial = pl.when(~IS_NUMBER & ~pl.col("word").is_in(_BEFORE_VOLUME)).then(pl.col("word") % 256).forward_fill()
-    found = tokens.with_columns(ends_range=(ends_range | lettered | suffixed).fill_null(False), initial=initial)
-    found = found.filter(
-        IS_NUMBER & (pl.col("length") <= 8) & ~pl.col("word").shift(-1).is_in(_ORDINAL).fill_null(False)
+    after_hyphen = follows_number & (gap == ord(HYPHEN))
+    is_glued = gap == ord(SPACE)
+    is_suffix = follows_number & is_glued & (word == token("s"))
+    after_prefix = (after_hyphen & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1) & is_glued  # E101-E106
+    after_suffix = (gap == ord(HYPHEN)) & is_suffix.shift(1)  # 121S-126S
+    has_prefix = is_glued & word.shift(1).is_between(ord("a"), ord("z"))
+    found = tokens.with_columns(
+        ends_range=(after_hyphen | after_prefix | after_suffix).fill_null(False),
+        letter=pl.when(has_prefix).then(word.shift(1)).when(is_suffix.shift(-1)).then(word.shift(-1)),
+        initial=pl.when(~IS_NUMBER & ~word.is_in(_BEFORE_VOLUME)).then(word % 256).forward_fill(),
     )
+    found = found.filter(IS_NUMBER & (pl.col("length") <= 8) & ~word.shift(-1).is_in(_ORDINAL).fill_null(False))
     digits = found["word"].to_numpy().view(np.uint8).reshape(-1, 8)
     value = np.zeros(found.height, np.uint32)
-    for place in digits.T:
-        value = np.where(place > 0, value * 10 + (place & 15), value)
-    return found.select("row", "ends_range", "initial", number=pl.Series(value))
+    for digit in digits.T:
+        value = np.where(digit > 0, value * 10 + (digit & 15), value)
+    return found.select("row", "ends_range", "letter", "initial", number=pl.Series(value))
 
 
 def count_content_words(normal: pl.Series) -> pl.Series:

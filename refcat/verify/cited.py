@@ -1,10 +1,12 @@
 """The forms of a reference that the features compare, worked out once for all of its candidates."""
 
+import string
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from refcat.normalize import journals, text, titles
+from refcat.normalize import editions, journals, text, titles
 from refcat.normalize.numbers import PART_MARK, digits, named_part, title_part
 from refcat.normalize.text import GAP
 from refcat.normalize.tokens import IS_YEAR, count_phrases, numbers, tokenize
@@ -20,6 +22,8 @@ _CITY_OR_LARGE_PUBLISHER = (
 )
 IMPRINT = f"{_PUBLISHER}|{_CITY_OR_LARGE_PUBLISHER}|new"
 PERIODICAL = "journal|proc|proceedings|conf|conference|symposium|workshop|trans|transactions"
+_LETTERS = {ord(letter): letter for letter in string.ascii_lowercase}
+_LABELS = [ord(letter) for letter in "pvnt"]  # of a page, a volume, a number and a tome
 _THESIS = "thesis|dissertation|diss"
 _REPORT = f"(?:working|discussion) paper|tech(?:nical)?{GAP}rep(?:ort)?|mimeo"
 
@@ -31,13 +35,15 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         title.is_null() & (pl.col("volume").is_null() | pl.col("page").is_null()) & container.is_not_null()
     )
     prepared = pieces.with_columns(
-        title=pl.when(title_is_container).then(container).otherwise(title),
+        given_title=title,
+        title=editions.title_before(
+            titles.without_status(pl.when(title_is_container).then(container).otherwise(title))
+        ),
         title_is_container=title_is_container,
         raw_words=text.view(raw, text.words),
         raw_letters=text.view(raw, text.letters),
         raw_gaps=text.view(raw, text.gaps),
         author_words=text.view(pl.col("authors"), text.words),
-        journal=text.per_distinct(container, journals.significant),
     )
     prepared = prepared.with_columns(
         letters=titles.comparable(title),
@@ -88,15 +94,22 @@ def _string_facts(raw: pl.Series) -> pl.DataFrame:
         "raw_places": others,
         "raw_pages": others.filter(pl.col("starts_range") | is_last),
     }
-    singles = {"raw_range": found.filter("starts_range").filter(is_last), "raw_range_end": ends.filter(is_last)}
+    lettered = others.filter(~pl.col("letter").is_in(_LABELS)).filter(is_last)
+    singles = {
+        "raw_range": found.filter("starts_range").filter(is_last),
+        "raw_range_end": ends.filter(is_last),
+        "raw_lettered": lettered,  # the last number that has a letter, as L45 has
+    }
+    letters = lettered["letter"].replace_strict(_LETTERS, return_dtype=pl.String)
     return pl.DataFrame(
         {name: _as_lists(rows, len(raw)) for name, rows in lists.items()}
-        | {
-            name: pl.Series(dtype=pl.UInt32).extend_constant(None, len(raw)).scatter(rows["row"], rows["number"])
-            for name, rows in singles.items()
-        }
-        | {"raw_phrases": count_phrases(tokens, len(raw))}
+        | {name: _spread(rows["number"], rows["row"], len(raw)) for name, rows in singles.items()}
+        | {"raw_letter": _spread(letters, lettered["row"], len(raw)), "raw_phrases": count_phrases(tokens, len(raw))}
     ).select(pl.when(raw.is_not_null()).then(pl.all()).name.keep())
+
+
+def _spread(values: pl.Series, rows: pl.Series, count: int) -> pl.Series:
+    return values.clear(count).scatter(rows, values)
 
 
 def _as_lists(rows: pl.DataFrame, count: int) -> pl.Series:

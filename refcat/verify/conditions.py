@@ -18,6 +18,8 @@ def is_a(*types: str, side: Side = record) -> pl.Expr:
 
 
 book = is_a("book")
+# Open Library's record of a book stands for all its editions.
+one_edition = book & ~record("ident").str.starts_with("OL")
 journal_article = (
     is_a("article-journal", "review-book", "review", "stub") | record("type").is_null() & record("volume").is_not_null()
 )
@@ -36,6 +38,7 @@ cites_chapter = (
     | col("container").is_not_null() & ~col("title_is_container")
     | holds(col("raw").str.contains("[.,]in[ .-]"))
 )
+titled_like_container = holds(has(col("container"), pl.coalesce(record("main_title"), record("title")).str.head(20)))
 same_script = col("other_script").fill_null(False) == record("other_script")
 
 same_title, shortened_title, alike_title = col("title_same"), col("title_shortened"), col("title_alike")
@@ -45,11 +48,13 @@ distinct_title = col("title_is_distinct")
 # A sibling paper has another word where a sloppy reference has a typo, or a word too few or too many.
 _dropped, _added = col("words_dropped"), col("words_added")
 same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
-no_word_exchanged = (_dropped + _added <= t.REWORDED_WORDS) & (_dropped * _added == 0)
+no_word_exchanged = (_dropped + _added <= t.REWORDED_WORDS) & (_dropped * _added == 0) & ~col("label_lacking")
 mistyped_title = alike_title & same_words & ~col("title_runs_on")
 _reordered = (col("title_score") >= t.TITLE_REORDERED) & same_words & ~col("title_runs_on")
 reworded_title = (col("title_score") >= t.TITLE_REWORDED) & no_word_exchanged | _reordered
-word_skipped = (col("title_score") >= t.TITLE_REORDERED) & (_dropped == 1) & (col("words_exchanged") == 0)
+word_skipped = (
+    (col("title_score") >= t.TITLE_REORDERED) & (_dropped == 1) & (col("words_exchanged") == 0) & ~col("label_lacking")
+)
 
 first_author = col("first_author_alike")
 some_author = first_author | (col("authors_found") > 0)
@@ -60,11 +65,14 @@ year_gap = col("year_gap")
 same_year = holds(year_gap == 0)
 near_year = holds(year_gap <= 1)
 no_far_year = ~fails(year_gap <= 1)
+years_older = holds((year_gap > 1) & (col("years_after") > 1))
 
 journal, located = col("journal_alike"), col("located")
 volume, page = holds(col("volume_same")), holds(col("page_same"))
 other_journal = fails(col("journal_same")) & ~journal
 other_volume = fails(col("volume_same"))
+other_issue = fails(col("issue_same"))
+same_section = col("section").eq_missing(record("section")) | holds(col("section_same"))
 near_page = col("page_within") | col("last_page_same")  # a page inside the article, or a damaged first page
 other_page = fails(col("page_same")) & ~near_page
 agreements = _count(journal, volume, page)
@@ -73,16 +81,38 @@ elsewhere = other_volume | other_page
 other_place = other_volume | volume & fails(col("page_same"))
 no_conflict = ~elsewhere & ~other_journal
 garbled_author = ~elsewhere & (
-    fitting_title & (agreements >= 2)
-    | same_title & page
-    | (same_title | alike_title) & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS) & (agreements > 0) & same_year
+    fitting_title & page & (same_title | journal | volume)
+    | fitting_title & journal & volume & col("both_page_one")
+    | (same_title | alike_title)
+    & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)
+    & (agreements > 0)
+    & same_year
+    & (col("has_no_person") | ~same_script | col("names_nobody"))
+    | located & journal & col("has_no_person")
 )
 volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") | fitting_title)
 # A review comes out after its book, and may list the book's author after its own.
-like_a_review = is_brief & ~same_year | some_author & ~first_author
-is_long_and_anonymous = (
-    record("surnames").is_null() & ~record("is_generic") & (record("last_page") - record("page") + 1 >= t.LONG_PAGES)
+like_a_review = is_brief & holds(year_gap > 0) & ~several_authors | some_author & ~first_author
+# So much agrees that the year must be wrong, as it is where a record is dated by its digitisation.
+despite_the_year = first_author & located & (journal | fitting_title) & (
+    fitting_title | ~col("title_differs") & ~col("surname_is_common")
+) | same_title & some_author & page & (journal | col("last_page_same") | distinct_title & first_author)
+# Where there is no title, a common surname alone may be anyone's.
+known_author = col("first_author_same") & ~col("initial_differs") & (several_authors | ~col("surname_is_common"))
+no_other_title = ~col("has_title") | fitting_title | reworded_title | record("title").is_null()
+real_page_one = col("both_page_one") & holds(record("last_page") > 1) & ~col("last_page_differs")
+# Beside a volume and no page, a bare surname fits any namesake, and a common one is shared by many.
+_tells_more = col("initial_same") | holds(col("issue_same")) | col("both_page_one") | holds(col("page") == 1)
+more_than_a_surname = fitting_title | several_authors | real_page_one | _tells_more & ~col("surname_is_common")
+# A series of monographs may be cited like a journal: `Lectures on Storage 6(3), 1-212`.
+cites_whole_book = same_title & same_year & holds(col("raw_range") == 1) & ~col("names_periodical")
+# A serial with issues, but neither volumes nor pages, whose reviews come out again and again under one number.
+in_updated_serial = (
+    journal_article & record("volume").is_null() & record("last_page").is_null() & record("issue").is_not_null()
 )
+same_range = (page | col("both_page_one")) & col("last_page_same")
+_is_long = (record("last_page") - record("page") + 1 >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)
+is_long_and_anonymous = col("has_no_person") & ~record("is_generic") & _is_long
 
 
 def registered_by(prefix: str) -> pl.Expr:

@@ -8,7 +8,7 @@ from refcat.verify.decision import DECISION, LINK
 from refcat.verify.evidence import col
 from refcat.verify.judge import LINKS, REASON, judge, pair_up
 from refcat.verify.rule import Scope
-from refcat.verify.rules.choice import NEAR_FIT
+from refcat.verify.rules.choice import NEAR_MISS
 
 
 def judge_described(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
@@ -40,7 +40,7 @@ def _overruled(doubted: pl.DataFrame) -> pl.DataFrame:
 
 def _nearest_misses(chosen: pl.DataFrame) -> pl.DataFrame:
     """Why each piece's best candidate was not linked."""
-    pairs = chosen.select("piece", "rule", "fit", "outcome")
-    misses = pairs.filter(col("outcome") != WINNER, col("fit") >= NEAR_FIT).with_columns(tied=col("outcome") == TIED)
+    pairs = chosen.select("piece", "rule", "fit", "outcome", near=NEAR_MISS, tied=col("outcome") == TIED)
+    misses = pairs.filter(col("outcome") != WINNER, col("near") | col("tied"))
     best = misses.sort("tied", "fit", "rule", descending=[True, True, False]).unique("piece", keep="first")
     return best.select("piece", reason=pl.when("tied").then(pl.lit("ambiguous")).otherwise(REASON))

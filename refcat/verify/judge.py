@@ -8,14 +8,14 @@ import polars as pl
 
 from refcat.verify.cited import prepare_cited
 from refcat.verify.evidence import Features, col
-from refcat.verify.features import authors, journal, place, title, title_span, versions
+from refcat.verify.features import authors, journal, kind, place, title, title_span, versions
 from refcat.verify.rule import LINKING, Scope
 from refcat.verify.rules import RULES, TABLES
-from refcat.verify.rules.choice import DUPLICATES, FIT
+from refcat.verify.rules.choice import DUPLICATES, FIT, NEAR_MISS, PREFERENCE
 
 FEATURES = {
     name: feature
-    for module in (place, journal, authors, title_span, title, versions)
+    for module in (place, journal, kind, authors, title_span, title, versions)
     for name, feature in module.FEATURES.items()
 }
 
@@ -45,7 +45,8 @@ def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
 @functools.cache
 def _steps(scope: Scope) -> list[Features]:
     """The features that a scope needs, grouped so that each uses only those of earlier groups."""
-    wanted = _used_by([FIT, *(rule.when for rule in TABLES[scope]), *([DUPLICATES] if scope is Scope.RECORDS else [])])
+    choice = {Scope.IDENTIFIED: PREFERENCE, Scope.DESCRIBED: (*PREFERENCE, NEAR_MISS), Scope.RECORDS: (DUPLICATES,)}
+    wanted = _used_by([FIT, *choice[scope], *(rule.when for rule in TABLES[scope])])
     uses: dict[str, set[str]] = {}
     while wanted:
         uses |= {name: _used_by([FEATURES[name]]) for name in wanted}

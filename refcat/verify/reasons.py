@@ -18,10 +18,17 @@ OTHER_REASONS = {
 # The reasons that several rules give. Any other has its rule's sentence.
 SHARED_REASONS = {
     "contradicted": "The rest of the reference contradicts the record that its identifier names.",
+    "bookreview": "A book seems to be cited, and the record is a review of it, or a paper with its title.",
+    "otherplace": "The volume or the pages are others, and too little else agrees to make that a slip.",
+    "title": "The titles differ.",
+    "edition": "The record seems to be another edition, version or volume than the one cited.",
+    "notice": "Just one of the two is an erratum, a reply, a comment or an abstracting service's entry.",
+    "contribintersectionempty": "No author in common, and too little else agrees to make up for that.",
+    "authorpage": "The first author and the page agree, with the journal, the book or the last page.",
     "year": "The year is another, and too little of the journal and the place agrees to make up for that.",
     "followup": "The record seems to be a letter or a later paper that repeats the title.",
     "titleplace": "A title that resembles the record's, at its page, with its volume or its year.",
-    "authorplace": "An author, the journal, the volume and the first page agree.",
+    "authorplace": "An author, the volume and the first page agree, and the journal under one of its names.",
     "titleartifact": "The first author, and the title but for a subtitle or a footnote.",
     "similartitle": "An author, and a title that differs only in typos or in a word or two.",
 }

@@ -23,12 +23,15 @@ NAME_WORDS_SHARED = 0.5
 JOURNAL_ALIKE = 85
 
 # Years.
+FIRST_YEAR = 1900  # a volume from here on is a year
 MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
 FAR_YEARS = 3  # past this, online-first publication explains no gap
 VERSION_YEARS = 2  # between a preprint and its article
 SAME_TEAM_VERSION_YEARS = 5
 
-# Pages.
+# Volumes and pages.
+MAX_BOOK_VOLUMES = 30  # a higher volume is that of a series
 BRIEF_PAGES = 3  # a letter or a review has no more
 LONG_PAGES = 5
+ARTICLE_NUMBER = 10_000  # so high a page is the number of an article, which has it to itself
 HIGH_PAGE = 100  # from here on, a number is no issue, and a volume is unlikely to have that page twice

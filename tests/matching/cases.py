@@ -467,9 +467,10 @@ CASES = [
     Case("book that is a release too, by DOI", {"doi": "10.5555/wind"}, "bothbook OL6W"),
     Case(
         "book that is a release too, by title",
-        "Stoll, R. (2010). A Grammar of Wind, 2nd edn. Moor Press.",
+        "Stoll, R. (2010). A Grammar of Wind. Moor Press.",
         "bothbook OL6W",
     ),
+    Case("edition that is no release", "Stoll, R. (2010). A Grammar of Wind, 2nd edn. Moor Press.", "OL6W"),
     Case(
         "two works in one string",
         "[19] Alm J, Nucl Tr 53 (2006) 270, doi:10.5555/nt.53.270; Ost S, Instr Meth A506 (2003) 250.",

@@ -193,7 +193,7 @@ def deciding_rules(scope, firsts, seconds):
         {"piece": pl.UInt32, "record": pl.UInt32, "scheme": MENTION["scheme"], "unsure": pl.Boolean},
         orient="row",
     )
-    paired = pair_up(pairs, pieces, _records(seconds, "b").with_row_index("key"))
+    paired = pair_up(pairs, pieces, _records(seconds, "b").with_row_index("key").with_columns(preferred=True))
     return judge(paired, scope).sort("record")["rule"].to_list()
 
 

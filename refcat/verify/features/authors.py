@@ -3,17 +3,22 @@
 import polars as pl
 from rapidfuzz import fuzz
 
-from refcat.normalize import text
+from refcat.normalize import journals, text
+from refcat.normalize.names import BODY, COMMON_SURNAMES
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, only, record, similarity
-from refcat.verify.features import journal
+from refcat.verify.evidence import IS_STRING, Features, col, either, fails, has, holds, only, record, similarity
 
 COMPARED_AUTHORS = 6
 _LONGEST_GIVEN_NAME = 12
+_LONGEST_BODY = 120
 
 
 def _is_named(spaced_surname: pl.Expr) -> pl.Expr:
     return either(has(col("author_words"), spaced_surname), has(col("raw_words"), spaced_surname))
+
+
+def _characters_lacking(name: pl.Expr, other: pl.Expr) -> pl.Expr:
+    return name.str.extract_all(".").list.set_difference(other.str.extract_all(".")).list.len() > 0
 
 
 _surname = record("first_surname")
@@ -21,22 +26,54 @@ _other_surnames = (" " + record("surnames").list.get(n, null_on_oob=True) + " " 
 _others_found = pl.sum_horizontal(holds(_is_named(surname)).cast(pl.Int8) for surname in _other_surnames)
 _is_just_the_surname = ~IS_STRING & holds(col("author_words") == _surname)
 
+# A body is named in full or by its initials. It is often cited without its last word: ATLAS, for ATLAS Collaboration.
+_body = journals.significant_words(record("body"))
+_lead_of_body = journals.significant_words(pl.coalesce("author_words", "raw_words").str.head(_LONGEST_BODY))
+_without_kind = _body.str.replace("(?:study |trial )?(?:collab[a-z]*|consortium|group|investigators|team) $", "")
+_acronym = " " + journals.initials(_body) + " "
+_body_found = has(_lead_of_body, _without_kind) | (_acronym.str.len_bytes() > 4) & has(_lead_of_body, _acronym)
+_first_is_body = holds(record("first_name").str.ends_with(record("body")))
+_first_phrase = pl.coalesce("authors", "raw").str.extract(r"^\.(?:[a-z0-9]+[ $]){0,14}[a-z0-9]+.", 0)
+
+_han_name, _cited_han_name = record("han_name"), col("han_name")
+
 FEATURES: Features = {
-    "_first_author_found": _is_named(_surname),
+    "_body_found": only(record("body").is_not_null(), _body_found),
+    "_first_author_found": pl.when(_first_is_body)
+    .then("_body_found")
+    .otherwise(_is_named(_surname) | holds(col("_body_found"))),
     "_other_authors_found": only((record("author_count") > 1) & ~_is_just_the_surname, _others_found, pl.Int8),
+    "_cites_body": holds(
+        only(
+            ~holds(col("_first_author_found")) & ~holds(col("_letters_at") <= 3),
+            text.view(_first_phrase, text.words).str.contains(BODY),
+        )
+    ),
+    "body_differs": col("_cites_body") & fails(col("_body_found")),
+    "has_no_person": record("surnames").is_null() | _first_is_body & (record("author_count") == 1),
+    "surname_is_common": holds(record("surnames").list.first().is_in(COMMON_SURNAMES)),
+    "name_characters_differ": holds(
+        only(
+            col("_first_author_found") & _han_name.is_not_null() & _cited_han_name.is_not_null(),
+            _characters_lacking(_han_name, _cited_han_name)
+            & _characters_lacking(_cited_han_name, _han_name)
+            & ~holds(has(col("han"), _han_name)),
+        )
+    ),
 }
 
 _opening = pl.coalesce("author_words", "raw_words").str.head(40)
-_unfound = ~col("_first_author_found")
+_unfound = ~col("_first_author_found") & ~_first_is_body
 
-_opens_with_journal = (col("raw_starts").str.starts_with(record(f"{form}_starts")) for form in journal.FORMS)
-_opens_with_no_name = only(IS_STRING, either(*_opens_with_journal, col("_letters_at") <= 3))
-_is_a_group = only(
-    _unfound, _opening.str.contains(" (?:collaborations?|consortium|group|committee|investigators|bysame) ")
+# Before the title there is nothing but a year, or the dash that stands for the authors of the entry above.
+_before_title = col("raw_letters").str.head(col("_letters_at").cast(pl.Int64))
+_opens_with_title = only(col("_letters_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|[0-9]{4}[a-z]{0,4})$"))
+_opens_with_no_name = (
+    col("_opens_with_journal") | holds(_opens_with_title) | holds(col("raw").str.starts_with(".bysame"))
 )
 
 # In a string, the authors are the words before the title. Where there are no initials, half are given names.
-_lead = col("raw_gaps").str.head(col("_letters_at").cast(pl.Int64) + 1).str.replace_all(" an ", " ", literal=True)
+_lead = col("raw_gaps").str.head(col("_letters_at").cast(pl.Int64) + 1).str.replace_all(r"[ .,]an |th $|[a-z]+\$", " ")
 _lead_words = _lead.str.count_matches("[a-z]{2,}").cast(pl.Int32)
 _lead_names = pl.when(_lead.str.contains(f"{text.GAP}{{2}}")).then(_lead_words).otherwise(_lead_words // 2)
 _named_in_string = only(col("_letters_at").is_not_null() & (record("author_count") <= 2), _lead_names, pl.Int32)
@@ -60,19 +97,25 @@ _cited_initial = (
     .then(_after_surname.str.head(1))
 )
 _has_given_name = record("first_name") != _surname
-_other_initial = _has_given_name & (_cited_initial >= "a") & ~has(record("first_name"), " " + _cited_initial)
+_has_initial = has(record("first_name"), " " + _cited_initial)
 # At the right volume and page, a namesake is too unlikely to look for.
-_may_be_namesake = col("_first_author_found") & ~holds(col("_first_page_found")) & ~_is_just_the_surname
+_may_be_namesake = col("_first_author_found") & ~_first_is_body & ~col("located") & ~_is_just_the_surname
 
 FEATURES |= {
-    "names_nobody": col("author_words").is_null() & (~IS_STRING | holds(_opens_with_no_name)) | holds(_is_a_group),
+    "names_nobody": col("author_words").is_null() & (~IS_STRING | _opens_with_no_name) | col("_cites_body"),
     "names_more_authors": holds(pl.max_horizontal("author_count", _named_in_string) > record("author_count"))
     & (record("author_count") > 0).fill_null(False),
     "authors_found": holds(col("_first_author_found")).cast(pl.Int8) + col("_other_authors_found").fill_null(0),
     "first_author_alike": holds(col("_first_author_found"))
     | holds(_name_score >= t.SURNAME_ALIKE)
     | holds(_other_word_of_name),
-    "initial_differs": holds(only(_may_be_namesake, _other_initial)),
+    "_initial_same": only(_may_be_namesake, pl.when(_has_given_name & (_cited_initial >= "a")).then(_has_initial)),
+    "first_author_leads": holds(
+        only(col("_first_author_found") & ~_is_just_the_surname, _surname_at <= 2 * _LONGEST_GIVEN_NAME - 4)
+    )
+    | _is_just_the_surname,
+    "initial_same": holds(col("_initial_same")),
+    "initial_differs": fails(col("_initial_same")),
 }
 
 _lists_all = pl.coalesce(col("author_count") > 1, ~has(col("raw_words"), pl.lit(" et al ")))

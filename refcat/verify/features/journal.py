@@ -1,83 +1,199 @@
-"""The journal, book or conference, under any of its abbreviations."""
+"""The journal, book or conference, under any of its names and abbreviations."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import polars as pl
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
 from refcat.normalize import text
+from refcat.normalize.journals import MADE_UP, SEPARATOR, initials
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, only, record, similarity
+from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record, similarity
 
-FORMS = ("journal", "journal_abbrev", "journal_main")
-
-
-def _has_several_words(form: str) -> pl.Expr:
-    return record(f"{form}_starts").str.len_bytes() > 4
+# One of the record's names, inside `_best_of_names`.
+_NAME, _STARTS, _IS_MADE_UP = col("name"), col("name_starts"), col("is_made_up")
 
 
-def _string_has(form: str) -> pl.Expr:
-    """A name of several words is known by how each starts. One of a single word needs more of it."""
-    several = _has_several_words(form)
-    wanted = pl.when(several).then(record(f"{form}_starts")).otherwise(record(form).str.head(5))
-    return has(pl.when(several).then("raw_starts").otherwise("raw_journal"), wanted)
+def _best_of_names(when: pl.Expr, test: pl.Expr) -> pl.Expr:
+    """The highest result of a test, from 0 to 255, over the names of the record's journal."""
+    given = sorted(set(test.meta.root_names()) - {"name", "name_starts", "is_made_up"})
+
+    def best(columns: Sequence[pl.Series]) -> pl.Series:
+        names = columns[0].str.split(SEPARATOR)
+        counts = names.list.len().to_numpy().astype(np.int64)
+        each = pl.DataFrame(dict(zip(given, columns[1:], strict=True)))[np.repeat(np.arange(len(names)), counts)]
+        marked = names.explode()
+        name = marked.str.strip_prefix(MADE_UP)
+        each = each.with_columns(name=name, name_starts=text.clipped(name, 2), is_made_up=name != marked)
+        results = each.lazy().select(test.cast(pl.UInt8).fill_null(0)).collect(engine="in-memory").to_series()
+        return pl.Series(np.maximum.reduceat(results.to_numpy(), np.cumsum(counts) - counts))
+
+    wanted = when & record("journals").is_not_null()
+    return only(wanted, pl.map_batches([record("journals"), *given], best, pl.UInt8), pl.UInt8)
 
 
-def _field_is(form: str) -> pl.Expr:
-    same_word = record(form).str.starts_with(col("journal").str.head(7).str.strip_chars_end())
-    return (col("journal_starts") == record(f"{form}_starts")) & (_has_several_words(form) | same_word)
+def _any_name(when: pl.Expr, test: pl.Expr) -> pl.Expr:
+    return holds(_best_of_names(when, test) > 0)
 
 
-_acronym = pl.when(record("journal_acronym").str.len_bytes() > 4).then(record("journal_acronym"))
+def _letters(spaced: pl.Expr) -> pl.Expr:
+    return text.view(spaced, text.letters)
 
-FEATURES: Features = {
-    "journal_same": either(
-        col("journal") == record("journal"),
-        only(col("journal") != record("journal"), either(*map(_field_is, FORMS), col("journal") == _acronym)),
-        only(IS_STRING, either(*map(_string_has, FORMS), has(col("raw_journal"), _acronym))),
-    ),
-}
 
-_other_field = ~col("journal_same") & col("journal").is_not_null()
-_one_holds_other = has(col("journal_starts"), record("journal_starts")) | has(
-    record("journal_starts"), col("journal_starts")
+def _is_within(short: pl.Expr, long: pl.Expr, when: pl.Expr) -> pl.Expr:
+    """Whether the letters of one are all in the other, in order, as those of an abbreviation are."""
+    return holds(similarity(LCSseq.similarity, short, long, when) == short.str.len_bytes())
+
+
+def _is_acronym(word: pl.Expr, name: pl.Expr) -> pl.Expr:
+    """As AJ, ApJ and JASIST are: all the name's initials, and perhaps a few more of its letters."""
+    letters = word.str.strip_chars()
+    may_be = (
+        word.str.contains("^ [a-z]{2,7} $") & (name.str.count_matches(" ") > 2) & (word.str.head(2) == name.str.head(2))
+    )
+    return holds(
+        only(may_be, _is_within(initials(name), letters, may_be) & _is_within(letters, _letters(name), may_be))
+    )
+
+
+_cited = col("journal")
+_IS_FIELD = col("container").is_not_null()
+_has_several_words = _STARTS.str.len_bytes() > 4
+_can_be_sought = ~_IS_MADE_UP | (_NAME.str.len_bytes() > 4)
+
+# A name of several words is known by how each starts. One of a single word needs more of it.
+_in_string = _can_be_sought & has(
+    pl.when(_has_several_words).then("raw_starts").otherwise("raw_journal"),
+    pl.when(_has_several_words).then(_STARTS).when(_IS_MADE_UP).then(_NAME).otherwise(_NAME.str.head(5)),
 )
-_name = record("container_letters")
-_has_other_support = col("_first_page_found") | col("_first_author_found") & (
-    record("title_words") < t.DISTINCT_TITLE_WORDS
-)
-_mistyped = IS_STRING & ~col("journal_same") & _has_other_support & (_name.str.len_bytes() >= 6)
+_same_word = _NAME.str.starts_with(_cited.str.head(7).str.strip_chars_end())
+_in_field = (col("journal_starts") == _STARTS) & (_has_several_words | _same_word & ~_IS_MADE_UP | (_cited == _NAME))
+_is_equal = holds(_cited == record("journal"))
 
 # In a string, the journal's name ends just before the volume, or before the year in front of that.
 _volume = " " + record("volume").cast(pl.String) + " "
 _before_volume = col("raw_journal").str.head(col("raw_journal").str.find(_volume, literal=True).cast(pl.Int64))
+_letter_before_volume = _before_volume.str.extract("[a-z]{2}(?: j)?(?: [0-9]{4})? ([a-h])(?: [0-9]{4}| v| vol)*$")
+# In a string with authors, what was taken for a section may be an initial.
+_given_section = pl.when(_IS_FIELD | ~IS_STRING | ~holds(col("_first_author_found"))).then("section")
+
+FEATURES: Features = {
+    "section_same": pl.coalesce(
+        _given_section, only(IS_STRING & record("section").is_not_null(), _letter_before_volume, pl.String)
+    )
+    == record("section"),
+    # The length of the longest name found, by which Angew. Chem. Int. Ed. is preferred to Angew. Chem.
+    "journal_length": pl.coalesce(
+        pl.when(_is_equal).then(record("journal_starts").str.len_bytes().clip(0, 255).cast(pl.UInt8)),
+        _best_of_names(
+            ~_is_equal & IS_STRING, (holds(_in_string) | holds(_in_field)) * _STARTS.str.len_bytes().clip(0, 255)
+        ),
+        _best_of_names(~_is_equal & ~IS_STRING & _IS_FIELD, _in_field * _STARTS.str.len_bytes().clip(0, 255)),
+    ),
+    "journal_same": (col("journal_length") > 0) & col("section_same").fill_null(True),
+}
+
+# Word for word: `Phys. Rev.` is not Pharmacological Reviews, and `Cell` is not Cellulose.
+_word_by_word = _has_several_words & (col("journal_starts") == _STARTS)
+_is_named = ~_IS_MADE_UP & (
+    (_cited == _NAME)
+    | (_cited.str.len_bytes() >= 8) & ~_has_several_words & _NAME.str.starts_with(_cited.str.strip_chars_end())
+    | _is_within(_letters(_cited), _letters(_NAME), _word_by_word)
+    | _is_within(_letters(_NAME), _letters(_cited), _word_by_word)
+    | _is_acronym(_cited, _NAME)
+    | _is_acronym(_NAME, _cited)
+)
+
 _words = pl.coalesce(
-    "journal", _before_volume.str.replace("(?: (?:[0-9]+|v|vol|volume))+$", "").str.extract("[a-z ]+$", 0) + " "
+    pl.when(_IS_FIELD).then(_cited),
+    _before_volume.str.replace("(?: (?:[0-9]+|[a-h]|v|vol|volume))+$", "").str.extract("[a-z ]+$", 0) + " ",
 )
-_ending = text.view(_words.str.extract("(?:[a-z]+ ){1,2}$", 0), text.letters)
-_last_word = _words.str.extract("([a-z]+) $")
-_initials = text.view(text.view(_words, text.clipped, 1), text.letters)
+# ApJL and Ap. J. Lett. are the pages of ApJ that have an L.
+_without_letters = (
+    pl.when(record("page_letter") == "l").then(_words.str.replace("(?: ?l| lett[a-z]*) $", " ")).otherwise(_words)
+)
+_name_letters = _letters(_NAME)
+_ending, _last_word = col("_journal_ending"), col("_journal_last_word")
+
+
+def _opens_name(letters: pl.Expr) -> pl.Expr:
+    return letters.str.head(1) == _name_letters.str.head(1)
+
+
 # Beside the right volume and page, any shortening will do: ApJ, A&A, Acta Cryst., or Br Med J for the BMJ.
-_needs_spelling = col("_first_page_found") & ((col("volume") == record("volume")) | col("_volume_in_string"))
-_needs_spelling &= ~col("journal_same") | ~holds(col("_first_author_found"))
-
-
-def _is_within_name(letters: pl.Expr) -> pl.Expr:
-    length = letters.str.len_bytes()
-    return (length >= 2) & (similarity(LCSseq.similarity, letters, _name, _name.is_not_null()) == length)
-
-
 _is_shortened = (
-    _is_within_name(_ending) & ((_ending.str.len_bytes() >= 5) | (_ending.str.head(1) == _name.str.head(1)))
-    | _is_within_name(_last_word) & (_last_word.str.head(1) == _name.str.head(1)) & (_last_word.str.len_bytes() <= 5)
-    | (_name.str.len_bytes() >= 3) & _initials.str.ends_with(_name)
+    _is_within(
+        _ending, _name_letters, (_ending.str.len_bytes() >= 5) | (_ending.str.len_bytes() >= 2) & _opens_name(_ending)
+    )
+    | _is_within(_last_word, _name_letters, _last_word.str.len_bytes().is_between(2, 5) & _opens_name(_last_word))
+    | (_name_letters.str.len_bytes() >= 3) & col("_journal_initials").str.ends_with(_name_letters)
+)
+_at_its_page = holds(col("_first_page_found")) | holds(col("_number_found"))
+_needs_spelling = _at_its_page & holds(col("_volume_found")) & ~col("journal_same")
+
+_other_field = _IS_FIELD & ~col("journal_same")
+_holds_other = (
+    _has_several_words & has(col("journal_starts"), _STARTS)
+    | has(_STARTS, col("journal_starts")) & (col("journal_starts").str.len_bytes() > 4)
+    | _can_be_sought & has(_cited, _NAME)
+    | has(_NAME, _cited.str.strip_chars_end()) & ~_IS_MADE_UP
+)
+_has_other_support = col("_first_page_found") | col("_first_author_found") & (
+    record("title_words") < t.DISTINCT_TITLE_WORDS
+)
+_may_be_mistyped = (
+    IS_STRING & ~col("journal_same") & _has_other_support & (record("container_letters").str.len_bytes() >= 6)
 )
 
-FEATURES |= {"journal_shortened": holds(only(_needs_spelling, _is_shortened))}
+# Words that many unrelated journals have.
+_COMMON = "inte jour proc tran revi rese scie stud lett anna acta bull amer euro repo arch adva soci".split()
+
+
+def _stems(spaced: pl.Expr) -> pl.Expr:
+    return text.view(spaced, text.clipped, 4).str.extract_all("[a-z]{4}")
+
+
+_last_words = col("_journal_words").str.extract("(?:[a-z]+ ){1,5}$", 0)
+_shares_a_word = (
+    _stems(" " + _last_words)
+    .list.set_difference(_COMMON)
+    .list.set_intersection(_stems(record("journals").str.replace_all("[|*]", "")))
+    .list.len()
+    > 0
+)
 
 FEATURES |= {
-    "journal_alike": holds(col("journal_same"))
-    | col("journal_shortened")
-    | holds(only(_other_field, _one_holds_other))
-    | holds(similarity(fuzz.ratio, col("journal"), record("journal"), _other_field) >= t.JOURNAL_ALIKE)
-    | holds(similarity(fuzz.partial_ratio, col("raw_letters"), _name, _mistyped) >= t.JOURNAL_ALIKE),
+    "_journal_words": only(_needs_spelling, _without_letters, pl.String),
+    "_journal_ending": _letters(col("_journal_words").str.extract("(?:[a-z]+ ){1,2}$", 0)),
+    "_journal_last_word": col("_journal_words").str.extract("([a-z]+) $"),
+    "_journal_initials": initials(col("_journal_words")),
+    "journal_named": col("section_same").fill_null(True)
+    & (
+        _is_equal
+        | _any_name(
+            _at_its_page & ~_is_equal & _cited.is_not_null() & ~holds(col("_first_author_found") & col("journal_same")),
+            _is_named,
+        )
+    ),
+    "journal_alike": col("section_same").fill_null(True)
+    & (
+        holds(col("journal_same"))
+        | col("journal_named")
+        | _any_name(_needs_spelling, _is_shortened)
+        | _any_name(_other_field, _holds_other)
+        | holds(similarity(fuzz.ratio, _cited, record("journal"), _other_field) >= t.JOURNAL_ALIKE)
+        | holds(
+            similarity(fuzz.partial_ratio, col("raw_letters"), record("container_letters"), _may_be_mistyped)
+            >= t.JOURNAL_ALIKE
+        )
+    ),
+    # A renamed journal mostly keeps a word of its name.
+    "journal_related": holds(only(_needs_spelling & ~col("journal_alike"), _shares_a_word)),
+    "_opens_with_journal": IS_STRING & col("journal_named") & ~_IS_FIELD
+    | _any_name(
+        IS_STRING & col("journal_same") & ~col("_first_author_found").fill_null(False),
+        _has_several_words & col("raw_starts").str.starts_with(_STARTS),
+    ),
 }

@@ -3,12 +3,12 @@
 import polars as pl
 from rapidfuzz import fuzz
 
-from refcat.normalize import text
+from refcat.normalize import text, titles
 from refcat.verify import thresholds as t
 from refcat.verify.cited import PERIODICAL
 from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record, similarity
 from refcat.verify.features.title_span import FULL, HEAD, MAIN, ORIGINAL
-from refcat.verify.features.wording import words_lacking
+from refcat.verify.features.wording import LABEL, words_lacking
 
 
 def _has_letters(form: str, count: int) -> pl.Expr:
@@ -86,8 +86,15 @@ _record_title = (
     pl.when(_has_letters(MAIN, t.TELLING_TITLE_LETTERS)).then(record("main_title")).otherwise(record("title"))
 )
 _other_part = holds(col("part") != record("part")) | col("_part_follows")
-_just_one_is_a_part = col("part").is_null() != record("part").is_null()
+# Elsewhere in a string that cites a book, a Roman numeral counts its front pages.
+_cited_part = pl.when(col("title").is_not_null() | record("type").ne_missing("book")).then("part")
+_just_one_is_a_part = _cited_part.is_null() != record("part").is_null()
 _other_digits = holds(col("title_digits").str.head(4) != record("title_digits").str.head(4))
+_other_characters = (
+    ~has(col("han"), record("han_title"))
+    & (col("han").str.len_chars() >= record("han_title").str.len_chars())
+    & (record("other_script") | ~_is_whole(FULL))  # else it is cited by its English title
+)
 _periodical_is_title_word = holds(only(col("names_periodical"), record("title").str.contains(PERIODICAL)))
 
 FEATURES |= {
@@ -96,13 +103,25 @@ FEATURES |= {
     "title_alike": holds(col("title_score") >= t.TITLE_ALIKE) & _has_letters(FULL, t.SCORED_TITLE_LETTERS),
     "title_differs": holds(col("title_score") < t.TITLE_DIFFERS) & col("has_title") & ~col("title_shortened"),
     "title_is_distinct": record("title_words") >= t.DISTINCT_TITLE_WORDS,
-    "words_dropped": words_lacking(_record_title, pl.coalesce("title", "raw"), _needs_wording),
+    "words_dropped": col("_dropped") % LABEL,
+    "words_added": col("_added") % LABEL,
+    "_dropped": words_lacking(_record_title, pl.coalesce("title", "raw"), _needs_wording),
     "words_exchanged": words_lacking(_record_title, col("raw"), _needs_wording & IS_STRING, unless_skipped=True),
-    "words_added": words_lacking(col("title"), record("title"), _needs_wording),
-    "part_differs": _other_part,
-    "numbers_differ": _other_part
-    | _other_digits
-    | _just_one_is_a_part & (col("title_shortened") | _is_close & col("title").is_not_null()),
+    "_added": words_lacking(col("title"), record("title"), _needs_wording),
+    "label_lacking": holds(col("_dropped") >= LABEL) | holds(col("_added") >= LABEL),
+    "part_differs": _other_part & ~holds(col("book_volume_same")),
+    "numbers_differ": ~holds(col("book_volume_same"))
+    & (
+        _other_part
+        | _other_digits
+        | _just_one_is_a_part & (col("title_shortened") | _is_close & col("title").is_not_null())
+    ),
+    "title_characters_differ": holds(
+        only(record("han_title").is_not_null() & col("han").is_not_null(), _other_characters)
+    ),
+    "is_digest": holds(
+        only(record("title").str.contains(" abstract-", literal=True), titles.is_digest(record("title")))
+    ),
     "notice_leads": holds(col("notice_at") < col("_letters_at")),
     "cites_article": col("cites_place") | col("names_periodical") & ~_periodical_is_title_word,
     # More than a label for its identifier, such as "Available at".

@@ -14,6 +14,7 @@ _CONNECTIVES = (
     "a an and or of in on at to by for from with without using via the as among between during after under over "
     "through across versus vs"
 ).split()
+_TITLE_WORDS = "of in on to for from with without through between toward towards beyond".split()
 
 
 def _position(form: str) -> pl.Expr:
@@ -58,6 +59,19 @@ def _part_follows() -> pl.Expr:
     return holds(col("part_at") == _end(FULL)) | lone_number & record("type").ne_missing("book")  # else an edition
 
 
+def _ends_longer_title() -> pl.Expr:
+    """As "Democracy" does "Beyond the state: Democracy". Names don't have such words, or end so before a colon."""
+    start = col("_title_at").cast(pl.Int64)
+    gaps = col("raw_gaps").str.head(start + 1)
+    lead = gaps.str.extract_all(text.GAP).list.len()
+    words = col("raw_words").str.split(" ").list.head(lead).list.slice(1)
+    own = record("names").str.extract_all("[a-z0-9]+")
+    strangers = words.list.set_difference(own)
+    last_is_word = words.list.last().str.contains("^[a-z]{4}") & ~own.list.contains(words.list.last())
+    after_colon = gaps.str.contains("[a-z][$-](?:th |a | )?$") & last_is_word
+    return holds(after_colon) | (strangers.list.set_intersection(_TITLE_WORDS).list.len() > 0)
+
+
 def _found_by_chance() -> pl.Expr:
     """As "Democracy" is in "Democracy, capitalism and the state", and a book called "Max Weber" in his own name."""
     imprint_follows = _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|{IMPRINT})") | col("journal_same")
@@ -70,10 +84,13 @@ def _found_by_chance() -> pl.Expr:
     return holds(begins_a_phrase) | holds((col("_letters_at") <= 3) & (record("title_words") <= 3) & has_surname)
 
 
+_is_monograph = (record("type") == "book") | record("type").is_null() & record("container").is_null()
 _is_found = col("_letters_at").is_not_null()
 
 FEATURES |= {
     **{f"_{form}_ends": _closing_gap(form) for form in FORMS},
+    "_title_at": pl.coalesce(f"_{form}_at" for form in FORMS),
+    "ends_longer_title": holds(only(col("_title_at").is_not_null() & _is_monograph, _ends_longer_title())),
     "_venue_follows": only(_is_found, _venue_follows()),
     "_part_follows": holds(only(_is_found, _part_follows())),
     "_found_by_chance": holds(only(_is_found, _found_by_chance())),

@@ -16,11 +16,16 @@ _LIGATURES = "f[fil]"  # text from a PDF often loses them
 # A letter or two of these is no typo, but the opposite.
 _CONTRASTS = "hyper|hypo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|non|anti|wo|fe"
 _WORD, _SPACED = col("word"), col("spaced")
-_AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items() if int(digits) <= 10}
+# A label tells siblings apart, and has no typos: type 2, hepatitis B, receptor alpha.
+LABEL = 100
+_IS_LABEL = _WORD.str.contains("^(?:[0-9]|[b-rt-z]$)") | _WORD.is_in(text.GREEK_NAMES)
+_AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items() if int(digits) <= 10} | {
+    " vs ": " versus "
+}
 
 
 def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped: bool = False) -> pl.Expr:
-    """How many content words and numbers of one text the other has nothing like.
+    """How many content words and numbers of one text the other has nothing like, plus LABEL if one is a label.
 
     `unless_skipped` spares a word whose neighbours stand side by side in the other text.
     """
@@ -29,7 +34,11 @@ def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped
         lacking = _lacking(*texts)
         if unless_skipped:
             lacking = lacking.filter(~holds(has(col("letters"), col("before") + col("after"))))
-        return pl.Series(np.bincount(lacking["row"].to_numpy(), minlength=len(texts[0])))
+        words, labels = (
+            np.bincount(some["row"].to_numpy(), minlength=len(texts[0]))
+            for some in (lacking, lacking.filter(_IS_LABEL))
+        )
+        return pl.Series(np.minimum(words, LABEL - 1) + LABEL * (labels > 0))
 
     return only(when & normal.is_not_null(), pl.map_batches([normal, other], count, pl.Int64), pl.Int64)
 
@@ -47,8 +56,8 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
     unfound = unfound.with_columns(sought=pl.when(_WORD.str.len_bytes() <= 5).then(padded).otherwise(_WORD))
     whole = unfound.select("sought", "letters")
     has_typo = _resembles(whole) | _resembles(whole.select(pl.all().str.replace_all(_LIGATURES, "")))
-    other_number = _WORD.str.contains("^[0-9]") & ~has(col("letters"), col("sought"))
-    return unfound.filter(other_number | _has_opposite() | ~has_typo)
+    other_label = _IS_LABEL & ~has(col("letters"), col("sought"))
+    return unfound.filter(other_label | _has_opposite() | ~has_typo)
 
 
 def _resembles(pairs: pl.DataFrame) -> pl.Series:

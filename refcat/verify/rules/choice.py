@@ -3,6 +3,7 @@
 import polars as pl
 
 from refcat.verify import conditions as c
+from refcat.verify import thresholds as t
 from refcat.verify.evidence import col, fails, holds, record
 from refcat.verify.features.versions import one_way, same
 
@@ -18,18 +19,37 @@ WEIGHTS = {
     "a year at most one off": (1, c.near_year),
     "the journal": (3, c.journal),
     "the volume": (2, c.volume),
-    "the page": (4, c.page),
+    "another volume": (-1, c.other_volume),
+    "the page": (2, c.page),
     "page 1 on both sides": (3, col("both_page_one")),
     "another page": (-2, fails(col("page_same"))),
     "the issue": (1, col("issue_same")),
+    "the page with the same letter, or none": (2, c.page & col("page_letter_same")),
+    "the edition or version": (4, col("edition_same")),
+    "the book's volume": (4, col("book_volume_same")),
+    "the kind of thing, such as a book, a dataset or a conference paper": (2, col("kind_named")),
 }
 FIT = pl.sum_horizontal(holds(finding).cast(pl.Int16) * weight for weight, finding in WEIGHTS.values())
 
 MARGIN = 2  # another work must fit worse by at least this much, or neither is linked
-NEAR_FIT = 7  # a candidate that fits worse shared a key by chance, and is no reason for anything
 
-# Among records that fit equally: the published one, the latest version, one with a DOI, and then the same on every run.
+# An unmatched row has the reason of such a candidate. Any other only shared a key by chance.
+NEAR_MISS = (
+    c.fitting_title & (c.some_author | ~c.no_author & c.distinct_title | c.same_title & (c.agreements > 1))
+    | c.same_title & (record("title_words") >= t.LONG_TITLE_WORDS)
+    | c.journal & (c.located | c.volume & col("both_page_one"))
+    | c.first_author & ~col("has_title") & c.near_year & (c.agreements > 1)
+)
+
+# Among records that fit equally, the first of these decides. The ident comes last, when the reference can't tell.
 PREFERENCE = (
+    -col("journal_length").fill_null(0).cast(pl.Int16),
+    c.year_gap.fill_null(t.FAR_YEARS),
+    ~record("preferred"),
+    -col("authors_found"),
+    ~col("last_page_same"),
+    -col("title_score").fill_null(100).cast(pl.Int16),
+    record("edition").is_not_null(),
     record("stage").ne_missing("published"),
     -record("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int32, strict=False).fill_null(0),
     record("doi").is_null(),
@@ -50,3 +70,5 @@ _one_title = (
 DUPLICATES = (
     _one_title & holds(col("same_authors")) & (c.same_year | c.book) & ~fails(col("page_same")) & ~col("numbers_differ")
 )
+# Two records that are a tie even though those rules do link them: the reference does not say which volume it means.
+OTHER_VOLUMES = c.book & holds(same("type")) & (fails(same("volume")) | fails(same("part")))

@@ -1,0 +1,62 @@
+"""Knows a journal by all the names that records with its ISSN give it: abbreviations, acronyms and former names."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.engine.lookup import write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.normalize.journals import SEPARATOR
+from refcat.schema import KEY, TEXT
+from refcat.storage import Output, Part, Partition, Table, scan
+
+col = pl.col
+
+MAX_NAMES = 12  # of a journal, the most used first. A mistaken ISSN adds names without end
+
+# A row for each ISSN. There are some hundred thousand in the world, so each chunk reads them all.
+JOURNALS = Table("journals", pl.Schema({"issn": TEXT, "known_as": TEXT}))
+_USES = Table("journal-names", pl.Schema({"key": KEY, "issn": TEXT, "name": TEXT, "uses": pl.UInt32()}))
+
+# The chapters of a series share its ISSN, but each names its own book.
+_IN_JOURNAL = ~col("type").is_in(["book", "chapter", "paper-conference"]).fill_null(False)
+
+
+def learn_journals(run: Runner, records: Sequence[Part]) -> list[Part]:
+    """JOURNALS, from parts with the columns of NORMAL_RECORD."""
+    uses = run.map(_count_names, [(part,) for part in records])[_USES]
+    return run.map(_list_names, [(some,) for some in partition(run, uses)])[JOURNALS]
+
+
+def _count_names(out: Output, records: Part) -> None:
+    write_table(out, _USES, names_used(records.read("issn", "type", "journals")))
+
+
+def _list_names(out: Output, uses: Partition) -> None:
+    out.write(JOURNALS, most_used(uses.scan(_USES.schema).collect()))
+
+
+def names_used(records: pl.DataFrame) -> pl.DataFrame:
+    counted = records.filter(_IN_JOURNAL).group_by("issn", "journals").len("uses").drop_nulls()
+    names = counted.select("issn", "uses", name=col("journals").str.split(SEPARATOR)).explode("name")
+    return names.with_columns(key=col("issn").hash())
+
+
+def most_used(uses: pl.DataFrame) -> pl.DataFrame:
+    ranked = uses.group_by("issn", "name").agg(col("uses").sum()).sort(-col("uses").cast(pl.Int64), "name")
+    return ranked.group_by("issn").agg(known_as=col("name").head(MAX_NAMES).str.join(SEPARATOR)).sort("issn")
+
+
+def read_journals(journals: Sequence[Part]) -> pl.DataFrame:
+    return scan(journals, JOURNALS.schema).collect()
+
+
+def with_all_names(records: pl.DataFrame, journals: pl.DataFrame) -> pl.DataFrame:
+    """The records, with their journal's other names added to `journals`."""
+    own = records.select("journals", issn=pl.when(_IN_JOURNAL).then("issn"))
+    names = pl.concat_str("journals", "known_as", separator=SEPARATOR, ignore_nulls=True).str.split(SEPARATOR)
+    distinct = own.unique().join(journals, on="issn")
+    distinct = distinct.with_columns(known_as=names.list.unique().list.sort().list.join(SEPARATOR))
+    joined = own.join(distinct, on=["issn", "journals"], how="left", nulls_equal=True, maintain_order="left")
+    return records.with_columns(joined.select(journals=pl.coalesce("known_as", "journals")).to_series())
