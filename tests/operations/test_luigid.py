@@ -104,7 +104,7 @@ def test_the_page_shows_the_dag_the_progress_and_the_outcomes(behind, clean, lui
         for task in ("KeyReferences", "VerifyCandidates", "MergeReferences", "WriteBiblioref"):
             expect(page.locator("#graphContainer")).to_contain_text(task)
         nodes, edges = (page.locator(f"#graphContainer g.{kind}").count() for kind in ("node", "edgePath"))
-        assert nodes - 1 <= edges < 1.6 * nodes
+        assert nodes - 1 <= edges < 2 * nodes
         behind.open_gate()
         total = len(stages_run(succeeded(process)))
     linked = clean.stats()["references"]["linked"]

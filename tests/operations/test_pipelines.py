@@ -13,7 +13,7 @@ from refcat.tasks import Build, ExportDoiTable, ExportEdges, ReadRefs
 from refcat.engine import lock
 from refcat.errors import RefcatError
 from tests.operations.support import REFCAT_BUILD, files_in, stages_run, started, succeeded
-from tests.support import raw_ref, write_lines
+from tests.support import raw_ref, run, write_lines
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -139,3 +139,8 @@ def test_a_dry_run_names_the_stages_that_then_run_and_why_and_writes_nothing(bui
 def test_a_dry_run_makes_no_data_directory_and_finds_a_missing_input(unbuilt, clean):
     assert dry_run(unbuilt).keys() == {*clean.markers(), "Build"} and not unbuilt.data.exists()
     assert "lost.cdx: no such file" in unbuilt.fail((*REFCAT_BUILD, "--dry-run"), cdx="lost.cdx")
+
+
+def test_importing_the_tasks_starts_none_of_the_threads_that_would_hang_polars_in_a_forked_task():
+    names = "from pathlib import Path; print(*(file.read_text() for file in Path('/proc/self/task').glob('*/comm')))"
+    assert not re.search(r"polars-\d|tokio", run("python", "-c", f"import refcat.tasks; {names}").stdout)
