@@ -20,7 +20,7 @@ LAYERS = [
     "sources",
     "formats",
     "fetch snapshot",
-    "inputs engine terminal",
+    "inputs listing engine terminal",
     "normalize schema",
     "storage redact errors",
 ]

@@ -20,13 +20,7 @@ from refcat.storage import BUCKETS, Part, Partition, Product, Table
 MAX_CHUNK_ROWS = 1 << 20
 
 GIVEN = Table("given", RECORD)
-# What tells two things apart that a reference may confuse, nearly as it was given.
-MARKS = {
-    "edition_mark": pl.col("edition").str.to_lowercase().str.replace_all(r"\W|^v(?:ersion)?", ""),
-    "volume_mark": pl.col("volume").str.to_lowercase().str.extract("[a-z]+", 0),  # the `ii` of `II`, the `b` of `B50`
-    "page_mark": pl.col("pages").str.to_lowercase().str.extract("^([a-z]?)[0-9]"),  # the `s` of `S214`
-}
-NORMAL = Table("normal", pl.Schema({**NORMAL_RECORD, **dict.fromkeys(("source", *MARKS), TEXT)}))  # beside GIVEN
+NORMAL = Table("normal", pl.Schema({**NORMAL_RECORD, "source": TEXT}))  # row by row beside GIVEN
 # The rows of a chunk that are releases, and what each is known by.
 RELEASES = Table(
     "releases",

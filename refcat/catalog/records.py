@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from refcat.catalog.addresses import GIVEN, MARKS, MAX_CHUNK_ROWS, NORMAL, address
+from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, NORMAL, address
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import write_table
@@ -50,7 +50,7 @@ def normalize_sources(run: Runner, **sources: Product) -> Product:
 
 def as_normal(given: pl.DataFrame, source: str | None) -> pl.DataFrame:
     """From GIVEN to NORMAL. Merged records have no `source`."""
-    return normalize_records(given).with_columns(*given.select(**MARKS), source=pl.lit(source, TEXT))
+    return normalize_records(given).with_columns(source=pl.lit(source, TEXT))
 
 
 def _number(part: Part) -> int:

@@ -50,9 +50,9 @@ def write_relations(out: Output, facts: pl.DataFrame) -> None:
     pairs = agreement.with_findings(beside_first(facts.filter(kind != _RETRACTS), "key"))
     # Authors list an erratum's DOI beside the article's, and mistype others.
     is_credible = ~agreement.flatly_contradict & ~(agreement.differs("is_notice") & ~agreement.same("letters"))
-    is_credible &= ~(
-        (col("type") == "book") & (agreement.differs("year") | agreement.differs("edition_mark"))
-    ).fill_null(False) | (kind != "version")  # editions
+    is_credible &= ~((col("type") == "book") & (agreement.differs("year") | agreement.differs("edition"))).fill_null(
+        False
+    ) | (kind != "version")  # editions
     is_credible |= kind == "alias"  # the record under an alias is often a placeholder
     # Versions whose common DOI is not in the catalog have only each other to be compared with.
     are_siblings = agreement.titles_alike & ~agreement.authors_differ & ~agreement.differs("is_notice")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog import agreement
-from refcat.catalog.addresses import MARKS, by_address, filled_partitions
+from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.catalog.agreement import both, differs, either_way, is_preprint, same
 from refcat.catalog.meetings import beside_first
 from refcat.catalog.ties import write_ties
@@ -97,6 +97,7 @@ _same_kind = (
     & ~differs("is_notice")
 )
 _other_part = differs("part") | (col("part").is_null() != col("part_b").is_null()) & ~_same_spot
+_other_page_letter = both("page") & col("page_letter").ne_missing(col("page_letter_b"))  # S214 is not 214
 
 ARE_TWINS = pl.all_horizontal(
     _title_agrees,
@@ -106,7 +107,9 @@ ARE_TWINS = pl.all_horizontal(
     _place_agrees,
     _same_kind,
     ~_other_part,
-    *(~differs(mark) for mark in MARKS),
+    ~_other_page_letter,
+    # Chinese that differs in its characters may sound the same, and all collaborations have one "surname".
+    *(~differs(name) for name in ("edition", "section", "han_title", "han_name", "body")),
     _same_spot | _distinct_title & (~_registered_twice | _explains_two_identifiers),
 ).fill_null(False)
 

@@ -89,6 +89,8 @@ TWO_WORKS = {
     ),
     "a supplement's page": pair({"at": "9 - 214"}, {"at": "9 - S214"}),
     "namesakes": pair({"authors": "Tova Vask"}, FATCAT | {"authors": "Ken Vask"}),
+    "collaborations": pair({"authors": "TERN Collaboration"}, FATCAT | {"authors": "PUFFIN Collaboration"}),
+    "titles that only sound alike": pair({}, FATCAT, title="期中考试成绩分析研究", other_title="其中考试成绩分析研究"),
     "datasets": pair({"type": "dataset"}, {"type": "dataset"}),
     "an undeclared preprint": pair({}, PREPRINT),
 }
@@ -107,5 +109,5 @@ def records(number, case):
         fields = {name: own(value) if name in ("ident", "work", "arxiv") else value for name, value in fields.items()}
         fields["relations"] = [one | {"ident": own(one["ident"])} for one in fields.get("relations", [])]
         record = paper(**fields)
-        record["authors"] = [name + tag for name in record["authors"]]
+        record["authors"] = [name if "Collaboration" in name else name + tag for name in record["authors"]]
         yield ("crossref" if record["ident"].startswith("doi:") else "releases"), record
