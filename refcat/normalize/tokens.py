@@ -24,10 +24,12 @@ def spelling(value: int) -> str:
     return value.to_bytes(8, "little").rstrip(b"\0").decode()
 
 
-_STOP_TOKENS = pl.Series([token(word) for word in STOP_WORDS], dtype=pl.UInt64).implode()
-_BEFORE_VOLUME = pl.Series(
-    [token(word) for word in "v vol volume bd t part ser series sect a b c d e f g h".split()], dtype=pl.UInt64
-).implode()
+def _tokens(words: list[str]) -> pl.Expr:
+    return pl.lit(pl.Series([token(word) for word in words], dtype=pl.UInt64)).implode()
+
+
+_STOP_TOKENS = _tokens(STOP_WORDS)
+_BEFORE_VOLUME = _tokens("v vol volume bd t part ser series sect a b c d e f g h".split())
 
 _ORDINAL = [token(ending) for ending in ("st", "nd", "rd", "th")]
 
