@@ -6,11 +6,6 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 _GAP = 2
 _NARROWEST = 24  # of the elastic column with the largest share
 _WIDTH_IN_A_PIPE = 240
@@ -27,6 +22,11 @@ def table_lines(
     header: Sequence[str], rows: Sequence[Sequence[Any]], elastic: str | Mapping[str, int] = ""
 ) -> Iterator[str]:
     """The `elastic` column is cut so that a row fits on a line. Several divide the room by their shares."""
+    # Loaded late, so that output as JSON or CSV does not wait for it.
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     shares = {elastic: 1} if isinstance(elastic, str) else elastic
     cells = [list(header), *([printable(value) for value in row] for row in rows)]
     table = Table(box=None, show_header=False, padding=(0, _GAP, 0, 0), pad_edge=False)
@@ -39,6 +39,8 @@ def table_lines(
 
 
 def _widths(cells: list[list[str]], shares: list[int]) -> list[int]:
+    from rich.cells import cell_len
+
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     # One long DOI in the last column may wrap, rather than squeeze every title.
     usual = [*widths[:-1], statistics.median_high(cell_len(row[-1]) for row in cells)]

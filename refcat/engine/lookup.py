@@ -15,7 +15,19 @@ from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import partition_count, split
 from refcat.engine.unit import UnitFunction
-from refcat.storage import BUCKETS, KEY_BUCKET, Output, Part, Partition, Product, Table, rows_in, scan, total_rows
+from refcat.storage import (
+    BUCKETS,
+    KEY_BUCKET,
+    Output,
+    Part,
+    Partition,
+    Product,
+    Table,
+    holding,
+    rows_in,
+    scan,
+    total_rows,
+)
 
 REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
 _ANSWERS = Table("answers")
@@ -92,8 +104,13 @@ def look_up_chunks(
 
 
 def select(table: Sequence[Part], keys: pl.Series) -> pl.DataFrame:
-    """The rows for a few keys, read from just the row groups that can hold them."""
-    return rows_in(table, keys.to_frame("key").select(KEY_BUCKET).to_series(), pl.col("key").is_in(keys.implode()))
+    """The rows for some keys, read from just the row groups that can hold them."""
+    asked = keys.to_frame("key").with_columns(KEY_BUCKET)
+    found = []
+    for part in holding(table, asked["bucket"]) or table[:1]:
+        own = asked.filter(pl.col("bucket").is_between(part.start, part.stop - 1))
+        found.append(rows_in([part], own["bucket"].unique(), pl.col("key").is_in(own["key"].implode())))
+    return pl.concat(found)
 
 
 def _asker(request_identity: str) -> int:

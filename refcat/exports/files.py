@@ -7,7 +7,9 @@ import pyarrow as pa
 
 from refcat.storage import Output, Partition, Table, weight
 
-ROW_GROUP = 4096  # a look-up decodes one for each row that it describes
+# A look-up decodes a row group for each row that it describes.
+ROW_GROUP = 4096
+ROW_GROUP_BYTES = 1 << 20
 
 
 def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:
@@ -16,7 +18,8 @@ def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partiti
     if within and not rows["bucket"].is_sorted():
         rows = rows.sort("bucket", maintain_order=True)
     encoded = io.BytesIO()  # through memory, so that a full disk is a plain OSError
-    rows.write_parquet(encoded, compression="zstd", compression_level=1, row_group_size=ROW_GROUP)
+    row_group = min(ROW_GROUP, ROW_GROUP_BYTES * rows.height // (weight(rows) + 1) + 1)
+    rows.write_parquet(encoded, compression="zstd", compression_level=1, row_group_size=row_group)
     path = out.path(table, ".parquet")
     path.write_bytes(encoded.getbuffer())
     out.add(table, path, rows.height, weight(rows), within)

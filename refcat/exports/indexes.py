@@ -9,22 +9,12 @@ from refcat.exports.files import write_parquet
 from refcat.graph.merge import EDGES
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
-from refcat.schema import EDGE, EDGE_TARGET, TEXT, WORK
+from refcat.schema import EDGE_TARGET, WORK
 from refcat.snapshot import layout
+from refcat.snapshot.index_rows import CITATION, NAME, name_of
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col
-
-_KEPT = (
-    *("source_release_ident", "source_work_ident", "source_wikipedia_article", "source_year", "ref_index"),
-    *("match_provenance", "match_status", "match_reason"),
-    *("target_release_ident", "target_openlibrary_work", "target_url", "target_archive_status"),
-)
-
-# An edge, filed under what it cites: a work, an Open Library work or a SURT.
-# One that cites both a release and a book is filed again under the book, as an `alias`.
-CITATION = pl.Schema({"cited": TEXT, "alias": pl.Boolean(), **{name: EDGE[name] for name in _KEPT}})
-NAME = pl.Schema({"name": TEXT, "ident": TEXT})
 
 CITATION_INDEX = Table(layout.CITED_BY, CITATION)
 NAME_INDEX = Table(layout.NAMES, NAME)
@@ -41,11 +31,6 @@ def index_names(run: Runner, works: Product) -> Product:
     return run.map(_write_names, [(rows,) for rows in partition(run, filed)])
 
 
-def name_of(ident: pl.Expr) -> pl.Expr:
-    """An identifier in names/ is spelled as an ident, such as `pmid:123`, but a DOI stands bare."""
-    return ident.str.strip_prefix("doi:")
-
-
 def citations(index: pl.LazyFrame) -> pl.LazyFrame:
     """Each edge once."""
     return index.filter(~col("alias"))
@@ -60,7 +45,9 @@ def with_releases(works: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
 
 
 def _file_edges_by_target(out: Output, part: Part) -> None:
-    edges = part.scan().select(EDGE_TARGET.alias("cited"), pl.lit(False).alias("alias"), *_KEPT).collect()
+    edges = (
+        part.scan().select(EDGE_TARGET.alias("cited"), pl.lit(False).alias("alias"), *CITATION.names()[2:]).collect()
+    )
     book = col("target_openlibrary_work")
     aliases = edges.filter(book != col("cited")).with_columns(cited=book, alias=True)
     out.write_bucketed(CITATION_INDEX, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))

@@ -9,17 +9,13 @@ from refcat.graph.cited import as_references
 from refcat.graph.merge import EDGES, UNMATCHED_ROWS
 from refcat.normalize.identifiers import DOI_START
 from refcat.normalize.mentions import find_mentions
-from refcat.schema import EDGE, TEXT
+from refcat.snapshot.index_rows import NAMING
 from refcat.snapshot.layout import MISSING_DOIS
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col
 
-_KEPT = (
-    *("source_release_ident", "source_work_ident", "source_wikipedia_article", "source_year", "ref_index"),
-    *("match_provenance", "match_status", "match_reason"),
-)
-NAMING = pl.Schema({"target_doi": TEXT, **{name: EDGE[name] for name in _KEPT}})
+_KEPT = NAMING.names()[1:]
 _FILED = Table("filed", NAMING)
 _INDEX = Table(MISSING_DOIS, NAMING)
 

@@ -11,10 +11,9 @@ import orjson
 import polars as pl
 
 from refcat.engine import cache
-from refcat.engine.fingerprint import code_fingerprint
+from refcat.engine.fingerprint import is_this_code
 from refcat.errors import RefcatError
 from refcat.funnel.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
-from refcat.graph.place import PLACED_LISTS, given_references
 from refcat.references.clean import GIVEN
 from refcat.schema import REFERENCE
 from refcat.snapshot.layout import MANIFEST
@@ -71,17 +70,17 @@ class Built:
         return self._funnel
 
     def check_rules(self) -> None:
-        for name in _MATCHING_STAGES:
-            if self.snapshot.format_version == 1 or not all(
-                code_fingerprint(module) == then for module, then in self._recorded(name).notes["code"].items()
-            ):
-                raise RefcatError(
-                    f"snapshot {self.snapshot.name} was built with other rules than this refcat has, so its answer "
-                    "could mislead: build again, or use the version that the snapshot's manifest names"
-                )
+        stages = (self._recorded(name) for name in _MATCHING_STAGES if name in self.markers)
+        if self.snapshot.format_version == 1 or not all(is_this_code(stage.notes) for stage in stages):
+            raise RefcatError(
+                f"snapshot {self.snapshot.name} was built with other rules than this refcat has, so its answer "
+                "could mislead: build again, or use the version that the snapshot's manifest names"
+            )
 
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
+        from refcat.graph.place import PLACED_LISTS, given_references  # it loads every source, and `match` needs none
+
         placed, cleaned = self.stage("PlaceReferences", PLACED_LISTS), self.stage("CleanReferences", GIVEN)
         return given_references(placed, cleaned, sources)
 
@@ -98,7 +97,7 @@ class Built:
 
     def _recorded(self, name: str) -> Product:
         if name not in self.markers:
-            return Product(notes={"code": {}})
+            return Product()
         if product := cache.load(self.work_dir / name / self.markers[name], self.work_dir):
             return product
         raise self._gone(name)

@@ -82,7 +82,7 @@ def _reference(reference: Explained) -> Iterator[str]:
             capture = link["target_wayback_url"] or ""
             yield f"  Result: linked to {link['target_url']}, {link['target_archive_status']} {capture}"
         if not web["links"]:
-            yield "  Result: no link. It has no whole URL but those of identifiers."
+            yield "  Result: no link. It has no URL but those of identifiers, or one that may be cut at a space."
 
 
 def _fields(fields: dict[str, Any]) -> Iterator[str]:

@@ -9,14 +9,12 @@ import orjson
 import polars as pl
 
 from refcat.exports.by_work import CITING_WORK
-from refcat.exports.indexes import CITATION
-from refcat.exports.missing_dois import NAMING, namings
 from refcat.query import releases
-from refcat.query.reader import SnapshotReader
+from refcat.query.reader import SnapshotReader, buckets_of
 from refcat.query.subjects import Subject, identify, unknown
 from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, conform
+from refcat.snapshot.index_rows import CITATION, NAMING
 from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, MISSING_DOIS
-from refcat.storage import stable_buckets
 
 col = pl.col
 
@@ -102,6 +100,8 @@ def _naming(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
 
 def _scan_for(reader: SnapshotReader, doi: str) -> pl.DataFrame:
     """Format 1 has no index of these. The DOI's longest word picks the rows, since the rest may be escaped or cut."""
+    from refcat.exports.missing_dois import namings  # which loads much of a build's code
+
     word = max(re.findall("[0-9a-z]+", doi.partition("/")[2]) or [""], key=len)
     prefix = doi.partition("/")[0].removeprefix("10.")
     blocks = (block for part in reader.parts(BIBLIOREF) for block in reader.lines(part, [prefix]))
@@ -127,7 +127,7 @@ def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.Da
 
 
 def _unmatched_rows(reader: SnapshotReader, sources: Sequence[str]) -> Iterator[dict[str, Any]]:
-    quoted, buckets = [orjson.dumps(source).decode() for source in sources], stable_buckets(sources).to_list()
+    quoted, buckets = [orjson.dumps(source).decode() for source in sources], buckets_of(sources)
     for part in reader.parts(BIBLIOREF):
         for lines in reader.lines(part, quoted) if any(part.start <= bucket < part.stop for bucket in buckets) else ():
             rows = map(orjson.loads, lines)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+import struct
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,13 +23,14 @@ from refcat.storage import BUCKETS, stable_buckets, weight
 
 KEPT_BYTES = 128 << 20  # of decoded row groups, for the next look-up
 _OPEN_FILES = 128
+_MANY_VALUES = 2000
 _BLOCK_BYTES = 4 << 20
 _READ_ERRORS = (OSError, ValueError, pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class _OpenPart:
     def __init__(self, path: str) -> None:
-        self.file = pq.ParquetFile(path)
+        self.file = pq.ParquetFile(path, pre_buffer=False)
         metadata = self.file.metadata
         bucket = [metadata.schema.column(number).path for number in range(metadata.num_columns)].index("bucket")
         ranges = (metadata.row_group(number).column(bucket).statistics for number in range(metadata.num_row_groups))
@@ -64,14 +66,17 @@ class SnapshotReader:
         A column of `schema` that the snapshot's format lacks is null.
         """
         wanted = pl.Series(values if isinstance(values, pl.Series) else list(values), dtype=pl.String).drop_nulls()
-        buckets = np.unique(stable_buckets(wanted).to_numpy()).astype(np.int64) if len(wanted) else np.zeros(0)
+        buckets = buckets_of(wanted)
         is_wanted, found = key.is_in(wanted.implode()), []
         for part in self.parts(folder):
             if part.rows and buckets.searchsorted(part.start) < buckets.searchsorted(part.stop):
                 with self._lock, self.reading(part):
-                    file = self._file(part)
-                    groups = [self._row_group(part, file, n, schema) for n in file.groups_holding(buckets)]
-                found += [pl.concat(groups, rechunk=False).filter(is_wanted)] if groups else []
+                    opened = self._file(part)
+                    if len(wanted) > _MANY_VALUES:  # then nearly every row group is needed, and none is worth keeping
+                        rows = part.read(*(name for name in schema if name in opened.names))
+                        found.append(conform(rows.filter(is_wanted), schema))
+                    elif groups := [self._row_group(part, opened, n, schema) for n in opened.groups_holding(buckets)]:
+                        found.append(pl.concat(groups, rechunk=False).filter(is_wanted))
         return pl.concat(found, rechunk=True) if found else schema.to_frame()
 
     def lines(self, part: PublishedPart, containing: Sequence[str] = ()) -> Iterator[pl.Series]:
@@ -121,3 +126,16 @@ def _lines_with(block: bytes, texts: Sequence[str]) -> list[bytes]:
     return [
         block[start : block.index(b"\n", start)] for start in sorted({block.rfind(b"\n", 0, hit) + 1 for hit in hits})
     ]
+
+
+def buckets_of(values: Sequence[str] | pl.Series) -> np.ndarray:
+    """The values' `stable_bucket`s, sorted. For a few, Polars would take longer to plan than a look-up may take."""
+    if len(values) > _MANY_VALUES:
+        return np.sort(stable_buckets(values).to_numpy()).astype(np.int64)
+    buckets = []
+    for data in map(str.encode, values):
+        mixed = len(data)
+        for word in struct.unpack("<8I", data[-32:].rjust(32)):
+            mixed = (mixed + word) * 0x9E3779B97F4A7C15 % (1 << 64)
+        buckets.append(mixed >> 48)
+    return np.array(sorted(buckets), np.int64)

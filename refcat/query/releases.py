@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from refcat.exports.indexes import NAME, name_of
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.query.reader import SnapshotReader
 from refcat.schema import WORK
+from refcat.snapshot.index_rows import NAME, name_of
 from refcat.snapshot.layout import NAMES, WORKS
 
 # What a row says of the work at its other end.
@@ -18,26 +18,28 @@ DETAILS = (
     *(name for name in RECORD_SCHEMES if name != "doi"),
 )
 DESCRIBED = pl.Schema({name: WORK[name] for name in ("ident", "work", "preferred", *DETAILS)})
+LABELLED = pl.Schema(
+    {name: WORK[name] for name in ("ident", "work", "preferred", "title", "first_author", "year", "retracted")}
+)
 
 
 def releases(reader: SnapshotReader, idents: Iterable[str | None], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
     """Rows of works/."""
     found = reader.rows(WORKS, schema, pl.col("ident"), idents)
     if reader.snapshot.format_version == 1:  # later formats hold them tidied
-        found = found.with_columns(shown_title(pl.col("title")), shown_text(pl.col("container")))
+        found = found.with_columns(shown_title(pl.col("title")), shown_text(pl.col("^container$")))
     return found
 
 
-def named(reader: SnapshotReader, idents: Iterable[str], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
+def named(reader: SnapshotReader, idents: Iterable[str]) -> pl.DataFrame:
     """The releases that each of these leads to, with that as `asked`. A fatcat work leads to all its releases."""
-    asked = pl.Series("asked", list(idents), pl.String).drop_nulls().unique().to_frame()
-    asked = asked.with_columns(name=name_of(pl.col("asked")))
-    listed = asked.join(reader.rows(NAMES, NAME, pl.col("name"), asked["name"]), on="name")
-    leads = pl.concat([asked.select("asked", ident="asked"), listed.select("asked", "ident")]).unique()
-    return leads.join(releases(reader, leads["ident"], schema), on="ident").sort("asked", "ident")
+    asked = pl.DataFrame({"asked": list(set(idents))}, {"asked": pl.String}).with_columns(name=name_of(pl.col("asked")))
+    listed = asked.join(reader.rows(NAMES, NAME, pl.col("name"), asked["name"]), on="name").drop("name")
+    leads = listed.vstack(asked.select("asked", ident="asked"))
+    return leads.join(releases(reader, leads["ident"], LABELLED), on="ident").unique().sort("asked", "ident")
 
 
-def of_works(reader: SnapshotReader, works: Iterable[str], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
+def of_works(reader: SnapshotReader, works: Iterable[str], schema: pl.Schema = LABELLED) -> pl.DataFrame:
     """All the releases of these works, the preferred one first."""
     works = list(works)
     idents = [*works, *reader.rows(NAMES, NAME, pl.col("name"), works)["ident"]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote
 
 import polars as pl
@@ -42,13 +43,13 @@ def identify(reader: SnapshotReader, given: str) -> Subject:
         return Subject(kind.article, spellings, list(dict.fromkeys(_pages(given) + _pages(address))))
     plain = kind.book or kind.ident or ""
     identifiers = [] if kind.book else read_identifier(given)
-    idents = list(dict.fromkeys([plain, *identifiers]))
-    former_work = [] if identifiers else [f"work_{plain}"]  # a fatcat work that is now part of another
-    found = releases.named(reader, idents + former_work)
-    for ident in idents + former_work:
-        if (rows := found.filter(asked=ident)).height:
-            return _in_catalog(rows, ident)
     dois = [ident.removeprefix("doi:") for ident in identifiers if ident.startswith("doi:")]
+    idents = list(dict.fromkeys(identifiers if dois else [plain, *identifiers]))
+    former_work = [] if identifiers else [f"work_{plain}"]  # a fatcat work that is now part of another
+    found = releases.named(reader, idents + former_work).to_dicts()
+    for ident in idents + former_work:
+        if rows := [row for row in found if row["asked"] == ident]:
+            return _in_catalog(rows, ident)
     label = dois[-1] if dois else kind.book or given
     return Subject(label, idents, [*idents, *_pages(given)], missing_doi=dois[-1] if dois else None)
 
@@ -61,8 +62,8 @@ def unknown(reader: SnapshotReader, subject: Subject) -> RefcatError:
     )
 
 
-def _in_catalog(found: pl.DataFrame, ident: str) -> Subject:
-    rows = sorted(found.iter_rows(named=True), key=lambda row: (row["ident"] != ident, not row["preferred"]))
+def _in_catalog(found: list[dict[str, Any]], ident: str) -> Subject:
+    rows = sorted(found, key=lambda row: (row["ident"] != ident, not row["preferred"]))
     works = list(dict.fromkeys(row["work"] for row in rows))
     # A work may bear the ident of one of its releases, and then that release is what was asked for.
     sources = [ident] if rows[0]["ident"] == ident else [row["ident"] for row in rows]

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -6,7 +7,10 @@ import polars as pl
 import pytest
 
 import refcat as package
+from refcat.query import releases
+from refcat.query.reader import buckets_of
 from refcat.query.rows import Citation
+from refcat.storage import stable_buckets
 from refcat.terminal import table_lines
 from tests.query.conftest import ISBN, OTHER_EDITION
 from tests.support import refcat
@@ -141,3 +145,11 @@ def test_wide_letters_keep_a_table_straight():
 def test_only_elastic_columns_are_cut():
     _, row = table_lines(("Title", "In", "DOI"), [("t" * 500, "short", "d" * 300)], {"Title": 2, "In": 1})
     assert row.split() == ["t" * 23 + "…", "short", "d" * 300]
+
+
+def test_few_and_many_values_fall_in_the_same_buckets(graph):
+    chance = random.Random(1)
+    values = ["".join(chance.choices("ab /é潮", k=chance.randint(0, 50))) for _ in range(500)]
+    assert buckets_of(values).tolist() == sorted(stable_buckets(values))
+    few, many = (releases.releases(graph.reader, ["moss", *values * times]) for times in (0, 5))
+    assert few.to_dicts() == many.to_dicts() != []

@@ -1,0 +1,24 @@
+"""The rows of a snapshot's indexes. exports/ writes them, and look-ups read them."""
+
+import polars as pl
+
+from refcat.schema import EDGE, FLAG, TEXT
+
+_CITING_SIDE = (
+    *("source_release_ident", "source_work_ident", "source_wikipedia_article", "source_year", "ref_index"),
+    *("match_provenance", "match_status", "match_reason"),
+)
+_CITED_SIDE = ("target_release_ident", "target_openlibrary_work", "target_url", "target_archive_status")
+
+# cited-by/: an edge, filed under what it cites, which is a work, an Open Library work or a SURT.
+# One that cites both a release and a book is filed again under the book, as an `alias`.
+CITATION = pl.Schema({"cited": TEXT, "alias": FLAG, **{name: EDGE[name] for name in _CITING_SIDE + _CITED_SIDE}})
+# names/: an identifier, an alias or a work, and a release that it leads to.
+NAME = pl.Schema({"name": TEXT, "ident": TEXT})
+# missing-dois/: a reference that names a DOI which the catalog lacks.
+NAMING = pl.Schema({"target_doi": TEXT, **{name: EDGE[name] for name in _CITING_SIDE}})
+
+
+def name_of(ident: pl.Expr) -> pl.Expr:
+    """An identifier in names/ is spelled as an ident, such as `pmid:123`, but a DOI stands bare."""
+    return ident.str.strip_prefix("doi:")
