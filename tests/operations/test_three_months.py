@@ -150,7 +150,7 @@ def test_three_months(server, tmp_path):
     server.set_openalex("2031-02-15", unchanged | added, deleted=[("W1002", "2031-02-01")])
     assert "ReadWikipedia" not in stages_run(cron.run("2031-03-01"))
     assert links(cron.data) == february | {"eels>dunes", "silt>tides", "de:Meer>silt"}
-    assert graph(cron.data) == cron.from_nothing(*LUIGI, "Monthly", "--local-scheduler", "--workers", 2)
+    assert graph(cron.data) == cron.from_nothing(*LUIGI, "Monthly", "--local-scheduler")
 
     assert [path.name for path in cron.data.glob("downloads/pubmed/*/*")] == ["pubmed31n0001.xml.gz"]
     assert len(list((cron.data / "snapshots").iterdir())) == 3
