@@ -14,6 +14,7 @@ from .commands import (
     growth,
     match,
     memory,
+    month,
     one_file,
     partitions,
     projection,
@@ -24,7 +25,21 @@ from .commands import (
     speed,
 )
 
-COMMANDS = (speed, readers, small_files, one_file, match, generate, growth, memory, skew, rerun, partitions, projection)
+COMMANDS = (
+    speed,
+    readers,
+    small_files,
+    one_file,
+    match,
+    generate,
+    growth,
+    memory,
+    skew,
+    rerun,
+    month,
+    partitions,
+    projection,
+)
 
 
 def main() -> int:

@@ -31,6 +31,8 @@ class Build:
     usage: Usage
     stages: list[Stage]
     records: int
+    works: int
+    cache_bytes: int  # what stays in work/, apart from the files that the snapshot shares
     references: int
     edges: int
     links_by_step: dict[str, int]
@@ -52,6 +54,8 @@ def build(data_dir: Path, *options: str | Path, launcher: Sequence[str] = ()) ->
         replace(usage, process_bytes=largest, timeline=[]),
         stages,
         records=pyarrow.dataset.dataset(snapshot / "works").count_rows(),
+        works=pyarrow.dataset.dataset(snapshot / "works").count_rows(filter=pyarrow.dataset.field("preferred")),
+        cache_bytes=_cache_bytes(data_dir),
         references=stats["references"]["in"],
         edges=stats["edges"]["total"],
         links_by_step=stats["references"]["linked_by_step"],
@@ -66,6 +70,10 @@ def rows_digest(snapshot: Path) -> str:
         with io.BufferedReader(pa.input_stream(path)) as lines:
             total += sum(int.from_bytes(hashlib.blake2b(line, digest_size=8).digest()) for line in lines)
     return f"{total % 2**64:016x}"
+
+
+def _cache_bytes(data_dir: Path) -> int:
+    return disk_use(data_dir)[0] - disk_use(data_dir / "snapshots")[0]
 
 
 def _stage(stats: dict[str, Any], folder: Path, usage: Usage) -> Stage:

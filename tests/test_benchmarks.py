@@ -12,6 +12,7 @@ from benchmarks.corpus import releases
 from benchmarks.generator import lopsided
 from benchmarks.generator.copies import generate
 from benchmarks.generator.dialect import Dialect, copy_code
+from benchmarks.generator.held_back import hold_back
 from benchmarks.generator.labels import NO_LINK, UNKNOWN
 from benchmarks.generator.score import score
 from benchmarks.generator.template import prepare
@@ -95,6 +96,23 @@ def test_a_reference_fits_its_answer_or_else_no_record(catalog, answers):
         extra = reference["extra"]
         cited_place = reference.get("container_name"), extra.get("volume"), reference.get("locator")
         assert (by_doi.get(extra.get("doi")) or by_place.get(cited_place)) == row["cited"]
+
+
+def test_thinning_keeps_the_catalog_and_the_answers_of_the_references_that_stay(template, catalog, tmp_path):
+    thin = generate(template, tmp_path / "thin", COPIES, seed=1, thinning=5)
+    kept = {release["ident"]: release.get("refs", []) for release in releases(thin.releases)}
+    assert kept.keys() == catalog.keys()
+    assert all(reference in catalog[ident]["refs"] for ident, references in kept.items() for reference in references)
+    count = sum(map(len, kept.values()))
+    assert count == pl.read_parquet(thin.folder / "answers-*.parquet").height == pytest.approx(420 * COPIES / 5, 0.2)
+
+
+def test_held_back_works_are_in_one_file_or_the_other(generated, catalog, tmp_path):
+    count = hold_back(generated.releases, tmp_path / "export.gz", tmp_path / "new.jsonl")
+    new = {work["DOI"]: work["title"] for work in map(orjson.loads, (tmp_path / "new.jsonl").read_bytes().splitlines())}
+    kept = {release["ident"] for release in releases(tmp_path / "export.gz")}
+    assert new == {work["ext_ids"]["doi"]: [work["title"]] for ident, work in catalog.items() if ident not in kept}
+    assert count == len(new) == pytest.approx(len(catalog) / 100, 0.3)
 
 
 def test_a_dialect_keeps_abbreviations_accents_and_page_ranges():

@@ -9,13 +9,15 @@ from ..generator.copies import generate
 from ..generator.template import prepare
 from ..result import Result
 from ..tables import seconds, size
-from . import add_corpus, add_scale
+from . import add_corpus, add_scale, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_corpus(parser)
     parser.add_argument("folder", type=Path, help="a new folder")
     add_scale(parser)
+    text = "keep one reference in N, for an input that is mostly catalog (default 1)"
+    parser.add_argument("--thinning", type=positive, default=1, metavar="N", help=text)
 
 
 def run(options: Namespace, scratch: Path) -> Result:
@@ -24,7 +26,7 @@ def run(options: Namespace, scratch: Path) -> Result:
     began = time.monotonic()
     template = prepare(options.corpus)
     prepared = time.monotonic()
-    releases = generate(template, options.folder, options.copies, options.seed).releases
+    releases = generate(template, options.folder, options.copies, options.seed, options.thinning).releases
     preparing, per_copy = prepared - began, (time.monotonic() - prepared) / options.copies
     summary = f"{releases}: {size(releases.stat().st_size)}, in {seconds(preparing)} and {seconds(per_copy)} a copy."
     return Result([summary], {"prepare_seconds": preparing, "seconds_per_copy": per_copy})

@@ -7,14 +7,15 @@ from pathlib import Path
 from .. import corpus
 from ..build import Build, build
 from ..generator.copies import Generated, generate
-from ..generator.score import Score, score
+from ..generator.score import Score, score, works_across_copies
 from ..generator.template import prepare
-from ..result import Result
-from ..tables import USAGE_COLUMNS, percent, seconds, stage_table, table, times, usage_cells
+from ..result import Result, unmet
+from ..tables import UNKNOWN, USAGE_COLUMNS, percent, seconds, stage_table, table, times, usage_cells
 from . import add_corpus, add_scale
 
 _COSTS = ("cpu_seconds", "wall_seconds", "process_bytes", "tree_bytes", "disk_bytes")
 _SHOWN_STAGES = 8
+_CHANCE_TWINS = 1e-4  # of the works: now and then two copies draw the same title and surname
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,11 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, scratch: Path) -> Result:
     folder = (options.keep or scratch).resolve()
     one, many = _inputs(options, folder)
+    floors = corpus.floor(one.releases), corpus.floor(many.releases)
     small, small_scores = _scored_build(one, options.keep)
     large, large_scores = _scored_build(many, options.keep)
+    mixed = works_across_copies(large.snapshot)
     label = f"{options.copies}×"
     blocks = [
-        _cost_table(small, large, label),
+        _cost_table(small, large, floors, label),
+        f"{mixed:,} of the {large.works:,} works at {label} have releases of several copies.",
         _score_table({"1×": small_scores, label: large_scores}),
         "Astray: links to the wrong copy, among those of references whose exact target is not known.",
         _stage_growth_table(small, large, label),
@@ -38,9 +42,9 @@ def run(options: Namespace, scratch: Path) -> Result:
         stage_table(large),
     ]
     data = {"copies": options.copies, "seed": options.seed, "input": corpus.shape(many.releases)}
-    return Result(
-        blocks, data | {"build": large, "scores": large_scores, "one_copy": small, "one_copy_scores": small_scores}
-    )
+    data |= {"floor": floors[1], "build": large, "scores": large_scores}
+    data |= {"one_copy_floor": floors[0], "one_copy": small, "one_copy_scores": small_scores}
+    return Result(blocks, data, unmet({"copies were taken for twins": mixed <= large.works * _CHANCE_TWINS}))
 
 
 def _inputs(options: Namespace, folder: Path) -> tuple[Generated, Generated]:
@@ -57,15 +61,19 @@ def _scored_build(generated: Generated, keep: Path | None) -> tuple[Build, dict[
     return built, score(generated, built.snapshot)
 
 
-def _cost_table(small: Build, large: Build, label: str) -> str:
+def _cost_table(small: Build, large: Build, floors: tuple[corpus.Floor, corpus.Floor], label: str) -> str:
     rows: list[list[object]] = [
-        [name, built.records, built.references, built.edges, *usage_cells(built.usage), built.keys["skipped_keys"]]
-        for name, built in (("1×", small), (label, large))
+        [
+            *(name, built.records, built.references, built.edges, seconds(floor.cpu_seconds)),
+            *(*usage_cells(built.usage), built.cache_bytes // built.references, built.keys["skipped_keys"]),
+        ]
+        for name, built, floor in zip(("1×", label), (small, large), floors, strict=True)
     ]
     counts = [times(getattr(large, name), getattr(small, name)) for name in ("records", "references", "edges")]
     costs = [times(getattr(large.usage, name), getattr(small.usage, name)) for name in _COSTS]
-    rows.append(["Ratio", *counts, *costs, times(large.keys["skipped_keys"], small.keys["skipped_keys"])])
-    return table(("Size", "Records", "References", "Edges", *USAGE_COLUMNS, "Keys too crowded"), rows)
+    rows.append(["Ratio", *counts, times(floors[1].cpu_seconds, floors[0].cpu_seconds), *costs, *UNKNOWN * 2])
+    sizes = ("Size", "Records", "References", "Edges", "Floor")
+    return table((*sizes, *USAGE_COLUMNS, "Cached bytes per reference", "Keys too crowded"), rows)
 
 
 def _score_table(sizes: dict[str, dict[str, Score]]) -> str:

@@ -1,4 +1,4 @@
-"""Build inputs in which one work or one title dominates, and check every row."""
+"""Build inputs in which one work, title or DOI dominates, and check every row."""
 
 import shutil
 from argparse import ArgumentParser, Namespace
@@ -28,6 +28,9 @@ def run(options: Namespace, scratch: Path) -> Result:
         lacking, wrong = (
             rows.join(others, rows.columns, "anti", nulls_equal=True).height
             for rows, others in ((expected, found), (found, expected))
+        )
+        checks[f"{name}: {built.records:,} different publications made {built.works:,} works"] = (
+            built.works == built.records
         )
         rows.append([name, built.references, built.edges, lacking, *usage_cells(built.usage)])
         data[name] = {"build": built, "lacking": lacking, "wrong": wrong}

@@ -45,11 +45,12 @@ class Generated:
         return self.folder / f"answers-{copy:05}.parquet"
 
 
-def generate(template: Template, folder: Path, copies: int, seed: int) -> Generated:
+def generate(template: Template, folder: Path, copies: int, seed: int, thinning: float = 1) -> Generated:
+    """`thinning` keeps only one in so many of the references, for an input that is mostly catalog."""
     folder.mkdir(parents=True)
     generated = Generated(folder)
     template.records.write_parquet(generated.records)
-    copier = _Copier(template, generated, copies, seed)
+    copier = _Copier(template, generated, copies, seed, thinning)
     threads = len(os.sched_getaffinity(0))
     with generated.releases.open("wb") as file, ThreadPoolExecutor(threads) as pool:
         for first in range(0, copies, threads):
@@ -59,7 +60,7 @@ def generate(template: Template, folder: Path, copies: int, seed: int) -> Genera
 
 
 class _Copier:
-    def __init__(self, template: Template, generated: Generated, copies: int, seed: int) -> None:
+    def __init__(self, template: Template, generated: Generated, copies: int, seed: int, thinning: float) -> None:
         self.template, self.generated, self.copies, self.seed = template, generated, copies, seed
         self.spellings = functools.lru_cache(256)(self._spellings)
         self.lengths = template.segments["pairs"].to_numpy()
@@ -68,6 +69,9 @@ class _Copier:
         self.works = template.records["work"].to_numpy()[template.segments["record"].to_numpy()]
         self.has_references = np.zeros(template.records.height, bool)
         self.has_references[self.works[self.is_reference]] = True
+        # The last reference of a list closes its line, so it always stays.
+        self.may_go = self.is_reference & np.append(self.is_reference[1:], False)
+        self.going_share = self.is_reference.sum() * (1 - 1 / thinning) / max(self.may_go.sum(), 1)
 
     def write(self, copy: int) -> list[bytes]:
         """Write a copy's answers, and return its gzip members."""
@@ -87,6 +91,9 @@ class _Copier:
         drawn = np.random.default_rng([self.seed, copy, 1]).random(len(self.has_references))
         return (drawn < _WITHHELD_SHARE) & ~self.has_references
 
+    def _thinned_out(self, copy: int) -> np.ndarray:
+        return self.may_go & (np.random.default_rng([self.seed, copy, 2]).random(len(self.may_go)) < self.going_share)
+
     def _spellings(self, copy: int) -> pa.Array:
         dialect = Dialect(self.template.vocabulary, self.seed, copy)
         return pa.array(map(dialect.spell, self.template.tokens), pa.large_binary())
@@ -97,17 +104,17 @@ class _Copier:
         self_loop = (cited_copies == copy) & (targets == self.works)
         targets = np.select([withheld | (cited_copies == self.copies), self_loop], [NO_LINK, UNKNOWN], targets)
         answers = self.template.segments.drop("pairs").with_columns(target=targets, cited_copy=cited_copies)
-        return answers.filter(self.is_reference)
+        return answers.filter(self.is_reference & ~self._thinned_out(copy))
 
     def _texts(self, copy: int, cited: list[int], choices: np.ndarray) -> Iterator[pa.Buffer]:
-        pieces = pa.concat_arrays([self.template.fixed, *map(self.spellings, cited)])
+        strings = pa.concat_arrays([self.template.fixed, *map(self.spellings, cited)])
         offsets = (len(self.template.fixed) + choices * len(self.template.tokens)).astype(np.int32)
-        withheld = self._withheld(copy)[self.works]
+        left_out = self._withheld(copy)[self.works] | self._thinned_out(copy)
         bounds = [*range(0, len(self.lengths), _MEMBER_SEGMENTS), len(self.lengths)]
         for start, stop in itertools.pairwise(bounds):
             lengths = self.lengths[start:stop]
             pairs = self.template.pairs[self.starts[start] : self.starts[stop]].copy()
             pairs[:, 1] += offsets[start:stop].repeat(lengths)
-            taken = pieces.take(pairs.compress(~withheld[start:stop].repeat(lengths), axis=0).ravel())
+            taken = strings.take(pairs.compress(~left_out[start:stop].repeat(lengths), axis=0).ravel())
             # The values of an Arrow array lie end to end, so its data is the text.
             yield taken.buffers()[2][: taken.total_values_length]

@@ -39,7 +39,7 @@ T = TypeVar("T")
 
 def copy_code(copy: int) -> str:
     """The end of every ident in a copy."""
-    return "".join(_BASE32[copy >> 5 * place & 31] for place in reversed(range(CODE_LETTERS)))
+    return "".join(_BASE32[copy >> 5 * digit & 31] for digit in reversed(range(CODE_LETTERS)))
 
 
 class Dialect:

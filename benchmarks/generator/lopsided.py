@@ -1,10 +1,11 @@
-"""Invented catalogs in which one work or one title dominates, with the rows that each must give."""
+"""Invented catalogs in which one work, title or DOI dominates, with the rows that each must give."""
 
 import base64
 import hashlib
 import random
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import orjson
 import polars as pl
@@ -28,6 +29,7 @@ def cases(size: int) -> dict[str, Iterator[Citing]]:
         f"One work with {size:,} references": _long_list(size),
         f"{size:,} records titled Editorial": _one_title(size, "Editorial"),
         f"{size:,} records with one specific title": _one_title(size, "Tidal mixing of sediment in shallow estuaries"),
+        f"One DOI on {size // 10:,} records": _one_doi(size // 10),
     }
 
 
@@ -63,6 +65,18 @@ def _one_title(records: int, title: str) -> Iterator[Citing]:
         references = [_reference(work, number) for number, work in enumerate(works)]
         bare = {"title": title, "year": works[0]["release_year"]}
         yield _citing(first, [*references, bare]), [*(work["ident"] for work in works), None]
+
+
+def _one_doi(records: int) -> Iterator[Citing]:
+    """The abstracts of a supplement. Each is cited once without the DOI, and each list ends with the bare DOI."""
+    shared = {"doi": "10.5555/supplement"}
+    for first in range(0, records, _LIST_LENGTH):
+        numbers = range(first, min(first + _LIST_LENGTH, records))
+        works = [_article(number) | {"ext_ids": shared} for number in numbers]
+        yield from ((work, []) for work in works)
+        references = [_reference(work, 1 + number % 3) for number, work in enumerate(works)]
+        targets: list[Any] = [work["ident"] for work in works]
+        yield _citing(first, [*references, {"extra": shared}]), [*targets, None]
 
 
 def _article(number: int) -> Json:

@@ -51,6 +51,13 @@ def score(generated: Generated, snapshot: Path) -> dict[str, Score]:
     return {name: Score(**counts) for name, counts in totals.items()}
 
 
+def works_across_copies(snapshot: Path) -> int:
+    """The works that were made of releases of several copies, which are different publications."""
+    releases = pl.scan_parquet(snapshot / "works")
+    strays = releases.filter(col("ident").str.tail(CODE_LETTERS) != col("work").str.tail(CODE_LETTERS))
+    return strays.select(col("work").n_unique()).collect().item()
+
+
 def _spill_links(generated: Generated, snapshot: Path, spill: Path) -> None:
     """One pass over the edges, which leaves each citing copy's in a file of its own."""
     records = pl.read_parquet(generated.records).with_row_index("record")

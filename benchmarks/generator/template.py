@@ -54,10 +54,10 @@ def prepare(corpus: Path) -> Template:
     cut = _CUT.encode()
     for record, release in enumerate(releases(corpus)):
         for text, *labels in _segments(release, works):
-            pieces = (text + cut).split(cut)
-            fixed_ids.extend(map(fixed.__getitem__, pieces[::2]))
-            token_ids.extend(map(tokens.__getitem__, pieces[1::2]))
-            segments.extend((record, len(pieces) // 2, *labels))
+            strings = (text + cut).split(cut)
+            fixed_ids.extend(map(fixed.__getitem__, strings[::2]))
+            token_ids.extend(map(tokens.__getitem__, strings[1::2]))
+            segments.extend((record, len(strings) // 2, *labels))
     return Template(
         pa.array(list(fixed), pa.large_binary()),
         [token.decode() for token in tokens],
