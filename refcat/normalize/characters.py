@@ -2,22 +2,30 @@
 
 import polars as pl
 
+from refcat.normalize.sparing import only
 
-def _if_foreign(text: pl.Expr) -> pl.Expr:
-    return pl.when(text.str.len_bytes() > text.str.len_chars() + 3).then(text)
+_HAN = r"\u3400-\u9fff"
 
 
 def han(text: pl.Expr) -> pl.Expr:
     """Just the characters, or null."""
-    return _if_foreign(text).str.replace_all(r"\P{Han}+", "").replace("", None)
+    return _if_any(text, _characters(text))
 
 
 def han_title(title: pl.Expr) -> pl.Expr:
     """Those of a title that is written in them, without its subtitle or a remark in brackets."""
-    main = _if_foreign(title).str.replace(r"(\p{Han}{4}.*?)(?:[:：(（]|—|--).*", "$1")
-    return pl.when(han(main).str.len_chars() * 2 > main.str.len_chars()).then(han(main))
+    main = title.str.replace(f"([{_HAN}]{{4}}.*?)(?:[:：(（]|—|--).*", "$1")
+    return _if_any(title, pl.when(_characters(main).str.len_chars() * 2 > main.str.len_chars()).then(_characters(main)))
 
 
 def han_name(text: pl.Expr) -> pl.Expr:
     """Those of the name that a string or a list of authors opens with."""
-    return han(_if_foreign(text).str.extract(r"^[\W0-9]*((?:\p{Han} ?){2,5})"))
+    return _if_any(text, _characters(text.str.extract(f"^[^A-Za-z{_HAN}]*((?:[{_HAN}] ?){{2,5}})")))
+
+
+def _characters(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(f"[^{_HAN}]+", "")
+
+
+def _if_any(text: pl.Expr, found: pl.Expr) -> pl.Expr:
+    return only(text.str.contains(f"[{_HAN}]"), found, pl.String)

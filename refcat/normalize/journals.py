@@ -3,6 +3,7 @@
 import polars as pl
 
 from refcat.normalize import text
+from refcat.normalize.sparing import only
 
 col = pl.col
 
@@ -57,11 +58,12 @@ def read_names(plain: pl.Series) -> pl.DataFrame:
 
 def all_names(plain: pl.Series) -> pl.Series:
     """For each name in ASCII, what a reference may call that journal: with and without subtitle, and by acronym."""
-    short = _short(col("name"))
+    short = col("short")
     main = short.str.replace(f"{_SECTION}.*", "$1").str.replace(_SUBTITLE, "$1")
-    forms = plain.to_frame("name").select(
-        whole=_significant(_without_section(short)),
-        main=_significant(main),
+    forms = plain.to_frame("name").with_columns(short=_short(col("name"))).with_columns(main=main)
+    forms = forms.select(
+        whole=only(short != col("main"), _significant(_without_section(short)), pl.String),
+        main=_significant(col("main")),
         stated=_significant(col("name").str.extract(_ACRONYM)),
     )
     meeting = col("main").str.replace(_MEETING, " ")
@@ -85,10 +87,14 @@ def _without_section(name: pl.Expr) -> pl.Expr:
 
 
 def _section(name: str) -> pl.Expr:
-    return pl.coalesce(col(name).str.extract(_SECTION, group) for group in (2, 3)).str.to_lowercase()
+    letter = pl.coalesce(col(name).str.extract(_SECTION, group) for group in (2, 3)).str.to_lowercase()
+    return only(col(name).str.contains(_SECTION), letter, pl.String)
 
 
 def _significant(plain: pl.Expr) -> pl.Expr:
-    spaced = text.view(text.view(plain, text.from_ascii), text.words)
-    is_dotted = spaced.str.contains("^(?: [a-z]){2,} $")  # M.N.R.A.S.
-    return pl.when(is_dotted).then(" " + text.view(spaced, text.letters) + " ").otherwise(significant_words(spaced))
+    def significant(names: pl.Series) -> pl.Series:
+        spaced = text.words(text.from_ascii(names))
+        joined = text.mend(spaced, "^(?: [a-z]){2,} $", lambda dotted: " " + text.letters(dotted) + " ")  # M.N.R.A.S.
+        return joined.to_frame("name").lazy().select(significant_words(col("name"))).collect().to_series()
+
+    return text.view(plain, significant)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from refcat.normalize import text
+from refcat.normalize.sparing import only
 
 MAX_AUTHORS = 30
 
@@ -35,10 +36,11 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
     unsplit = pl.lit(None, pl.String).repeat_by(pl.col("name").list.len())
     aligned = pl.when(pl.col("surname").list.len() == pl.col("name").list.len()).then("surname").otherwise(unsplit)
     people = people.with_columns(surname=aligned).filter(pl.col("name").list.len() > 0).explode("name", "surname")
+    surname = pl.coalesce("surname", only(pl.col("surname").is_null(), _surname_in(pl.col("name")), pl.String))
     people = people.select(
         "row",
         name=text.view(pl.col("name").str.head(200), text.normalize),
-        surname=text.view(text.view(_surname().str.head(200), text.normalize), text.words),
+        surname=text.view(text.view(surname.str.head(200), text.normalize), text.words),
     )
     spaced = pl.col("spaced")
     people = people.with_columns(spaced=text.words(people["name"])).filter(~spaced.str.contains(_NOBODY))
@@ -78,12 +80,10 @@ def publisher_word(publisher: pl.Expr) -> pl.Expr:
     return text.per_distinct(publisher, first_word)
 
 
-def _surname() -> pl.Expr:
-    name = pl.when(pl.col("surname").is_null()).then("name").str.strip_chars().str.replace_all(_SUFFIX, "")
-    name = name.str.replace(_TRAILING_INITIALS, "$1,")
-    return pl.coalesce(
-        "surname", name.str.extract(_SURNAME_FIRST), name.str.extract("^([^,]+),"), name.str.extract(r"(\S+)$")
-    )
+def _surname_in(name: pl.Expr) -> pl.Expr:
+    plain = name.str.strip_chars().str.replace_all(_SUFFIX, "").str.replace(_TRAILING_INITIALS, "$1,")
+    before_comma = pl.when(plain.str.contains("^[^,]+,")).then(plain.str.split(",").list.first())
+    return pl.coalesce(plain.str.extract(_SURNAME_FIRST), before_comma, plain.str.extract(r"\S+$", 0))
 
 
 def _initial() -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.normalize.sparing import only
 from refcat.normalize.text import GAP, only_digits, view
 
 _UNITS = ["", *"i ii iii iv v vi vii viii ix".split()]
@@ -13,6 +14,7 @@ _PLAIN_ROMAN = "|".join(numeral for numeral in ROMAN if len(numeral) > 1 and num
 _NAMED = f"(?:part|teil|paper) (?:{'|'.join(NUMERALS)}|[0-9]{{1,2}})"
 
 PART_MARK = f"{GAP}(?:{_NAMED}|{_PLAIN_ROMAN}){GAP}"
+_LONE_PART = "[a-z]{2}(?:[.,$-][ivx][.-]|[.,-][0-9]{1,2}[.-]| [iv][.-]| [1-9][.-][a-z]{3})"
 MAX_JOINED_VOLUMES = 12  # that are bound as one, such as 475-479
 
 
@@ -56,10 +58,11 @@ def _untidy(text: pl.Expr) -> pl.Expr:
 
 def last_page(pages: pl.Expr) -> pl.Expr:
     """The 276 of `269-276` and of `269-76`."""
-    first, last = (pages.str.extract(r"^\D*([0-9]+)\D+([0-9]+)$", group) for group in (1, 2))
+    first, last = (pages.str.extract_all("[0-9]+").list.get(end, null_on_oob=True) for end in (0, 1))
     dropped = (first.str.len_bytes().cast(pl.Int64) - last.str.len_bytes()).clip(0)
     whole = (first.str.head(dropped) + last).cast(pl.UInt32, strict=False)
-    return pl.when(whole >= first.cast(pl.UInt32, strict=False)).then(whole)
+    in_order = pl.when(whole >= first.cast(pl.UInt32, strict=False)).then(whole)
+    return only(pages.str.contains("^[^0-9]*[0-9]+[^0-9]+[0-9]+$"), in_order, pl.UInt32)
 
 
 def named_part(normal: pl.Expr) -> pl.Expr:
@@ -69,8 +72,9 @@ def named_part(normal: pl.Expr) -> pl.Expr:
 
 def title_part(normal: pl.Expr) -> pl.Expr:
     """Which part of a series a title is. In a bare title, a lone `I` or `2` before punctuation is one too."""
-    lone = normal.str.extract("[a-z]{2}(?:[.,$-][ivx][.-]|[.,-][0-9]{1,2}[.-]| [iv][.-]| [1-9][.-][a-z]{3})", 0)
-    return pl.coalesce(named_part(normal), _as_digits(lone.str.replace("[a-z]{3}$", "")))
+    lone = normal.str.extract(_LONE_PART, 0)
+    part = pl.coalesce(named_part(normal), _as_digits(lone.str.replace("[a-z]{3}$", "")))
+    return only(normal.str.contains(f"{PART_MARK}|{_LONE_PART}"), part, pl.String)
 
 
 def _as_digits(ending_in_numeral: pl.Expr) -> pl.Expr:

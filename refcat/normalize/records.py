@@ -7,6 +7,7 @@ import polars as pl
 from refcat.normalize import characters, editions, identifiers, journals, numbers, text, titles
 from refcat.normalize.names import normalize_authors, publisher_word
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
+from refcat.normalize.sparing import only
 from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
 from refcat.schema import FLAG, NUMBER, TEXT, TEXTS
 
@@ -72,7 +73,7 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
         *_place(records),
         isbns=_each(records["isbns"], identifiers.isbn),
         related_dois=_each(records["relations"].list.eval(_RELATED_DOI), identifiers.doi),
-        author_count=col("authors").list.len().cast(pl.Int32),
+        author_count=col("authors").list.len().cast(pl.Int32).replace(0, None),
         han_name=characters.han_name(col("authors").list.first()),
         publisher=publisher_word(pl.when(_IS_BOOK).then("publisher")),
     )
@@ -104,29 +105,38 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
     is_running_head = given.str.to_lowercase().str.contains(subtitle.str.to_lowercase(), literal=True).fill_null(False)
     whole = pl.concat_str(given, pl.when(~is_running_head).then(subtitle), separator=": ", ignore_nulls=True)
     forms = records.select(
+        "type", "edition", given=given, whole=whole, original=original, has_footnote=titles.has_footnote(given)
+    )
+    is_shorter = col("has_footnote") | (col("whole") != col("given"))
+    forms = forms.select(
         "type",
-        title=titles.without_status(text.view(whole, text.normalize)),
-        main_title=titles.without_status(text.view(titles.without_footnote(given), text.normalize)),
-        original_title=text.view(original, text.normalize),
-        edition=editions.in_field(text.view(col("edition"), text.normalize)),
-        has_footnote=titles.has_footnote(given).fill_null(False),
-        other_script=text.is_other_script(given),
-        han_title=pl.coalesce(characters.han_title(given), characters.han_title(original)),
+        col("has_footnote").fill_null(False),
+        title=_normal_title(col("whole")),
+        main_title=only(is_shorter, _normal_title(titles.without_footnote(col("given"))), pl.String),
+        original_title=text.view(col("original"), text.normalize),
+        edition=only(
+            col("edition").is_not_null(), editions.in_field(text.view(col("edition"), text.normalize)), pl.String
+        ),
+        other_script=text.is_other_script(col("given")),
+        han_title=pl.coalesce(characters.han_title(col("given")), characters.han_title(col("original"))),
     )
     title, main = col("title"), col("main_title")
-    of_book, of_program = (pl.when(kind).then(title) for kind in (_IS_BOOK, col("type").is_in(["software", "dataset"])))
     # What follows a book's subtitle is a remark, such as `(with a foreword by...)`.
-    of_book_alone = editions.title_before(pl.when(_IS_BOOK).then(main)).str.replace(r"(-[^.]*[a-z]{4}\.).+", "$1")
-    unnumbered = pl.coalesce(of_book_alone, main)
-    unedited = pl.coalesce(editions.title_before(of_book), title)
+    main_of_book = editions.title_before(pl.coalesce(main, title)).str.replace(r"(-[^.]*[a-z]{4}\.).+", "$1")
+    part_of_book = pl.coalesce(editions.volume(title), numbers.title_part(editions.title_before(title)))
     forms = forms.with_columns(
-        main_title=pl.when(unnumbered != title).then(unnumbered),
-        edition=pl.coalesce("edition", editions.edition(of_book), editions.version(of_program)),
+        main_title=pl.coalesce(only(_IS_BOOK, main_of_book, pl.String), main),
+        edition=pl.coalesce(
+            "edition",
+            only(_IS_BOOK, editions.edition(title), pl.String),
+            only(col("type").is_in(["software", "dataset"]), editions.version(title), pl.String),
+        ),
         part=pl.coalesce(
-            editions.volume(of_book), numbers.title_part(pl.when("has_footnote").then(main).otherwise(unedited))
+            only(_IS_BOOK, part_of_book, pl.String),
+            numbers.title_part(pl.when(~_IS_BOOK).then(pl.when("has_footnote").then(main).otherwise(title))),
         ),
         spaced=text.words(forms["title"]),
-    )
+    ).with_columns(pl.when(main != title).then(main))
     return forms.with_columns(
         letters=titles.comparable(title),
         main_letters=titles.comparable(main),
@@ -139,6 +149,10 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
         title_digits=numbers.digits(pl.coalesce(main, title)),
         title_numbers=title.str.count_matches("[0-9]+").fill_null(0).cast(pl.Int32),
     ).drop("type", "spaced", "has_footnote")
+
+
+def _normal_title(title: pl.Expr) -> pl.Expr:
+    return titles.without_status(text.view(title, text.normalize))
 
 
 def _place(records: pl.DataFrame) -> pl.DataFrame:
@@ -200,8 +214,9 @@ def _journal(records: pl.DataFrame) -> pl.DataFrame:
         journal_phrases=count_phrases(tokenize(distinct["container"]), distinct.height),
     )
     each = distinct.select("names", name=col("names").str.split(_BETWEEN_NAMES)).explode("name")
+    each = each.unique()
     each = each.with_columns(name=journals.all_names(text.to_ascii(each["name"]))).explode("name").drop_nulls()
-    known = each.group_by("names").agg(journals=col("name").unique().sort().str.join(journals.SEPARATOR))
+    known = each.unique().sort("name").group_by("names").agg(journals=col("name").str.join(journals.SEPARATOR))
     distinct = distinct.join(known, on="names", how="left")
     return given.drop("container").join(distinct, on="names", how="left", maintain_order="left").drop("names")
 

@@ -6,6 +6,7 @@ from refcat.normalize import characters, editions, journals, numbers, text
 from refcat.normalize.identifiers import DOI_START, NEW_ARXIV, OLD_ARXIV
 from refcat.normalize.names import publisher_word
 from refcat.normalize.pieces import SIGNAL
+from refcat.normalize.sparing import only
 from refcat.schema import NUMBER, TEXT
 
 # A piece is a reference, or the part of its string that cites one work. Text is in the normal form.
@@ -81,6 +82,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
     raw = text.mend(plain["raw"], r"[0-9](?:\?|\.\.\.)|[A-Z]&", _mend_signs)
     plain["raw"] = raw.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
     named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
+    edition = text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)
     return described.select(
         "piece",
         "year",
@@ -93,7 +95,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         page=numbers.first_number(pl.col("pages")),
         last_page=numbers.last_page(pl.col("pages")),
         page_letter=numbers.page_letter(pl.col("pages")),
-        edition=editions.in_field(text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)),
+        edition=only(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
         han=characters.han(pl.coalesce("title", "unstructured").str.head(MAX_CHARACTERS)),
         han_name=characters.han_name(pl.coalesce("authors", "unstructured")),
         author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(NUMBER),

@@ -122,8 +122,7 @@ def _transliterate(character: str) -> str:
 
 def is_other_script(text: pl.Expr) -> pl.Expr:
     """Whether it has words that are not in Latin letters, which may be spelled in those in any number of ways."""
-    foreign = pl.when(text.str.len_bytes() > text.str.len_chars() + 3).then(text)
-    return foreign.str.contains(r"[\p{L}--\p{Latin}]{3}").fill_null(False)
+    return text.str.contains(r"[\u0370-\u1cff\u1f00-\u1fff\u3040-\ud7ff]{3}").fill_null(False)
 
 
 def normalize(text: pl.Series) -> pl.Series:

@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 from rapidfuzz import process
 
+from refcat.normalize.sparing import only
+
 col = pl.col
 
 # By name, in any order. One whose name starts with `_` is only a step towards others.
@@ -45,21 +47,6 @@ def has(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
 
 def among(numbers: str, number: pl.Expr) -> pl.Expr:
     return pl.when(number.is_not_null()).then(col(numbers).list.contains(number))
-
-
-def only(condition: pl.Expr, feature: pl.Expr, dtype: type[pl.DataType] = pl.Boolean) -> pl.Expr:
-    """A feature that is worked out just where the condition holds, and is null elsewhere. `pl.when` spares no work."""
-    names = sorted(set(feature.meta.root_names()))
-
-    def where_needed(columns: Sequence[pl.Series]) -> pl.Series:
-        rows = columns[0].arg_true()
-        result = pl.Series(dtype=dtype).extend_constant(None, len(columns[0]))
-        if rows.is_empty():
-            return result
-        some = pl.DataFrame(dict(zip(names, columns[1:], strict=True)))[rows]
-        return result.scatter(rows, some.lazy().select(feature.cast(dtype)).collect(engine="in-memory").to_series())
-
-    return pl.map_batches([condition, *names], where_needed, dtype)
 
 
 def similarity(scorer: Callable[..., float], a: pl.Expr, b: pl.Expr, when: pl.Expr) -> pl.Expr:

@@ -43,7 +43,7 @@ PAIRS = {
     "talk-for-book": [
         "string-longer-title chapter",
         "string-longer-title dataset", "string-longer-title record-anonymous record-deleted chapter",
-        "later-authors no-venue chapter", "no-page publisher record-anonymous chapter",
+        "later-authors no-venue chapter", "later-authors no-page publisher chapter",
         "publisher string-other-pages record-anonymous chapter", "string-talk chapter", "no-venue publisher chapter",
     ],
     "digest": ["no-venue record-digest", "no-venue", "no-place record-digest", "abbreviation record-digest"],
@@ -117,17 +117,17 @@ PAIRS = {
         "one-word-title 2-years-earlier no-place book", "record-unprinted", "one-word-title",
         "one-word-title both-authors record-unprinted",
     ],
-    "title-all-authors": ["homophone-author", "bare-identifier record-anonymous", ""],
+    "title-all-authors": ["homophone-author", "erratum homophone-author", ""],
     "title-author": ["", "string-other-end", "no-author other-page", "other-group-same-member record-unprinted"],
     "title-respelled-author": [
         "respelled-author",
         "string-other-end", "no-author no-venue", "one-word-title respelled-author 2-years-earlier no-place book",
     ],
     "book-by-publisher": [
-        "no-author no-venue publisher record-publisher book",
-        "other-subtitles no-author no-venue publisher record-publisher book",
-        "no-author no-venue publisher original-title record-publisher book",
-        "no-author no-page publisher record-publisher book", "no-author no-venue book publisher",
+        "string-longer-title record-anonymous book",
+        "no-venue record-anonymous", "other-subtitles no-author no-venue publisher record-publisher book",
+        "no-author no-venue publisher original-title record-publisher book", "no-page record-anonymous book",
+        "no-author no-venue book",
     ],
     "title-place": ["typo", "string-other-end", "page-one typo 2-years-earlier", "title-twice no-author proceedings"],
     "title-page-year": [
@@ -278,7 +278,7 @@ PAIRS = {
     ],
     "same-title-and-authors": ["", "no-title", "anonymous"],
     "same-title-shared-author": ["first-author-only", "erratum first-author-only", "anonymous"],
-    "same-title-shared-words": ["names-run-together", "erratum names-run-together", "anonymous", "name-rotated"],
+    "same-title-shared-words": ["names-run-together", "erratum names-run-together", "stranger", "name-rotated"],
     "same-title-alike-names": ["with-subtitle", "with-subtitle books", "with-subtitle anonymous"],
     "two-teams": ["stranger", "erratum"],
     "pmid-and-doi": [

@@ -5,8 +5,9 @@ from rapidfuzz import fuzz
 
 from refcat.normalize import journals, text
 from refcat.normalize.names import BODY, COMMON_SURNAMES
+from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import IS_STRING, Features, col, either, fails, has, holds, only, record, similarity
+from refcat.verify.evidence import IS_STRING, Features, col, either, fails, has, holds, record, similarity
 
 COMPARED_AUTHORS = 6
 _LONGEST_GIVEN_NAME = 12

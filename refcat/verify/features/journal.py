@@ -9,8 +9,9 @@ from rapidfuzz.distance import LCSseq
 
 from refcat.normalize import text
 from refcat.normalize.journals import MADE_UP, SEPARATOR, initials
+from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record, similarity
+from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record, similarity
 
 # One of the record's names, inside `_best_of_names`.
 _NAME, _STARTS, _IS_MADE_UP = col("name"), col("name_starts"), col("is_made_up")

@@ -3,9 +3,10 @@
 import polars as pl
 
 from refcat.normalize import editions
+from refcat.normalize.sparing import only
 from refcat.normalize.text import GAP
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import Features, col, has, holds, only, record
+from refcat.verify.evidence import Features, col, has, holds, record
 
 _DATA = r"[.,](?:data ?sets?|data file|(?:computer )?(?:software|program))[.,]"
 _MEETING = f"{GAP}(?:proc|proceedings|conf|conference|symp|symposium|workshop){GAP}"

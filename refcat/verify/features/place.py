@@ -3,8 +3,9 @@
 import polars as pl
 
 from refcat.normalize import text
+from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import Features, among, col, either, has, holds, only, record
+from refcat.verify.evidence import Features, among, col, either, has, holds, record
 
 
 def _string_has_page(page: pl.Expr) -> pl.Expr:

@@ -4,9 +4,10 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from refcat.normalize import text, titles
+from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
 from refcat.verify.cited import PERIODICAL
-from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record, similarity
+from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record, similarity
 from refcat.verify.features.title_span import FULL, HEAD, MAIN, ORIGINAL
 from refcat.verify.features.wording import LABEL, words_lacking
 

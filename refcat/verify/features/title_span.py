@@ -3,9 +3,10 @@
 import polars as pl
 
 from refcat.normalize import text
+from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
 from refcat.verify.cited import IMPRINT
-from refcat.verify.evidence import IS_STRING, Features, col, has, holds, only, record
+from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record
 
 # The record's title with its subtitle, without that field, up to its first colon, and in its own language.
 FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")

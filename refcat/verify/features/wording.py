@@ -8,9 +8,10 @@ from rapidfuzz import fuzz, process
 
 from refcat.normalize import text
 from refcat.normalize.numbers import ROMAN
+from refcat.normalize.sparing import only
 from refcat.normalize.tokens import STOP_WORDS
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import col, has, holds, only
+from refcat.verify.evidence import col, has, holds
 
 _LIGATURES = "f[fil]"  # text from a PDF often loses them
 # A letter or two of these is no typo, but the opposite.
