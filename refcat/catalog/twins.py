@@ -53,8 +53,11 @@ _same_numbering = same("volume") & same("issue")
 _both_talks = _is(_TALKS) & _is(_TALKS, "_b")
 # A column has the same page or two in every issue, but hardly the same three.
 _same_range = same("page") & same("last_page") & (col("last_page") >= col("page") + 2).fill_null(False)
+# ACM's `10.1145/1806596.1806613` is item 1806613 in the proceedings, and `10.1145/1809028.1806613` in the newsletter.
+_item, _item_b = (col(doi).str.replace(r"/.*\.([0-9]{5,})$", " $1") for doi in ("doi", "doi_b"))
+_same_item = ((_item == _item_b) & ~same("doi")).fill_null(False) & ~differs("page")
 # Page 1 is also what publishers write for an article that has no pages of its own.
-_same_spot = same("page") & (
+_same_spot = _same_item | same("page") & (
     pl.when(col("page") > 1)
     .then(same("volume") | _same_range | _same_venue | _both_talks & same("last_page"))
     .otherwise(_same_numbering | _same_range & (same("volume") | _same_venue | _both_talks))
@@ -84,7 +87,15 @@ _year_agrees = same("year") | _same_spot & (same("volume") | _same_range) & ~agr
 _venue_agrees = _same_spot | _same_venue | _same_numbering | _both_talks | ~both("container_letters")
 # Article 28 of an issue is `28:1-28:36` in one source and `1-36` in another.
 _numbered_article = _same_numbering & (pl.min_horizontal("page", "page_b") == 1) & ~both("last_page") & ~both("doi")
-_place_agrees = ~differs("volume") & (~differs("page") | _numbered_article) & ~differs("issue")
+# Several newsletters may reprint the same proceedings, each in a volume of its own.
+_is_reprint = (
+    (_same_item | _same_range & (col("page") > 1))
+    & both("container_letters")
+    & ~_same_venue
+    & _same_title
+    & same("year")
+)
+_place_agrees = _is_reprint | ~differs("volume") & (~differs("page") | _numbered_article) & ~differs("issue")
 # One publisher gives two identifiers to two things, unless they stand in one issue. An archive gives its own.
 _registered_twice = both("doi") | both("pmid") | both("arxiv")
 _other_registrant = col("doi").str.extract("^([^/]+)") != col("doi_b").str.extract("^([^/]+)")

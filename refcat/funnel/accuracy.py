@@ -118,10 +118,7 @@ def _describe(idents: pl.Series, matcher: Matcher) -> pl.DataFrame:
 def _why_unjudged() -> pl.Expr:
     """A DOI that the catalog lacks speaks against a link only if it is whole, and the linked work has another."""
     hidden, linked = (doi.str.replace_all("[^a-z0-9]", "") for doi in (col("readings").list.first(), col("linked_doi")))
-    # A further digit may as well be the next article's number, so only a longer difference is a cut or a glued word.
-    is_cut = (hidden.str.starts_with(linked) | linked.str.starts_with(hidden)) & (
-        (hidden.str.len_bytes().cast(pl.Int32) - linked.str.len_bytes()).abs() != 1
-    )
+    is_cut = hidden.str.starts_with(linked) | linked.str.starts_with(hidden)  # or has a word glued to its end
     cause = pl.when(col("linked_doi").is_null()).then(pl.lit("nodoi")).when(is_cut).then(pl.lit("garbled"))
     return pl.when(col("works").is_null(), col("work").is_not_null()).then(cause)
 

@@ -25,6 +25,16 @@ ONE_WORK = {
         "twin",
         pair(TALK | {"at": "- - 15-26"}, {"at": "40 6 15-26", "container": "Tide Notices"} | OWN_PREFIX),
     ),
+    "two newsletters' reprints": (
+        "twin",
+        pair({"at": "44 2 15-26"}, {"at": "51 4 15-26", "container": "Tide Notices"}),
+    ),
+    "a reprint of proceedings without pages": (
+        "twin",
+        pair(
+            TALK | {"ident": "doi:10.5555/1806596.1806613"}, {"ident": "doi:10.5555/1809028.1806613", "at": "45 6 134"}
+        ),
+    ),
     "no identifier": ("twin", pair({"at": "3 1 10-20"}, FATCAT | {"container": None})),
     "a conference's other name": ("twin", pair(TALK, TALK | FATCAT | {"container": "TIDES", "at": "- - 5-9"})),
     "proceedings of the next year": (
