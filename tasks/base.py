@@ -6,6 +6,7 @@ import functools
 import multiprocessing
 import os
 import signal
+import sys
 from typing import Any, ClassVar, TypeVar
 
 import luigi
@@ -51,7 +52,8 @@ class RefcatTask(SettingsTask):
         try:
             values = dict(super().get_param_values(params, args, kwargs | {"producers": ()}))
         except ValueError as error:  # Luigi's own message would list every setting, with any password
-            raise RefcatError(config_fault(error) or str(error)) from None
+            cause = error.__cause__
+            raise (cause if isinstance(cause, RefcatError) else RefcatError(config_fault(error))) from None
         settings = Settings(**{name: values[name] for name in _SETTINGS})
         rerun.check_supplied(settings, withheld)
         if not is_run_of(values["started"], settings):
@@ -148,4 +150,5 @@ def _end_with_luigi() -> None:
     """For a process that Luigi forked for one task: the main process speaks for it."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    sys.warnoptions.append("ignore:resource_tracker")  # which frees a stopped task's semaphores, and would warn of it
     exit_with_parent()

@@ -49,6 +49,7 @@ def _parser(verb: str) -> Parser:
     parser = Parser(prog="refcat", description="Turn raw references into a citation graph.")
     parser.add_argument("--version", action="version", version=f"refcat {__version__}")
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    verbs.type = str  # the verb's own parser checks the rest, and can name the option
     modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     own = verb.partition("-")[0]
     gc.disable()  # a tenth of the time of these imports, and they make no garbage
