@@ -88,7 +88,7 @@ def _match(strings: pl.Series, data_dir: Path, scratch: Path) -> tuple[Usage, fl
     """The command's cost from its start to its end, and the share of the strings that it linked."""
     listed, answer = scratch / "list.txt", scratch / "answer.jsonl"
     listed.write_text("".join(f"{string}\n" for string in strings))
-    command = [Path(sysconfig.get_path("scripts"), "refcat"), "match", listed, "--json", "--data-dir", data_dir]
+    command = [f"{sysconfig.get_path('scripts')}/refcat", "match", str(listed), "--json", f"--data-dir={data_dir}"]
     used = measure(["sh", "-c", 'exec "$@" > "$0"', answer, *command], scratch / "empty")
     rows = pl.read_ndjson(answer, schema={"entry": pl.Int64, "target_release_ident": pl.String})
     used.timeline.clear()

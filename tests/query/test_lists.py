@@ -45,6 +45,8 @@ LAYOUTS = {
     "blank rows": f"\n{STRINGS[0]}\n\n{STRINGS[1]}\n{STRINGS[2]}\n \n",
     "heading": "References\n----------\n" + "\n".join(STRINGS),
     "paragraphs": "\n\n".join(map(wrapped, STRINGS)),
+    "heading and paragraphs": "Bibliography\n\n" + "\n\n".join(map(wrapped, STRINGS)),
+    "fenced": "```\n" + "\n".join(STRINGS) + "\n```\n",
     "hanging": "\n".join(wrapped(text, indent="    ") for text in STRINGS),
     "numbered": "Reading for week 3\n" + "\n".join(f"{n}. {text}" for n, text in enumerate(STRINGS, 7)),
     "numbered and wrapped": "\n".join(wrapped(f"[{n}] {text}") for n, text in enumerate(STRINGS, 1)),
@@ -69,6 +71,10 @@ def test_a_wrapped_line_that_opens_with_a_number_starts_no_entry(read):
         "1. Imre K. Mosses on basalt. Plant Notes\n112. Suppl. Polder Books,\n2010. Print.\n2. Tarn G. 2004.\n"
     )
     assert [entry.key for entry in entries] == ["1", "2"]
+
+
+def test_a_word_on_a_line_of_its_own_is_no_header(read):
+    assert len(read(f"{STRINGS[0]}\nURL\nhttp://lab.example.org/\n\n{STRINGS[1]}\n")) == 2
 
 
 def test_no_line_of_a_list_of_lines_is_swallowed(read):

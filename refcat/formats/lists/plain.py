@@ -10,7 +10,7 @@ from refcat.formats.lists.entry import YEAR, Entry, from_string
 MAX_WRAPPED_LINES = 40
 _MAX_SKIPPED_NUMBERS = 20
 
-_HEADING = re.compile(
+HEADING = re.compile(
     r"[#*\s0-9.]*(?:(?:list of |selected |cited )?references?(?: list| cited)?|bibliograph(?:y|ie)|works cited"
     r"|literature(?: cited)?|literatur(?:verzeichnis)?|références|referencias|bibliograf[ií]a)[\s:*]*|[-=_\s]+",
     re.IGNORECASE,
@@ -84,7 +84,7 @@ def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
 
     groups = _grouped(lines, start)
     # What stands above the first number, and has no year, is the list's title.
-    return itertools.dropwhile(lambda group: group[0] is None and not any(map(_is_dated, group[1])), groups)
+    return itertools.dropwhile(lambda group: group[0] is None and not any(map(is_dated, group[1])), groups)
 
 
 def _grouped(lines: Iterable[str], start: Callable[[str], Wrapped | None]) -> Iterator[Wrapped]:
@@ -107,7 +107,7 @@ def _grouped(lines: Iterable[str], start: Callable[[str], Wrapped | None]) -> It
 
 
 def _without_heading(lines: Iterable[str]) -> Iterator[str]:
-    return itertools.dropwhile(lambda line: not line.strip() or _HEADING.fullmatch(line[:100]), lines)
+    return itertools.dropwhile(lambda line: not line.strip() or HEADING.fullmatch(line[:100]), lines)
 
 
 def _labels_start_references(groups: list[Wrapped]) -> bool:
@@ -133,5 +133,5 @@ def _is_one_reference(lines: list[str]) -> bool:
     return ends_like_one and 0 < years <= min(3, (len(lines) + 1) / 2)
 
 
-def _is_dated(line: str) -> bool:
+def is_dated(line: str) -> bool:
     return (len(line) > 40 and YEAR.search(line) is not None) or _IDENTIFIER.search(line) is not None

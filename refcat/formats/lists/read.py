@@ -19,8 +19,7 @@ STANDARD_INPUT = "-"
 
 _HEAD_LINES = 500
 _BIBTEX = re.compile(r"^\s*@[A-Za-z]+\s*[{(]", re.MULTILINE)
-_JSON_ARRAY = re.compile(r'\s*\[\s*(?:[{"\]]|null|\Z)')
-_JSON_OBJECT = re.compile(r'\s*\{\s*"')
+_JSON = re.compile(r'(?:\s*(?:#|//).*\n)*+\s*(?:\[\s*(?:[{"\]]|null|\Z)|\{\s*")')
 _OFFICE_FILES = (".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods")
 _NOT_LISTS = {
     r"%PDF-": "it is a PDF: copy its references into a text file",
@@ -28,7 +27,7 @@ _NOT_LISTS = {
     r"\{\\rtf": "it is RTF: save it as plain text",
     r"\s*<(?:\?xml|!DOCTYPE|html)": "it is XML or HTML: export the list as RIS, BibTeX, CSL-JSON or CSV",
     r"\s*(?:%0 \w|PMID- [0-9]|FN .*\nVR )": "it is in EndNote's, MEDLINE's or Web of Science's tags: export it as RIS",
-    r"[^\0]*\0": "it is not text",
+    r"(?:[^\0]*+\0){10}": "it is not text",
 }
 
 
@@ -61,7 +60,8 @@ def _lines(stream: Stream) -> Iterator[str]:
             return
         if len(line) == MAX_LINE_BYTES:
             raise RefcatError(f"line {number}: {OVERLONG_CAUSE}")
-        yield line.removeprefix("\ufeff")  # where files were joined
+        # A mark stands where files were joined, and a fence around a list that was pasted from Markdown.
+        yield "\n" if line.startswith("```") else line.removeprefix("\ufeff")
 
 
 def _detect(head: Sequence[str], path: str) -> str:
@@ -69,20 +69,23 @@ def _detect(head: Sequence[str], path: str) -> str:
     for symptom, advice in _NOT_LISTS.items():
         if re.match(symptom, text):
             raise RefcatError(advice)
-    if _JSON_ARRAY.match(text) or _JSON_OBJECT.match(text):
+    if _JSON.match(text):
         return "csl-json"
     if any(tagged[1] == "TY" for tagged in map(ris.TAGGED.match, head) if tagged):
         return "ris"
     if _BIBTEX.search(text) or ".bib" in suffixes:
         return "bibtex"
+    return "csv" if ".csv" in suffixes or ".tsv" in suffixes or _has_header(head) else "text"
+
+
+def _has_header(head: Sequence[str]) -> bool:
+    """One word on a line may as well be a heading such as `References`, or the `URL` of a wrapped reference."""
     header = table.find_header(head)
-    # In a text file, `References` is a heading, and the quotation marks below it are the references' own.
-    is_heading = header and header.names == ["references"] and not _are_quoted(head[header.line + 1 :])
-    return "csv" if ".csv" in suffixes or ".tsv" in suffixes or (header and not is_heading) else "text"
-
-
-def _are_quoted(lines: Sequence[str]) -> bool:
-    return any(line.startswith('"') and line.rstrip().endswith('"') for line in lines)
+    if not header or header.delimiter != table.NO_DELIMITER:
+        return bool(header)
+    if any(line.startswith('"') and line.rstrip().endswith('"') for line in head[header.line + 1 :]):
+        return True
+    return not plain.HEADING.fullmatch(head[header.line]) and not any(map(plain.is_dated, head[: header.line]))
 
 
 def _read(lines: Iterator[str], head: Sequence[str], kind: str, column: str | None) -> Iterator[Entry]:

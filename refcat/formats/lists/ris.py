@@ -7,8 +7,8 @@ import rispy
 
 from refcat.formats.lists.entry import Entry, from_fields, unreadable
 
-# The standard has two spaces before the dash, which an editor or a web page may have made one.
-TAGGED = re.compile(r"\ufeff?\s*([A-Z][A-Z0-9])\s{1,2}-(?:\s+|$)")
+# The standard has two spaces before the dash, which an editor or a web page may have changed.
+TAGGED = re.compile(r"\ufeff?\s*([A-Z][A-Z0-9])\s{1,2}[-–](?:\s+|$)")
 
 _TAGS = {
     "title": ("TI", "T1", "CT"),

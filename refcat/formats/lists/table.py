@@ -3,6 +3,7 @@
 import collections
 import csv
 import functools
+import html
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -168,7 +169,7 @@ def _with_last_cell_whole(cells: list[str], header: Header) -> list[str]:
 
 def _split_authors(names: str) -> list[str]:
     if ";" in names or "|" in names:
-        return re.split("[;|]", names)
+        return re.split("[;|]", html.unescape(names))
     people: list[str] = []
     for listed in re.split(r",? (?:and|&) ", names):
         parts = [part.strip() for part in listed.split(",")]
