@@ -28,13 +28,13 @@ class CorrectionError(RefcatError):
     """Its arguments are the correction's position and the cause, for the caller to name its file and line."""
 
 
-def correct_works(out: Output, corrections: Sequence[Sequence[str]], clues: list[Part], members: list[Part]) -> None:
+def correct_works(out: Output, corrections: Sequence[Sequence[str]], keys: list[Part], members: list[Part]) -> None:
     """Each correction is an action, a source and a target. A split takes its source out of its target's work."""
     lines = pl.DataFrame(corrections, dict.fromkeys(("action", "source", "target"), TEXT), orient="row").with_row_index(
         "line"
     )
     for side in ("source", "target"):
-        lines = _with_release(lines, side, clues, members)
+        lines = _with_release(lines, side, keys, members)
     is_split = col("action") == "split"
     _refuse(
         lines.filter(is_split, col("source_address") == col("target_address")),
@@ -63,9 +63,9 @@ def correct_works(out: Output, corrections: Sequence[Sequence[str]], clues: list
     write_table(out, REASONS, pl.concat([*reasons, splits]))
 
 
-def _with_release(lines: pl.DataFrame, side: str, clues: list[Part], members: list[Part]) -> pl.DataFrame:
+def _with_release(lines: pl.DataFrame, side: str, keys: list[Part], members: list[Part]) -> pl.DataFrame:
     lines = lines.with_columns(ident=typed_idents(lines[side])["value"]).with_columns(key=col("ident").hash())
-    named = select(clues, lines["key"]).filter(kind=NAMED).select("key", "address")
+    named = select(keys, lines["key"]).filter(kind=NAMED).select("key", "address")
     found = lines.join(named, on="key", how="left", maintain_order="left").drop("key")
     _refuse(found.filter(col("address").is_null()), f"{{{side}}} is no release of the catalog")
     groups = select(members, found["address"]) if members else found.select(key="address", group="address").clear()

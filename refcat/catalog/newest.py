@@ -3,8 +3,8 @@
 import polars as pl
 
 from refcat.catalog.addresses import by_address
-from refcat.catalog.meetings import CLUES
 from refcat.catalog.records import COPIES, PART_ORDER
+from refcat.catalog.shared_keys import KEYS
 from refcat.catalog.tables import IDENTIFIER_KEY, OUTDATED
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
@@ -40,8 +40,8 @@ def _pick_newest(out: Output, some: Partition, part_order: Part) -> None:
     write_table(out, OUTDATED, outdated)
     redirects = deleted.filter(~col("deleted")).select("alias", value="redirect")
     write_table(out, REDIRECTS, redirects.select(IDENTIFIER_KEY, "alias"))
-    clues = [kept.select("address", key=name, kind=pl.lit(name)).drop_nulls() for name in RELEASE_SCHEMES]
-    write_table(out, CLUES, pl.concat(clues))
+    keys = [kept.select("address", key=name, kind=pl.lit(name)).drop_nulls() for name in RELEASE_SCHEMES]
+    write_table(out, KEYS, pl.concat(keys))
     for fate, rows in (("kept", kept), ("replaced", replaced), ("deleted", deleted)):
         out.counts[fate] = rows.height
         out.counts.update({f"{fate}:{source}": count for source, count in rows["source"].value_counts().rows()})

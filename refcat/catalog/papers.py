@@ -68,7 +68,7 @@ def _write_chunk(
     retracted: Delivery,
     redirected: Delivery,
 ) -> None:
-    releases = chunk.rows([*NORMAL_RECORD, "idents", "fatcat_works", "records", "joined", "retracted"])
+    releases = chunk.rows([*NORMAL_RECORD, "idents", "records", "joined", "retracted"])
     given = chunk.given.read()[releases["row"]]
     releases = releases.join(in_work.read(), on="row", how="left", suffix="_joined", maintain_order="left")
     releases = releases.with_columns(

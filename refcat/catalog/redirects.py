@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog.addresses import by_address
-from refcat.catalog.meetings import CLUES
 from refcat.catalog.relations import NAMED
+from refcat.catalog.shared_keys import KEYS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
@@ -18,21 +18,21 @@ MAX_REDIRECTS = 8
 REDIRECTED = by_address("redirected", alias=TEXT)
 
 
-def follow_redirects(run: Runner, redirects: Sequence[Part], clues: Sequence[Part]) -> Product:
-    """REDIRECTED, and CLUES that name each release by these idents too."""
+def follow_redirects(run: Runner, redirects: Sequence[Part], keys: Sequence[Part]) -> Product:
+    """REDIRECTED, and KEYS that name each release by these idents too."""
     steps: list[Product] = []
-    while len(steps) < MAX_REDIRECTS and total_rows(redirects) and total_rows(clues):
+    while len(steps) < MAX_REDIRECTS and total_rows(redirects) and total_rows(keys):
         steps.append(
             run.map(
                 _follow_one_step,
-                [pair for pair in copartition(run, redirects, clues) if all(side.parts for side in pair)],
+                [pair for pair in copartition(run, redirects, keys) if all(side.parts for side in pair)],
             )
         )
-        clues = steps[-1][CLUES]
+        keys = steps[-1][KEYS]
     return Product.gather(steps)
 
 
-def _follow_one_step(out: Output, redirects: Partition, clues: Partition) -> None:
-    followed = clues.read().filter(kind=NAMED).join(redirects.read("key", "alias"), on="key")
-    write_table(out, CLUES, followed.select("address", "kind", key=pl.col("alias").hash()))
+def _follow_one_step(out: Output, redirects: Partition, keys: Partition) -> None:
+    followed = keys.read().filter(kind=NAMED).join(redirects.read("key", "alias"), on="key")
+    write_table(out, KEYS, followed.select("address", "kind", key=pl.col("alias").hash()))
     write_table(out, REDIRECTED, followed.select("alias", key="address"))

@@ -5,7 +5,7 @@ import polars as pl
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address
 from refcat.catalog.agreement import is_preprint
-from refcat.catalog.meetings import beside_first
+from refcat.catalog.shared_keys import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.normalize.identifiers import without_version
@@ -15,7 +15,7 @@ from refcat.storage import Output, Partition
 
 col = pl.col
 
-NAMED = "named"  # the kind of clue that is a release's own ident. A relation to it has the same key
+NAMED = "named"  # the kind of key that is a release's own ident. A relation to it has the same key
 RETRACTED = by_address("retracted")
 # Ties between a preprint, whose address is the key, and something published.
 PUBLISHED_AS = by_address(
@@ -32,8 +32,8 @@ def declared(relations: pl.DataFrame) -> pl.DataFrame:
     return each.with_columns(canonical_idents(each["ident"])).drop_nulls(["kind", "ident"])
 
 
-def relation_clues(releases: pl.DataFrame) -> pl.DataFrame:
-    """CLUES, from each release's `address`, `fatcat_works`, `arxiv` and `relations`."""
+def relation_keys(releases: pl.DataFrame) -> pl.DataFrame:
+    """KEYS, from each release's `address`, `fatcat_works`, `arxiv` and `relations`."""
     works = releases.select("address", value="fatcat_works").explode("value").with_columns(kind=pl.lit("workid"))
     versions = releases.select("address", value=without_version(col("arxiv")), kind=pl.lit("arxivversion"))
     groups = pl.concat([works, versions]).drop_nulls().select("address", "kind", key=pl.struct("kind", "value").hash())

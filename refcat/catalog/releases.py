@@ -7,8 +7,8 @@ import polars as pl
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address, chunks_of
 from refcat.catalog.components import LINKS, find_components, write_links
-from refcat.catalog.meetings import CLUES, beside_first, meet
 from refcat.catalog.precedence import source_rank
+from refcat.catalog.shared_keys import KEYS, beside_first, facts_by_key
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.schema import FLAG, TEXT
@@ -21,14 +21,14 @@ DISPUTES = by_address("disputes", scheme=TEXT, lost=FLAG)
 
 
 def join_releases(run: Runner, records: Product, newest: Product, precedence: Sequence[str]) -> Product:
-    meetings = meet(run, newest[CLUES], chunks_of(records))
-    judged = run.map(_judge_sharers, [(facts, precedence) for facts in meetings])
+    groups = facts_by_key(run, newest[KEYS], chunks_of(records))
+    judged = run.map(_judge_sharers, [(facts, precedence) for facts in groups])
     return Product.gather([judged.only(DISPUTES), find_components(run, judged[LINKS])])
 
 
-def _judge_sharers(out: Output, meetings: Partition, precedence: Sequence[str]) -> None:
+def _judge_sharers(out: Output, groups: Partition, precedence: Sequence[str]) -> None:
     """Each record is compared with one other, so one DOI on 10,000 records costs 10,000 comparisons."""
-    facts = meetings.read().with_columns(
+    facts = groups.read().with_columns(
         is_owner=col("ident").hash() == col("key"),  # as Crossref's record is of its DOI
         # Where one source has several records with the identifier, as the abstracts of a supplement, it proves little.
         is_reused=pl.struct("key", "source").hash().is_duplicated(),

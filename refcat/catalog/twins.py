@@ -7,7 +7,7 @@ import polars as pl
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.catalog.agreement import both, differs, either_way, is_preprint, same
-from refcat.catalog.meetings import beside_first
+from refcat.catalog.shared_keys import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
@@ -28,7 +28,7 @@ _OPENING_LETTERS = 24
 _DISTINCT_TITLE_WORDS = 3
 
 ALIKE = by_address("alike", other=KEY, ident=TEXT)
-_CIRCLES = Table("circles", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
+_NEIGHBOURHOODS = Table("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
 
 
 def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
@@ -140,15 +140,15 @@ def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
 
     A record without pages that is like two papers in different places thus joins neither, and does not join them.
     """
-    circles = run.map(_find_circles, [(some,) for some in filled_partitions(run, alike)])
-    return run.map(_tie_circles, [(some,) for some in filled_partitions(run, circles[_CIRCLES])])
+    neighbourhoods = run.map(_name_neighbourhoods, [(some,) for some in filled_partitions(run, alike)])
+    return run.map(_tie_neighbours, [(some,) for some in filled_partitions(run, neighbourhoods[_NEIGHBOURHOODS])])
 
 
-def _find_circles(out: Output, alike: Partition) -> None:
-    """A release's circle is itself and all that it is like. The sum of their hashes names it."""
+def _name_neighbourhoods(out: Output, alike: Partition) -> None:
+    """A release's neighbourhood is itself and all that it is like. The sum of their hashes names it."""
     others = alike.read().unique(["key", "other"]).group_by("key", "ident").agg(others=col("other").hash().sum())
-    write_table(out, _CIRCLES, others.select("ident", address="key", key=col("others") + col("key").hash()))
+    write_table(out, _NEIGHBOURHOODS, others.select("ident", address="key", key=col("others") + col("key").hash()))
 
 
-def _tie_circles(out: Output, circles: Partition) -> None:
-    write_ties(out, beside_first(circles.read().sort("ident"), "key").with_columns(reason=pl.lit(TWIN)))
+def _tie_neighbours(out: Output, neighbourhoods: Partition) -> None:
+    write_ties(out, beside_first(neighbourhoods.read().sort("ident"), "key").with_columns(reason=pl.lit(TWIN)))

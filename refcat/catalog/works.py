@@ -9,10 +9,10 @@ from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_
 from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import LINKS, MEMBERS, find_components
 from refcat.catalog.corrections import MOVED, REGROUPED, CorrectionError, correct_works
-from refcat.catalog.meetings import CLUES, SEATS, fetch_facts, meet
 from refcat.catalog.newest import REDIRECTS
 from refcat.catalog.redirects import REDIRECTED, follow_redirects
-from refcat.catalog.relations import NAMED, PUBLISHED_AS, RETRACTED, relation_clues, tie_preprints, write_relations
+from refcat.catalog.relations import NAMED, PUBLISHED_AS, RETRACTED, relation_keys, tie_preprints, write_relations
+from refcat.catalog.shared_keys import KEYS, SHARERS, facts_by_key, fetch_facts
 from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
@@ -36,7 +36,7 @@ IN_WORK = by_address(
 
 _KNOWN = NORMAL.schema | RELEASES.schema
 _RANKED_BY = ("ident", "work", "stage", "doi", "arxiv", "page", "last_page", "is_placeholder", "records", "retracted")
-_CANDIDATES = Table("candidates", pl.Schema({**CLUES.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
+_CANDIDATES = Table("candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
 
 _ARCHIVE_DOI = "10.2307/"  # JSTOR's
 # The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.
@@ -58,60 +58,62 @@ def join_works(
 ) -> Product:
     """`lines` say where each of the `corrections` stands."""
     chunks = chunks_of(releases)
-    clues = run.map(_list_clues, [(chunk,) for chunk in chunks])[CLUES]
-    redirected = follow_redirects(run, newest[REDIRECTS], clues)
-    clues += redirected[CLUES]
-    judged = run.map(_judge_meetings, [(facts,) for facts in meet(run, clues, chunks, (twins.TWIN, twins.MAX_SHARERS))])
+    keys = run.map(_list_keys, [(chunk,) for chunk in chunks])[KEYS]
+    redirected = follow_redirects(run, newest[REDIRECTS], keys)
+    keys += redirected[KEYS]
+    judged = run.map(
+        _judge_sharers, [(facts,) for facts in facts_by_key(run, keys, chunks, (twins.TWIN, twins.MAX_SHARERS))]
+    )
     preprints = run.map(tie_preprints, [(some,) for some in filled_partitions(run, judged[PUBLISHED_AS])])
     tied = Product.gather([judged, preprints, twins.tie_twins(run, judged[twins.ALIKE])])
     members = find_components(run, tied[LINKS])[MEMBERS]
     try:
-        corrected = run.one(correct_works, corrections, clues, members) if corrections else Product()
+        corrected = run.one(correct_works, corrections, keys, members) if corrections else Product()
     except CorrectionError as error:
         raise RefcatError(f"{lines[error.args[0]]}: {error.args[1]}") from None
     sides = copartition(run, members, corrected[MOVED], tied[RETRACTED], growth=2)
-    seats = run.map(_seat_members, [(*some, corrected[REGROUPED]) for some in sides])
-    named = run.map(_name_works, [(facts,) for facts in fetch_facts(run, seats, chunks, _CANDIDATES)])
+    sharers = run.map(_list_members, [(*some, corrected[REGROUPED]) for some in sides])
+    named = run.map(_name_works, [(facts,) for facts in fetch_facts(run, sharers, chunks, _CANDIDATES)])
     return Product.gather([tied, corrected, redirected, named]).only(IN_WORK, REASONS, RETRACTED, REDIRECTED)
 
 
-def _list_clues(out: Output, chunk: RecordChunk) -> None:
+def _list_keys(out: Output, chunk: RecordChunk) -> None:
     releases = chunk.rows(["idents", "fatcat_works", "arxiv", *twins.KEY_COLUMNS])
     releases = releases.with_columns(
         chunk.given.read("relations").to_series().gather(releases["row"]), address=address(chunk.unit, col("row"))
     )
     idents = releases.select("address", "idents").explode("idents").drop_nulls()
-    clues = [
-        relation_clues(releases),
+    keys = [
+        relation_keys(releases),
         idents.select("address", kind=pl.lit(NAMED), key=col("idents").hash()),
         twins.twin_keys(releases).with_columns(kind=pl.lit(twins.TWIN)),
     ]
-    write_table(out, CLUES, pl.concat(clues, how="diagonal"))
+    write_table(out, KEYS, pl.concat(keys, how="diagonal"))
 
 
-def _judge_meetings(out: Output, meetings: Partition) -> None:
-    facts = meetings.read()
+def _judge_sharers(out: Output, groups: Partition) -> None:
+    facts = groups.read()
     twins.write_alike(out, facts.filter(kind=twins.TWIN))
     write_relations(out, facts.filter(col("kind") != twins.TWIN))
 
 
-def _seat_members(
+def _list_members(
     out: Output, members: Partition, moved: Partition, retracted: Partition, regrouped: list[Part]
 ) -> None:
-    """Send for the facts of each work's releases. A seat's `kind` says whether it was split off, and is retracted."""
-    by_hand, joined = moved.scan(MOVED.schema).collect(), scan(regrouped, REGROUPED.schema).collect()
-    others = members.scan(MEMBERS.schema).collect().join(by_hand, on="key", how="anti")
+    """Ask for the facts of each work's releases. Their `kind` says whether each was split off, and is retracted."""
+    overridden, joined = moved.scan(MOVED.schema).collect(), scan(regrouped, REGROUPED.schema).collect()
+    others = members.scan(MEMBERS.schema).collect().join(overridden, on="key", how="anti")
     others = others.with_columns(col("group").replace(joined["group"], joined["new_group"]), is_split=False)
     is_retracted = col("key").is_in(retracted.scan(RETRACTED.schema).collect()["key"].implode())
     marks = [pl.when("is_split").then(pl.lit("split")), pl.when(is_retracted).then(pl.lit("retracted"))]
-    seats = pl.concat([others, by_hand], how="diagonal").select(
-        "key", meeting=col("group").hash(), kind=pl.concat_str(marks, separator=" ", ignore_nulls=True)
+    sharers = pl.concat([others, overridden], how="diagonal").select(
+        "key", shared_key=col("group").hash(), kind=pl.concat_str(marks, separator=" ", ignore_nulls=True)
     )
-    write_table(out, SEATS, seats)
+    write_table(out, SHARERS, sharers)
 
 
-def _name_works(out: Output, meetings: Partition) -> None:
-    releases = meetings.read().sort("key", *_PREFERENCE)
+def _name_works(out: Output, groups: Partition) -> None:
+    releases = groups.read().sort("key", *_PREFERENCE)
     # A withdrawn preprint says nothing of the article, but a retracted article takes its copies and preprints along.
     is_published = ~is_preprint(col("stage"))
     is_retracted = (col("retracted").fill_null(False) | col("kind").str.contains("retracted")) & is_published

@@ -25,8 +25,8 @@ from refcat.storage import Output, Part, Partition, Product, Table
 col = pl.col
 
 # A key, the address of what has it, and what kind of key it is.
-CLUES = Table("clues", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}))
-SEATS = by_address("seats", meeting=KEY, kind=TEXT)
+KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}))
+SHARERS = by_address("sharers", shared_key=KEY, kind=TEXT)
 
 _FACTS = (
     *("ident", "source", "type", "stage", "year", "doi", "pmid", "arxiv"),
@@ -35,38 +35,38 @@ _FACTS = (
     *("volume", "issue", "page", "last_page", "issn", "journal_starts", "container_letters"),
     *("page_letter", "section", "edition", "han_title", "han_name", "body"),
 )
-FACTS = Table("facts", pl.Schema({**CLUES.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
+FACTS = Table("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 
 
-def meet(
-    run: Runner, clues: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None
+def facts_by_key(
+    run: Runner, keys: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None
 ) -> list[Partition]:
     """Partitions of FACTS. `crowd` is a kind of key, and the most that may share one of that kind."""
-    seats = run.map(_seat_sharers, [(some, crowd) for some in filled_partitions(run, clues)])
-    return fetch_facts(run, seats, chunks, FACTS)
+    sharers = run.map(_keep_shared, [(some, crowd) for some in filled_partitions(run, keys)])
+    return fetch_facts(run, sharers, chunks, FACTS)
 
 
-def fetch_facts(run: Runner, seats: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Partition]:
-    """Partitions of `facts`, which has the columns of CLUES, and others of NORMAL or RELEASES."""
-    calls = zip(chunks, deliver(run, seats, SEATS, chunks), strict=True)
+def fetch_facts(run: Runner, sharers: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Partition]:
+    """Partitions of `facts`, which has the columns of KEYS, and others of NORMAL or RELEASES."""
+    calls = zip(chunks, deliver(run, sharers, SHARERS, chunks), strict=True)
     fetched = run.map(_fetch_facts, [(chunk, own, facts) for chunk, own in calls if own.nearby.parts])
     return filled_partitions(run, fetched[facts], growth=4)
 
 
-def _seat_sharers(out: Output, some: Partition, crowd: tuple[str, int] | None) -> None:
-    clues = some.read()
-    shared = clues.filter(col("key").is_duplicated())
+def _keep_shared(out: Output, some: Partition, crowd: tuple[str, int] | None) -> None:
+    keys = some.read()
+    shared = keys.filter(col("key").is_duplicated())
     if crowd:
         kind, limit = crowd
         shared = shared.filter((col("kind") != kind) | (pl.len().over("key") <= limit))
-    write_table(out, SEATS, shared.select("kind", key="address", meeting="key"))
+    write_table(out, SHARERS, shared.select("kind", key="address", shared_key="key"))
 
 
 def _fetch_facts(out: Output, chunk: RecordChunk, delivery: Delivery, facts: Table) -> None:
-    if (seats := delivery.read()).height:
+    if (sharers := delivery.read()).height:
         known = chunk.rows([name for name in facts.schema if name in NORMAL.schema | RELEASES.schema])
-        seated = seats.join(known, on="row").with_columns(address=address(chunk.unit, col("row")))
-        write_table(out, facts, seated.rename({"meeting": "key"}).drop("row"))
+        found = sharers.join(known, on="row").with_columns(address=address(chunk.unit, col("row")))
+        write_table(out, facts, found.rename({"shared_key": "key"}).drop("row"))
 
 
 def beside_first(facts: pl.DataFrame, *by: str) -> pl.DataFrame:
