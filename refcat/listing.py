@@ -1,17 +1,21 @@
-"""The names of more input files than memory should hold: in one file, from which a worker reads its page."""
+"""The names of more input files than memory should hold. They go in one file, from which a worker reads its page."""
 
 import contextlib
 import filecmp
 import hashlib
+import itertools
 import json
+import sqlite3
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from refcat.engine.records import UNFINISHED, is_read_only
 from refcat.errors import MachineError
+
+_NAMES_SORTED_IN_MEMORY = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,21 @@ class Skipped:
     folder: str
     count: int
     names: Page  # each with the reason
+
+
+def sorted_on_disk(names: Iterator[bytes]) -> Iterator[bytes]:
+    """A few are sorted in memory."""
+    first = list(itertools.islice(names, _NAMES_SORTED_IN_MEMORY))
+    if len(first) < _NAMES_SORTED_IN_MEMORY:
+        yield from sorted(first)
+        return
+    with contextlib.closing(sqlite3.connect("", check_same_thread=False)) as database:  # a temporary one
+        database.execute("CREATE TABLE names (name BLOB)")
+        try:
+            database.executemany("INSERT INTO names VALUES (?)", zip(itertools.chain(first, names)))
+            yield from (name for (name,) in database.execute("SELECT name FROM names ORDER BY name"))
+        except sqlite3.OperationalError as error:
+            raise MachineError(f"the names of many files are sorted in TMPDIR, and that failed: {error}") from None
 
 
 class Listing:

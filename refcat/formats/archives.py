@@ -5,7 +5,6 @@ import functools
 import stat
 import tarfile
 import tempfile
-import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -13,6 +12,7 @@ from typing import IO, Any
 from refcat.errors import RefcatError
 from refcat.formats.not_data import why_not_data
 from refcat.formats.streams import ZIP, damage_explained, open_file, open_zipped
+from refcat.formats.zips import zipped_members
 from refcat.inputs import shown
 
 MAX_NESTING = 3
@@ -62,8 +62,8 @@ def read_through(content: IO[bytes]) -> Iterator[bytes]:
 
 
 def _zipped(path: str) -> Iterator[Member]:
-    with open_file(path) as stream, zipfile.ZipFile(stream) as archive:
-        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename.split("/")):
+    with open_file(path) as stream:
+        for archive, entry in zipped_members(stream):
             if stat.S_ISLNK(entry.external_attr >> 16):
                 yield Member(entry.filename, skipped=_NO_FILE)
             elif not entry.filename.endswith("/"):

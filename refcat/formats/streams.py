@@ -44,7 +44,9 @@ def open_stream(path: str) -> Iterator[Stream]:
         if not ZIP.match(stream.peek()):
             yield stream
             return
-        with zipfile.ZipFile(stream) as archive:
+        with zip_faults_explained():
+            archive = zipfile.ZipFile(stream)
+        with archive:
             members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name]
             if len(members) != 1:
                 raise RefcatError(f"the zip archive holds {len(members):,} files, and must hold one")
@@ -73,11 +75,19 @@ def bytes_read(path: str) -> int:
 
 
 def open_zipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Stream:
-    try:
+    with zip_faults_explained():
         content: Any = archive.open(member)
+    return io.BufferedReader(content, PEEK_BYTES)
+
+
+@contextlib.contextmanager
+def zip_faults_explained() -> Iterator[None]:
+    try:
+        yield
     except RuntimeError as error:  # a password, or a rare method of compression
         raise RefcatError(f"the zip archive can't be read, so unpack it first ({error})") from None
-    return io.BufferedReader(content, PEEK_BYTES)
+    except (ValueError, OverflowError) as error:
+        raise zipfile.BadZipFile(error) from None
 
 
 def decompressed(file: Stream) -> Stream:

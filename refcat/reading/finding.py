@@ -6,7 +6,6 @@ import hashlib
 import itertools
 import os
 import re
-import sqlite3
 import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -17,9 +16,9 @@ from typing import NamedTuple
 from refcat.errors import RefcatError
 from refcat.formats.not_data import why_not_data
 from refcat.inputs import shown
+from refcat.listing import sorted_on_disk
 
 _WILDCARD = re.compile(r"[*?[]")
-_NAMES_SORTED_IN_MEMORY = 20_000
 _READ_ELSEWHERE = "it is read under another name"
 
 # How far a path has got in a glob: the numbers of the components that may come next. Past the last, all matches.
@@ -174,15 +173,7 @@ def _sorted_names(folder: str) -> Iterator[str]:
     except OSError as error:
         raise RefcatError(f"{shown(folder)}: {error.strerror}, so the data in it would be left out") from None
     with entries:
-        names = (entry.name for entry in entries)
-        first = list(itertools.islice(names, _NAMES_SORTED_IN_MEMORY))
-        if len(first) < _NAMES_SORTED_IN_MEMORY:
-            yield from map(os.fsdecode, sorted(first))
-            return
-        with contextlib.closing(sqlite3.connect("")) as database:  # a temporary one, which sorts on disk
-            database.execute("CREATE TABLE names (name BLOB)")
-            database.executemany("INSERT INTO names VALUES (?)", zip(itertools.chain(first, names)))
-            yield from (os.fsdecode(name) for (name,) in database.execute("SELECT name FROM names ORDER BY name"))
+        yield from map(os.fsdecode, sorted_on_disk(entry.name for entry in entries))
 
 
 def _mode(path: str) -> tuple[int, bool]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from refcat import listing
 from refcat.errors import RefcatError
 from refcat.inputs import identify
-from refcat.reading import finding
 from refcat.reading.finding import Finder
 from tests.sources.reader import write_files
 
@@ -59,7 +59,7 @@ def test_a_file_is_read_once_however_it_is_reached(find, tmp_path):
 
 
 def test_globs_and_order_agree_with_pythons(find, tmp_path, monkeypatch):
-    monkeypatch.setattr(finding, "_NAMES_SORTED_IN_MEMORY", 4)
+    monkeypatch.setattr(listing, "_NAMES_SORTED_IN_MEMORY", 4)
     chance = random.Random(1)
     folders, files = ["a", "a-b", "b", ".c", "é"], ["x.gz", "y.gz", "x", ".z.gz", "ü.gz", "a.gz"]
     touch(tmp_path, *("/".join([*chance.choices(folders, k=n % 4), chance.choice(files)]) for n in range(200)))

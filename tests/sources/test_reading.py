@@ -1,16 +1,18 @@
 import bz2
+import contextlib
 import io
 import itertools
 import json
 import lzma
 import random
 import tarfile
+import zipfile
 
 import pytest
 from backports.zstd import CompressionParameter, ZstdCompressor
 
 from refcat.errors import RefcatError
-from refcat.formats import streams
+from refcat.formats import archives, streams, zips
 from refcat.formats.json_values import why_too_large
 from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
 from refcat.sources.crossref import SOURCE as CROSSREF
@@ -216,6 +218,27 @@ def test_a_large_member_is_parsed_by_all_workers_in_its_turn(read):
     found = read(RAW_REFS, zipped({"a": LINES, "b/large": large, "c": LINES + b"bad\n"}), partition_rows=40_000)
     assert found.counts["references"] == 17_000 and read.run.usage.units_run > 4
     assert [rejected[:2] for rejected in found.rejected] == [("b/large", 16_401), ("c", 301)]
+
+
+def test_a_zip_of_any_size_is_listed_by_name_or_found_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr(zips, "_WINDOW", 3)
+    chance = random.Random(1)
+    files = {f"{chance.choice(['a/', 'a-', 'é'])}{n}": chance.randbytes(n) for n in range(10)}
+    expected = sorted(files.items(), key=lambda file: file[0].split("/"))
+
+    def unpack(saved):
+        (path := tmp_path / "files.zip").write_bytes(saved)
+        return [(member.name, b"".join(member.content)) for member in archives.members(str(path), "", 0)]
+
+    plain = zipped(files)
+    with monkeypatch.context() as patched:
+        patched.setattr(zipfile, "ZIP64_LIMIT", 100)
+        large = zipped(files)
+    assert b"PK\6\6" in large and unpack(plain) == unpack(large) == unpack(plain[:-2] + b"\2\0hi") == expected
+    for saved in (plain, large):
+        for position in chance.sample(range(4, len(saved)), 300):
+            with contextlib.suppress(RefcatError):  # or else the byte is one that does not matter
+                assert unpack(flipped(saved, position)) == expected
 
 
 def test_a_hard_link_in_a_tar_is_read_and_a_symbolic_one_is_named(read):
