@@ -59,7 +59,9 @@ def _sum_lists(out: Output, lists: Partition, works: Partition) -> None:
 
 
 def _rank_groups(out: Output, totals: Partition) -> None:
-    summed = totals.scan(_TOTALS.schema).group_by("group", "key").agg(col("name").max(), _SUMS)
+    spellings = totals.scan(_TOTALS.schema).group_by("group", "key", "name").agg(_SUMS)
+    commonest = col("name").sort_by(col("linked") + col("unmatched"), "name").last()
+    summed = spellings.group_by("group", "key").agg(commonest, _SUMS)
     rows = summed.select("group", "name", "linked", "unmatched", references=col("linked") + col("unmatched")).collect()
     for group in GROUPS:
         own = rows.filter(col("group") == group).drop("group")

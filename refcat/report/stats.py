@@ -19,7 +19,7 @@ _RECORD_COUNTS = ("records", "kept", "replaced", "deleted", "releases", "works")
 
 @dataclass(frozen=True)
 class Findings:
-    """The products that the statistics come from. That of a stage which was left out is empty."""
+    """The products that the statistics come from. A stage that was left out of the build has an empty one."""
 
     catalog: Product
     graph: Product

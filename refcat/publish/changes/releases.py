@@ -37,7 +37,7 @@ _DESCRIPTION = [name for name in WORK if name not in ("ident", "work", "preferre
 
 def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Product:
     """From the two works/ folders: FATES, MOVES and STAYED."""
-    compared = run.map(_compare_releases, copartition(run, old, new))
+    compared = run.map(_compare_releases, copartition(run, old, new, growth=2))
     matched = run.map(_match_names, copartition(run, compared[_NAMES]))
     settled = run.map(_settle_fates, copartition(run, compared[_GUESSES] + matched[_GUESSES]))
     settled[STAYED] = compared[STAYED]
