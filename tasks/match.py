@@ -3,7 +3,8 @@
 from typing import Any, ClassVar
 
 from refcat.candidates.exact import join_identifier
-from refcat.candidates.fuzzy import find_candidates, key_references, reuse_terms
+from refcat.candidates.fuzzy import find_candidates
+from refcat.candidates.terms import key_references, reuse_terms
 from refcat.funnel.accuracy import estimate_accuracy
 from refcat.funnel.leftovers import find_pages, select_book_queries
 from refcat.funnel.verifying import check_identifiers, verify_candidates
@@ -67,7 +68,7 @@ class FindCandidates(KeyedStage):
     function = staticmethod(find_candidates)
     needs = {"references": CleanReferences, "exact": CheckIdentifiers, "keyed": KeyReferences, "index": IndexKeys}
     uses = ("max_candidates",)
-    outcome = "{pairs:,} pairs of a reference and a candidate"
+    outcome = "{pairs:,} candidates; {searched:,} distinct references searched for"
 
 
 class VerifyCandidates(Stage):

@@ -9,7 +9,7 @@ from refcat.engine.runner import Runner
 from refcat.normalize.mentions import MENTION
 from refcat.references.clean import IDENTIFIER_REQUESTS, MENTIONS
 from refcat.schema import FLAG, KEY, NUMBER, TEXT
-from refcat.storage import Output, Part, Product, Table
+from refcat.storage import Output, Part, Product, Table, total_rows
 
 _ENTRY = {"value": TEXT, "record": KEY, "ident": TEXT, "work": TEXT, "year": NUMBER, "is_ordinary": FLAG}
 
@@ -27,12 +27,14 @@ def named_records(mentions: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame
 
 
 def join_identifier(run: Runner, references: Product, catalog: Product, scheme: str) -> Product:
-    chunks = by_chunk(references[IDENTIFIER_REQUESTS[scheme]], references[MENTIONS])
-    return look_up_chunks(run, _join_identifier, catalog[IDENTIFIERS[scheme]], chunks, scheme)
+    """NAMED has a part only for the chunks where there was anything to find. For a rare scheme those are few."""
+    table = catalog[IDENTIFIERS[scheme]]
+    chunks = by_chunk(references[IDENTIFIER_REQUESTS[scheme]], references[MENTIONS]) if total_rows(table) else []
+    return look_up_chunks(run, _join_identifier, table, [chunk for chunk in chunks if chunk[0].rows], scheme)
 
 
 def _join_identifier(out: Output, entries: Lookup, mentions: Part, scheme: str) -> None:
-    mine = mentions.scan().filter(pl.col("scheme") == scheme).slice(0, None if entries.request.rows else 0).collect()
+    mine = mentions.scan().filter(pl.col("scheme") == scheme).collect()
     pairs = named_records(mine, entries.read(*_ENTRY))
     out.write(NAMED, pairs)
     out.counts["pairs"] = pairs.height

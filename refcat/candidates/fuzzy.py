@@ -1,83 +1,43 @@
 """Finds the few records that a reference may cite, among all."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.candidates.clues import ReferenceClues, cross, position
-from refcat.candidates.index import FILTER, INDEX, NARROWINGS, KeyFilter, narrowed
-from refcat.candidates.keys import choose_keys
+from refcat.candidates.clues import position
+from refcat.candidates.index import FILTER, INDEX, KeyFilter, filter_changes
+from refcat.candidates.terms import SEARCHED, TERMS, Terms, known_keys, passing, search_terms
 from refcat.engine.chunks import by_chunk
+from refcat.engine.earlier import Earlier, earlier_parts, last_product
+from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up_chunks, write_request
 from refcat.engine.runner import Runner
-from refcat.references.clean import MENTIONS, PIECES, is_among
-from refcat.schema import FLAG, KEY, NUMBER
-from refcat.storage import Output, Part, Product, Table
+from refcat.references.clean import PIECES, is_among
+from refcat.schema import KEY
+from refcat.storage import Output, Part, Product, Table, total_rows
 from refcat.verify.identified import IDENTIFIED
 
 # What identifiers decided. CheckIdentifiers writes it, and the pieces that it has not `settled` are searched for.
 BY_IDENTIFIER = Table("identified", IDENTIFIED)
-PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}))
+PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}), as_arrow=True)
 RECORD_REQUEST = Table("record-request", REQUEST)
-_SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "cited_year": NUMBER, "needs_more": FLAG}))
-# The frames of Terms.
-_TERMS = (
-    _SEARCHED,
-    Table("keys", pl.Schema({"row": pl.UInt32(), "key": KEY}), as_arrow=True),
-    Table("names", pl.Schema({"row": pl.UInt32(), "name": KEY}), as_arrow=True),
-    Table("years", pl.Schema({"row": pl.UInt32(), "year": NUMBER}), as_arrow=True),
-)
-_KNOWN_KEYS = Table("known-keys", pl.Schema({**_SEARCHED.schema, "key": KEY}), as_arrow=True)
+# The pieces whose pairs follow from the index and from `basis` alone: a hash of their Terms, the code and the limit.
+_COVERED = Table("covered", pl.Schema({"piece": pl.UInt32(), "basis": KEY}), as_arrow=True)
+_FOUND = (PAIRS, RECORD_REQUEST, _COVERED)
+_KNOWN_KEYS = Table("known-keys", pl.Schema({**SEARCHED.schema, "key": KEY}), as_arrow=True)
 _KEY_REQUEST = Table("key-request", REQUEST)
 
-# Strings have a hundred keys each, so they are keyed and filtered in slices.
-_SLICE_ROWS = 100_000
-_SLICE_KEYS = 1_000_000
-_FEW_NAMED = 1 / 8
 _LONE_KEY_YEARS = 1
-# One loose key is too little for a reference with authors, volume and page, which shares several with its target.
-# The same goes for one with authors and no title, whose words are a journal's or a book's name.
-_HAS_PLACE = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
-_NEEDS_MORE_THAN_A_LOOSE_KEY = (
-    pl.col("raw").is_null() & pl.col("authors").is_not_null() & (_HAS_PLACE | pl.col("title").is_null())
-)
 
 
-class Terms(NamedTuple):
-    """All that some pieces could be searched by, whatever the catalog. A `row` is a position in `pieces`."""
-
-    pieces: pl.DataFrame  # with a null `piece` where one is not to be searched after all
-    keys: pl.DataFrame
-    names: pl.DataFrame  # these two narrow a crowded key
-    years: pl.DataFrame
-
-
-def search_terms(pieces: pl.DataFrame, key_names: Sequence[str]) -> Terms:
-    slices = []
-    for first in range(0, max(pieces.height, 1), _SLICE_ROWS):
-        some = pieces.slice(first, _SLICE_ROWS)
-        clues = ReferenceClues(some)
-        keys = pl.concat(key.hashed(key.of_references(clues)) for key in choose_keys(key_names))
-        by_row = (rows.with_columns(pl.col("row").cast(pl.UInt32) + first) for rows in (keys, clues.names, clues.years))
-        searched = some.select("piece", cited_year=clues.only_year, needs_more=_NEEDS_MORE_THAN_A_LOOSE_KEY)
-        slices.append((searched, *by_row))
-    return Terms(*map(pl.concat, zip(*slices, strict=True)))
-
-
-def known_keys(terms: Terms, known: KeyFilter) -> pl.DataFrame:
-    """Each `key` that the catalog may have, with its `piece`, and what `best_candidates` needs to know of that."""
-    slices = list(terms.keys.iter_slices(_SLICE_KEYS)) or [terms.keys]
-    found = pl.concat(keys.filter(known.may_have(keys["key"])) for keys in slices)
-    crowded = found.filter(known.may_be_crowded(found["key"]))
-    by_year = cross(terms.years, crowded)
-    variants = {
-        ("year",): by_year,
-        ("name",): cross(terms.names, crowded),
-        ("year", "name"): cross(terms.names, by_year),
-    }
-    found = pl.concat([found, *(variants[by].select("row", narrowed(by)) for by in NARROWINGS)])
-    return terms.pieces[found["row"]].with_columns(found["key"])
+@dataclass(frozen=True)
+class _Search:
+    filter: Part
+    index: str  # its fingerprint
+    limit: int
+    keys: Sequence[str]
+    plugins: object
 
 
 def reference_keys(pieces: pl.DataFrame, names: Sequence[str], known: KeyFilter) -> pl.DataFrame:
@@ -106,36 +66,6 @@ def best_candidates(keys: pl.DataFrame, entries: pl.DataFrame, limit: int) -> pl
     return ranked.filter(has_room, 3 * pl.col("weight") >= best).select("piece", "record")
 
 
-def key_references(run: Runner, references: Product, keys: Sequence[str], plugins: object = ()) -> Product:
-    """The pieces' Terms. They owe nothing to the catalog, so they outlast its changes."""
-    chunks = by_chunk(references[PIECES], references[MENTIONS])
-    return run.map(_key_references, [(*chunk, keys, plugins) for chunk in chunks])
-
-
-def _key_references(out: Output, pieces: Part, mentions: Part, keys: Sequence[str], plugins: object) -> None:
-    wanted = pieces.read()
-    # An identifier settles most pieces that have one. Unless they are few, they are keyed only once it has failed to.
-    unnamed = wanted.filter(~is_among(mentions.read("piece")))
-    terms = search_terms(wanted if wanted.height - unnamed.height <= _FEW_NAMED * wanted.height else unnamed, keys)
-    for table, rows in zip(_TERMS, terms, strict=True):
-        out.write(table, rows)
-    out.counts["keys"] = terms.keys.height
-
-
-def reuse_terms(run: Runner, references: Product, cleaned: Product, keyed: Product) -> Product:
-    """The Terms that `keyed` has for the `cleaned` pieces, for those that `references` has too, unchanged."""
-    shared = run.map(_mark_reusable, by_chunk(references[PIECES], cleaned[PIECES], keyed[_SEARCHED]))
-    return Product(keyed.parts | shared.parts, shared.counts)
-
-
-def _mark_reusable(out: Output, pieces: Part, originals: Part, searched: Part) -> None:
-    wanted = pieces.read()
-    same = wanted.filter(wanted.hash_rows().is_in(originals.read().hash_rows().implode()))
-    reusable = searched.read().with_columns(pl.when(is_among(same)).then("piece"))
-    out.write(_SEARCHED, reusable)
-    out.counts["reused"] = reusable["piece"].count()
-
-
 def find_candidates(
     run: Runner,
     references: Product,
@@ -146,28 +76,64 @@ def find_candidates(
     keys: Sequence[str],
     plugins: object = (),
 ) -> Product:
-    chunks = by_chunk(references[PIECES], exact[BY_IDENTIFIER], *(keyed[table] for table in _TERMS))
-    asked = run.map(_choose_keys, [(index[FILTER][0], keys, plugins, *chunk) for chunk in chunks])
-    chunks = by_chunk(asked[_KEY_REQUEST], asked[_KNOWN_KEYS])
-    return look_up_chunks(run, _find_candidates, index[INDEX], chunks, max_candidates)
+    """A piece keeps its earlier candidates unless the index has changed at one of its keys."""
+    search = _Search(index[FILTER][0], fingerprint(index[INDEX]), max_candidates, keys, plugins)
+    chunks = by_chunk(references[PIECES], exact[BY_IDENTIFIER], *(keyed[table] for table in TERMS))
+    # The keys that a chunk asks for are large and are not kept, so it is noted apart that the chunk is done.
+    done = {chunk: run.finished(_choose_keys, "done", search, *chunk) for chunk in chunks}
+    found = Product()
+    if waiting := [chunk for chunk, product in done.items() if not product]:
+        found = _search(run, search, index, waiting)
+        for chunk, parts in zip(waiting, by_chunk(*(found[table] for table in _FOUND)), strict=True):
+            done[chunk] = product = Product({table.name: [part] for table, part in zip(_FOUND, parts, strict=True)})
+            run.remember(product, _choose_keys, "done", search, *chunk)
+    candidates = Product.gather(filter(None, done.values()))
+    candidates[INDEX] = index[INDEX]  # for the next run to compare with
+    candidates.counts.update(found.counts, pairs=total_rows(candidates[PAIRS]))
+    return candidates
+
+
+def _search(run: Runner, search: _Search, index: Product, chunks: list[tuple[Part, ...]]) -> Product:
+    last = last_product(run)
+    earlier = earlier_parts(last, _COVERED, PAIRS)
+    changes = filter_changes(run, last[INDEX], index) if earlier else []
+    calls = []
+    for pieces, exact, searched, *terms in chunks:
+        basis = int(fingerprint(_choose_keys, search.limit, terms)[:16], 16)
+        before = Earlier((*changes, *earlier[pieces.chunk]) if pieces.chunk in earlier else ())
+        calls.append((search, basis, before, pieces, exact, searched, *terms))
+    asked = run.map(_choose_keys, calls)
+    chunks = by_chunk(asked[_KEY_REQUEST], asked[_KNOWN_KEYS], asked[_COVERED], asked[PAIRS])
+    found = look_up_chunks(run, _find_candidates, index[INDEX], chunks, search.limit)
+    return Product(found.parts, asked.counts)
 
 
 def _choose_keys(
-    out: Output, bits: Part, keys: Sequence[str], plugins: object, pieces: Part, exact: Part, *stored: Part
+    out: Output, search: _Search, basis: int, earlier: Earlier, pieces: Part, exact: Part, *stored: Part
 ) -> None:
-    """The keys to ask the index for: those of every piece that no identifier has settled."""
-    known, terms = KeyFilter(bits), Terms(*(part.read() for part in stored))
+    """For every piece that no identifier has settled: its earlier pairs, or else the keys to ask the index for."""
     wanted = pieces.read("piece").filter(~is_among(exact.read("piece", "settled").filter("settled")))
-    terms = terms._replace(pieces=terms.pieces.with_columns(pl.when(is_among(wanted)).then("piece")))
-    chosen = known_keys(terms, known).drop_nulls("piece")
-    if (unkeyed := wanted.filter(~is_among(terms.pieces))).height:
-        chosen = pl.concat([chosen, reference_keys(pieces.read().filter(is_among(unkeyed)), keys, known)])
+    known, terms = KeyFilter(search.filter), Terms(*(part.read() for part in stored)).only(wanted)
+    covered = terms.pieces.select("piece", basis=pl.lit(basis, KEY)).drop_nulls()
+    kept = PAIRS.empty()
+    if earlier.parts:
+        changes, covered_before, pairs = earlier.parts
+        touched = terms.pieces[passing(terms.keys, KeyFilter(changes))["row"]]
+        same = covered.filter(is_among(covered_before.read().filter(basis=basis)), ~is_among(touched))
+        kept = pairs.read().filter(is_among(same)) if same.height else kept
+        terms = terms.only(covered.filter(~is_among(same)))
+    chosen = known_keys(terms, known)
+    if (unkeyed := wanted.filter(~is_among(covered))).height:
+        chosen = pl.concat([chosen, reference_keys(pieces.read().filter(is_among(unkeyed)), search.keys, known)])
+    out.counts["searched"] = terms.pieces["piece"].count() + unkeyed.height
+    out.write(_COVERED, covered)
+    out.write(PAIRS, kept)
     out.write(_KNOWN_KEYS, chosen)
     write_request(out, _KEY_REQUEST, chosen["key"])
 
 
-def _find_candidates(out: Output, entries: Lookup, keys: Part, limit: int) -> None:
-    pairs = best_candidates(keys.read(), entries.read(), limit)
+def _find_candidates(out: Output, entries: Lookup, keys: Part, covered: Part, kept: Part, limit: int) -> None:
+    pairs = pl.concat([best_candidates(keys.read(), entries.read(), limit), kept.read()])
     out.write(PAIRS, pairs)
+    out.write(_COVERED, covered.read())
     write_request(out, RECORD_REQUEST, pairs["record"])
-    out.counts["pairs"] = pairs.height

@@ -8,10 +8,11 @@ import polars as pl
 
 from refcat.candidates.clues import RecordClues
 from refcat.candidates.keys import choose_keys
+from refcat.catalog.books import FINDABLE
 from refcat.catalog.tables import CATALOG_RECORDS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
+from refcat.engine.shuffle import copartition, partition
 from refcat.schema import FLAG, KEY, NUMBER
 from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
 
@@ -53,7 +54,7 @@ class KeyFilter:
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
     entries = run.map(
-        _key_records, [(records, keys, plugins) for records in catalog["findable"] or catalog[CATALOG_RECORDS]]
+        _key_records, [(records, keys, plugins) for records in catalog[FINDABLE] or catalog[CATALOG_RECORDS]]
     )[_ENTRIES]
     bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
     index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])
@@ -61,48 +62,64 @@ def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: 
     return index
 
 
+def filter_changes(run: Runner, old: Sequence[Part], index: Product) -> list[Part]:
+    """A filter, in one part, for the keys whose entries are not what they were in an old index.
+
+    A filter goes by a key's top 32 bits at most, which narrowing keeps. So a key passes if a narrowing of it changed.
+    """
+    bits = (8 * index[FILTER][0].size).bit_length() - 1
+    shares = run.map(_compare_entries, [(*both, bits) for both in copartition(run, old, index[INDEX], growth=2)])
+    return run.one(_join_filter, shares[FILTER])[FILTER]
+
+
 def _key_records(out: Output, records: Part, keys: Sequence[str], plugins: object) -> None:
     clues = RecordClues(records.read())
     entries = pl.concat(
         key.hashed(key.of_records(clues)).with_columns(is_loose=key.is_loose) for key in choose_keys(keys)
     )
-    known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book")).join(
-        clues.names, on="row", how="left"
-    )
-    write_table(out, _ENTRIES, entries.join(known, on="row").drop("row"))
+    # A record may have one key twice, as when its title has no subtitle to lose.
+    entries = entries.filter((pl.col("key") + pl.col("row").hash()).is_first_distinct()).sort("key")
+    names = clues.names.filter(pl.col("row").is_first_distinct())
+    known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book"))
+    known = known.join(names, on="row", how="left", maintain_order="left").drop("row")
+    write_table(out, _ENTRIES, entries.drop("row").hstack(known[entries["row"]]))
 
 
 def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> None:
-    entries = _with_crowd(share.read().unique(["key", "record"]))
-    crowded = entries.filter(pl.col("crowd") > crowd_limit)
+    entries = _with_crowd(share.read().drop("bucket"))
+    is_crowded = pl.col("crowd") > crowd_limit
+    crowded = entries.filter(is_crowded)
     narrowings = [crowded.drop_nulls(by).with_columns(narrowed(by), base="key") for by in NARROWINGS]
-    narrow = _with_crowd(pl.concat(narrowings)).filter(pl.col("crowd") <= crowd_limit)
-    table = pl.concat([entries.filter(pl.col("crowd") <= crowd_limit), narrow.drop("base")])
-    write_table(
-        out,
-        INDEX,
-        table.select(
-            "key",
-            "record",
-            pl.when("is_loose", ~pl.col("is_book")).then(pl.col("year")),
-            pl.col("crowd").cast(pl.UInt16),
-        ).sort("key"),
-        share,
-    )
+    narrow = _with_crowd(pl.concat(narrowings)).filter(~is_crowded)
+    shown = ("key", "record", pl.when("is_loose", ~pl.col("is_book")).then("year"), pl.col("crowd").cast(pl.UInt16))
+    write_table(out, INDEX, entries.filter(~is_crowded).select(shown).merge_sorted(narrow.select(shown), "key"), share)
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()
     out.counts["skipped_keys"] = crowded["key"].n_unique() - narrow["base"].n_unique()
-
-    slots = pl.concat([entries["key"], crowded["key"] ^ _CROWDED_MARK]).to_numpy() >> np.uint64(64 - bits)
-    per_bucket = (1 << bits) // BUCKETS
-    slots = slots.view(np.int64) - share.start * per_bucket
-    filled = np.zeros((share.stop - share.start) * per_bucket // 8, np.uint8)
-    np.bitwise_or.at(filled, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
-    out.write_bytes(FILTER, filled.data, ".bits")
+    _write_filter(out, pl.concat([entries["key"], crowded["key"] ^ _CROWDED_MARK]), share, bits)
 
 
 def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
-    return entries.with_columns(crowd=pl.len().over("key"))
+    """In order of the keys. A crowd is then the length of a run, which needs no hash table."""
+    # The entries come as a few sorted runs, which a stable sort only has to merge.
+    entries = entries[np.argsort(entries["key"].to_numpy(), kind="stable")]
+    keys = entries["key"].to_numpy()
+    lengths = np.diff(np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True])) if len(keys) else np.zeros(0, int)
+    return entries.with_columns(pl.col("key").set_sorted(), crowd=np.repeat(lengths, lengths))
+
+
+def _compare_entries(out: Output, old: Partition, new: Partition, bits: int) -> None:
+    hashed = (side.scan().select("key", entry=pl.struct(pl.exclude("bucket")).hash()) for side in (old, new))
+    _write_filter(out, pl.concat(hashed).collect().filter(pl.col("entry").is_unique())["key"], new, bits)
+
+
+def _write_filter(out: Output, keys: pl.Series, share: Partition, bits: int) -> None:
+    """This share's stretch of the filter."""
+    per_bucket = (1 << bits) // BUCKETS
+    slots = (keys.to_numpy() >> np.uint64(64 - bits)).view(np.int64) - share.start * per_bucket
+    filled = np.zeros((share.stop - share.start) * per_bucket // 8, np.uint8)
+    np.bitwise_or.at(filled, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
+    out.write_bytes(FILTER, filled.data, ".bits")
 
 
 def _join_filter(out: Output, parts: list[Part]) -> None:

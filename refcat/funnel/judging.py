@@ -5,29 +5,33 @@ records that the piece is paired with. A digest of all that is kept with the dec
 the same digest it takes the decision over, and does not even fetch the records.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from refcat.candidates.fuzzy import RECORD_REQUEST
-from refcat.engine import cache
 from refcat.engine.chunks import by_chunk
+from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.lookup import Lookup, look_up_chunks, write_request, write_table
+from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request, write_table
 from refcat.engine.runner import Runner
 from refcat.references.clean import is_among
 from refcat.schema import FLAG, KEY
-from refcat.storage import Output, Part, Partition, Product, Table
+from refcat.storage import Output, Part, Partition, Product, Table, scan
 
 col = pl.col
 
 RECORD_DIGESTS = Table("record-digests", pl.Schema({"key": KEY, "digest": KEY}))
 _PIECE_DIGESTS = Table("piece-digests", pl.Schema({"piece": pl.UInt32(), "digest": KEY, "is_same": FLAG}))
 _TAKEN_OVER = Table("taken-over")
+_POOLED_REQUEST = Table("pooled-request", REQUEST)
 
 # Pairs are wide once judged, so only so many are at a time.
 _SLICE_PAIRS = 150_000
+_FEW_RECORDS = 1 / 16  # of a partition's rows
+_BATCH_CHUNKS = 4
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,6 @@ class Judge:
 
     decide: Callable[..., pl.DataFrame]
     table: Table
-
-
-@dataclass(frozen=True)
-class _Earlier:
-    """A chunk's digests and decisions from the stage's last run, if any. They save work, and change no result."""
-
-    parts: tuple[Part, ...] = ()
-    identity: str = ""
 
 
 def digest_records(run: Runner, records: Sequence[Part]) -> Product:
@@ -63,31 +59,34 @@ def judge_chunks(
     run: Runner, judge: Judge, records: Sequence[Part], digests: Sequence[Part], *tables: Sequence[Part]
 ) -> Product:
     """`tables` are the requests for the pairs' records, the pairs, and whatever further tables the judge takes."""
-    earlier = _earlier(run, judge.table)
+    earlier = earlier_parts(last_product(run), _PIECE_DIGESTS, judge.table)
     code = int(fingerprint(judge, _find_changes)[:15], 16)
-    calls = [(request, code, earlier.get(request.chunk, _Earlier()), *own) for request, *own in by_chunk(*tables)]
+    calls = [(request, code, Earlier(earlier.get(request.chunk, ())), *own) for request, *own in by_chunk(*tables)]
     compared = look_up_chunks(run, _find_changes, digests, calls)
     chunks = by_chunk(compared[RECORD_REQUEST], compared[_PIECE_DIGESTS], compared[_TAKEN_OVER], *tables[1:])
-    judged = look_up_chunks(run, _judge_changes, records, [(request, judge, *own) for request, *own in chunks])
-    return Product.gather([compared, judged])
+    batches = _batches(run, chunks)
+    pooled = run.map(_pool_requests, [([chunk[0] for chunk in batch],) for batch in batches])
+    calls = [(judge, [chunk[1:] for chunk in batch]) for batch in batches]
+    judged = look_up(run, _judge_changes, records, pooled[_POOLED_REQUEST], calls)
+    return Product.gather([compared, pooled, judged])
 
 
-def _earlier(run: Runner, table: Table) -> dict[str, _Earlier]:
-    markers = sorted(cache.markers(run.stage_dir), key=lambda marker: marker.stat().st_mtime_ns)
-    products = filter(None, (cache.load(marker, run.stage_dir.parent) for marker in markers))
-    return {
-        parts[0].chunk: _Earlier(parts)
-        for product in products
-        if product[_PIECE_DIGESTS]
-        for parts in by_chunk(product[_PIECE_DIGESTS], product[table])
-    }
+def _batches(run: Runner, chunks: list[tuple[Part, ...]]) -> list[list[tuple[Part, ...]]]:
+    """Chunks that ask for few records are judged together: the rules take a tenth of a second even for one pair."""
+    few = [chunk for chunk in chunks if chunk[0].rows <= run.partition_rows * _FEW_RECORDS]
+    many = [[chunk] for chunk in chunks if chunk[0].rows > run.partition_rows * _FEW_RECORDS]
+    return many + [few[first : first + _BATCH_CHUNKS] for first in range(0, len(few), _BATCH_CHUNKS)]
 
 
-def _find_changes(out: Output, records: Lookup, code: int, earlier: _Earlier, pairs: Part, *further: Part) -> None:
+def _pool_requests(out: Output, requests: list[Part]) -> None:
+    write_request(out, _POOLED_REQUEST, scan(requests).select("key").collect().to_series())
+
+
+def _find_changes(out: Output, records: Lookup, code: int, earlier: Earlier, pairs: Part, *further: Part) -> None:
     paired = pairs.read().join(records.read(), left_on="record", right_on="key", how="left")
     digests = _piece_digests([paired, *(part.read().filter(is_among(paired)) for part in further)], code)
     is_same, taken_over = pl.lit(False), digests.select("piece").clear()
-    if earlier.parts and all(map(cache.has_its_checksum, earlier.parts)):
+    if earlier.parts:
         is_same = col("digest").is_in(earlier.parts[0].read("digest").to_series().implode())
         taken_over = earlier.parts[1].read().filter(is_among(digests.filter(is_same)))
     digests = digests.with_columns(is_same=is_same)
@@ -103,15 +102,27 @@ def _piece_digests(frames: Sequence[pl.DataFrame], code: int) -> pl.DataFrame:
     return pl.concat(hashed).group_by("piece").agg(col("digest").sum()).sort("piece")
 
 
-def _judge_changes(out: Output, fetched: Lookup, judge: Judge, digests: Part, taken_over: Part, *inputs: Part) -> None:
-    frames, records = [part.read() for part in inputs], fetched.read()
-    if (same := digests.read().filter("is_same")).height:
-        frames = [rows.filter(~is_among(same)) for rows in frames]
-    slices = frames[0].height // _SLICE_PAIRS + 1
-    decided = [
-        judge.decide(records, *(rows.filter(col("piece") % slices == n) if slices > 1 else rows for rows in frames))
-        for n in range(slices)
-    ]
-    decisions = pl.concat([*decided, taken_over.read()] if taken_over.rows else decided)
-    out.write(judge.table, decisions)
-    out.counts["links"] = decisions["ident"].count()
+def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[tuple[Part, ...]]) -> None:
+    """Each chunk's pieces are numbered on from those of the chunk before, and get their own numbers back."""
+    bounds, opened = [0], []
+    for digests, _, *inputs in chunks:
+        is_open = ~is_among(digests.read().filter("is_same"))
+        opened.append([part.read().filter(is_open).with_columns(col("piece") + bounds[-1]) for part in inputs])
+        bounds.append(
+            max(bounds[-1], *(rows.select(col("piece").max().fill_null(0)).item() for rows in opened[-1])) + 1
+        )
+    decided = _decide(judge, fetched.read(), [pl.concat(rows) for rows in zip(*opened, strict=True)])
+    for (digests, taken_over, *_), (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
+        own = decided.filter(col("piece").is_between(first, stop - 1)).with_columns(col("piece") - first)
+        decisions = pl.concat([own, taken_over.read()]) if taken_over.rows else own
+        out.chunk = digests.chunk
+        out.write(judge.table, decisions)
+        out.counts["links"] += decisions["ident"].count()
+
+
+def _decide(judge: Judge, records: pl.DataFrame, frames: list[pl.DataFrame]) -> pl.DataFrame:
+    if (slices := frames[0].height // _SLICE_PAIRS + 1) == 1:
+        return judge.decide(records, *frames)
+    return pl.concat(
+        judge.decide(records, *(rows.filter(col("piece") % slices == n) for rows in frames)) for n in range(slices)
+    )

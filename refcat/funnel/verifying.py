@@ -1,11 +1,12 @@
 """Verification as stages: first of the records that identifiers name, and then of the fuzzy candidates."""
 
+from collections import defaultdict
+
 import polars as pl
 
 from refcat.candidates.exact import NAMED
 from refcat.candidates.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
 from refcat.catalog.tables import CATALOG_RECORDS
-from refcat.engine.chunks import by_chunk
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.funnel.judging import RECORD_DIGESTS, Judge, digest_records, judge_chunks
@@ -22,7 +23,10 @@ _BARE = Table("bare", IDENTIFIED)
 
 def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
     """Its product has the digests of the catalog's records too, which `verify_candidates` uses again."""
-    sorted_out = run.map(_sort_out_bare, by_chunk(references[PIECES], *(join[NAMED] for join in joins.values())))
+    named = defaultdict(list)
+    for part in Product.gather(joins.values())[NAMED]:
+        named[part.chunk].append(part)
+    sorted_out = run.map(_sort_out_bare, [(pieces, *named[pieces.chunk]) for pieces in references[PIECES]])
     digests = digest_records(run, catalog[CATALOG_RECORDS])
     checked = judge_chunks(
         run,
@@ -36,7 +40,7 @@ def check_identifiers(run: Runner, references: Product, catalog: Product, **join
 
 
 def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
-    doubtful, bare = sort_out_bare(scan(pairs).collect(), pieces.read("piece"))
+    doubtful, bare = sort_out_bare(scan(pairs, NAMED.schema).collect(), pieces.read("piece"))
     out.write(_DOUBTFUL, doubtful)
     out.write(_BARE, bare)
     write_request(out, RECORD_REQUEST, doubtful["record"])

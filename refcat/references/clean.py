@@ -59,7 +59,7 @@ def clean(references: pl.DataFrame) -> Cleaned:
 
 def is_among(rows: pl.DataFrame) -> pl.Expr:
     """Whether a row's piece is one of those that these rows have."""
-    return pl.col("piece").is_in(rows["piece"].implode())
+    return pl.col("piece").is_in(rows["piece"].implode()).fill_null(False)
 
 
 def _lists(references: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,9 @@
-"""A catalog that changes at random from month to month: what is reused must give the rows of a build from nothing."""
+"""A catalog that changes at random from month to month: what is reused must give the rows of a build from nothing.
 
+Set SEEDS to try more histories than one.
+"""
+
+import os
 import random
 import re
 
@@ -8,20 +12,23 @@ import pytest
 from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
 
 WORDS = "tidal mixing sediment estuary basalt moss growth household debt reform glacier retreat signal noise".split()
-SURNAMES = "Orlen Vask Imre Tarn Zorn Okoro Ueda Hobbs Lindqvist Marchetti".split()
+SURNAMES = [
+    stem + end for stem in "Orl Vask Imr Tarn Zorn Okor Hobb Lind March Pell".split() for end in ("en", "ini", "ov")
+]
 JOURNALS = ["Coastal Notes", "Journal of Plant Physics", "Household Review"]
 PAPERS, CATALOGUED, MONTHS = 160, 120, 3
 
 
 def invent(chance, number):
-    """Few words and names, so that keys are crowded and candidates compete."""
+    """Half the titles share their start with others, so that keys are crowded and candidates compete."""
+    start = chance.choice([WORDS[:3], WORDS[3:6], chance.sample(WORDS, 3), chance.sample(WORDS, 3)])
     return {
         "ident": f"paper{number}",
-        "title": " ".join(chance.sample(WORDS, chance.randint(3, 6))).capitalize(),
+        "title": " ".join(start + chance.sample(WORDS, chance.randint(1, 3))).capitalize(),
         "author": chance.choice(SURNAMES),
-        "year": chance.randint(2001, 2004),
+        "year": chance.randint(2001, 2009),
         "journal": chance.choice(JOURNALS),
-        "volume": str(chance.randint(1, 4)),
+        "volume": str(chance.randint(1, 9)),
         "page": str(chance.randint(10, 400)),
         "doi": f"10.5555/p{number}",
     }
@@ -69,7 +76,11 @@ def changes(chance, present, absent):
     return lines
 
 
-@pytest.mark.parametrize("seed", [1])
+def searched(log):
+    return int(re.search(r"FindCandidates: .* (\d+) distinct references searched", log)[1])
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "1"))))
 def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
     chance = random.Random(seed)
     papers = [invent(chance, number) for number in range(PAPERS)]
@@ -84,13 +95,14 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
         log = refcat("build", "--data-dir", tmp_path / name, *inputs, *settings, *options).stderr
         return log, biblioref(tmp_path / name), stats(tmp_path / name)["references"]
 
-    _, before, _ = build("monthly", "--partition-rows=280")
+    first_log, before, _ = build("monthly", "--partition-rows=280")
     for month in range(1, MONTHS):
         write_lines(tmp_path / f"releases/{month}.jsonl", changes(chance, present, absent))
         log, rows, counts = build("monthly", "--partition-rows=280")
         assert (rows, counts) == build(f"fresh{month}")[1:]
         assert sum(row not in before for row in rows) > 20
+        assert 0 < searched(log) < 0.9 * searched(first_log)
         for stage in ("CheckIdentifiers", "VerifyCandidates"):
-            judged, taken_over = re.search(rf"{stage}: .* (\d+) references judged, (\d+) as before", log).groups()
+            judged, taken_over = re.search(rf"{stage}: .* (\d+) judged, (\d+) as before", log).groups()
             assert int(judged) > 0 and int(taken_over) > 0
         before = rows

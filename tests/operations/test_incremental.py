@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -104,11 +105,11 @@ def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
     chunks, references = sum(built.usage("CleanReferences")), built.stats()["references"]["in"]
     write(3, count=21)
     write(8)
-    built.build()
+    log = built.build()
     assert built.usage("ReadRefs") == (2, 8)
-    for stage in ("CleanReferences", "MatchDoi", "KeyReferences"):
+    for stage in ("CleanReferences", "KeyReferences"):
         assert built.usage(stage) == (2, chunks - 1), stage
-    assert built.usage("VerifyCandidates")[1] == 2 * (chunks - 1)  # it compares, and then judges
+    assert re.search(r"FindCandidates: .* 41 distinct references searched", log)
     assert built.stats()["references"]["in"] == references + 21
 
 
@@ -123,7 +124,7 @@ def test_workers_and_partitions_do_not_change_the_rows(unbuilt, clean, processes
     unbuilt.build(processes=processes, partition_rows=partition_rows)
     assert unbuilt.rows() == clean.rows()
     assert unbuilt.stats()["references"] == clean.stats()["references"]
-    was_shuffled = sum(unbuilt.usage("VerifyCandidates")) > 2 * sum(unbuilt.usage("CleanReferences"))
+    was_shuffled = sum(unbuilt.usage("VerifyCandidates")) > 3 * sum(unbuilt.usage("CleanReferences"))
     assert was_shuffled == (partition_rows == 25)
 
 
