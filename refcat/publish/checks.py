@@ -5,20 +5,22 @@ from typing import Any
 
 import polars as pl
 
+from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
-from refcat.storage import Output, Part, Partition, Product, stable_bucket
+from refcat.graph.merge import EDGES
+from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 OUTCOMES = ("linked", "unmatched", "duplicates", "self_loops", "rejected")
-_IDENTS = pl.Schema({"ident": pl.String})
+_CITED = Table("cited", pl.Schema({"ident": pl.String}))
 _A_BUG = "This is a fault in refcat, not in the input: please report it"
 
 
 def check_cited_releases(run: Runner, graph: Product, catalog: Product) -> Product:
     """Fails unless every release that an edge cites is in the catalog."""
-    cited = run.map(_list_cited_releases, [(part,) for part in graph["edges"]])["cited"]
-    found = run.map(_look_for_releases, copartition(run, cited, catalog["works"]))
+    cited = run.map(_list_cited_releases, [(part,) for part in graph[EDGES]])[_CITED]
+    found = run.map(_look_for_releases, copartition(run, cited, catalog[CATALOG_WORKS]))
     if missing := found.counts["missing"]:
         raise RefcatError(f"{missing:,} cited releases are not in the catalog, such as {found.notes['one']}. {_A_BUG}")
     return found
@@ -26,12 +28,12 @@ def check_cited_releases(run: Runner, graph: Product, catalog: Product) -> Produ
 
 def _list_cited_releases(out: Output, edges: Part) -> None:
     cited = edges.scan().select(ident=pl.col("target_release_ident").drop_nulls().unique())
-    out.write_bucketed("cited", cited.with_columns(stable_bucket(pl.col("ident"))).collect())
+    out.write_bucketed(_CITED, cited.with_columns(stable_bucket(pl.col("ident"))).collect())
 
 
 def _look_for_releases(out: Output, cited: Partition, works: Partition) -> None:
-    wanted = cited.scan(_IDENTS).select("ident").unique().collect()
-    missing = wanted.join(works.scan(_IDENTS).select("ident").collect(), on="ident", how="anti")
+    wanted = cited.scan(_CITED.schema).select("ident").unique().collect()
+    missing = wanted.join(works.scan(_CITED.schema).select("ident").collect(), on="ident", how="anti")
     out.counts.update(cited=wanted.height, missing=missing.height)
     if missing.height:
         out.notes["one"] = missing["ident"].min()

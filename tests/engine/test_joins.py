@@ -7,10 +7,13 @@ import polars as pl
 import pytest
 
 from refcat.engine.chunks import pack
-from refcat.engine.lookup import look_up, select, write_request, write_table
+from refcat.engine.lookup import REQUEST, look_up, select, write_request, write_table
 from refcat.engine.shuffle import FAN_OUT, split
 from refcat.errors import RefcatError
-from refcat.storage import BUCKETS, Part
+from refcat.storage import BUCKETS, Part, Table
+
+NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}))
+ASKED, FOUND = Table("asked", REQUEST), Table("found", pl.Schema({"number": pl.Int64}))
 
 
 def keys_of(numbers):
@@ -18,22 +21,22 @@ def keys_of(numbers):
 
 
 def write_rows(out, numbers):
-    write_table(out, "table", pl.DataFrame({"key": keys_of(numbers), "number": numbers}))
+    write_table(out, NUMBERS, pl.DataFrame({"key": keys_of(numbers), "number": pl.Series(numbers, dtype=pl.Int64)}))
 
 
 def ask(out, numbers):
-    write_request(out, "request", keys_of(numbers))
+    write_request(out, ASKED, keys_of(numbers))
 
 
 def answer(out, lookup, position, forbidden):
     if (forbidden / str(position)).exists():
         raise RefcatError("not yet")
-    out.write("found", lookup.read("number"))
+    out.write(FOUND, lookup.read("number"))
 
 
 def test_hundreds_of_partitions_get_every_row_once_without_each_opening_every_file(runner):
     run, files, count = runner(), 3 * FAN_OUT, 300
-    parts = run.map(write_rows, [(list(range(first, 9600, files)),) for first in range(files)])["table"]
+    parts = run.map(write_rows, [(list(range(first, 9600, files)),) for first in range(files)])[NUMBERS]
     partitions = split(run, parts, count)
     assert (len(partitions), partitions[0].start, partitions[-1].stop) == (count, 0, BUCKETS)
     assert all(left.stop == right.start for left, right in itertools.pairwise(partitions))
@@ -49,14 +52,14 @@ EXPECTED = [sorted([number for number in set(numbers) if number < 3000] + [7] * 
 @pytest.fixture
 def table(runner):
     """The numbers below 3000, and 7 twice."""
-    return runner("Table").map(write_rows, [(list(range(1000)),), (list(range(1000, 3000)),), ([7],)])["table"]
+    return runner("Table").map(write_rows, [(list(range(1000)),), (list(range(1000, 3000)),), ([7],)])[NUMBERS]
 
 
 @pytest.fixture
 def find(runner, table, tmp_path):
-    requests = runner("Ask").map(ask, [(numbers,) for numbers in WANTED])["request"]
+    requests = runner("Ask").map(ask, [(numbers,) for numbers in WANTED])[ASKED]
     calls = [(position, tmp_path) for position in range(len(WANTED))]
-    return lambda run: [sorted(part.read()["number"]) for part in look_up(run, answer, table, requests, calls)["found"]]
+    return lambda run: [sorted(part.read()["number"]) for part in look_up(run, answer, table, requests, calls)[FOUND]]
 
 
 def test_a_look_up_by_join_equals_a_direct_one(runner, find):

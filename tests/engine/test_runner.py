@@ -6,13 +6,14 @@ import pytest
 
 from refcat.engine import cache
 from refcat.errors import MachineError, RefcatError
+from refcat.storage import Table
 
 
 def write_number(out, number, forbidden=None):
     if forbidden and (forbidden / str(number)).exists():
-        out.write_bytes("number", b"half", ".txt")
+        out.write_bytes(Table("number"), b"half", ".txt")
         raise RefcatError(f"not {number}")
-    out.write_bytes("number", str(number).encode(), ".txt")
+    out.write_bytes(Table("number"), str(number).encode(), ".txt")
     out.counts["sum"] = number
 
 
@@ -25,7 +26,7 @@ def die(out, pardon):
 
 
 def numbers(product):
-    return [int(Path(part.path).read_text()) for part in product["number"]]
+    return [int(Path(part.path).read_text()) for part in product[Table("number")]]
 
 
 def test_products_come_in_the_order_of_the_calls_and_a_repeated_call_runs_once(runner):
@@ -48,7 +49,7 @@ def test_a_failed_unit_leaves_nothing_and_the_finished_ones_are_kept(runner, tmp
 
 
 def test_a_damaged_unit_is_run_again_beside_a_file_of_the_user(runner):
-    [path] = [Path(part.path) for part in runner().one(write_number, 12)["number"]]
+    [path] = [Path(part.path) for part in runner().one(write_number, 12)[Table("number")]]
     path.write_text("1")
     path.with_name("notes.txt").touch()
     assert numbers(runner().one(write_number, 12)) == [12]

@@ -4,9 +4,10 @@ import shutil
 from collections import Counter
 
 import polars as pl
+import pytest
 
 from refcat.engine import cache
-from refcat.storage import Output, stable_bucket
+from refcat.storage import Output, Table, stable_bucket
 
 
 def buckets(texts):
@@ -35,9 +36,9 @@ def written(work_dir):
     folder = work_dir / "Stage" / ("a" * 24)
     folder.mkdir(parents=True)
     out = Output(folder, folder.name)
-    out.write_bytes("text", b"whole", ".txt")
+    out.write_bytes(Table("text"), b"whole", ".txt")
     cache.save(out.product, folder / cache.UNIT_RECORD, work_dir)
-    return out.product["text"][0], folder.relative_to(work_dir) / cache.UNIT_RECORD
+    return out.product[Table("text")][0], folder.relative_to(work_dir) / cache.UNIT_RECORD
 
 
 def test_a_part_is_intact_after_touch_but_not_after_a_change(tmp_path):
@@ -56,7 +57,7 @@ def test_a_copied_cache_is_whole_and_learns_the_new_times_of_its_files(tmp_path)
     moved = shutil.copytree(tmp_path / "old", tmp_path / "new")
     shutil.rmtree(tmp_path / "old")
     assert cache.confirm(moved / record, moved)
-    [part] = cache.load(moved / record, moved)["text"]
+    [part] = cache.load(moved / record, moved)[Table("text")]
     assert part.changed_ns == (moved / part.path).stat().st_ctime_ns
 
 
@@ -82,3 +83,9 @@ def test_the_cache_of_the_first_release_is_freed(tmp_path):
         path.write_text(json.dumps(record))
     cache.prune(unit.parent, keep=())
     assert not list(unit.parent.iterdir())
+
+
+def test_a_table_is_checked_on_writing(tmp_path):
+    table = Table("pairs", pl.Schema({"left": pl.String, "right": pl.Int64}))
+    with pytest.raises(TypeError, match="the table pairs is not as declared: right is None and not Int64, rihgt is"):
+        Output(tmp_path, "unit").write(table, pl.DataFrame({"left": ["a"], "rihgt": [1]}))

@@ -1,8 +1,11 @@
 import polars as pl
 import pytest
 
+from refcat.catalog.tables import CATALOG_WORKS
 from refcat.errors import RefcatError
+from refcat.graph.merge import EDGES
 from refcat.publish.checks import check_accounting, check_cited_releases, check_shrinkage
+from refcat.schema import conform
 from refcat.storage import Output, Product, stable_bucket
 
 
@@ -43,8 +46,11 @@ def test_a_lost_reference_or_row_is_refused():
 
 def test_an_edge_to_a_release_that_does_not_exist_is_refused(tmp_path, runner):
     out = Output(tmp_path, "unit")
-    out.write("edges", pl.DataFrame({"target_release_ident": ["a", None, "gone", "b"]}))
-    out.write_bucketed("works", pl.DataFrame({"ident": ["a", "b"]}).with_columns(stable_bucket(pl.col("ident"))))
+    out.write(EDGES, conform(pl.DataFrame({"target_release_ident": ["a", None, "gone", "b"]}), EDGES.schema))
+    out.write_bucketed(
+        CATALOG_WORKS,
+        conform(pl.DataFrame({"ident": ["a", "b"]}), CATALOG_WORKS.schema).with_columns(stable_bucket(pl.col("ident"))),
+    )
     with pytest.raises(RefcatError, match="1 cited releases are not in the catalog, such as gone"):
         check_cited_releases(runner(), out.product, out.product)
     with pytest.raises(RefcatError, match="3 cited releases"):

@@ -7,7 +7,7 @@ import pytest
 from refcat.errors import RefcatError
 from refcat.publish.draft import Draft, clear_leftovers
 from refcat.snapshot.manifest import read_snapshot
-from refcat.storage import Output, stable_bucket
+from refcat.storage import Output, Table, stable_bucket
 
 
 def drafted(data_dir, text):
@@ -31,8 +31,8 @@ def test_an_interrupted_switch_leaves_the_old_snapshot_and_is_cleaned_up(tmp_pat
 
 def test_a_part_that_rotted_in_the_cache_is_not_copied(tmp_path):
     out = Output(tmp_path, "unit")
-    out.write_bytes("rows", b"right", ".txt")
-    (part,) = out.product["rows"]
+    out.write_bytes(Table("rows"), b"right", ".txt")
+    (part,) = out.product[Table("rows")]
     Path(part.path).write_bytes(b"wrong")
     with pytest.raises(RefcatError, match="was damaged"):
         Draft(tmp_path).copy(out.product.parts, lambda *progress: None)

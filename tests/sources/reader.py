@@ -15,6 +15,7 @@ from refcat.reading.batches import list_files
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
 from refcat.reading.rejections import located
+from refcat.schema import RECORDS, REFERENCES
 from refcat.storage import Product, scan
 
 
@@ -28,11 +29,11 @@ class Read:
 
     @property
     def records(self):
-        return rows(self.product["records"])
+        return rows(self.product[RECORDS])
 
     @property
     def references(self):
-        return rows(self.product["references"])
+        return rows(self.product[REFERENCES])
 
     @property
     def rejected(self):

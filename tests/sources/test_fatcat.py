@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from refcat.schema import REFERENCES
 from refcat.sources.fatcat import SOURCE as FATCAT
 from refcat.sources.raw_refs import SOURCE as RAW_REFS
 from tests.sources.reader import json_lines
@@ -74,7 +75,7 @@ def test_a_deleted_release_says_so_and_a_redirect_says_where_to(read):
 def test_a_work_may_have_100_000_references_and_thousands_of_authors(read, last_year):
     refs = [{"index": n, "year": 2001, "extra": {"authors": ["Orlen"]}} for n in range(99_999)] + [{"year": last_year}]
     found = read(FATCAT, json_lines([release("a", "Title", [f"Author {n}" for n in range(5000)], refs=refs)]))
-    table = found.product["references"][0].read()
+    table = found.product[REFERENCES][0].read()
     assert (table["index"].to_list(), table["year"].unique().to_list()) == (list(range(1, 100_001)), [2001])
     assert len(found.records[0]["authors"]) == 5000
 

@@ -15,6 +15,7 @@ from refcat.errors import RefcatError
 from refcat.formats import archives, streams, zips
 from refcat.formats.json_values import why_too_large
 from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
+from refcat.schema import REFERENCES
 from refcat.sources.crossref import SOURCE as CROSSREF
 from refcat.sources.fatcat import SOURCE as FATCAT
 from refcat.sources.grobid import SOURCE as GROBID
@@ -180,7 +181,7 @@ def test_rows_and_line_numbers_do_not_depend_on_the_size_of_blocks(read):
     lines = large_lines()
     lines[0] = lines[1500] = b"bad\n"
     whole, cut = (read(RAW_REFS, gz(b"".join(lines)), partition_rows=rows) for rows in (200_000, 2000))
-    assert len(cut.product["references"]) > 5 * len(whole.product["references"])
+    assert len(cut.product[REFERENCES]) > 5 * len(whole.product[REFERENCES])
     assert (whole.references, whole.rejected, whole.counts) == (cut.references, cut.rejected, cut.counts)
     assert [line for _, line, _ in cut.rejected] == [1, 1501]
 
