@@ -17,10 +17,8 @@ from typing import Any
 
 import orjson
 
-from refcat.engine.records import UNFINISHED, is_record, read_record, write_atomically, write_record
+from refcat.engine.records import UNFINISHED, is_record, read_record, write_record
 from refcat.storage import Part, Product
-
-__all__ = ["write_atomically"]
 
 UNIT_RECORD = "unit.json"
 _FINGERPRINT = re.compile("[0-9a-f]{24}")
@@ -112,16 +110,16 @@ def prune(stage_dir: Path, keep: Collection[str], spare: Iterable[Path] = ()) ->
     """Remove a stage's markers other than those in `keep`, and the units that neither those nor `spare` ones need."""
     found = markers(stage_dir)
     needed = {unit.name for unit in spare}
-    for record in [
-        *(marker for marker in found if marker.name in keep),
-        *(stage_dir / u / UNIT_RECORD for u in needed),
-    ]:
+    kept = [marker for marker in found if marker.name in keep]
+    for record in [*kept, *(stage_dir / unit / UNIT_RECORD for unit in needed)]:
         needed |= {file.parent.name for file in _files(record, stage_dir)}
     for marker in found:
         if marker.name not in keep:
-            # A marker also knows the files of a unit whose own record is lost.
             files = [file for file in _files(marker, stage_dir) if file.parent.name not in needed]
-            _remove([*files, *{file.with_name(UNIT_RECORD) for file in files}])
+            units = {file.parent for file in files}
+            for unit in units:
+                remove_unit(unit)
+            _remove([*files, *(unit / UNIT_RECORD for unit in units)])  # of a unit whose own record is lost
             marker.unlink()
     for unit in stage_dir.glob("*/"):
         if _FINGERPRINT.fullmatch(unit.name) and unit.name not in needed:

@@ -25,7 +25,7 @@ from refcat.snapshot import layout
 from refcat.snapshot.history import History, read_history
 from refcat.snapshot.manifest import FORMAT_VERSION, Snapshot, read_snapshot
 from refcat.snapshot.stages import StageRun
-from refcat.snapshot.verify import seems_whole
+from refcat.snapshot.verify import is_whole
 from refcat.storage import Part, total_rows
 
 
@@ -39,12 +39,12 @@ class FinishedBuild:
 
 
 def is_current(data_dir: Path, build: str) -> bool:
-    """Whether the current snapshot is of this build, and seems whole."""
+    """Whether the current snapshot is of this build, and is whole."""
     try:
         current = read_snapshot(data_dir / layout.CURRENT)
     except RefcatError:
         return False
-    return current.build == build and seems_whole(current)
+    return current.build == build and is_whole(current)
 
 
 def publish(run: Runner, data_dir: Path, build: FinishedBuild, anew: bool = False) -> str:
@@ -139,7 +139,7 @@ def _summary(previous: Snapshot, changes: Changes | None) -> dict[str, Any]:
 def _keep_report(draft: Draft, previous: Snapshot | None) -> str | None:
     """Copy the previous report for the new one to link to, and return its path."""
     entries = [entry for entry in previous.files if entry.path == layout.REPORT] if previous else []
-    if not (previous and entries and seems_whole(previous, entries)):
+    if not (previous and entries and is_whole(previous, entries)):
         return None
     path = layout.PREVIOUS_REPORT.format(name=f"{previous.created:%Y-%m-%dT%H%M%SZ}")
     draft.write(path, as_previous_report((previous.path / layout.REPORT).read_bytes()))

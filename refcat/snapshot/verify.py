@@ -11,7 +11,7 @@ from refcat.snapshot.layout import BIBLIOREF, EDGES, MANIFEST
 from refcat.snapshot.manifest import Entry, Snapshot
 
 
-def seems_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool:
+def is_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool:
     """Reads every byte of the files, since damage need not show in a size or a date."""
     return not _damage(snapshot, snapshot.files if entries is None else entries) and not any(_miscounts(snapshot))
 

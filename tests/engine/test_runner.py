@@ -62,6 +62,18 @@ def test_a_worker_may_die_once_but_not_for_ever(runner, tmp_path):
         runner().one(die, tmp_path / "no/pardon")
 
 
+def write_two(out):
+    for name in ("kept", "passing"):
+        out.write_bytes(Table(name), b"rows", ".txt")
+
+
+def test_pruning_removes_the_files_of_a_unit_that_its_stage_did_not_pass_on(runner):
+    run = runner()
+    cache.save(run.one(write_two).only(Table("kept")), run.stage_dir / f"{'a' * 24}.json", run.stage_dir.parent)
+    cache.prune(run.stage_dir, keep=())
+    assert not list(run.stage_dir.iterdir())
+
+
 def test_pruning_keeps_what_is_needed_and_finds_the_files_of_a_lost_record(runner):
     run = runner()
     for name, wanted in (("a", (1, 2)), ("b", (2, 3))):

@@ -8,7 +8,7 @@ import orjson
 
 from refcat.snapshot import layout
 from refcat.snapshot.manifest import Snapshot
-from refcat.snapshot.verify import seems_whole
+from refcat.snapshot.verify import is_whole
 from refcat.storage import Part
 
 _FOLDERS = (layout.EDGES, layout.CITED_BY, layout.WORKS, layout.LISTS)
@@ -32,6 +32,6 @@ def graph_of(folder: Callable[[str], Sequence[Part]], origins: Mapping[str, Any]
 
 def published_graph(snapshot: Snapshot) -> Graph | None:
     """None if those tables are damaged."""
-    if not seems_whole(snapshot, [entry for folder in _FOLDERS for entry in snapshot.entries(folder)]):
+    if not is_whole(snapshot, [entry for folder in _FOLDERS for entry in snapshot.entries(folder)]):
         return None
     return graph_of(snapshot.parts, orjson.loads((snapshot.path / layout.MANIFEST).read_bytes()))
