@@ -78,7 +78,8 @@ class RecordClues:
     @cached_property
     def book_heads(self) -> pl.DataFrame:
         """`word`, of a book's title without its subtitle, as most references give it."""
-        return _content(self.frame.select(titles.head(pl.when(type="book").then("title"))).to_series())
+        main = pl.when(type="book").then(pl.coalesce("main_title", "title"))
+        return _content(self.frame.select(pl.coalesce(titles.head(main), main)).to_series())
 
     @cached_property
     def original_words(self) -> pl.DataFrame:

@@ -30,9 +30,8 @@ _VOLUME = (
     rf"{GAP}(?:(?:vol|volume|bd|band|tome|tomo|tom)[ .]([0-9]{{1,2}}|{'|'.join(_DIGITS)})"
     rf"|([0-9]|{_ORDINAL}){_ENDING}[ .](?:band|volume|tome)){GAP}"
 )
-_VERSION = (
-    rf"{GAP}(?:(?:version|ver|release)[ .](?:v )?([0-9]{{1,3}}(?:\.[0-9]{{1,3}})*)|v ([0-9]+(?:\.[0-9]{{1,3}})*)){GAP}"
-)
+_DOTTED = "([0-9]{1,3}(?:[.$][0-9]{1,3})*)"
+_VERSION = f"{GAP}(?:(?:version|ver|release)[ .](?:v )?{_DOTTED}|v {_DOTTED}){GAP}"
 
 
 def edition(normal: pl.Expr) -> pl.Expr:
@@ -52,7 +51,7 @@ def version(normal: pl.Expr) -> pl.Expr:
 
 def in_field(normal: pl.Expr) -> pl.Expr:
     """The edition or version in a field that holds nothing else."""
-    number = normal.str.extract(rf"[0-9]+(?:\.[0-9]+)*|\b(?:{_ORDINAL})\b", 0)
+    number = normal.str.extract(rf"[0-9]+(?:[.$][0-9]+)*|\b(?:{_ORDINAL})\b", 0)
     return _without_zeros(number.replace(_DIGITS))
 
 
@@ -67,4 +66,4 @@ def _number(normal: pl.Expr, pattern: str) -> pl.Expr:
 
 
 def _without_zeros(number: pl.Expr) -> pl.Expr:
-    return number.str.replace(r"(?:\.0)+$", "")
+    return number.str.replace_all("$", ".", literal=True).str.replace(r"(?:\.0)+$", "")

@@ -10,13 +10,21 @@ col = pl.col
 # A record's `journals` are its journal's names, with this between them. An acronym that we made up has a mark.
 SEPARATOR, MADE_UP = "|", "*"
 
+# Journals of abstracts, whose entries have the titles and authors of the articles. In the normal form.
+DIGESTS = (
+    r"^\.(?:cheminform|chemischer informationsdienst|faculty opinions|obstetrical (?:and )?gynecological survey"
+    r"|survey of anesthesiology|obstetric anesthesia digest|year ?book of [a-z ]*(?:medicine|surgery|ology))"
+)
+
 _DROPPED = "the of and for in on at to de der des du la le les et und fur fuer di da do y section series part ser sect"
 # Abbreviations that do not begin with the word's first two letters.
 _CONTRACTIONS = {
-    "j": "journal jnl jrnl jl jour journ",
+    "j": "journal journals jnl jrnl jl jour journ",
     "z": "zeitschrift zs ztschr",
     "q": "quarterly quart qtly",
     "n": "new",
+    "l": "law",
+    "u": "university univ",
     "management": "mgmt mgt",
     "marketing": "mktg",
     "manufacturing": "mfg",
@@ -32,7 +40,7 @@ _REPLACEMENTS = (
 
 # What references leave out or add at will: `(London)`, `U S A`, `12th`, `: A Journal of...`, the d of `Ann. d. Phys.`
 _OPTIONAL = (
-    r"[(\[][^)\]]*[)\]]|;.*|[:-] +An? [A-Za-z].*|\bU\.? ?S\.? ?A\.?$|(?i:of the united states of america)"
+    r"[(\[][^)\]]*[)\]]|;.*|[:-] +An? [A-Za-z].*|\bU\.? ?S\.? ?A[. ]*$|(?i:of the united states of america)"
     r"|\b[0-9]+(?:st|nd|rd|th)?\b| [dfu]\. "
 )
 # The `B` of `Phys. Rev. B` and of `J Phys B At Mol Opt Phys`, but no letter of `Pub. A.S.P.`

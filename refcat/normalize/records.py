@@ -25,7 +25,7 @@ NORMAL_RECORD = pl.Schema(
         "other_year": NUMBER,
         "title": TEXT,  # with its subtitle
         "main_title": TEXT,  # without its subtitle field, footnote, edition or volume; null if it has none of them
-        "original_title": TEXT,
+        "original_title": TEXT,  # in its own language; of a digest, that of the article
         **dict.fromkeys(("letters", "main_letters", "head_letters", "original_letters"), TEXT),
         "han_title": TEXT,
         "title_words": NUMBER,
@@ -34,6 +34,7 @@ NORMAL_RECORD = pl.Schema(
         "part": TEXT,  # of a series, or the volume that a book's title names, in digits
         "edition": TEXT,  # or version: 2, 3.4.1
         **dict.fromkeys(("other_script", "is_generic", "is_placeholder", "is_notice"), FLAG),
+        "is_digest": FLAG,  # an abstracting service's entry for an article
         "surnames": TEXTS,
         "author_keys": TEXTS,  # each a surname and an initial
         "author_count": NUMBER,
@@ -84,6 +85,7 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
     own_title = _IS_BOOK & col("title").str.starts_with(col("container").str.strip_suffix(text.STOP)).fill_null(False)
     return normal.with_columns(
         *(pl.when(~own_title).then(name) for name in ("container_letters", "journal", "journal_starts", "journals")),
+        is_digest=col("is_digest") | col("in_digests").fill_null(False),
         is_generic=col("is_generic") | named_like_journal & ~_IS_BOOK,
     ).select(NORMAL_RECORD.names())
 
@@ -135,6 +137,8 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
             only(_IS_BOOK, part_of_book, pl.String),
             numbers.title_part(pl.when(~_IS_BOOK).then(pl.when("has_footnote").then(main).otherwise(title))),
         ),
+        original_title=pl.coalesce("original_title", titles.digested(title)),
+        is_digest=titles.digested(title).is_not_null(),
         spaced=text.words(forms["title"]),
     ).with_columns(pl.when(main != title).then(main))
     return forms.with_columns(
@@ -210,6 +214,7 @@ def _journal(records: pl.DataFrame) -> pl.DataFrame:
     distinct = distinct.with_columns(
         journal_starts=text.view(col("journal"), text.clipped, 2),
         in_proceedings=name.str.contains("proceedings|conference|symposium|workshop|lecture notes").fill_null(False),
+        in_digests=name.str.contains(journals.DIGESTS),
         container_letters=text.view(name.str.strip_prefix(".the"), text.letters).str.head(60),
         journal_phrases=count_phrases(tokenize(distinct["container"]), distinct.height),
     )

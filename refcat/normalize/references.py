@@ -56,14 +56,14 @@ _NOT_DESCRIPTION = "|".join(
         rf"(?:\[cited|\b(?:accessed|retrieved|last visited|epub))\b{_UP_TO_A_YEAR}",
         rf"\b{_SEASON}(?: {_DAYS})?(?:[-/]{_SEASON}(?: {_DAYS})?)?;",  # PubMed's `1997 Jul-Aug;`
         rf"\b{_MONTH} {_DAYS}[,:]|[ (]{_DAYS} {_MONTH}",
-        r"\bin (?:the )?press\b|\bpii: ?[!-~]+",
+        r"\b(?:in (?:the )?press|forthcoming)\b|\bpii: ?[!-~]+",
     ]
 )
 # A journal and numbers, with no author but perhaps a group: `VELA Collaboration, Phys. Lett. B 716 (2012) 30`.
 _JOURNAL_AND_PLACE = (
     r"^(?:[^0-9]{0,60}(?:Collaborations?|Collab|Consortium|Group)\b)?[^A-Za-z0-9]*"
     r"([A-Za-z][^0-9,]+(?:, (?:Ser|Sect|Part)[^0-9,]+)?)(?:, *)?[0-9]"
-    r"(?:[^A-Za-z]|[A-Za-z]{1,3}\b|[A-Za-z]{1,3}[0-9]|(?i:suppl|discussion|quiz)[a-z]*)*$"
+    r"(?:[^A-Za-z]|\([^()]{1,20}\)|[A-Za-z]{1,3}\b|[A-Za-z]{1,3}[0-9]|(?i:suppl|discussion|quiz)[a-z]*)*$"
 )
 
 

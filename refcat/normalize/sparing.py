@@ -7,7 +7,7 @@ import polars as pl
 
 def only(condition: pl.Expr, costly: pl.Expr, dtype: type[pl.DataType] = pl.Boolean) -> pl.Expr:
     """The expression where the condition holds, and null elsewhere. Unlike `pl.when`, it skips the other rows."""
-    names = sorted(set(costly.meta.root_names()))
+    names = sorted(set(costly.meta.root_names()) - {""})  # which is the name of `pl.element()`
 
     def where_needed(columns: Sequence[pl.Series]) -> pl.Series:
         rows = columns[0].arg_true()

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.normalize.sparing import only
 from refcat.normalize.text import GAP, STOP, letters, mend, view
 
 _GENERIC = (
@@ -49,9 +50,11 @@ def is_notice(normal: pl.Expr) -> pl.Expr:
     return normal.str.contains(NOTICE)
 
 
-def is_digest(normal: pl.Expr) -> pl.Expr:
-    """An abstracting service's entry, such as `ChemInform Abstract: ...`."""
-    return normal.str.contains(r"^\.[a-z]+ abstract-") & ~normal.str.contains(r"^\.(?:extended|poster|demo|short|an) ")
+def digested(normal: pl.Expr) -> pl.Expr:
+    """The title that an abstracting service repeats after its own name, as in `ChemInform Abstract: ...`, or null."""
+    of_paper = normal.str.contains(r"^\.(?:extended|poster|demo|short|an) ")
+    repeated = pl.when(~of_paper).then(STOP + normal.str.extract(r"^\.[a-z]+ abstract-(.+)"))
+    return only(normal.str.contains(" abstract-", literal=True), repeated, pl.String)
 
 
 def without_status(normal: pl.Expr) -> pl.Expr:

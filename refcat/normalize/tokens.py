@@ -63,6 +63,7 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
     """The numbers, save ordinals: `row`, `number`, and whether it `ends_range`.
 
     `letter` is that of L45 or 121S, and `initial` that of the word before, which may end a journal's name.
+    `is_legal_page` marks the 45 of `87 Harb. L. Rev. 45, 52`, where the volume comes before the journal.
     """
     word, gap = pl.col("word"), pl.col("gap")
     follows_number = IS_NUMBER.shift(1) & (pl.col("row") == pl.col("row").shift(1))
@@ -75,6 +76,8 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
     found = tokens.with_columns(
         ends_range=(after_hyphen | after_prefix | after_suffix).fill_null(False),
         letter=pl.when(has_prefix).then(word.shift(1)).when(is_suffix.shift(-1)).then(word.shift(-1)),
+        follows_name=IS_NAME.shift(1) | (word.shift(1) == token("j")),
+        precedes_name=(is_glued & ~IS_NUMBER & ~word.is_in(_STOP_TOKENS)).shift(-1),
         initial=pl.when(~IS_NUMBER & ~word.is_in(_BEFORE_VOLUME)).then(word % 256).forward_fill(),
     )
     found = found.filter(IS_NUMBER & (pl.col("length") <= 8) & ~word.shift(-1).is_in(_ORDINAL).fill_null(False))
@@ -82,7 +85,12 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
     value = np.zeros(found.height, np.uint32)
     for digit in digits.T:
         value = np.where(digit > 0, value * 10 + (digit & 15), value)
-    return found.select("row", "ends_range", "letter", "initial", number=pl.Series(value))
+    is_legal_page = (
+        pl.col("follows_name") & pl.col("precedes_name").shift(1) & (pl.col("row") == pl.col("row").shift(1))
+    )
+    return found.select(
+        "row", "ends_range", "letter", "initial", is_legal_page=is_legal_page.fill_null(False), number=pl.Series(value)
+    )
 
 
 def count_content_words(normal: pl.Series) -> pl.Series:

@@ -92,7 +92,7 @@ def _string_facts(raw: pl.Series) -> pl.DataFrame:
         "raw_numbers": found,
         "raw_years": years,
         "raw_places": others,
-        "raw_pages": others.filter(pl.col("starts_range") | is_last),
+        "raw_pages": others.filter(pl.col("starts_range") | pl.col("is_legal_page") | is_last),
     }
     lettered = others.filter(~pl.col("letter").is_in(_LABELS)).filter(is_last)
     singles = {

@@ -73,6 +73,8 @@ other_journal = fails(col("journal_same")) & ~journal
 other_volume = fails(col("volume_same"))
 other_issue = fails(col("issue_same"))
 same_section = col("section").eq_missing(record("section")) | holds(col("section_same"))
+# With no author to go by, a name that is only alike needs more numbers.
+named_journal = col("journal_named") | journal & same_year & (holds(col("issue_same")) | col("last_page_same"))
 near_page = col("page_within") | col("last_page_same")  # a page inside the article, or a damaged first page
 other_page = fails(col("page_same")) & ~near_page
 agreements = _count(journal, volume, page)
@@ -95,7 +97,7 @@ volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") 
 like_a_review = is_brief & holds(year_gap > 0) & ~several_authors | some_author & ~first_author
 # So much agrees that the year must be wrong, as it is where a record is dated by its digitisation.
 despite_the_year = first_author & located & (journal | fitting_title) & (
-    fitting_title | ~col("title_differs") & ~col("surname_is_common")
+    fitting_title | ~col("title_differs") & (holds(col("journal_same")) | ~col("surname_is_common"))
 ) | same_title & some_author & page & (journal | col("last_page_same") | distinct_title & first_author)
 # Where there is no title, a common surname alone may be anyone's.
 known_author = col("first_author_same") & ~col("initial_differs") & (several_authors | ~col("surname_is_common"))
@@ -105,10 +107,11 @@ real_page_one = col("both_page_one") & holds(record("last_page") > 1) & ~col("la
 _tells_more = col("initial_same") | holds(col("issue_same")) | col("both_page_one") | holds(col("page") == 1)
 more_than_a_surname = fitting_title | several_authors | real_page_one | _tells_more & ~col("surname_is_common")
 # A series of monographs may be cited like a journal: `Lectures on Storage 6(3), 1-212`.
-cites_whole_book = same_title & same_year & holds(col("raw_range") == 1) & ~col("names_periodical")
+_is_whole = same_year & holds(col("raw_range") == 1) | holds(col("book_volume_same"))
+cites_whole_book = same_title & _is_whole & ~col("names_periodical")
 # A serial with issues, but neither volumes nor pages, whose reviews come out again and again under one number.
 in_updated_serial = (
-    journal_article & record("volume").is_null() & record("last_page").is_null() & record("issue").is_not_null()
+    journal_article & record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)
 )
 same_range = (page | col("both_page_one")) & col("last_page_same")
 _is_long = (record("last_page") - record("page") + 1 >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)

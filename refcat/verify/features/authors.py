@@ -67,14 +67,19 @@ _opening = pl.coalesce("author_words", "raw_words").str.head(40)
 _unfound = ~col("_first_author_found") & ~_first_is_body
 
 # Before the title there is nothing but a year, or the dash that stands for the authors of the entry above.
-_before_title = col("raw_letters").str.head(col("_letters_at").cast(pl.Int64))
-_opens_with_title = only(col("_letters_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|[0-9]{4}[a-z]{0,4})$"))
+_before_title = col("raw_letters").str.head(col("_title_at").cast(pl.Int64))
+_opens_with_title = only(col("_title_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|[0-9]{4}[a-z]{0,4})$"))
 _opens_with_no_name = (
     col("_opens_with_journal") | holds(_opens_with_title) | holds(col("raw").str.starts_with(".bysame"))
 )
 
 # In a string, the authors are the words before the title. Where there are no initials, half are given names.
-_lead = col("raw_gaps").str.head(col("_letters_at").cast(pl.Int64) + 1).str.replace_all(r"[ .,]an |th $|[a-z]+\$", " ")
+_lead = (
+    col("raw_gaps")
+    .str.head(col("_letters_at").cast(pl.Int64) + 1)
+    .str.replace_all(r"[ .,]an |[a-z]+\$", " ")
+    .str.strip_suffix("th ")
+)
 _lead_words = _lead.str.count_matches("[a-z]{2,}").cast(pl.Int32)
 _lead_names = pl.when(_lead.str.contains(f"{text.GAP}{{2}}")).then(_lead_words).otherwise(_lead_words // 2)
 _named_in_string = only(col("_letters_at").is_not_null() & (record("author_count") <= 2), _lead_names, pl.Int32)

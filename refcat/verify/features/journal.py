@@ -77,12 +77,15 @@ _is_equal = holds(_cited == record("journal"))
 _volume = " " + record("volume").cast(pl.String) + " "
 _before_volume = col("raw_journal").str.head(col("raw_journal").str.find(_volume, literal=True).cast(pl.Int64))
 _letter_before_volume = _before_volume.str.extract("[a-z]{2}(?: j)?(?: [0-9]{4})? ([a-h])(?: [0-9]{4}| v| vol)*$")
+_from_volume = col("raw").str.slice(col("raw").str.find(_volume.str.slice(1), literal=True))
+_letter_at_volume = pl.coalesce(_letter_before_volume, _from_volume.str.extract("^[0-9]+ ([a-h])[.,-]"))  # 95B
+
 # In a string with authors, what was taken for a section may be an initial.
 _given_section = pl.when(_IS_FIELD | ~IS_STRING | ~holds(col("_first_author_found"))).then("section")
 
 FEATURES: Features = {
     "section_same": pl.coalesce(
-        _given_section, only(IS_STRING & record("section").is_not_null(), _letter_before_volume, pl.String)
+        _given_section, only(IS_STRING & record("section").is_not_null(), _letter_at_volume, pl.String)
     )
     == record("section"),
     # The length of the longest name found, by which Angew. Chem. Int. Ed. is preferred to Angew. Chem.
@@ -123,6 +126,8 @@ def _opens_name(letters: pl.Expr) -> pl.Expr:
     return letters.str.head(1) == _name_letters.str.head(1)
 
 
+_all_but_one_initial = col("_journal_initials").str.tail(_name_letters.str.len_bytes().cast(pl.Int64) - 1)  # JASIST
+
 # Beside the right volume and page, any shortening will do: ApJ, A&A, Acta Cryst., or Br Med J for the BMJ.
 _is_shortened = (
     _is_within(
@@ -130,6 +135,9 @@ _is_shortened = (
     )
     | _is_within(_last_word, _name_letters, _last_word.str.len_bytes().is_between(2, 5) & _opens_name(_last_word))
     | (_name_letters.str.len_bytes() >= 3) & col("_journal_initials").str.ends_with(_name_letters)
+    | _is_within(
+        _all_but_one_initial, _name_letters, _NAME.str.contains("^ [a-z]{5,7} $") & _opens_name(_all_but_one_initial)
+    )
 )
 _at_its_page = holds(col("_first_page_found")) | holds(col("_number_found"))
 _needs_spelling = _at_its_page & holds(col("_volume_found")) & ~col("journal_same")
@@ -196,5 +204,9 @@ FEATURES |= {
     | _any_name(
         IS_STRING & col("journal_same") & ~col("_first_author_found").fill_null(False),
         _has_several_words & col("raw_starts").str.starts_with(_STARTS),
+    )
+    | _any_name(
+        IS_STRING & ~_IS_FIELD & _cited.is_not_null() & col("journal_alike") & ~holds(col("_first_author_found")),
+        _has_several_words & (col("journal_starts").str.head(5) == _STARTS.str.head(5)),
     ),
 }

@@ -5,7 +5,7 @@ import polars as pl
 from refcat.normalize import text
 from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import Features, among, col, either, has, holds, record
+from refcat.verify.evidence import Features, among, col, either, fails, has, holds, record
 
 
 def _string_has_page(page: pl.Expr) -> pl.Expr:
@@ -74,17 +74,18 @@ FEATURES |= {
     "page_letter_differs": holds(_letter != _record_letter)
     | ~col("page_letter_same") & holds(pl.coalesce(_letter, _record_letter).is_in(_PAGED_APART)),
     "volume_same": pl.when(col("_volume_found") | col("volume").is_not_null() | _string_has_place).then(
-        "_volume_found"
+        col("_volume_found") & ~(_is_monthly & fails(col("issue_same")))
     ),
     "issue_same": either(
         _cited_issue == record("issue"), pl.when(~_is_monthly & among("raw_places", record("issue"))).then(True)
     ),
     "is_monthly": _is_monthly,
     # Page 1 is what publishers write for an article without pages of its own. It is no evidence either way.
-    "page_same": pl.when(col("_number_found") | col("_first_page_found") & (record("page") > 1))
+    "page_same": pl.when("page_number_same")
     .then(~col("page_letter_differs"))
     .when((record("page") > 1) & (col("_cited_page") > 1))
     .then(False),
+    "page_number_same": holds(col("_number_found") | col("_first_page_found") & (record("page") > 1)),
     "both_page_one": holds(col("_first_page_found") & (record("page") == 1)) & ~col("page_letter_differs"),
     "cites_page": holds(col("_cited_page") > 1) | holds(_has_second_year),  # which then is a page
     "page_within": holds(col("_cited_page").is_between(record("page"), record("last_page"))) | _found,

@@ -3,7 +3,7 @@
 import polars as pl
 from rapidfuzz import fuzz
 
-from refcat.normalize import text, titles
+from refcat.normalize import text
 from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
 from refcat.verify.cited import PERIODICAL
@@ -31,7 +31,12 @@ _is_written = (
     | _is_whole(MAIN) & _has_letters(MAIN, t.TELLING_TITLE_LETTERS)
 )
 _runs_into_venue = (col("_letters_ends") == text.HYPHEN) | col("_letters_ends").is_not_null() & col("_venue_follows")
-_one_side_goes_on = _is_whole(MAIN) | _is_whole(HEAD) | _has_subtitle_after(FULL) | holds(_runs_into_venue)
+_volume_follows = holds(
+    col("book_volume_same") & (col("part_at") == col("_main_letters_at") + record(MAIN).str.len_bytes())
+)
+_one_side_goes_on = (
+    _is_whole(MAIN) | _is_whole(HEAD) | _has_subtitle_after(FULL) | holds(_runs_into_venue) | _volume_follows
+)
 
 FEATURES: Features = {
     "title_same": _is_written & ~_is_generic,
@@ -119,9 +124,6 @@ FEATURES |= {
     ),
     "title_characters_differ": holds(
         only(record("han_title").is_not_null() & col("han").is_not_null(), _other_characters)
-    ),
-    "is_digest": holds(
-        only(record("title").str.contains(" abstract-", literal=True), titles.is_digest(record("title")))
     ),
     "notice_leads": holds(col("notice_at") < col("_letters_at")),
     "cites_article": col("cites_place") | col("names_periodical") & ~_periodical_is_title_word,

@@ -15,6 +15,7 @@ _CONNECTIVES = (
     "a an and or of in on at to by for from with without using via the as among between during after under over "
     "through across versus vs"
 ).split()
+_NO_TITLE_WORDS = "^(?:editors?|hrsg|authors?|trans|also|generally)$"
 _TITLE_WORDS = "of in on to for from with without through between toward towards beyond".split()
 
 
@@ -34,7 +35,7 @@ def _closing_gap(form: str) -> pl.Expr:
     """The gap at which the title ends, if no word runs on into its start, save an article, an initial or a year."""
     # In `raw_gaps` a word lacks its last letter: `th` is "the", `a` is "an", `i` is "in".
     before = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(6)
-    starts_cleanly = before.str.contains(r"(?:[.,$-]|[0-9 ] )(?:th |a | )?$")
+    starts_cleanly = before.str.contains(r"(?:[.,-]|[0-9 .,][ $])(?:th |a | )?$")
     follows_in = before.str.contains(r"[.,]i[.-](?:th |a | )?$")  # then it is the book or the proceedings
     gap = pl.when(starts_cleanly & ~follows_in).then(col("raw_gaps").str.slice(_end(form), 1))
     return only(col(f"_{form}_at").is_not_null(), gap, pl.String)
@@ -61,16 +62,18 @@ def _part_follows() -> pl.Expr:
 
 
 def _ends_longer_title() -> pl.Expr:
-    """As "Democracy" does "Beyond the state: Democracy". Names don't have such words, or end so before a colon."""
+    """As "Democracy" does "Beyond the state: Democracy". Only names should stand before a book's title."""
     start = col("_title_at").cast(pl.Int64)
     gaps = col("raw_gaps").str.head(start + 1)
     lead = gaps.str.extract_all(text.GAP).list.len()
     words = col("raw_words").str.split(" ").list.head(lead).list.slice(1)
     own = record("names").str.extract_all("[a-z0-9]+")
     strangers = words.list.set_difference(own)
-    last_is_word = words.list.last().str.contains("^[a-z]{4}") & ~own.list.contains(words.list.last())
-    after_colon = gaps.str.contains("[a-z][$-](?:th |a | )?$") & last_is_word
-    return holds(after_colon) | (strangers.list.set_intersection(_TITLE_WORDS).list.len() > 0)
+    last = pl.coalesce(words.list.filter(~pl.element().is_in(["the", "a", "an"])).list.last(), pl.lit(""))
+    last_is_word = last.str.contains("^[a-z]{4}") & ~own.list.contains(last) & ~last.str.contains(_NO_TITLE_WORDS)
+    # Before a colon, after the year, or alone between commas, that word is nobody's name.
+    is_no_name = gaps.str.contains("(?:[a-z]-|[0-9]{3}.*[a-z].|[a-z],[a-z]+,)(?:th |a | )?$")
+    return holds(last_is_word & is_no_name) | (strangers.list.set_intersection(_TITLE_WORDS).list.len() > 0)
 
 
 def _found_by_chance() -> pl.Expr:

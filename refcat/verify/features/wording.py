@@ -19,7 +19,7 @@ _CONTRASTS = "hyper|hypo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|
 _WORD, _SPACED = col("word"), col("spaced")
 # A label tells siblings apart, and has no typos: type 2, hepatitis B, receptor alpha.
 LABEL = 100
-_IS_LABEL = _WORD.str.contains("^(?:[0-9]|[b-rt-z]$)") | _WORD.is_in(text.GREEK_NAMES)
+_IS_LABEL = _WORD.str.contains("^(?:[0-9]|[a-rt-z]$)") | _WORD.is_in(text.GREEK_NAMES)
 _AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items() if int(digits) <= 10} | {
     " vs ": " versus "
 }
@@ -50,7 +50,7 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
     words = words.with_row_index("row").explode("word")
     before, after = (pl.when(col("row") == col("row").shift(step)).then(_WORD.shift(step)) for step in (1, -1))
     unfound = words.with_columns(before=before, after=after).filter(
-        ~_WORD.is_in(STOP_WORDS), ~has(_SPACED, " " + _WORD + " ")
+        ~_WORD.is_in(STOP_WORDS) & ~has(_SPACED, " " + _WORD + " ") | holds(only(_WORD == "a", _other_letter_stands()))
     )
     # A short word is like too many others, so it is sought with a little of its neighbour.
     padded = pl.coalesce(col("before").str.tail(2) + _WORD, _WORD + col("after").str.head(2), _WORD)
@@ -58,7 +58,15 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
     whole = unfound.select("sought", "letters")
     has_typo = _resembles(whole) | _resembles(whole.select(pl.all().str.replace_all(_LIGATURES, "")))
     other_label = _IS_LABEL & ~has(col("letters"), col("sought"))
-    return unfound.filter(other_label | _has_opposite() | ~has_typo)
+    by_initial = _WORD.is_in(text.GREEK_NAMES) & has(_SPACED, " " + _WORD.str.head(1) + " ")  # TGF-b for TGF-beta
+    return unfound.filter((other_label | _has_opposite() | ~has_typo) & ~by_initial)
+
+
+def _other_letter_stands() -> pl.Expr:
+    """An `a` is no article where the other text has another lone letter between the same words."""
+    lead = " " + col("before") + " "
+    there = _SPACED.str.slice(_SPACED.str.find(lead, literal=True) + lead.str.len_bytes())
+    return there.str.contains("^[b-rt-z] ") & there.str.slice(2).str.starts_with(col("after").fill_null(""))
 
 
 def _resembles(pairs: pl.DataFrame) -> pl.Series:

@@ -19,7 +19,7 @@ WEIGHTS = {
     "a year at most one off": (1, c.near_year),
     "the journal": (3, c.journal),
     "the volume": (2, c.volume),
-    "another volume": (-1, c.other_volume),
+    "another volume": (-2, c.other_volume),
     "the page": (2, c.page),
     "page 1 on both sides": (3, col("both_page_one")),
     "another page": (-2, fails(col("page_same"))),
