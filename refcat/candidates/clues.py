@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from refcat.normalize import text, titles
-from refcat.normalize.journals import MADE_UP, SEPARATOR
+from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
 from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
 
 # In a string, any of the first few names may be the first author's surname, and any of the last numbers a volume.
@@ -58,7 +58,7 @@ def _journal_initials(names: pl.DataFrame) -> pl.DataFrame:
     """For each of `journals`, the initials of its names. A short word may be an acronym, whose last letter is one."""
     each = names.unique().drop_nulls().with_columns(name=pl.col("journals").str.split(SEPARATOR)).explode("name")
     name = pl.col("name")
-    each = each.filter(~name.str.starts_with(MADE_UP))
+    each = each.filter(~name.str.starts_with(ACRONYM_MARK))
     spelled_out = each.filter(name.str.contains("^ [a-z]{2,6} $")).with_columns(name.str.replace("([a-z]) $", " $1 "))
     return pl.concat([each, spelled_out]).select("journals", *_initials(name)).unique()
 

@@ -7,8 +7,8 @@ from refcat.normalize.sparing import only
 
 col = pl.col
 
-# A record's `journals` are its journal's names, with this between them. An acronym that we made up has a mark.
-SEPARATOR, MADE_UP = "|", "*"
+# A record's `journals` are its journal's names, with this between them. An acronym has a mark in front.
+SEPARATOR, ACRONYM_MARK = "|", "*"
 
 # Journals of abstracts, whose entries have the titles and authors of the articles. In the normal form.
 DIGESTS = (
@@ -72,14 +72,14 @@ def all_names(plain: pl.Series) -> pl.Series:
     forms = forms.select(
         whole=only(short != col("main"), _significant(_without_section(short)), pl.String),
         main=_significant(col("main")),
-        stated=_significant(col("name").str.extract(_ACRONYM)),
+        stated=ACRONYM_MARK + _significant(col("name").str.extract(_ACRONYM)),
     )
     meeting = col("main").str.replace(_MEETING, " ")
     forms = forms.with_columns(meeting=pl.when(meeting.str.count_matches(" ") > 3).then(meeting))
-    made_up = (MADE_UP + " " + initials(col(form)) + " " for form in ("main", "meeting"))
-    is_telling = (pl.element().str.len_bytes() > 4) | ~pl.element().str.starts_with(MADE_UP)
+    acronyms = (ACRONYM_MARK + " " + initials(col(form)) + " " for form in ("main", "meeting"))
+    is_telling = (pl.element().str.len_bytes() > 4) | ~pl.element().str.starts_with(ACRONYM_MARK)
     is_telling &= ~pl.element().is_in([" proceedings ", " proc "])
-    return forms.select(pl.concat_list(pl.all(), *made_up).list.filter(is_telling)).to_series()
+    return forms.select(pl.concat_list(pl.all(), *acronyms).list.filter(is_telling)).to_series()
 
 
 def initials(spaced: pl.Expr) -> pl.Expr:

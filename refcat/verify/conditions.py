@@ -109,6 +109,9 @@ more_than_a_surname = fitting_title | several_authors | real_page_one | _tells_m
 # A series of monographs may be cited like a journal: `Lectures on Storage 6(3), 1-212`.
 _is_whole = same_year & holds(col("raw_range") == 1) | holds(col("book_volume_same"))
 cites_whole_book = same_title & _is_whole & ~col("names_periodical")
+_talk_for_article = col("cites_journal") & ~col("cites_meeting") & (col("years_after") > 0)
+_article_for_talk = journal_article & col("cites_meeting") & (col("years_after") < 0)
+other_stage = _talk_for_article | _article_for_talk
 # A serial with issues, but neither volumes nor pages, whose reviews come out again and again under one number.
 in_updated_serial = (
     journal_article & record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)

@@ -8,26 +8,26 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
 from refcat.normalize import text
-from refcat.normalize.journals import MADE_UP, SEPARATOR, initials
+from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR, initials
 from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record, similarity
 
 # One of the record's names, inside `_best_of_names`.
-_NAME, _STARTS, _IS_MADE_UP = col("name"), col("name_starts"), col("is_made_up")
+_NAME, _STARTS, _IS_ACRONYM = col("name"), col("name_starts"), col("is_acronym")
 
 
 def _best_of_names(when: pl.Expr, test: pl.Expr) -> pl.Expr:
     """The highest result of a test, from 0 to 255, over the names of the record's journal."""
-    given = sorted(set(test.meta.root_names()) - {"name", "name_starts", "is_made_up"})
+    given = sorted(set(test.meta.root_names()) - {"name", "name_starts", "is_acronym"})
 
     def best(columns: Sequence[pl.Series]) -> pl.Series:
         names = columns[0].str.split(SEPARATOR)
         counts = names.list.len().to_numpy().astype(np.int64)
         each = pl.DataFrame(dict(zip(given, columns[1:], strict=True)))[np.repeat(np.arange(len(names)), counts)]
         marked = names.explode()
-        name = marked.str.strip_prefix(MADE_UP)
-        each = each.with_columns(name=name, name_starts=text.clipped(name, 2), is_made_up=name != marked)
+        name = marked.str.strip_prefix(ACRONYM_MARK)
+        each = each.with_columns(name=name, name_starts=text.clipped(name, 2), is_acronym=name != marked)
         results = each.lazy().select(test.cast(pl.UInt8).fill_null(0)).collect(engine="in-memory").to_series()
         return pl.Series(np.maximum.reduceat(results.to_numpy(), np.cumsum(counts) - counts))
 
@@ -48,7 +48,7 @@ def _is_within(short: pl.Expr, long: pl.Expr, when: pl.Expr) -> pl.Expr:
     return holds(similarity(LCSseq.similarity, short, long, when) == short.str.len_bytes())
 
 
-def _is_acronym(word: pl.Expr, name: pl.Expr) -> pl.Expr:
+def _abbreviates(word: pl.Expr, name: pl.Expr) -> pl.Expr:
     """As AJ, ApJ and JASIST are: all the name's initials, and perhaps a few more of its letters."""
     letters = word.str.strip_chars()
     may_be = (
@@ -62,15 +62,15 @@ def _is_acronym(word: pl.Expr, name: pl.Expr) -> pl.Expr:
 _cited = col("journal")
 _IS_FIELD = col("container").is_not_null()
 _has_several_words = _STARTS.str.len_bytes() > 4
-_can_be_sought = ~_IS_MADE_UP | (_NAME.str.len_bytes() > 4)
+_can_be_sought = ~_IS_ACRONYM | (_NAME.str.len_bytes() > 4)
 
 # A name of several words is known by how each starts. One of a single word needs more of it.
 _in_string = _can_be_sought & has(
     pl.when(_has_several_words).then("raw_starts").otherwise("raw_journal"),
-    pl.when(_has_several_words).then(_STARTS).when(_IS_MADE_UP).then(_NAME).otherwise(_NAME.str.head(5)),
+    pl.when(_has_several_words).then(_STARTS).when(_IS_ACRONYM).then(_NAME).otherwise(_NAME.str.head(5)),
 )
 _same_word = _NAME.str.starts_with(_cited.str.head(7).str.strip_chars_end())
-_in_field = (col("journal_starts") == _STARTS) & (_has_several_words | _same_word & ~_IS_MADE_UP | (_cited == _NAME))
+_in_field = (col("journal_starts") == _STARTS) & (_has_several_words | _same_word & ~_IS_ACRONYM | (_cited == _NAME))
 _is_equal = holds(_cited == record("journal"))
 
 # In a string, the journal's name ends just before the volume, or before the year in front of that.
@@ -101,13 +101,13 @@ FEATURES: Features = {
 
 # Word for word: `Phys. Rev.` is not Pharmacological Reviews, and `Cell` is not Cellulose.
 _word_by_word = _has_several_words & (col("journal_starts") == _STARTS)
-_is_named = ~_IS_MADE_UP & (
+_is_named = ~_IS_ACRONYM & (
     (_cited == _NAME)
     | (_cited.str.len_bytes() >= 8) & ~_has_several_words & _NAME.str.starts_with(_cited.str.strip_chars_end())
     | _is_within(_letters(_cited), _letters(_NAME), _word_by_word)
     | _is_within(_letters(_NAME), _letters(_cited), _word_by_word)
-    | _is_acronym(_cited, _NAME)
-    | _is_acronym(_NAME, _cited)
+    | _abbreviates(_cited, _NAME)
+    | _abbreviates(_NAME, _cited)
 )
 
 _words = pl.coalesce(
@@ -147,7 +147,7 @@ _holds_other = (
     _has_several_words & has(col("journal_starts"), _STARTS)
     | has(_STARTS, col("journal_starts")) & (col("journal_starts").str.len_bytes() > 4)
     | _can_be_sought & has(_cited, _NAME)
-    | has(_NAME, _cited.str.strip_chars_end()) & ~_IS_MADE_UP
+    | has(_NAME, _cited.str.strip_chars_end()) & ~_IS_ACRONYM
 )
 _has_other_support = col("_first_page_found") | col("_first_author_found") & (
     record("title_words") < t.DISTINCT_TITLE_WORDS

@@ -10,6 +10,7 @@ from refcat.verify.evidence import Features, col, has, holds, record
 
 _DATA = r"[.,](?:data ?sets?|data file|(?:computer )?(?:software|program))[.,]"
 _MEETING = f"{GAP}(?:proc|proceedings|conf|conference|symp|symposium|workshop){GAP}"
+_JOURNAL = f"{GAP}(?:journal|trans|transactions){GAP}"
 _PREPRINT = f"{GAP}(?:[a-z]*rxiv|preprint|e.?print|corr|ssrn|working paper){GAP}"
 
 _text = pl.concat_str("given_title", "container", "raw", ignore_nulls=True)
@@ -27,13 +28,15 @@ _cited_volume = pl.coalesce(editions.volume(_text), "part", col("volume").cast(p
 
 FEATURES: Features = {
     "cites_data": holds(only(_has_title & (_is_program | ~col("journal_alike")), col("raw").str.contains(_DATA))),
+    "cites_meeting": holds(only(_has_title, _text.str.contains(_MEETING))),
+    "cites_journal": holds(only(_has_title & _at_meeting, _text.str.contains(_JOURNAL))),
     "kind_named": pl.any_horizontal(
         holds(finding)
         for finding in (
             _is_program & col("cites_data"),
             _is_book & (col("names_publisher") | col("names_city") | col("title_is_container")) & ~col("cites_page"),
             (record("type") == "thesis") & col("is_thesis"),
-            only(_has_title & _at_meeting, _text.str.contains(_MEETING)),
+            _at_meeting & col("cites_meeting"),
             only(_has_title & _is_preprint, _text.str.contains(_PREPRINT)),
         )
     ),
