@@ -13,8 +13,8 @@ def han(text: pl.Expr) -> pl.Expr:
 
 
 def han_title(title: pl.Expr) -> pl.Expr:
-    """Those of a title that is written in them, without its subtitle or a remark in brackets."""
-    main = title.str.replace(f"([{_HAN}]{{4}}.*?)(?:[:：(（]|—|--).*", "$1")
+    """Those of a title that is written in them, without its subtitle or a remark. A part, such as (上), stays."""
+    main = title.str.replace(f"([{_HAN}]{{4}}.*?)(?:[:：—]|--|[(（][^)）]{{3}}).*", "$1")
     return _if_any(title, pl.when(_characters(main).str.len_chars() * 2 > main.str.len_chars()).then(_characters(main)))
 
 

@@ -24,11 +24,11 @@ _REVISED = rf"(?:{GAP}(?:rev|revised|and|und|updated|expanded|enlarged|[a-z]*(?:
 
 _EDITION = (
     rf"{GAP}(?:([0-9]{{1,2}}){_ENDING}|({_ORDINAL})){_REVISED}[ .]"
-    rf"(?:ed|edn|edition|edicion|edicao|edizione|aufl|auflage|izd){GAP}"
+    rf"(?:ed|edn|edition|edicion|edicao|edizione|aufl|auflage|izd|izdanie|ban){GAP}"
 )
 _VOLUME = (
-    rf"{GAP}(?:(?:vol|volume|bd|band|tome|tomo|tom)[ .]([0-9]{{1,2}}|{'|'.join(_DIGITS)})"
-    rf"|([0-9]|{_ORDINAL}){_ENDING}[ .](?:band|volume|tome)){GAP}"
+    rf"{GAP}(?:(?:vol|volume|bd|band|tome|tomo|tom|t)[ .]([0-9]{{1,2}}|{'|'.join(_DIGITS)})"
+    rf"|([0-9]{{1,2}}|{_ORDINAL}){_ENDING}[ .](?:band|volume|tome|juan)){GAP}"
 )
 _DOTTED = "([0-9]{1,3}(?:[.$][0-9]{1,3})*)"
 _VERSION = f"{GAP}(?:(?:version|ver|release)[ .](?:v )?{_DOTTED}|v {_DOTTED}){GAP}"

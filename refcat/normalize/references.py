@@ -40,6 +40,7 @@ PIECE = pl.Schema(
 MAX_CHARACTERS = 3000
 MAX_AUTHORS = 10
 
+_CHINESE_MARKS = {"[D]": ". Thesis.", "[M]": ". Books."}  # the kind of work, by the standard GB/T 7714
 _DESCRIPTIVE = ("unstructured", "title", "authors", "container", "volume", "pages")
 _ENTRY_NUMBER = r"[ \[(]*[0-9]{1,3}[\]).] "
 _UP_TO_A_YEAR = "[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}"
@@ -79,7 +80,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         container="container",
     )
     plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}
-    raw = text.mend(plain["raw"], r"[0-9](?:\?|\.\.\.)|[A-Z]&", _mend_signs)
+    raw = text.mend(plain["raw"], r"[0-9](?:\?|\.\.\.)|[A-Z]&|\[[DM]\]", _mend_signs)
     plain["raw"] = raw.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
     named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
     edition = text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)
@@ -107,7 +108,8 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
 
 def _mend_signs(raw: pl.Series) -> pl.Series:
     """A wrong encoding makes `113?141` of a range. `A&A` is one word, and no pair of initials."""
-    return raw.str.replace_all(r"([0-9])(?:\?+|\.\.\.)([0-9])", "$1-$2").str.replace_all(r"\b([A-Z])&([A-Z])", "$1$2")
+    ranged = raw.str.replace_all(r"([0-9])(?:\?+|\.\.\.)([0-9])", "$1-$2")
+    return ranged.str.replace_all(r"\b([A-Z])&([A-Z])", "$1$2").str.replace_many(_CHINESE_MARKS)
 
 
 def _journal_in(raw: pl.Series) -> pl.Series:

@@ -24,7 +24,7 @@ IMPRINT = f"{_PUBLISHER}|{_CITY_OR_LARGE_PUBLISHER}|new"
 PERIODICAL = "journal|proc|proceedings|conf|conference|symposium|workshop|trans|transactions"
 _LETTERS = {ord(letter): letter for letter in string.ascii_lowercase}
 _LABELS = [ord(letter) for letter in "pvnt"]  # of a page, a volume, a number and a tome
-_THESIS = "thesis|dissertation|diss"
+_THESIS = "thesis|dissertation|diss|dissertats[a-z]+|avtoref[a-z]*|dis.(?:kand|dokt|d.ra)|xue wei lun wen|tesis"
 _REPORT = f"(?:working|discussion) paper|tech(?:nical)?{GAP}rep(?:ort)?|mimeo"
 
 

@@ -17,13 +17,18 @@ def is_a(*types: str, side: Side = record) -> pl.Expr:
     return holds(side("type").is_in(types))
 
 
+# What the record is.
 book = is_a("book")
-# Open Library's record of a book stands for all its editions.
-one_edition = book & ~record("ident").str.starts_with("OL")
+one_edition = book & ~record("ident").str.starts_with("OL")  # Open Library's record stands for all editions
 journal_article = (
     is_a("article-journal", "review-book", "review", "stub") | record("type").is_null() & record("volume").is_not_null()
 )
-is_brief = holds(record("last_page") - record("page") < t.BRIEF_PAGES)
+_pages = record("last_page") - record("page") + 1
+is_brief = holds(_pages <= t.BRIEF_PAGES)
+_is_long = (_pages >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)
+is_long_and_anonymous = col("has_no_person") & ~record("is_generic") & _is_long
+# A serial with issues, but neither volumes nor pages, whose reviews come out again and again under one number.
+in_updated_serial = record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)
 # Some issues are registered with no type of their own, but with nothing that an article has.
 _title = record("title")
 _titled_as_issue = (
@@ -32,95 +37,103 @@ _titled_as_issue = (
 _in_a_volume = record("container").is_not_null() & record("volume").is_not_null()
 _no_article = record("surnames").is_null() & record("page").is_null()
 whole_issue = is_a("journal-issue", "journal-volume") | holds(_titled_as_issue & _in_a_volume & _no_article)
-cites_book = col("title_is_container") | col("names_publisher") | col("names_city") & ~col("cites_article")
-cites_chapter = (
-    col("cites_page")
-    | col("container").is_not_null() & ~col("title_is_container")
-    | holds(col("raw").str.contains("[.,]in[ .-]"))
-)
-titled_like_container = holds(has(col("container"), pl.coalesce(record("main_title"), record("title")).str.head(20)))
-same_script = col("other_script").fill_null(False) == record("other_script")
 
+# Titles.
 same_title, shortened_title, alike_title = col("title_same"), col("title_shortened"), col("title_alike")
 fitting_title = same_title | shortened_title | alike_title
 resembling_title = fitting_title | col("main_title_same") | holds(col("title_score") >= t.TITLE_RESEMBLES)
 distinct_title = col("title_is_distinct")
+same_script = col("other_script").fill_null(False) == record("other_script")
+titled_like_container = holds(has(col("container"), pl.coalesce(record("main_title"), _title).str.head(20)))
 # A sibling paper has another word where a sloppy reference has a typo, or a word too few or too many.
-_dropped, _added = col("words_dropped"), col("words_added")
+_dropped, _added, _label = col("words_dropped"), col("words_added"), col("label_lacking")
 same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
-no_word_exchanged = (_dropped + _added <= t.REWORDED_WORDS) & (_dropped * _added == 0) & ~col("label_lacking")
+no_word_exchanged = (_dropped + _added <= t.REWORDED_WORDS) & (_dropped * _added == 0) & ~_label
 mistyped_title = alike_title & same_words & ~col("title_runs_on")
 _reordered = (col("title_score") >= t.TITLE_REORDERED) & same_words & ~col("title_runs_on")
 reworded_title = (col("title_score") >= t.TITLE_REWORDED) & no_word_exchanged | _reordered
-word_skipped = (
-    (col("title_score") >= t.TITLE_REORDERED) & (_dropped == 1) & (col("words_exchanged") == 0) & ~col("label_lacking")
-)
+word_skipped = (col("title_score") >= t.TITLE_REORDERED) & (_dropped == 1) & (col("words_exchanged") == 0) & ~_label
+no_other_title = ~col("has_title") | fitting_title | reworded_title | _title.is_null()
 
+# Authors.
 first_author = col("first_author_alike")
 some_author = first_author | (col("authors_found") > 0)
 several_authors = col("authors_found") >= 2
 no_author = fails(col("first_author_same")) & ~some_author
+# Where there is no title, a common surname alone may be anyone's.
+known_author = col("first_author_same") & ~col("initial_differs") & (several_authors | ~col("surname_is_common"))
 
+# Years.
 year_gap = col("year_gap")
 same_year = holds(year_gap == 0)
 near_year = holds(year_gap <= 1)
 no_far_year = ~fails(year_gap <= 1)
 years_older = holds((year_gap > 1) & (col("years_after") > 1))
 
+# Journal and place.
 journal, located = col("journal_alike"), col("located")
-volume, page = holds(col("volume_same")), holds(col("page_same"))
-other_journal = fails(col("journal_same")) & ~journal
-other_volume = fails(col("volume_same"))
-other_issue = fails(col("issue_same"))
+volume, issue, page = holds(col("volume_same")), holds(col("issue_same")), holds(col("page_same"))
+last_page = col("last_page_same")
+agreements = _count(journal, volume, page)
+same_range = (page | col("both_page_one")) & last_page
 same_section = col("section").eq_missing(record("section")) | holds(col("section_same"))
 # With no author to go by, a name that is only alike needs more numbers.
-named_journal = col("journal_named") | journal & same_year & (holds(col("issue_same")) | col("last_page_same"))
-near_page = col("page_within") | col("last_page_same")  # a page inside the article, or a damaged first page
+named_journal = col("journal_named") | journal & same_year & (issue | last_page)
+near_page = col("page_within") | last_page  # a page inside the article, or a damaged first page
+volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") | fitting_title)
+other_journal = fails(col("journal_same")) & ~journal
+other_volume, other_issue = fails(col("volume_same")), fails(col("issue_same"))
 other_page = fails(col("page_same")) & ~near_page
-agreements = _count(journal, volume, page)
 # A journal that is not found may be abbreviated past recognition. A number is plainly not the record's.
 elsewhere = other_volume | other_page
 other_place = other_volume | volume & fails(col("page_same"))
 no_conflict = ~elsewhere & ~other_journal
-garbled_author = ~elsewhere & (
-    fitting_title & page & (same_title | journal | volume)
-    | fitting_title & journal & volume & col("both_page_one")
-    | (same_title | alike_title)
-    & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)
-    & (agreements > 0)
-    & same_year
-    & (col("has_no_person") | ~same_script | col("names_nobody"))
-    | located & journal & col("has_no_person")
+# Many journals start each issue, and each supplement, at page 1.
+page_of_other_issue = other_issue & ~last_page & (col("last_page_differs") | (record("page") < t.HIGH_PAGE)) | (
+    record("volume").is_null() & col("last_page_differs")
 )
-volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") | fitting_title)
-# A review comes out after its book, and may list the book's author after its own.
-like_a_review = is_brief & holds(year_gap > 0) & ~several_authors | some_author & ~first_author
-# So much agrees that the year must be wrong, as it is where a record is dated by its digitisation.
-despite_the_year = first_author & located & (journal | fitting_title) & (
-    fitting_title | ~col("title_differs") & (holds(col("journal_same")) | ~col("surname_is_common"))
-) | same_title & some_author & page & (journal | col("last_page_same") | distinct_title & first_author)
-# Where there is no title, a common surname alone may be anyone's.
-known_author = col("first_author_same") & ~col("initial_differs") & (several_authors | ~col("surname_is_common"))
-no_other_title = ~col("has_title") | fitting_title | reworded_title | record("title").is_null()
-real_page_one = col("both_page_one") & holds(record("last_page") > 1) & ~col("last_page_differs")
-# Beside a volume and no page, a bare surname fits any namesake, and a common one is shared by many.
-_tells_more = col("initial_same") | holds(col("issue_same")) | col("both_page_one") | holds(col("page") == 1)
-more_than_a_surname = fitting_title | several_authors | real_page_one | _tells_more & ~col("surname_is_common")
-# A series of monographs may be cited like a journal: `Lectures on Storage 6(3), 1-212`.
-_is_whole = same_year & holds(col("raw_range") == 1) | holds(col("book_volume_same"))
-cites_whole_book = same_title & _is_whole & ~col("names_periodical")
+
+# What is cited.
+cites_book = col("title_is_container") | col("names_publisher") | col("names_city") & ~col("cites_article")
+cites_chapter = (
+    col("cites_page")
+    | col("container").is_not_null() & ~col("title_is_container")
+    | holds(col("raw").str.contains("[.,]in[ .-]"))
+)
+# Its numbers are pages in the book, its volume, or those of a series that is cited like a journal: `6(3), 1-212`.
+_numbers_of_book = col("cites_pinpoint") | holds(col("book_volume_same")) | same_year & holds(col("raw_range") == 1)
+_no_periodical = ~col("names_periodical") | col("publisher_same") & ~col("cites_meeting")
+cites_whole_book = (same_title | shortened_title) & _numbers_of_book & _no_periodical
 _talk_for_article = col("cites_journal") & ~col("cites_meeting") & (col("years_after") > 0)
 _article_for_talk = journal_article & col("cites_meeting") & (col("years_after") < 0)
 other_stage = _talk_for_article | _article_for_talk
-# A serial with issues, but neither volumes nor pages, whose reviews come out again and again under one number.
-in_updated_serial = (
-    journal_article & record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)
+
+# When enough agrees to excuse what does not.
+_long_title = (same_title | alike_title) & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)
+garbled_author = ~elsewhere & (
+    fitting_title & (page & (same_title | journal | volume) | journal & volume & col("both_page_one"))
+    | _long_title & (agreements > 0) & same_year & (col("has_no_person") | ~same_script)
+    | located & journal & col("has_no_person")
 )
-same_range = (page | col("both_page_one")) & col("last_page_same")
-_is_long = (record("last_page") - record("page") + 1 >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)
-is_long_and_anonymous = col("has_no_person") & ~record("is_generic") & _is_long
+_no_sibling = ~is_brief & record("part").is_null() & ~other_issue & ~col("last_page_differs")
+page_mistyped = same_year & journal & volume & _no_sibling
+# A record may be dated by its digitisation, decades late.
+_dated_late = (
+    (col("years_after") < 0) & ~col("title_differs") & (holds(col("journal_same")) | ~col("surname_is_common"))
+)
+despite_the_year = (
+    first_author & located & (fitting_title | journal & (holds(_dated_late) | several_authors))
+    | same_title & some_author & page & (journal | last_page | distinct_title & first_author)
+)  # fmt: skip
+# Beside a volume and no page, a bare surname fits any namesake, and a common one is shared by many.
+_real_page_one = col("both_page_one") & holds(record("last_page") > 1) & ~col("last_page_differs")
+_tells_more = col("initial_same") | issue | col("both_page_one") | holds(col("page") == 1)
+more_than_a_surname = fitting_title | several_authors | _real_page_one | _tells_more & ~col("surname_is_common")
+# A review comes out after its book, and may list the book's author after its own.
+like_a_review = is_brief & holds(year_gap > 0) & ~several_authors | some_author & ~first_author
 
 
+# Two records.
 def registered_by(prefix: str) -> pl.Expr:
     return both(lambda side: side("doi").str.starts_with(prefix))
 

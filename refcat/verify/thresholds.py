@@ -26,6 +26,7 @@ JOURNAL_ALIKE = 85
 FIRST_YEAR = 1900  # a volume from here on is a year
 MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
 FAR_YEARS = 3  # past this, online-first publication explains no gap
+REPRINT_YEARS = 10  # a book cited with a later year than this is another edition
 VERSION_YEARS = 2  # between a preprint and its article
 SAME_TEAM_VERSION_YEARS = 5
 

@@ -10,6 +10,8 @@ from refcat.verify.evidence import Features, col, has, holds, record
 
 _DATA = r"[.,](?:data ?sets?|data file|(?:computer )?(?:software|program))[.,]"
 _MEETING = f"{GAP}(?:proc|proceedings|conf|conference|symp|symposium|workshop){GAP}"
+# `In:`, or a number just before the pages, as in `12(3), 45-50`. Other pages are some of the book's own.
+_IN_A_VOLUME = rf"[.,]in[ .-]|{GAP}[0-9]{{1,3}}{GAP}(?:(?:[a-z]{{1,3}}|issue|pages|[0-9]+){GAP}){{0,4}}[0-9]+\$"
 _JOURNAL = f"{GAP}(?:journal|trans|transactions){GAP}"
 _PREPRINT = f"{GAP}(?:[a-z]*rxiv|preprint|e.?print|corr|ssrn|working paper){GAP}"
 
@@ -28,6 +30,9 @@ _cited_volume = pl.coalesce(editions.volume(_text), "part", col("volume").cast(p
 
 FEATURES: Features = {
     "cites_data": holds(only(_has_title & (_is_program | ~col("journal_alike")), col("raw").str.contains(_DATA))),
+    "cites_pinpoint": holds(
+        only(_is_book & _has_title & col("page").is_null(), ~col("raw").str.contains(_IN_A_VOLUME))
+    ),
     "cites_meeting": holds(only(_has_title, _text.str.contains(_MEETING))),
     "cites_journal": holds(only(_has_title & _at_meeting, _text.str.contains(_JOURNAL))),
     "kind_named": pl.any_horizontal(

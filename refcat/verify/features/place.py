@@ -45,17 +45,15 @@ _ends_in_page = (
     & _from_end(1).ne_missing(record("issue"))
 )
 _cited_end = col("raw_range_end").cast(pl.String)
-_range_in_title = has(
-    record("title"), col("raw_range").cast(pl.String) + text.HYPHEN + _cited_end
-)  # "Trade, 1650-1800"
+_range_in_title = has(record("title"), col("raw_range").cast(pl.String) + text.HYPHEN + _cited_end)
 _has_second_year = col("raw_years").list.len() > 1 + holds(record("volume") == record("year"))
 
 # Where the volume is the year or the month, as in JHEP, each issue starts again at page 1.
 _is_monthly = holds(_other_volumes.list.last() == record("issue")) & record("volume").is_not_null()
 _month = pl.coalesce(pl.when(col("volume") < t.FIRST_YEAR).then("volume"), _from_end(2)) % 100
-_issue_in_string = pl.when(
-    record("volume").is_null() | (_from_end(3) == record("volume")), _from_end(1) == record("page")
-).then(_from_end(2))
+_follows_volume = (_from_end(3) == record("volume")) & (_from_end(2) < t.HIGH_PAGE) & (_from_end(2) != record("page"))
+_precedes_page = (record("volume").is_null() | (_from_end(3) == record("volume"))) & (_from_end(1) == record("page"))
+_issue_in_string = pl.when(_follows_volume | _precedes_page).then(_from_end(2))
 _cited_issue = pl.coalesce("issue", pl.when(_is_monthly).then(_month).otherwise(_issue_in_string))
 
 _found = holds(col("_first_page_found")) | holds(col("_number_found"))

@@ -15,7 +15,7 @@ from refcat.verify.evidence import col, has, holds
 
 _LIGATURES = "f[fil]"  # text from a PDF often loses them
 # A letter or two of these is no typo, but the opposite.
-_CONTRASTS = "hyper|hypo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|non|anti|wo|fe"
+_CONTRASTS = "hyper|hypo|giper|gipo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|non|anti|wo|fe"
 _WORD, _SPACED = col("word"), col("spaced")
 # A label tells siblings apart, and has no typos: type 2, hepatitis B, receptor alpha.
 LABEL = 100
