@@ -1,6 +1,6 @@
 """`refcat.compare`: two fatcat releases, by the rules that the pipeline uses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,14 +29,19 @@ class Verdict:
 
 
 def compare_releases(a: Mapping[str, Any], b: Mapping[str, Any]) -> Verdict:
+    return compare_pairs([(a, b)])[0]
+
+
+def compare_pairs(pairs: Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> list[Verdict]:
+    """Many pairs take hardly longer than one."""
     # In a fixed order, so that the verdict is the same both ways round.
-    first, second = sorted((_line(a, "a"), _line(b, "b")))
-    parsed = fatcat.parse(Block(first + b"\n" + second))
+    lines = [line for a, b in pairs for line in sorted((_line(a, "a"), _line(b, "b")))]
+    parsed = fatcat.parse(Block(b"\n".join(lines)))
     if parsed.rejections:
         raise RefcatError(f"not a fatcat release: {parsed.rejections[0].cause}")
     records = normalize_records(parsed.tables[RECORDS])
-    rule = RULES[judge(as_pairs(records[:1], records[1:]), Scope.RECORDS)["rule"].item()]
-    return Verdict(rule.status, rule.reason, rule.sentence)
+    rules = (RULES[name] for name in judge(as_pairs(records[::2], records[1::2]), Scope.RECORDS)["rule"])
+    return [Verdict(rule.status, rule.reason, rule.sentence) for rule in rules]
 
 
 def _line(release: Mapping[str, Any], stand_in: str) -> bytes:

@@ -27,7 +27,7 @@ SHARED_REASONS = {
     "authorpage": "The first author and the page agree, with the journal, the book or the last page.",
     "year": "The year is another, and too little of the journal and the place agrees to make up for that.",
     "followup": "The record seems to be a letter or a later paper that repeats the title.",
-    "titleplace": "A title that resembles the record's, at its page, with its volume or its year.",
+    "titleplace": "A title that resembles the record's, at its page.",
     "authorplace": "An author, the volume and the first page agree, and the journal under one of its names.",
     "titleartifact": "The first author, and the title but for a subtitle or a footnote.",
     "similartitle": "An author, and a title that differs only in typos or in a word or two.",

@@ -294,6 +294,31 @@ RELEASES = [
         release_type="chapter",
     ),
     plain("attention", "Attention without recurrence", "Ash Vas", 2017, ids={"arxiv": "1706.03762v1"}),
+    plain("stable", ids={"jstor": "99117352"}),
+    plain("stabledoi", doi="10.2307/99117353"),
+    plain("handle", ids={"hdl": "20.500.99999/4471"}),
+    plain("workingpaper", doi="10.2139/ssrn.9609104"),
+    plain("unsigned", "Port dues of the hanse towns", "", 2012, doi="10.5555/port.1"),
+    article(
+        "renamed",
+        "Giant cells in polyps",
+        "T Morikane",
+        1985,
+        None,
+        "35",
+        "611-618",
+        container={"name": "Histology International", "issnl": "0000-0019"},
+    ),
+    article(
+        "formername",
+        "Staining of cilia",
+        "H Ebisu",
+        1980,
+        None,
+        "30",
+        "20-25",
+        container={"name": "Acta Morphologica Orientalis", "issnl": "0000-0019"},
+    ),
     {"ident": "mergedaway", "state": "redirect", "redirect": "mergedtwice"},
     {"ident": "mergedtwice", "state": "redirect", "redirect": "ferns"},
 ]
@@ -313,6 +338,7 @@ BOOKS = [
 
 CAPTURES = ["http://bio.example.org/tools/create"]
 
+JSTOR = "https://www.jstor.org/stable/"
 MOSS = {"contrib_raw_names": ["Imre"], "container_name": "Open Rep", "volume": "9", "pages": "1-12", "year": 2019}
 STATLANG = "Stat Core Team (2014). Statlang: an environment for computing. http://statlang.example.org/"
 
@@ -530,6 +556,21 @@ CASES = [
         expect={"match_reason": "arxiv"},
     ),
     Case("classic that is many works", "See generally John Rawl, A Theory of Justice (1971).", "OL100W", "OL101W"),
+    Case("JSTOR address", {"url": "https://www.jstor.org/stable/99117352"}, "stable", JSTOR + "99117352"),
+    Case("JSTOR address of a DOI", JSTOR + "99117353", "stabledoi", JSTOR + "99117353", {"match_reason": "jstor"}),
+    Case("Handle", "hdl:20.500.99999/4471.", "handle", expect={"match_reason": "hdl"}),
+    Case("SSRN number", "SSRN Working Paper No. 9609104", "workingpaper", expect={"match_reason": "ssrn"}),
+    Case("former name, known by the ISSN", "Acta Morphol Orient. 1985 Mar;35(3):611-8", "renamed"),
+    Case(
+        "wrong DOI of a record without authors",
+        {"doi": "10.5555/port.1", "title": "Marine diesel engines", "contrib_raw_names": ["Calder"], "year": 2012},
+        expect={"match_reason": "contradicted"},
+    ),
+    Case(
+        "unrelated near miss gives no reason",
+        "Tarn G. Ferns of the coastal plain. Fern Gazette 1990;3:5-9.",
+        expect={"match_reason": "nocandidate"},
+    ),
     # Seen in real data.
     Case(
         "record titled like its journal",

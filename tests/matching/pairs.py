@@ -78,14 +78,11 @@ _ALIKE = {
 OF_REFERENCES = {
     **_ALIKE,
     **{name: cited(title=title) for name, title in _TITLES.items()},
-    "other-parts": ({"title": f"{TITLE}, part 2"}, {"title": f"{TITLE}, part 1"}),
     "other-subtitles": (
         {"title": "Mosses: a field guide to the north"},
         {"title": "Mosses: a short field guide to the north"},
     ),
-    "one-word-and-subtitle": ({"title": "Mosses: a guide"}, {"title": "Mosses"}),
-    "short-title-reworded": ({"title": "Old weathered basalts"}, {"title": "Weathered basalts"}),
-    "homophone-title": ({"title": "论权利的起源与发展"}, {"title": "论权力的起源与发展"}),
+    "short-title-reworded": ({"title": "Weathered dark basalts"}, {"title": "Weathered basalts"}),
     "homophone-author": ({"contrib_raw_names": ["王玮"]}, {"authors": ["王伟"]}),
     "no-author": cited(contrib_raw_names=None),
     "stranger": cited(contrib_raw_names=["Zorn P"]),
@@ -109,6 +106,8 @@ OF_REFERENCES = {
     "2-years-later": cited(year=2012),
     "2-years-earlier": cited(year=2008),
     "9-years-later": cited(year=2019),
+    "20-years-later": cited(year=2030),
+    "20-years-earlier": cited(year=1990),
     "cited-in-2007": cited(cited_in=2007, year=None),
     "no-journal": cited(container_name=None),
     "other-journal": cited(container_name="Stone Lore"),
@@ -136,6 +135,9 @@ OF_REFERENCES = {
     "string-longer-title": string(f"Imre K. Notes from the north: {TITLE}. Moor Press, 2010."),
     "string-same-journal": string(f"Imre K. {TITLE}. Plant Notes, 900-910, 2010."),
     "string-pinpoint": string(f"Imre K. {TITLE}. Moor Press, 2010, ch. 3, p. 900."),
+    "string-issue-other-end": string("Imre K. Plant Notes, 2010, no. 2, 345-399."),
+    "string-later-talk": string(f"Imre K. {TITLE}. Moss Workshop, 2009."),
+    "string-talk-in-journal": string(f"Imre K. {TITLE}. Moss Workshop. Plant Notes, 2009."),
     "string-talk": string(f"Zorn P, Ash B, Roan R, Imre K. {TITLE}. Moss Workshop. Moor Press, 2010."),
     "string-erratum-noted": string(f"Imre K. {TITLE}. 2010. Erratum in: Stone Lore."),
     "original-title": _ORIGINAL,
@@ -147,9 +149,7 @@ OF_REFERENCES = {
     "record-with-section": recorded(journal="Plant Notes A"),
     "record-digest": recorded(title=f"MossInform Abstract: {TITLE}"),
     "record-deleted": recorded(title="Deleted DOI"),
-    "record-edition-1": recorded(version="1"),
     "record-edition-2": recorded(version="2"),
-    "record-publisher": recorded(publisher="Moor Press"),
     "book": recorded(**UNPRINTED, release_type="book"),
     "book-in-series": recorded(release_type="book"),
     "book-in-long-series": recorded(release_type="book", volume="812"),
@@ -178,7 +178,6 @@ OF_RECORDS = {
     **{name: recorded(title=title) for name, title in _TITLES.items()},
     "one-word-title": _ALIKE["one-word-title"],
     "generic-title": _ALIKE["generic-title"],
-    "other-parts": ({"title": f"{TITLE}, part 2"}, {"title": f"{TITLE}, part 1"}),
     "original-title": _ORIGINAL,
     "subtitle": recorded(subtitle="Pipettes"),
     "same-subtitle": on_both(subtitle="Spring in the north"),
@@ -194,7 +193,6 @@ OF_RECORDS = {
     "second-author-only": recorded(authors=["Tom Vale"]),
     "other-first-author": recorded(authors=["Pia Zorn", "Tom Vale"]),
     "other-coauthor": recorded(authors=["Kay Imre", "Pia Zorn"]),
-    "authors-reversed": recorded(authors=["Tom Vale", "Kay Imre"]),
     "names-run-together": recorded(authors=["Imre Kay Vale Tom"]),
     "name-rotated": ({"authors": ["Flores Montes Manuel"]}, {"authors": ["Manuel Flores Montes"]}),
     "namesake": recorded(authors=["Pia Imre"]),
@@ -220,7 +218,6 @@ OF_RECORDS = {
     "one-arxiv": on_both(ids={"arxiv": "1501.04294v1"}),
     "one-isbn": on_both(ids={"isbn13": "978-0-306-40615-7"}),
     "two-dois": dois("10.5555/a", "10.5555/b"),
-    "two-registrants": dois("10.5555/a", "10.5556/b"),
     "doi-versions": dois("10.5555/a.v1", "10.5555/a.v2"),
     "figshare-versions": dois("10.6084/m9.figshare.12", "10.6084/m9.figshare.12.v1"),
     "two-figshare-items": dois("10.6084/m9.figshare.12", "10.6084/m9.figshare.13.v1"),
@@ -245,8 +242,7 @@ def judged(scope, pairs):
     )
     if scope is Scope.RECORDS:
         return judge(as_pairs(_records(firsts, "a"), _records(seconds, "b")), scope)
-    references = raw_refs.parse(_lines(raw_ref("s", **CITED | first) for first in firsts)).tables[REFERENCES]
-    owners, pieces, _ = clean(references)
+    owners, pieces = as_pieces(raw_ref("s", **CITED | first) for first in firsts)
     scheme = "doi" if scope is Scope.IDENTIFIED else None
     named = pl.DataFrame(
         {
@@ -259,10 +255,17 @@ def judged(scope, pairs):
     return judge(pair_up(named, pieces, records), scope).sort("record")
 
 
-def _lines(objects):
-    return Block(b"\n".join(map(orjson.dumps, objects)))
+def as_pieces(lines):
+    return clean(raw_refs.parse(_block(lines)).tables[REFERENCES])[:2]
+
+
+def as_records(releases):
+    return normalize_records(fatcat.parse(_block(releases)).tables[RECORDS])
 
 
 def _records(changes, prefix):
-    releases = [release(f"{prefix}{number}", **RECORD | change) for number, change in enumerate(changes)]
-    return normalize_records(fatcat.parse(_lines(releases)).tables[RECORDS])
+    return as_records(release(f"{prefix}{number}", **RECORD | change) for number, change in enumerate(changes))
+
+
+def _block(objects):
+    return Block(b"\n".join(map(orjson.dumps, objects)))

@@ -1,14 +1,28 @@
 """Precision and recall on labelled suites, and the links of a real corpus."""
 
 import csv
+import subprocess
+import sys
 
 import polars as pl
 import pytest
 
-from tests.support import biblioref, refcat, stats
+from tests.support import BIN, biblioref, refcat, stats
+
+# The least precision and recall of each suite.
+FLOORS = {
+    "journals": (99.8, 99.2),
+    "computing": (99.7, 98.5),
+    "styles": (99.8, 98.7),
+    "pdf": (99.7, 98.8),
+    "sciences": (99.8, 97.0),
+    "biomed": (99.8, 98.0),
+    "physics": (99.3, 97.0),
+    "dblp": (99.6, 98.0),
+}
 
 
-@pytest.mark.parametrize("suite", ["journals", "computing", "styles", "pdf"])
+@pytest.mark.parametrize("suite", FLOORS)
 def test_precision_and_recall(shared, tmp_path, suite):
     folder = shared / "eval" / suite
     refcat(
@@ -29,13 +43,19 @@ def test_precision_and_recall(shared, tmp_path, suite):
     ]
     right = len({source for source, target in links if target in truth[source]})
     precision, recall = 100 * right / len(links), 100 * right / sum(map(bool, truth.values()))
-    assert precision >= 99.7
-    assert recall >= 98.5
+    assert precision >= FLOORS[suite][0]
+    assert recall >= FLOORS[suite][1]
     scores = refcat("evaluate", "--data-dir", tmp_path, "--truth", folder / "truth.tsv").stdout.splitlines()
     assert next(line for line in scores if line.startswith("all ")).split()[4:6] == [
         f"{precision:.2f}",
         f"{recall:.2f}",
     ]
+
+
+def test_the_labelled_cases_of_each_kind(shared):
+    runner, cases = shared / "eval" / "run_cases.py", shared / "eval" / "cases.jsonl"
+    done = subprocess.run([sys.executable, runner, BIN / "refcat", cases], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_corpus_and_the_same_works_from_crossref(shared, tmp_path):

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import refcat
+from refcat.verify.compare import compare_pairs
 from refcat.verify.manual import rules_page
 from refcat.verify.rules import RULES, TABLES
 from tests.matching.near_misses import PAIRS
@@ -73,7 +74,9 @@ def test_compare_links_nothing_on_no_evidence(odd):
 
 def test_compare_agrees_with_the_labelled_pairs(shared):
     pairs = [orjson.loads(line) for line in (shared / "eval" / "pairs.jsonl").read_bytes().splitlines()]
+    verdicts = compare_pairs((pair["a"], pair["b"]) for pair in pairs)
     agreed = sum(
-        refcat.compare(pair["a"], pair["b"]).is_link == (pair["status"] in ("exact", "strong")) for pair in pairs
+        verdict.is_link == (pair["status"] in ("exact", "strong"))
+        for pair, verdict in zip(pairs, verdicts, strict=True)
     )
     assert agreed / len(pairs) >= 0.96

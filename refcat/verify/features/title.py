@@ -49,11 +49,15 @@ FEATURES: Features = {
 def _string_has_title() -> pl.Expr:
     """It has a phrase that is not the journal's name, or nothing but a word after its year."""
     is_written_out = only(IS_STRING & col("journal_alike"), has(col("raw_letters"), record("container_letters")))
-    abbreviation_is_phrase = only(IS_STRING, record("journal_starts").str.count_matches("[a-z]{2}") >= 3)
+    abbreviation_is_phrase = only(
+        IS_STRING,
+        (record("journal_starts").str.count_matches("[a-z]{2}") >= 3) | (col("journal_length") >= len(" ac mo or ")),
+    )
     of_abbreviation = holds(col("journal_alike") & abbreviation_is_phrase).cast(pl.Int32)
     of_journal = pl.when(is_written_out).then(record("journal_phrases")).otherwise(of_abbreviation)
     names_no_venue = (col("raw_places").list.len() == 0) & ~col("journal_alike")
-    return holds(col("raw_phrases") > of_journal) | holds(
+    is_just_the_journal = col("_opens_with_journal") & col("journal").is_not_null() & col("container").is_null()
+    return holds(col("raw_phrases") > of_journal) & ~is_just_the_journal | holds(
         only(names_no_venue, col("raw").str.contains(r"[0-9]{4}\.[a-z]{5}"))
     )
 

@@ -26,8 +26,9 @@ _AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items()
 
 
 def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped: bool = False) -> pl.Expr:
-    """How many content words and numbers of one text the other has nothing like, plus LABEL if one is a label.
+    """How many content words and numbers of one text the other has nothing like, plus LABEL for a label.
 
+    A first word counts as a label too, since a sequel puts `Revisiting` or `Beyond` there.
     `unless_skipped` spares a word whose neighbours stand side by side in the other text.
     """
 
@@ -37,7 +38,7 @@ def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped
             lacking = lacking.filter(~holds(has(col("letters"), col("before") + col("after"))))
         words, labels = (
             np.bincount(some["row"].to_numpy(), minlength=len(texts[0]))
-            for some in (lacking, lacking.filter(_IS_LABEL))
+            for some in (lacking, lacking.filter(_IS_LABEL | col("before").is_null()))
         )
         return pl.Series(np.minimum(words, LABEL - 1) + LABEL * (labels > 0))
 
