@@ -13,7 +13,7 @@ from refcat.normalize.tokens import spelling
 from refcat.verify import choose
 from refcat.verify.rules import RULES
 
-_WORDS = ("word", "second", "third", "name", "initial")  # a key's columns that hold a word as a number
+_WORDS = ("word", "second", "third", "name", "initial", "first_initial")  # columns that hold a word as a number
 _VERDICTS = {True: "same", False: "differs", None: "not given"}
 _TITLE_FINDINGS = {
     "title_same": "same",
