@@ -102,8 +102,10 @@ class RefcatTask(SettingsTask):
                 done = bool(self.this_run) and self.is_done()  # the run must begin before Luigi forks
             except (RefcatError, OSError):
                 done = False  # `run` meets the same error, and there Luigi reports it well
-        if not done and self.is_a_step and session().worker:
-            session().agenda.add(self)
+        if (now := session()).worker:
+            now.required.add(self)
+            if not done and self.is_a_step:
+                now.agenda.add(self)
         return done
 
     def run(self) -> None:

@@ -143,8 +143,11 @@ class Build(Stage):
 
     def _stages_in_use(self) -> list[Stage]:
         """With those that only a task of the user's own requires, which may not have read them yet."""
-        others = [task for task in session().tasks.values() if isinstance(task, Stage) and not isinstance(task, Build)]
-        return [*(stage for stage in others if stage.started == self.started and stage.has_run()), *self.stages]
+        in_use = [*self.stages]
+        for task in list(session().required):
+            if isinstance(task, Stage) and not isinstance(task, Build) and task.started == self.started:
+                in_use += [stage for stage in (*task.ancestry, task) if stage not in in_use and stage.has_run()]
+        return in_use
 
     def _finished_build(self) -> FinishedBuild:
         runs = {stage: _stage_run(stage) for stage in self.stages}

@@ -89,7 +89,8 @@ class Session:
     def __init__(self) -> None:
         self.worker: Worker | None = None
         self.agenda = Agenda()
-        self.tasks: dict[int, RefcatTask] = {}  # that have been asked about
+        self.required: set[RefcatTask] = set()  # those that Luigi has asked about
+        self._adopted: dict[int, RefcatTask] = {}
         self.process = os.getpid()
         self._names: dict[Settings, str] = {}
         self._runs: dict[Settings, Run] = {}
@@ -108,9 +109,9 @@ class Session:
 
     def adopt(self, task: "RefcatTask") -> None:
         """Luigi keeps its tasks for ever, so one may come with what it found out in an earlier session."""
-        if id(task) not in self.tasks:
+        if id(task) not in self._adopted:
             task.forget()
-            self.tasks[id(task)] = task
+            self._adopted[id(task)] = task
 
     def run(self, settings: Settings) -> Run:
         """Checks the settings, and takes the data directory."""
@@ -131,7 +132,7 @@ class Session:
             self.adopt(task)
             yield
             return
-        self.tasks.clear()
+        self._adopted.clear()
         self.adopt(task)
         self._is_attending, self._may_write = True, not dry
         try:
@@ -142,7 +143,7 @@ class Session:
             self._close_pools()
 
     def attach(self, worker: Worker) -> None:
-        self.tasks.clear()
+        self._adopted.clear()
         self.worker, self.process = worker, os.getpid()
         self._watcher = threading.Thread(target=self._unlock_after, args=[worker], daemon=True)
         self._watcher.start()

@@ -122,7 +122,9 @@ class Stage(RefcatTask):
 
     def has_run(self) -> bool:
         """Whether it is done, for a stage that may be no part of the build."""
-        return self.can_run() and self.folder.exists() and bool(cache.markers(self.folder)) and self.complete()
+        with contextlib.suppress(RefcatError):
+            return self.can_run() and self.is_done()
+        return False
 
     def _is_made(self) -> bool:
         """Only if all upstream is too, since Luigi looks no further than the first task that is."""
