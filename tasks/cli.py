@@ -4,6 +4,7 @@ import argparse
 import configparser
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -23,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     options = argparse.Namespace()
     prefer_small_indexes()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron's ASCII locale, a name with an accent is no failure
+        sys.stdout.reconfigure(encoding="utf-8" if sys.stdout.encoding == "ascii" else None, errors="replace")
     try:
         options = _parser(arguments[0] if arguments else "").parse_args(arguments)
         return options.command(options) or 0

@@ -8,13 +8,14 @@ from urllib.parse import unquote
 import polars as pl
 
 from refcat.normalize import identifiers
-from refcat.normalize.schemes import SCHEMES
+from refcat.normalize.schemes import SCHEMES, Scheme
 
 _ARTICLE_URL = re.compile(r"(?:https?://)?([a-z-]+)(?:\.m)?\.wikipedia\.org/wiki/([^?#]+).*")
 _PREFIXES = "|".join((*SCHEMES, "https?", "ftp", "urn", "url", "pmc"))
 _ARTICLE = re.compile(rf"(?!(?:{_PREFIXES}):)([a-z]{{2,3}}(?:-[a-z]+)*|simple):(.+)", re.IGNORECASE | re.DOTALL)
 _ARXIV_DOI = "doi:10.48550/arxiv."
-_ONLY_AN_ISBN = re.compile(r"(?i)(?:urn:)?(?:isbn(?:-?1[03])?[:\s]*)?[0-9][0-9x\s\u2010-\u2015-]+")
+_ONLY_AN_ISBN = re.compile(r"(?i)(?:urn:)?(?:isbn(?:-?1[03])?[:\s]*)?[0-9][0-9x\s\u2010-\u2015-]{9,}")
+_ADDRESS = re.compile(r"(?i)\w+://|[\w.-]+\.[a-z]{2,}/")
 _BOOK = re.compile(r"(?:\S*/(?:works|books)/)?(OL\d+[WM])(?:/\S*)?", re.IGNORECASE)
 _FATCAT_PREFIX = re.compile(r"^(?:\S*fatcat\.wiki/(?:release|work)/|(?:release|work)_)")
 
@@ -53,20 +54,37 @@ def read_identifier(name: str) -> list[str]:
     Without a prefix it is of the first scheme that takes it, so a bare number is a PMID and never a PMCID.
     """
     prefix, _, rest = name.partition(":")
-    named = SCHEMES.get(prefix.strip().lower())
-    for scheme in [named] if named else SCHEMES.values():
-        if scheme.name == "isbn" and not _ONLY_AN_ISBN.fullmatch(name):  # it would pick its digits out of any text
-            continue
-        for spelling in (rest, name) if named else (name,):
-            if value := scheme.canonical(pl.Series([spelling.strip()])).item():
-                return _with_other_forms(f"{scheme.name}:{value}")
+    if named := SCHEMES.get(prefix.strip().lower()):
+        readings = [(named, rest), (named, name)]
+    else:
+        readings = [(scheme, name) for scheme in sorted(SCHEMES.values(), key=lambda scheme: _rank(scheme, name))]
+    for scheme, spelling in readings:
+        if (named or _may_be(scheme, name)) and (value := scheme.canonical(pl.Series([spelling.strip()])).item()):
+            return _with_other_forms(scheme, value)
     return []
 
 
-def _with_other_forms(ident: str) -> list[str]:
+def _rank(scheme: Scheme, name: str) -> bool:
+    """Ten digits with the right check digit are an ISBN, though other schemes would take them."""
+    return not (scheme.name == "isbn" and _ONLY_AN_ISBN.fullmatch(name))
+
+
+def _may_be(scheme: Scheme, name: str) -> bool:
+    """A scheme reads a field that is known to be its own, so it would take the number off any page's address."""
+    if scheme.name == "isbn":
+        return bool(_ONLY_AN_ISBN.fullmatch(name))
+    if scheme.in_text and _ADDRESS.match(name):
+        return pl.Series([unquote(name).lower()]).str.contains(scheme.in_text).item()
+    return True
+
+
+def _with_other_forms(scheme: Scheme, value: str) -> list[str]:
+    ident = f"{scheme.name}:{value}"
+    if scheme.doi_prefix:
+        return [ident, f"doi:{scheme.doi_prefix}{value}"]
     if ident.startswith(_ARXIV_DOI):
-        return [ident, *_with_other_forms(f"arxiv:{ident.removeprefix(_ARXIV_DOI)}")]
-    if ident.startswith("arxiv:"):
+        return [ident, *_with_other_forms(SCHEMES["arxiv"], ident.removeprefix(_ARXIV_DOI))]
+    if scheme.name == "arxiv":
         return list(dict.fromkeys([ident, re.sub(r"v[0-9]+$", "", ident)]))
     # A DOI is often pasted with its sentence's full stop, though a few do end in one.
     return list(dict.fromkeys([ident, ident.rstrip(".,;")]))

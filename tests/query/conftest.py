@@ -33,7 +33,7 @@ RELEASES = [
         volume="12",
         pages="345-360",
         doi="10.5555/moss",
-        ids={"pmid": "123456", "pmcid": "PMC7654", "arxiv": "1001.00001v2"},
+        ids={"pmid": "123456", "pmcid": "PMC7654", "arxiv": "1001.00001v2", "jstor": "42424", "hdl": "2027.42/77"},
     ),
     {"ident": "oldmoss", "state": "redirect", "redirect": "moss"},
     release("letter", *_MOSS, 2011, journal="Plant Notes", volume="13", pages="9"),

@@ -29,13 +29,17 @@ def sources(rows):
         *("10.5555/moss", "https://doi.org/10.5555/MOSS", "doi: 10.5555/moss.", "<http://dx.doi.org/10.5555%2Fmoss>"),
         *(123456, "PMID: 123456", "https://pubmed.ncbi.nlm.nih.gov/123456/", "PMC7654", "pmcid:7654"),
         *("arXiv:1001.00001", "1001.00001v1", "https://arxiv.org/pdf/1001.00001v2.pdf", "10.48550/arXiv.1001.00001"),
+        *("jstor:42424", "https://www.jstor.org/stable/42424", "hdl:2027.42/77", "http://hdl.handle.net/2027.42/77"),
+        *("https://www.ncbi.nlm.nih.gov/pmc/articles/PMC7654/", "https://europepmc.org/article/MED/123456"),
     ],
 )
 def test_any_name_of_a_work_finds_what_cites_it(graph, given):
     assert sources(graph.refs_in(given)) == ["s", "t"]
 
 
-@pytest.mark.parametrize("given", ["OL7W", "https://openlibrary.org/works/OL7W/x", f"ISBN {ISBN}", OTHER_EDITION])
+@pytest.mark.parametrize(
+    "given", ["OL7W", "https://openlibrary.org/works/OL7W/x", f"ISBN {ISBN}", OTHER_EDITION, "0306406152"]
+)
 def test_a_book_is_found_by_the_isbn_of_any_edition(graph, given):
     assert [(row["source_release_ident"], row["target_openlibrary_work"]) for row in graph.refs_in(given)] == [
         ("s", "OL7W")
@@ -86,7 +90,9 @@ def test_a_released_snapshot_opens_for_look_ups_but_not_for_matching():
         old.match(["Imre K. Mosses. 2010"])
 
 
-@pytest.mark.parametrize("given", ["nonesuch", "10.5555/nonesuch", "7654", "http://nowhere.example.org/", "en:None"])
+@pytest.mark.parametrize(
+    "given", ["nonesuch", "10.5555/nonesuch", "7654", "http://nowhere.example.org/42424", "en:None"]
+)
 def test_an_unknown_id_is_an_error(graph, given):
     for look_up in (graph.refs_in, graph.refs_out):
         with pytest.raises(package.RefcatError, match="is not in snapshot"):

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from refcat.formats.lists.entry import YEAR, Entry, from_string
 
-# No reference is wrapped over more lines. A longer run is taken for a reference a line, so that none is swallowed.
-MAX_WRAPPED_LINES = 40
-_MAX_SKIPPED_NUMBERS = 20
+# A run of lines beyond either limit is no one reference. It is taken for a reference a line, so that none is swallowed.
+_MAX_WRAPPED_LINES = 500
+_MAX_DATED_LINES = 8
+_MAX_SKIPPED_NUMBERS = 5
+_MAX_TITLE_CHARACTERS = 100
 
 HEADING = re.compile(
     r"[#*\s0-9.]*(?:(?:list of |selected |cited )?references?(?: list| cited)?|bibliograph(?:y|ie)|works cited"
@@ -17,6 +19,7 @@ HEADING = re.compile(
 )
 _NUMBER = re.compile(r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|\.(?=[^\W\d])|\s+(?=[^\W\d])))")
 _TAG_OR_BULLET = re.compile(r"\s*(?:\[([^\W\d][\w+-]{0,12}[0-9]{2}[a-z]?)\]|[-*•·▪‣])\s+")
+_GOES_ON = re.compile(r"[a-z]+ [A-Za-z]+ [A-Za-z]|\(?[0-9]{2,}[),:–-]")
 _IDENTIFIER = re.compile(r"10\.[0-9]{4,9}/|^\s*(?:https?://\S+|(?:[A-Za-z]+:? ?)?[0-9][0-9./Xv-]{5,})\s*$")
 
 Wrapped = tuple[str | None, list[str]]  # a reference's label, and its lines
@@ -36,10 +39,11 @@ def choose_layout(head: Sequence[str]) -> Layout:
     for layout in (by_number, by_bullet):
         if _labels_start_references(list(layout(head))):
             return layout
-    for layout in (by_indent, by_paragraph):
-        groups = [wrapped for _, wrapped in layout(head)]
-        if (len(groups) > 1 or layout is by_indent) and _are_wrapped(groups):
-            return layout
+    if _are_wrapped([wrapped for _, wrapped in by_indent(head)]):
+        return by_indent
+    paragraphs = [list(lines) for is_blank, lines in itertools.groupby(head, str.isspace) if not is_blank]
+    if len(paragraphs) > 1 and _are_wrapped(paragraphs):
+        return by_paragraph
     return by_line
 
 
@@ -82,26 +86,30 @@ def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
         last, style = number, its_style
         return str(number), [line[label.end() :]]
 
-    groups = _grouped(lines, start)
-    # What stands above the first number, and has no year, is the list's title.
-    return itertools.dropwhile(lambda group: group[0] is None and not any(map(is_dated, group[1])), groups)
+    return itertools.dropwhile(_is_title, _grouped(lines, start))
+
+
+def _is_title(group: Wrapped) -> bool:
+    label, lines = group
+    return label is None and sum(map(len, lines)) < _MAX_TITLE_CHARACTERS and not any(map(is_dated, lines))
 
 
 def _grouped(lines: Iterable[str], start: Callable[[str], Wrapped | None]) -> Iterator[Wrapped]:
     """A blank line ends a reference, and so does a line that starts another."""
     label: str | None = None
     wrapped: list[str] = []
-    overlong = False
+    dated, overlong = 0, False
     for line in lines:
         if started := start(line) if line.strip() else (None, []):
             if wrapped:
                 yield label, wrapped
-            (label, wrapped), overlong = started, False
-        elif overlong or len(wrapped) == MAX_WRAPPED_LINES:
+            (label, wrapped), dated, overlong = started, 0, False
+        elif overlong or len(wrapped) == _MAX_WRAPPED_LINES or dated == _MAX_DATED_LINES:
             yield from by_line([*wrapped, line])
             wrapped, overlong = [], True
         else:
             wrapped.append(line)
+            dated += is_dated(line)
     if wrapped:
         yield label, wrapped
 
@@ -113,16 +121,17 @@ def _without_heading(lines: Iterable[str]) -> Iterator[str]:
 def _labels_start_references(groups: list[Wrapped]) -> bool:
     """Not so in a list of lines of which a few happen to open with a number."""
     wrapped = [lines for label, lines in groups if label is not None]
+    if len(wrapped) <= len(groups) / 2 or any(label is None and is_dated(lines[0]) for label, lines in groups[:1]):
+        return False
     numbers = [int(label) for label, _ in groups if label and label.isdigit()]
-    counts_up = len(numbers) > 2 and all(after == before + 1 for before, after in itertools.pairwise(numbers))
-    nearly_all_lines = sum(map(len, wrapped)) < 1.5 * len(wrapped)
-    return len(wrapped) > len(groups) / 2 and (counts_up or nearly_all_lines or _are_wrapped(wrapped))
+    counts_up = len(numbers) > 1 and all(after == before + 1 for before, after in itertools.pairwise(numbers))
+    return counts_up or sum(map(len, wrapped)) < 1.5 * len(wrapped) or _are_wrapped(wrapped)
 
 
 def _are_wrapped(groups: list[list[str]]) -> bool:
     """Whether these are references over several lines. Such a one has its year on one line, and not on each."""
     several = [lines for lines in groups if len(lines) > 1]
-    return sum(map(_is_one_reference, several)) > len(several) / 2
+    return sum(len(lines) for lines in several if _is_one_reference(lines)) > sum(map(len, several)) / 2
 
 
 def _is_one_reference(lines: list[str]) -> bool:
@@ -130,7 +139,9 @@ def _is_one_reference(lines: list[str]) -> bool:
     ends_like_one = ending[-1:] in ".)]/" or any(map(str.isdigit, ending)) or "://" in ending
     described = [line for line in lines if not _IDENTIFIER.search(line)]
     years = sum(YEAR.search(line) is not None for line in described)
-    return ends_like_one and 0 < years <= min(3, (len(lines) + 1) / 2)
+    # A page such as 2075 looks like a year, but no reference opens with `the American Society` or with `(2008):`.
+    goes_on = all(_GOES_ON.match(line.lstrip()) for line in lines[1:])
+    return ends_like_one and 0 < years <= (3 if goes_on else min(3, (len(lines) + 1) / 2))
 
 
 def is_dated(line: str) -> bool:
