@@ -124,7 +124,7 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
     )
     title, main = col("title"), col("main_title")
     # What follows a book's subtitle is a remark, such as `(with a foreword by...)`.
-    main_of_book = editions.title_before(pl.coalesce(main, title)).str.replace(r"(-[^.]*[a-z]{4}\.).+", "$1")
+    main_of_book = editions.title_before(pl.coalesce(main, title)).str.replace(r"(-[^.-]*[a-z]{4})[.-].+", "$1.")
     part_of_book = pl.coalesce(editions.volume(title), numbers.title_part(editions.title_before(title)))
     forms = forms.with_columns(
         main_title=pl.coalesce(only(_IS_BOOK, main_of_book, pl.String), main),

@@ -49,5 +49,5 @@ def test_a_key_of_the_users_own_is_used_and_its_changes_are_noticed(tmp_path):
 
 def test_an_unknown_key_is_refused_with_the_choices(tmp_path):
     failed = build(tmp_path, [release("a", TITLE)], [raw_ref("s", TITLE)], "--keys", "soundex", check=False)
-    assert failed.returncode == 1
+    assert failed.returncode == 2
     assert "no key is called 'soundex': choose from all, title, nysiis" in failed.stderr

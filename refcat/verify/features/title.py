@@ -28,7 +28,8 @@ _is_generic = record("is_generic")
 _is_written = (
     _is_whole(FULL) & ~col("_found_by_chance")
     | _is_whole(ORIGINAL)
-    | _is_whole(MAIN) & _has_letters(MAIN, t.TELLING_TITLE_LETTERS)
+    | _is_whole(MAIN)
+    & (_has_letters(MAIN, t.TELLING_TITLE_LETTERS) | record("edition").is_not_null() & record("part").is_null())
 )
 _runs_into_venue = (col("_letters_ends") == text.HYPHEN) | col("_letters_ends").is_not_null() & col("_venue_follows")
 _volume_follows = holds(

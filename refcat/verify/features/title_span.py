@@ -68,7 +68,7 @@ def _ends_longer_title() -> pl.Expr:
     lead = gaps.str.extract_all(text.GAP).list.len()
     words = col("raw_words").str.split(" ").list.head(lead).list.slice(1)
     own = record("names").str.extract_all("[a-z0-9]+")
-    strangers = words.list.set_difference(own)
+    strangers = words.list.slice(2).list.set_difference(own)  # the second word may be initials: Linares OF
     last = pl.coalesce(words.list.filter(~pl.element().is_in(["the", "a", "an"])).list.last(), pl.lit(""))
     last_is_word = last.str.contains("^[a-z]{4}") & ~own.list.contains(last) & ~last.str.contains(_NO_TITLE_WORDS)
     # Before a colon, after the year, or alone between commas, that word is nobody's name.

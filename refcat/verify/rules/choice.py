@@ -67,8 +67,10 @@ _one_title = (
     | _same_range
     | one_way(lambda a, b: a("main_letters") == b("letters"))
 )
-DUPLICATES = (
-    _one_title & holds(col("same_authors")) & (c.same_year | c.book) & ~fails(col("page_same")) & ~col("numbers_differ")
+_copies = _one_title & holds(col("same_authors")) & (c.same_year | c.book) & ~fails(col("page_same"))
+_editions = (
+    c.book & holds(same("type") & col("first_author_same")) & (_one_title | c.alike_title | holds(same("main_letters")))
 )
+DUPLICATES = (_copies | _editions) & ~col("numbers_differ")
 # Two records that are a tie even though those rules do link them: the reference does not say which volume it means.
 OTHER_VOLUMES = c.book & holds(same("type")) & (fails(same("volume")) | fails(same("part")))
