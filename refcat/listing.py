@@ -81,3 +81,5 @@ class Listing:
             filecmp.clear_cache()
             is_same = self.path.exists() and filecmp.cmp(self.path, self.partial, shallow=False)
             self.partial.unlink() if is_same else self.partial.replace(self.path)
+        elif not is_read_only():
+            self.path.unlink(missing_ok=True)

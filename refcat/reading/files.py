@@ -1,6 +1,7 @@
 """Reads a source's files into tables. A file is read once, and a changed one only where it changed."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from refcat.formats.streams import bytes_read
 from refcat.inputs import InputFile, shown
 from refcat.reading.batches import SMALL_FILE_BYTES, Batch
 from refcat.reading.parsing import Parser, named
-from refcat.reading.rejections import Origin, Tally, check_beginning, check_share, joined
+from refcat.reading.rejections import Origin, Tally, check_beginning, check_rejected, joined
 from refcat.reading.sharing import Cutter, Share, holds_files
 from refcat.sources.source import Source
 from refcat.storage import Output, Product
@@ -36,32 +37,34 @@ def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_reje
     large = [file for file in large if not run.finished(_read_file, source, file, block_bytes)]
     before, total = 0, sum(file.size for file in large)
     for file in large:
-        product = _share_out(
-            run, source, file, block_bytes.value, fair_share,
-            lambda done, before=before: run.progress("reading, MB", (before + done) // 10**6, total // 10**6),
-        )  # fmt: skip
+        progress = functools.partial(_report, run, before, total)
+        product = _share_out(run, source, file, block_bytes.value, fair_share, progress)
         run.remember(product, _read_file, source, file, block_bytes)
         before += file.size
     products = run.each(_read_file, [(source, file, block_bytes) for file in files])
     whole = Product.gather(products)
-    _check_shares(source, list(zip(files, products, strict=True)), whole, max_rejected)
+    _check_files(source, list(zip(files, products, strict=True)), whole, max_rejected)
     pairs = zip(files, products, strict=True)
     positions = [{"file": file.location, **each} for file, product in pairs for each in product.notes["positions"]]
     return replace(whole, notes={"positions": positions})
 
 
-def _check_shares(source: Source, read: list[tuple[InputFile, Product]], whole: Product, max_rejected: float) -> None:
+def _report(run: Runner, before: int, total: int, done: int) -> None:
+    run.progress("reading, MB", (before + done) // 10**6, total // 10**6)
+
+
+def _check_files(source: Source, read: list[tuple[InputFile, Product]], whole: Product, max_rejected: float) -> None:
     """Each file on its own. Files of one paper each are like the lines of one file, so they count together."""
     tallies = [(file, Tally(**product.notes["worst"])) for file, product in read]
     for file, tally in tallies:
         if not (source.paper_bytes and (isinstance(file, Batch) or file.size < source.paper_bytes)):
             with named(joined(shown(file.path), tally.name)):
-                check_share(source, tally, max_rejected)
+                check_rejected(source, tally, max_rejected)
     if source.paper_bytes and whole.counts["unreadable_lines"]:
         file, tally = next((file, tally) for file, tally in tallies if tally.unreadable)
         together = replace(tally, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
         with named(joined(shown(file.path), tally.name)):
-            check_share(source, together, max_rejected, of=f"papers of --{source.setting}")
+            check_rejected(source, together, max_rejected, of=f"papers of --{source.setting}")
 
 
 def _read_file(out: Output, source: Source, file: InputFile, block_bytes: _Unkeyed) -> None:
@@ -90,7 +93,7 @@ def _can_be_shared(source: Source, file: InputFile) -> bool:
 
 
 def _share_out(
-    run: Runner, source: Source, file: InputFile, block_bytes: int, fair_share: int, progress: Callable[..., None]
+    run: Runner, source: Source, file: InputFile, block_bytes: int, fair_share: int, progress: Callable[[int], None]
 ) -> Product:
     cutter = Cutter(source, cache.scratch_folder(run.stage_dir, fingerprint(file)), block_bytes, fair_share)
     positions: list[tuple[str, int]] = []

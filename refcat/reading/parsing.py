@@ -27,11 +27,13 @@ from refcat.storage import Output, Table, weight
 
 _REJECTIONS_PER_PART = 50_000
 _LONGEST_NAME = 250
+# Where its start is damaged, only its name tells an archive of many papers from one paper.
+_ARCHIVE_NAME = re.compile(r"(?i)\.(?:tar(?:\.\w+)?|t[bgx]z2?|zip)$")
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*(?=\n)")
 
 
 class Parser:
-    """Rows are written in the order of the files. Its notes are `positions`, and `worst`: the tally of one file."""
+    """Writes rows in the order of the files. It notes `positions`, and as `worst` the tally of the worst file."""
 
     def __init__(self, out: Output, source: Source, block_bytes: int) -> None:
         self.out = out
@@ -49,7 +51,7 @@ class Parser:
         try:
             with open_file(file.path) as stream:
                 is_archive = archives.is_archive(head := stream.peek())
-                is_empty = not stream.read(len(head) + 1).removeprefix(codecs.BOM_UTF8).strip() and not stream.peek()
+                is_empty = not head.removeprefix(codecs.BOM_UTF8).strip() and stream.read(len(head) + 1) == head
         except RefcatError as error:
             self._set_aside(file, origin, error)
             return
@@ -108,7 +110,8 @@ class Parser:
 
     def _set_aside(self, file: InputFile, origin: Origin, error: RefcatError) -> None:
         """A bad file counts as one bad line if it holds one paper. Any other fails the build."""
-        if file.size >= self.source.paper_bytes or isinstance(error, MachineError):
+        is_paper = file.size < self.source.paper_bytes and not _ARCHIVE_NAME.search(file.name)
+        if not is_paper or isinstance(error, MachineError):
             with named(joined(*origin)):
                 raise error
         self.out.counts["lines"] += 1

@@ -103,7 +103,7 @@ def check_beginning(source: Source, tally: Tally) -> None:
         _check_format(source, tally)
 
 
-def check_share(source: Source, tally: Tally, max_rejected: float, of: str = "lines") -> None:
+def check_rejected(source: Source, tally: Tally, max_rejected: float, of: str = "lines") -> None:
     _check_format(source, tally)
     if tally.unreadable > max(max_rejected * tally.lines, min(FEW_LINES, tally.lines / 3) if max_rejected else 0):
         raise RefcatError(

@@ -39,7 +39,7 @@ def paper(number):
 
 
 def files_of(make, count=COUNT):
-    return {f"{number // 1000}/{number:05}.txt.data": make(number).encode() for number in range(count)}
+    return {f"{number // 1000}/{number:05}.xml": make(number).encode() for number in range(count)}
 
 
 @pytest.mark.parametrize(
@@ -59,8 +59,8 @@ def test_small_files_keep_their_order_and_leave_few_files(read, tmp_path, source
 def test_a_changed_added_or_removed_file_costs_one_batch_and_a_move_none(read, tmp_path):
     write_files(tmp_path / "in", files_of(paper))
     read.folders(GROBID, "in")
-    for change in ({"0/00700.txt.data": paper("changed")}, {"0/00010a": paper("added")}, {}):
-        write_files(tmp_path / "in", change) if change else (tmp_path / "in/1/01400.txt.data").unlink()
+    for change in ({"0/00700.xml": paper("changed")}, {"0/00010a.xml": paper("added")}, {}):
+        write_files(tmp_path / "in", change) if change else (tmp_path / "in/1/01400.xml").unlink()
         found = read.folders(GROBID, "in")
         assert read.run.usage.units_run == 1
     assert set(DOIS) ^ {each["source_ident"] for each in found.references} == {
@@ -78,8 +78,8 @@ def test_the_members_of_a_large_archive_are_read_in_batches(read, pack):
     found = read(GROBID, pack(members))
     assert [each["source_ident"] for each in found.references] == DOIS
     assert 1 < read.run.usage.units_run < 10
-    found = read(GROBID, pack(members | {"1/01200.txt.data": b"<TEI"}))
-    assert (found.rejected[0][:2], read.run.usage.units_run) == (("1/01200.txt.data", 1), 1)
+    found = read(GROBID, pack(members | {"1/01200.xml": b"<TEI"}))
+    assert (found.rejected[0][:2], read.run.usage.units_run) == (("1/01200.xml", 1), 1)
 
 
 def test_each_file_of_a_batch_answers_for_its_own_lines(read, tmp_path):
@@ -108,7 +108,7 @@ def test_each_file_of_a_batch_answers_for_its_own_lines(read, tmp_path):
 def test_a_file_of_a_batch_that_changes_during_the_build_is_noticed(read, tmp_path):
     write_files(tmp_path / "in", files_of(paper, 120))
     read.folders(GROBID, "in")
-    write_files(tmp_path / "in", {"0/00007.txt.data": paper(8)})
+    write_files(tmp_path / "in", {"0/00007.xml": paper(8)})
     with pytest.raises(RefcatError, match="changed during the build"):
         read_files(read.runner("Other"), GROBID, read.files, 0.01)
 

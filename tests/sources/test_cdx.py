@@ -107,9 +107,11 @@ def test_damaged_lines_are_read_or_rejected_one_by_one():
     rng = random.Random(6)
 
     def damage(line):
-        place = rng.randrange(1, len(line) - 1)
+        position = rng.randrange(1, len(line) - 1)
         return (
-            line[:place] + bytes(rng.choices(b' "\\{}%\xff0/', k=rng.randint(0, 3))) + line[place + rng.randint(0, 9) :]
+            line[:position]
+            + bytes(rng.choices(b' "\\{}%\xff0/', k=rng.randint(0, 3)))
+            + line[position + rng.randint(0, 9) :]
         )
 
     lines = [damage(rng.choice([ELEVEN, cdxj()]).strip().encode()) for _ in range(2000)]

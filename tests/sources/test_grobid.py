@@ -82,6 +82,12 @@ def test_a_bad_file_is_set_aside_like_a_bad_line(read, text, message):
         read(GROBID, tei(BOOK), text, tei(ARTICLE), max_rejected=0)
 
 
+def test_a_damaged_archive_is_not_taken_for_one_bad_paper(read):
+    whole = gz(tar({"a": tei(BOOK).encode()}))
+    with pytest.raises(RefcatError, match=r"papers\.tar\.gz: .*truncated"):
+        read(GROBID, whole, whole[:40], whole, name="papers.tar.gz")
+
+
 def test_a_funder_cites_nothing_and_a_free_copy_is_not_cited(read):
     funder = '<titleStmt><funder><idno type="DOI">10.13039/1</idno></funder></titleStmt>'
     book = BOOK.replace("<ptr", '<ptr type="open-access" target="http://example.org/free"/><ptr')

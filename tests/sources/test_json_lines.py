@@ -124,8 +124,8 @@ def test_bulk_and_single_reading_agree_on_damaged_lines():
     for _ in range(400):
         lines = [bytearray(whole) for _ in range(4)]
         for line in chance.sample(lines, 2):
-            place = chance.randrange(len(line) + 1)
-            line[place : place + chance.randrange(4)] = chance.choices(
+            position = chance.randrange(len(line) + 1)
+            line[position : position + chance.randrange(4)] = chance.choices(
                 b'{}[]",:\\ \n\r\0\xff0e-.', k=chance.randrange(3)
             )
         assert_paths_agree(b"\n".join(lines).split(b"\n"))
