@@ -30,7 +30,7 @@ _READ_BYTES = 1 << 20
 _LONGEST_TAG = 1 << 12
 
 _IGNORED = rb"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|!DOCTYPE[^\[<>]*\[.*?(?:\]\s*>|\Z)"
-_FIRST_TAG = re.compile(rb"<(?:%b|([A-Za-z_][\w:.-]*)[^<>]*>)" % _IGNORED, re.DOTALL)
+_FIRST_TAG = re.compile(rb"<(?:%b|([A-Za-z_][\w:.-]*+)[^<>]*+>)" % _IGNORED, re.DOTALL)
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _DEFAULT_NAMESPACE = re.compile(rb"""\A(<[^<>]*?)\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')""")
 _NAMED_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z][\w.-]{0,31});")
@@ -213,6 +213,8 @@ class Elements:
         except etree.XMLSyntaxError as error:
             if "depth" in error.msg:
                 raise ValueError(f"nested over {MAX_DEPTH} deep") from None
+            if "Text node too long" in error.msg:
+                raise ValueError("it has over 10 MB of text in one run") from None
             # libxml2 counts lines from the element's first.
             fault = re.sub(r" line \d+|, line \d+, column \d+$", "", error.msg.strip()).strip()
             raise ValueError(f"not XML: {fault}, in line {error.lineno} of the element that begins here") from None

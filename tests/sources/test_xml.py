@@ -79,6 +79,11 @@ def test_an_overlong_element_is_passed_over_and_an_endless_one_is_refused(monkey
         read("<set>\n<item>" + "123456789\n" * 30_000 + "</item></set>")
 
 
+def test_an_endless_first_tag_is_refused():
+    with pytest.raises(RefcatError, match="not XML"):
+        read("<" + "a" * 2_000_000)
+
+
 def test_nothing_that_the_doctype_declares_is_loaded_or_expanded(tmp_path):
     (tmp_path / "secret").write_text("secret")
     (tmp_path / "set.dtd").write_text('<!ENTITY outer "from the DTD">')
