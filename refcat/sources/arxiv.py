@@ -43,7 +43,7 @@ def parse(block: Block) -> Parsed:
     if rows["authors_parsed"].has_nulls():
         rows = rows.with_columns(pl.col("authors_parsed").fill_null(_people_in(rows)))
     arxiv, people, person = pl.col("id"), pl.col("authors_parsed"), pl.element().list
-    surname, given = (fields.unless_empty(person.get(part, null_on_oob=True)) for part in (0, 1))
+    surname, given = (fields.unless_empty(person.get(position, null_on_oob=True)) for position in (0, 1))
     # Further DOIs are those of errata and addenda, which are other works.
     journal_doi = pl.col("doi").str.extract(r"(10\.[0-9.]+/\S+?)[,;]?(?:\s|$)").str.to_lowercase()
     records = rows.select(

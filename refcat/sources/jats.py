@@ -89,9 +89,9 @@ def _records(found: pl.DataFrame) -> pl.DataFrame:
 
 def _article(article: Element) -> Row:
     """An article or a sub-article. The second may have a `front-stub`, which is an `article-meta` by another name."""
-    parts = children(article)
-    front = children(parts.get("front"))
-    meta = front.get("article-meta", parts.get("front-stub", etree.Element("none")))
+    inside = children(article)
+    front = children(inside.get("front"))
+    meta = front.get("article-meta", inside.get("front-stub", etree.Element("none")))
     own = children(meta)
     is_preprint = article.get("article-type") == "preprint" or any(
         (version.text or "").lower() == "preprint"
@@ -182,12 +182,12 @@ def _dates(meta: Element) -> Row:
     dates: dict[str, dict[Any, str | None]] = {}
     for date in meta.iterchildren("pub-date"):
         kind = " ".join(date.get(name, "") for name in ("pub-type", "date-type", "publication-format"))
-        parts = {part.tag: part.text for part in date}
-        if parts.get("year") and not _NOT_PUBLICATION.search(kind):
-            dates.setdefault("issue" if re.search(r"ppub|\bprint|collection", kind) else "online", parts)
+        inside = {child.tag: child.text for child in date}
+        if inside.get("year") and not _NOT_PUBLICATION.search(kind):
+            dates.setdefault("issue" if re.search(r"ppub|\bprint|collection", kind) else "online", inside)
     issue, online = dates.get("issue", {}), dates.get("online", {})
-    date_parts = online if online.get("year") == issue.get("year") else issue or online
-    return {name: date_parts.get(name) for name in ("year", "month", "day")} | {"online_year": online.get("year")}
+    chosen = online if online.get("year") == issue.get("year") else issue or online
+    return {name: chosen.get(name) for name in ("year", "month", "day")} | {"online_year": online.get("year")}
 
 
 def _journal(meta: Element | None) -> Row:

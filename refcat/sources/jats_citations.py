@@ -37,7 +37,7 @@ _FIELDS = {
 _SCHEMES = {"doi": "doi", "pmid": "pmid", "pubmed": "pmid", "medline": "pmid", "arxiv": "arxiv", "isbn": "isbn"}
 _SCHEMES |= dict.fromkeys(("pmcid", "pmc"), "pmcid")
 _DOI_URL = re.compile(r"\s*(?:https?://(?:dx\.|www\.)?doi\.org/|doi: ?|info:doi/)?10\.[0-9]{4}", re.IGNORECASE)
-# Each tag becomes a space, since only tags part `Haider`, `BA` and `Olofin` in some files. These spaces go again.
+# Each tag becomes a space, since only tags separate `Haider`, `BA` and `Olofin` in some files. These spaces go again.
 _UNSPACED = {spaced: spaced.strip() for spaced in (" – ", " - ", " ,", " .", " ;", " :", " )", "( ", " ]", "[ ")}
 
 _TEXTS = sorted({*_FIELDS.values(), *_SCHEMES.values()})
@@ -132,14 +132,14 @@ def person_name(person: Element) -> tuple[str | None, str | None]:
     tag = person.tag
     if tag in ("name", "string-name"):
         given = surname = None
-        for part in person:
-            if part.tag == "surname":
-                surname = text_of(part)
-            elif part.tag == "given-names":
-                given = text_of(part)
+        for child in person:
+            if child.tag == "surname":
+                surname = text_of(child)
+            elif child.tag == "given-names":
+                given = text_of(child)
         return (f"{given} {surname}" if given and surname else surname or text_of(person)), surname
     if tag == "collab":  # which may go on to list its members
-        own = [person.text, *(text_of(part) if part.tag != "contrib-group" else None for part in person)]
+        own = [person.text, *(text_of(child) if child.tag != "contrib-group" else None for child in person)]
         return "".join(filter(None, own)).strip() or None, None
     if tag in ("name-alternatives", "collab-alternatives") and len(person):
         names = [person_name(form) for form in person]

@@ -69,8 +69,8 @@ def iso_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
     month, day = pl.coalesce(month.cast(pl.Int32, strict=False), named), day.cast(pl.Int32, strict=False)
     month = pl.when(month.is_between(1, 12)).then(month)
     day = pl.when(month.is_not_null(), day.is_between(1, 31)).then(day)
-    parts = (part.cast(pl.String).str.zfill(2) for part in (year, month, day))
-    return pl.when(year.is_not_null()).then(pl.concat_str(*parts, separator="-", ignore_nulls=True))
+    numbers = (number.cast(pl.String).str.zfill(2) for number in (year, month, day))
+    return pl.when(year.is_not_null()).then(pl.concat_str(*numbers, separator="-", ignore_nulls=True))
 
 
 def seconds(moment: pl.Expr) -> pl.Expr:

@@ -136,13 +136,13 @@ def _items(element: Element | None) -> Iterator[Element]:
 
 def _paper(element: Element) -> Row:
     """Every path is exact: a search among descendants would find the identifiers of references and comments."""
-    parts = children(element)
-    citation = children(parts.get("MedlineCitation", parts.get("BookDocument", element)))
-    data = parts.get("PubmedData", parts.get("PubmedBookData"))
+    inside = children(element)
+    citation = children(inside.get("MedlineCitation", inside.get("BookDocument", element)))
+    data = inside.get("PubmedData", inside.get("PubmedBookData"))
     links = list(_items(citation.get("CommentsCorrectionsList")))
     described = _book(citation) if "Book" in citation else _article(citation, links)
     identified = _identifiers(citation.get("ArticleIdList")) | _identifiers(children(data).get("ArticleIdList"))
-    holder = parts.get("BookDocument", data)
+    holder = inside.get("BookDocument", data)
     references = [] if holder is None else [_reference(reference) for reference in holder.iter("Reference")]
     return {
         **described,
@@ -205,8 +205,12 @@ def _book(document: dict[Any, Element]) -> Row:
 
 def _date(date: Element | None) -> Row:
     """A `MedlineDate` is free text, such as `2021 Mar-Apr`."""
-    parts = {part.tag: part.text for part in _items(date)}
-    return {"year": parts.get("Year", parts.get("MedlineDate")), "month": parts.get("Month"), "day": parts.get("Day")}
+    inside = {child.tag: child.text for child in _items(date)}
+    return {
+        "year": inside.get("Year", inside.get("MedlineDate")),
+        "month": inside.get("Month"),
+        "day": inside.get("Day"),
+    }
 
 
 def _people(listed: Element | None) -> Row:
@@ -215,16 +219,16 @@ def _people(listed: Element | None) -> Row:
         if author.get("ValidYN") == "N":  # a misspelling that an erratum has corrected
             continue
         given = surname = group = None
-        for part in author:
-            tag = part.tag
+        for child in author:
+            tag = child.tag
             if tag == "LastName":
-                surname = part.text
+                surname = child.text
             elif tag == "ForeName" or (tag == "Initials" and not given):
-                given = part.text
+                given = child.text
             elif tag == "CollectiveName":
-                group = text_of(part)
-            elif tag == "Identifier" and part.get("Source") == "ORCID":
-                orcids.append(part.text)
+                group = text_of(child)
+            elif tag == "Identifier" and child.get("Source") == "ORCID":
+                orcids.append(child.text)
         if name := f"{given} {surname}" if given and surname else surname or group:
             names.append(name)
             surnames.append(surname)
@@ -261,11 +265,11 @@ def _identifiers(listed: Element | None) -> Row:
 
 def _reference(reference: Element) -> Row:
     row: Row = {}
-    for part in reference:
-        if part.tag == "Citation":
-            row["unstructured"] = text_of(part)
+    for child in reference:
+        if child.tag == "Citation":
+            row["unstructured"] = text_of(child)
         else:
-            row |= _identifiers(part)
+            row |= _identifiers(child)
     return row
 
 
