@@ -17,7 +17,7 @@ def outcomes(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame, pa
         to_pages.join(refusals.drop("match_reason"), on="ref", how="left"),
         refusals.join(pages, on="ref", how="anti"),
     ]
-    return pl.concat(rows, how="diagonal")
+    return pl.concat(rows, how="diagonal_relaxed")
 
 
 def _links(papers: pl.DataFrame, books: pl.DataFrame) -> pl.DataFrame:
@@ -35,7 +35,7 @@ def _links(papers: pl.DataFrame, books: pl.DataFrame) -> pl.DataFrame:
         to_papers.join(also_book, on="piece", how="left"),
         only_books.select("piece", "step", "target_openlibrary_work", **_VERDICT),
     ]
-    return pl.concat(rows, how="diagonal")
+    return pl.concat(rows, how="diagonal_relaxed")
 
 
 def _refusals(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame) -> pl.DataFrame:

@@ -46,15 +46,20 @@ def clean(references: pl.DataFrame) -> Cleaned:
     said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors)
     content = said.hash_rows().to_frame("content")
     is_new = content["content"].is_first_distinct()
-    distinct = said.filter(is_new).with_row_index("ref")
-    pieces = split_references(distinct).with_row_index("piece")
-    numbered = content.filter(is_new).with_row_index("piece")
-    own = content.join(numbered, on="content", how="left", maintain_order="left").with_row_index("ref")
+    distinct = _numbered(said.filter(is_new), "ref")
+    pieces = _numbered(split_references(distinct), "piece")
+    numbered = _numbered(content.filter(is_new), "piece")
+    own = _numbered(content.join(numbered, on="content", how="left", maintain_order="left"), "ref")
     cut = (
         pieces.select("piece", own_piece="ref").slice(distinct.height).join(own, left_on="own_piece", right_on="piece")
     )
     owners = pl.concat([own.select("piece", "ref"), cut.select("piece", "ref")])
     return Cleaned(owners, normalize_references(pieces), find_mentions(pieces))
+
+
+def _numbered(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """`match` runs in the user's own process, where polars[rt64] would number rows with UInt64."""
+    return rows.with_row_index(name).cast({name: pl.UInt32})
 
 
 def is_among(rows: pl.DataFrame) -> pl.Expr:

@@ -4,7 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from refcat.demo import SAMPLE, demo_settings
+from refcat.snapshot.layout import CURRENT, MANIFEST
 
 from ..publish import Build
 from .build import build
@@ -25,4 +28,14 @@ def add_parser(commands: Any) -> None:
 def demo(options: argparse.Namespace) -> int:
     print(f"Building a graph from the sample in {SAMPLE}", flush=True)
     # Every setting is given, so that none comes from a luigi.cfg.
-    return build(Build, **vars(demo_settings(str(options.data_dir))))
+    settings = vars(demo_settings(str(options.data_dir))) | {"accept_shrink": _holds_a_demo(options.data_dir)}
+    return build(Build, **settings)
+
+
+def _holds_a_demo(data_dir: Path) -> bool:
+    """Another release's sample may give fewer edges. A real graph stays under the shrink check."""
+    try:
+        inputs = orjson.loads((data_dir / CURRENT / MANIFEST).read_bytes())["inputs"]
+        return all("/refcat/demo/sample/" in f"{entry['file']}/" for entry in inputs)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
