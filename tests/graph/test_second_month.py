@@ -9,6 +9,8 @@ import re
 
 import pytest
 
+from refcat.candidates.fuzzy import PAIRS
+from refcat.engine import cache
 from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
 
 WORDS = "tidal mixing sediment estuary basalt moss growth household debt reform glacier retreat signal noise".split()
@@ -76,6 +78,12 @@ def changes(chance, present, absent):
     return lines
 
 
+def candidates(data_dir):
+    """A reference has many keys, so its row seldom shows that a change at one of them was missed. These do."""
+    [marker] = cache.markers(data_dir / "work/FindCandidates")
+    return {part.chunk: sorted(part.read().rows()) for part in cache.load(marker, data_dir / "work")[PAIRS]}
+
+
 def searched(log):
     return int(re.search(r"FindCandidates: .* (\d+) distinct references searched", log)[1])
 
@@ -90,16 +98,22 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
     write_lines(tmp_path / "releases/0.jsonl", map(as_release, present.values()))
     inputs = ["--releases", tmp_path / "releases", "--refs", write_lines(tmp_path / "refs.jsonl", refs)]
 
-    def build(name, *options):
-        settings = ["--crowd-limit=4", "--max-shrink=1", "--evaluation-sample=0", "--processes=1"]
-        log = refcat("build", "--data-dir", tmp_path / name, *inputs, *settings, *options).stderr
-        return log, biblioref(tmp_path / name), stats(tmp_path / name)["references"]
+    def build(name):
+        settings = [
+            "--crowd-limit=4",
+            "--max-shrink=1",
+            "--evaluation-sample=0",
+            "--processes=1",
+            "--partition-rows=280",
+        ]
+        log = refcat("build", "--data-dir", tmp_path / name, *inputs, *settings).stderr
+        return log, biblioref(tmp_path / name), stats(tmp_path / name)["references"], candidates(tmp_path / name)
 
-    first_log, before, _ = build("monthly", "--partition-rows=280")
+    first_log, before, *_ = build("monthly")
     for month in range(1, MONTHS):
         write_lines(tmp_path / f"releases/{month}.jsonl", changes(chance, present, absent))
-        log, rows, counts = build("monthly", "--partition-rows=280")
-        assert (rows, counts) == build(f"fresh{month}")[1:]
+        log, rows, *rest = build("monthly")
+        assert (rows, *rest) == build(f"fresh{month}")[1:]
         assert sum(row not in before for row in rows) > 20
         assert 0 < searched(log) < 0.9 * searched(first_log)
         for stage in ("CheckIdentifiers", "VerifyCandidates"):
