@@ -12,7 +12,7 @@ from isal import isal_zlib
 
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
-MIN_ROW_GROUP = 8192
+MIN_ROW_GROUP = 4096
 _ARROW = ".arrow"
 
 # The bucket of a row whose `key` is a 64-bit hash.
@@ -58,10 +58,6 @@ class Table:
             faults = ", ".join(f"{name} is {given.get(name)} and not {wanted.get(name)}" for name in odd)
             raise TypeError(f"the table {self.name} is not as declared: {faults}")
         return frame.select(list(wanted))
-
-
-def _name(table: Table | str) -> str:
-    return table if isinstance(table, str) else table.name
 
 
 @dataclass(frozen=True)
@@ -140,8 +136,8 @@ class Product:
     counts: Counter[str] = field(default_factory=Counter)
     notes: dict[str, Any] = field(default_factory=dict)
 
-    def __getitem__(self, table: Table | str) -> list[Part]:
-        return self.parts.get(_name(table), [])
+    def __getitem__(self, table: Table) -> list[Part]:
+        return self.parts.get(table.name, [])
 
     def __setitem__(self, table: Table, parts: list[Part]) -> None:
         self.parts[table.name] = parts
@@ -178,40 +174,38 @@ class Output:
         self.counts = self.product.counts
         self.notes = self.product.notes
 
-    def write(self, table: Table | str, frame: pl.DataFrame) -> None:
+    def write(self, table: Table, frame: pl.DataFrame) -> None:
         self._write_frame(table, frame, None, statistics=False)
 
-    def write_bucketed(self, table: Table | str, frame: pl.DataFrame, within: Partition | None = None) -> None:
+    def write_bucketed(self, table: Table, frame: pl.DataFrame, within: Partition | None = None) -> None:
         """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
         if not frame["bucket"].is_sorted():
             frame = frame.sort("bucket", maintain_order=True)
         self._write_frame(table, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
 
     def write_bytes(
-        self, table: Table | str, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
+        self, table: Table, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
     ) -> None:
         path = self.path(table, suffix)
         path.write_bytes(data)
         self.add(table, path, rows, within=within)
 
-    def path(self, table: Table | str, suffix: str) -> Path:
+    def path(self, table: Table, suffix: str) -> Path:
         """Where the caller may write a file itself, which it then passes to `add`."""
-        return self.folder / f"{_name(table)}-{len(self.product[table])}{suffix}"
+        return self.folder / f"{table.name}-{len(self.product[table])}{suffix}"
 
-    def add(
-        self, table: Table | str, path: Path, rows: int = 0, weight: int = 0, within: Partition | None = None
-    ) -> None:
+    def add(self, table: Table, path: Path, rows: int = 0, weight: int = 0, within: Partition | None = None) -> None:
         stat = path.stat()
         start, stop = (within.start, within.stop) if within else (0, BUCKETS)
         size = stat.st_size
         part = Part(str(path), rows, weight or size, start, stop, size, crc(path), stat.st_ctime_ns, self.chunk)
-        self.product.parts.setdefault(_name(table), []).append(part)
+        self.product.parts.setdefault(table.name, []).append(part)
 
-    def _write_frame(self, table: Table | str, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
-        frame = frame if isinstance(table, str) else table.checked(frame)
+    def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
+        frame = table.checked(frame)
         # Through memory, so that a full disk is a plain OSError.
         encoded = io.BytesIO()
-        if isinstance(table, Table) and table.as_arrow:
+        if table.as_arrow:
             frame.write_ipc(encoded, compression="lz4")
             path = self.path(table, _ARROW)
         else:

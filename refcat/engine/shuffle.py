@@ -8,8 +8,9 @@ from math import ceil
 from refcat.engine.runner import Runner
 from refcat.storage import BUCKETS, Output, Part, Partition, Table
 
-# A file is read by at most about this many partitions. With more, each would decode a row group for a few rows.
-FAN_OUT = 32
+# A file is read by at most about this many partitions. Each pays to open it, so with more it is cheaper to regroup.
+MAX_READERS = 96
+_FAN_OUT = 32
 
 # Work below this share of a partition is not worth spreading over the workers.
 _SMALL = 1 / 16
@@ -52,16 +53,16 @@ def split(run: Runner, parts: Sequence[Part], count: int) -> list[Partition]:
 def _too_wide(parts: Sequence[Part], count: int) -> dict[tuple[int, int], list[Part]]:
     groups = defaultdict(list)
     for part in parts:
-        if (part.stop - part.start) * count > FAN_OUT * BUCKETS:
+        if (part.stop - part.start) * count > MAX_READERS * BUCKETS:
             groups[part.start, part.stop].append(part)
-    return {bounds: group for bounds, group in groups.items() if len(group) > FAN_OUT}
+    return {bounds: group for bounds, group in groups.items() if len(group) > _FAN_OUT}
 
 
 def _batches(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
-    """One radix pass: a few files at a time, cut in FAN_OUT ranges. The number of files stays about the same."""
+    """One radix pass: a few files at a time, cut in _FAN_OUT ranges. The number of files stays about the same."""
     start, stop = parts[0].start, parts[0].stop
-    bounds = [start + (stop - start) * step // FAN_OUT for step in range(FAN_OUT + 1)]
-    batches = ceil(sum(part.weight for part in parts) / (FAN_OUT * run.partition_bytes)) or 1
+    bounds = [start + (stop - start) * step // _FAN_OUT for step in range(_FAN_OUT + 1)]
+    batches = ceil(sum(part.weight for part in parts) / (_FAN_OUT * run.partition_bytes)) or 1
     size = ceil(len(parts) / batches)
     for first in range(0, len(parts), size):
         for low, high in itertools.pairwise(bounds):

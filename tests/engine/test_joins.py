@@ -2,13 +2,14 @@
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
-from refcat.engine.chunks import pack
+from refcat.engine.chunks import by_chunk, chunk_of, pack
 from refcat.engine.lookup import REQUEST, look_up, select, write_request, write_table
-from refcat.engine.shuffle import FAN_OUT, split
+from refcat.engine.shuffle import MAX_READERS, split
 from refcat.errors import RefcatError
 from refcat.storage import BUCKETS, Part, Table
 
@@ -35,14 +36,14 @@ def answer(out, lookup, position, forbidden):
 
 
 def test_hundreds_of_partitions_get_every_row_once_without_each_opening_every_file(runner):
-    run, files, count = runner(), 3 * FAN_OUT, 300
+    run, files, count = runner(), MAX_READERS, 300
     parts = run.map(write_rows, [(list(range(first, 9600, files)),) for first in range(files)])[NUMBERS]
     partitions = split(run, parts, count)
     assert (len(partitions), partitions[0].start, partitions[-1].stop) == (count, 0, BUCKETS)
     assert all(left.stop == right.start for left, right in itertools.pairwise(partitions))
     assert sorted(pl.concat(partition.read("number") for partition in partitions)["number"]) == list(range(9600))
     readers = Counter(part for partition in partitions for part in partition.parts)
-    assert max(readers.values()) <= FAN_OUT and len(readers) <= files
+    assert max(readers.values()) <= MAX_READERS and len(readers) <= files
 
 
 WANTED = [[], [5, 5, 7], [10**6], list(range(0, 3000, 7)), [7, 2999, 3000], *([number] for number in range(8))]
@@ -76,6 +77,27 @@ def test_a_resumed_look_up_does_not_join_again(runner, find, tmp_path):
     resumed = runner(partition_rows=20)
     assert find(resumed) == EXPECTED
     assert all((unit / "found-0.parquet").exists() for unit in resumed.made) and 0 < len(resumed.made) < len(WANTED)
+
+
+def test_many_requests_take_turns_and_leave_no_copies_behind(runner, table, tmp_path):
+    wanted = [list(range(first, 2900)) for first in range(8, 24)]
+    requests = runner("Ask").map(ask, [(numbers,) for numbers in wanted])[ASKED]
+    run = runner(partition_rows=100)
+    found = look_up(run, answer, table, requests, [(n, tmp_path) for n in range(len(wanted))])[FOUND]
+    assert [sorted(part.read()["number"]) for part in found] == wanted
+    is_answered = [unit.exists() for unit in run.made]
+    assert [exists for exists, _ in itertools.groupby(is_answered)] == [False, True] * 2  # join, answer, join, answer
+
+
+def test_a_chunk_has_one_part_of_each_table_wherever_it_stands():
+    a, b, other_a, other_b = (replace(part(n, 1), chunk=chunk) for n, chunk in enumerate("abab"))
+    assert by_chunk([a, b], [other_b, other_a]) == [(a, other_a), (b, other_b)]
+    for faulty in ([other_a], [other_a, other_a], [other_a, other_b, b]):
+        with pytest.raises(ValueError, match="not one for each chunk"):
+            by_chunk([a, b], faulty)
+    assert chunk_of([a, 5, other_a, part("shared", 1)]) == "a"
+    with pytest.raises(ValueError, match="several chunks"):
+        chunk_of([a, other_b])
 
 
 def test_a_few_keys_are_selected(table):
