@@ -52,8 +52,11 @@ class RefcatTask(SettingsTask):
         try:
             values = dict(super().get_param_values(params, args, kwargs | {"producers": ()}))
         except ValueError as error:  # Luigi's own message would list every setting, with any password
-            cause = error.__cause__
-            raise (cause if isinstance(cause, RefcatError) else RefcatError(config_fault(error))) from None
+            if isinstance(error.__cause__, RefcatError):
+                raise error.__cause__ from None
+            if fault := config_fault(error):
+                raise RefcatError(fault) from None
+            raise
         settings = Settings(**{name: values[name] for name in _SETTINGS})
         rerun.check_supplied(settings, withheld)
         if not is_run_of(values["started"], settings):
@@ -79,7 +82,8 @@ class RefcatTask(SettingsTask):
     def forget(self) -> None:
         """Drop all that was found out about the inputs and the cache."""
         for name in vars(self).keys() - self._born_with:
-            if name.startswith("_") or isinstance(getattr(type(self), name, None), functools.cached_property):
+            is_state = name.startswith("_") and hasattr(type(self), name)  # with its first value in the class
+            if is_state or isinstance(getattr(type(self), name, None), functools.cached_property):
                 delattr(self, name)
 
     def sibling(self, task: type[AnyTask], **parameters: Any) -> AnyTask:

@@ -14,8 +14,8 @@ from refcat.engine.progress import Estimate, duration
 from refcat.engine.records import read_record, write_record
 from refcat.terminal import printable
 
+from .agenda import Agenda
 from .scheduler import for_the_page
-from .session import Agenda
 
 log = logging.getLogger("refcat")
 

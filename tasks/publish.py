@@ -52,7 +52,7 @@ _FOLDERS: dict[str, type[Stage]] = {
 class CheckCitedReleases(Stage):
     function = staticmethod(check_cited_releases)
     needs = {"graph": MergeReferences, "catalog": BuildCatalog}
-    outcome = "all {cited:,} are in the catalog"
+    outcome = "all {cited:,} cited releases are in the catalog"
 
 
 class Build(Stage):

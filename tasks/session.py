@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import mmap
 import os
 import threading
 from collections.abc import Container, Iterator
@@ -20,13 +19,12 @@ from refcat.errors import MachineError
 from refcat.settings import Settings
 
 from . import process
+from .agenda import Agenda
 from .parameters import check_settings
 from .scheduler import Worker
 
 if TYPE_CHECKING:
     from .base import RefcatTask
-
-_MOST_TASKS = 1 << 16
 
 
 class Run:
@@ -60,29 +58,6 @@ class Run:
     def close(self) -> None:
         if "pool" in vars(self) and os.getpid() == self._process:
             self.pool.close()
-
-
-class Agenda:
-    """The tasks that were found incomplete, and which of them have finished, in memory that forks share."""
-
-    def __init__(self) -> None:
-        self._tasks: dict[RefcatTask, int] = {}
-        self._finished = mmap.mmap(-1, _MOST_TASKS)
-
-    def add(self, task: "RefcatTask") -> None:
-        self._tasks.setdefault(task, len(self._tasks))
-
-    def finish(self, task: "RefcatTask") -> None:
-        if task in self._tasks:
-            self._finished[self._tasks[task]] = 1
-
-    def after(self, task: "RefcatTask") -> list["RefcatTask"]:
-        return [other for other, number in self._tasks.items() if not self._finished[number] and other != task]
-
-    def position(self, task: "RefcatTask") -> tuple[int, int]:
-        """As in `stage 7 of 30`."""
-        total = len(self._tasks) + (task not in self._tasks)
-        return total - len(self.after(task)), total
 
 
 class Session:

@@ -53,7 +53,7 @@ class TablesTarget(luigi.Target):
     def _parts(self) -> dict[str, list[Part]]:
         stage: Stage = self._task
         with session().attending(stage):
-            if not stage.complete():
+            if not (stage.this_run and stage.complete()):  # the first raises if another run holds the directory
                 raise RefcatError(f"{stage} is not complete: run it, or have your task require it")
             return stage.product().parts
 

@@ -12,6 +12,7 @@ from refcat.tasks import Build, ExportDoiTable, ExportEdges, ReadRefs
 
 from refcat.engine import lock
 from refcat.errors import RefcatError
+from tests.archive_server import ArchiveServer
 from tests.operations.support import REFCAT_BUILD, files_in, stages_run, started, succeeded
 from tests.support import raw_ref, run, write_lines
 
@@ -134,6 +135,14 @@ def test_a_dry_run_names_the_stages_that_then_run_and_why_and_writes_nothing(bui
     assert reasons["IndexKeys"] == "--crowd-limit changed from 20 to 30; the code of your own keys changed"
     assert "no longer follows CompareWithOtherGraphs" in reasons["Build"]
     assert reasons.keys() == stages_run(built.build(**changes))
+
+
+def test_a_dry_run_says_what_it_would_download(built):
+    with ArchiveServer() as server:
+        url = server.put("refs.jsonl", (built.inputs / "refs.jsonl").read_bytes())
+        reasons = dry_run(built, refs=url)
+    assert reasons["Fetch refs"].startswith("would download 1 file") and reasons["ReadRefs"] == "follows Fetch refs"
+    assert not (built.data / "downloads").exists()
 
 
 def test_a_dry_run_makes_no_data_directory_and_finds_a_missing_input(unbuilt, clean):
