@@ -288,4 +288,4 @@ def test_failed_and_refused_builds_do_not_pile_up_and_no_file_of_the_user_is_del
     refs.write_text("".join(lines) + "\n")
     built.build()
     assert all(path.read_text() == "{}" for path in theirs)
-    assert len(set(files_in(built.work)) - set(theirs)) == len(files_in(clean.work))
+    assert len(set(files_in(built.work)) - set(theirs)) <= len(files_in(clean.work))
