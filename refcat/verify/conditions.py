@@ -78,7 +78,8 @@ agreements = _count(journal, volume, page)
 same_range = (page | col("both_page_one")) & last_page
 same_section = col("section").eq_missing(record("section")) | holds(col("section_same"))
 # With no author to go by, a name that is only alike needs more numbers.
-named_journal = col("journal_named") | journal & same_year & (issue | last_page)
+_page_is_confirmed = last_page | issue & holds(record("page") >= t.HIGH_PAGE)
+named_journal = col("journal_named") | col("journal_opens_alike") & same_year & _page_is_confirmed
 near_page = col("page_within") | last_page  # a page inside the article, or a damaged first page
 volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") | fitting_title)
 other_journal = fails(col("journal_same")) & ~journal

@@ -11,6 +11,7 @@ from refcat.verify.evidence import IS_STRING, Features, col, either, fails, has,
 
 COMPARED_AUTHORS = 6
 _LONGEST_GIVEN_NAME = 12
+_LONGEST_GIVEN_NAMES = 20
 _LONGEST_BODY = 120
 
 
@@ -117,7 +118,7 @@ FEATURES |= {
     | holds(_other_word_of_name),
     "_initial_same": only(_may_be_namesake, pl.when(_has_given_name & (_cited_initial >= "a")).then(_has_initial)),
     "first_author_leads": holds(
-        only(col("_first_author_found") & ~_is_just_the_surname, _surname_at <= 2 * _LONGEST_GIVEN_NAME - 4)
+        only(col("_first_author_found") & ~_is_just_the_surname, _surname_at <= _LONGEST_GIVEN_NAMES)
     )
     | _is_just_the_surname,
     "initial_same": holds(col("_initial_same")),

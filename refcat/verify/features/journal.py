@@ -1,4 +1,7 @@
-"""The journal, book or conference, under any of its names and abbreviations."""
+"""The journal, book or conference, under any of its names and abbreviations.
+
+From strict to loose: it is `named` word for word; the `same` by how its words start; `alike`; or only `related`.
+"""
 
 from collections.abc import Sequence
 
@@ -11,7 +14,7 @@ from refcat.normalize import text
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR, initials
 from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record, similarity
+from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, record, similarity
 
 # One of the record's names, inside `_best_of_names`.
 _NAME, _STARTS, _IS_ACRONYM = col("name"), col("name_starts"), col("is_acronym")
@@ -49,7 +52,7 @@ def _is_within(short: pl.Expr, long: pl.Expr, when: pl.Expr) -> pl.Expr:
 
 
 def _abbreviates(word: pl.Expr, name: pl.Expr) -> pl.Expr:
-    """As AJ, ApJ and JASIST are: all the name's initials, and perhaps a few more of its letters."""
+    """As AJ, ApJ and JASIST do: with all the name's initials, and perhaps a few more of its letters."""
     letters = word.str.strip_chars()
     may_be = (
         word.str.contains("^ [a-z]{2,7} $") & (name.str.count_matches(" ") > 2) & (word.str.head(2) == name.str.head(2))
@@ -61,6 +64,8 @@ def _abbreviates(word: pl.Expr, name: pl.Expr) -> pl.Expr:
 
 _cited = col("journal")
 _IS_FIELD = col("container").is_not_null()
+_has_author = holds(col("_first_author_found"))
+_no_other_section = col("section_same").fill_null(True)
 _has_several_words = _STARTS.str.len_bytes() > 4
 _can_be_sought = ~_IS_ACRONYM | (_NAME.str.len_bytes() > 4)
 
@@ -81,22 +86,22 @@ _from_volume = col("raw").str.slice(col("raw").str.find(_volume.str.slice(1), li
 _letter_at_volume = pl.coalesce(_letter_before_volume, _from_volume.str.extract("^[0-9]+ ([a-h])[.,-]"))  # 95B
 
 # In a string with authors, what was taken for a section may be an initial.
-_given_section = pl.when(_IS_FIELD | ~IS_STRING | ~holds(col("_first_author_found"))).then("section")
+_given_section = pl.when(_IS_FIELD | ~IS_STRING | ~_has_author).then("section")
+
+_cited_section = pl.coalesce(
+    _given_section, only(IS_STRING & record("section").is_not_null(), _letter_at_volume, pl.String)
+)
+_length = _STARTS.str.len_bytes().clip(0, 255)
 
 FEATURES: Features = {
-    "section_same": pl.coalesce(
-        _given_section, only(IS_STRING & record("section").is_not_null(), _letter_at_volume, pl.String)
-    )
-    == record("section"),
-    # The length of the longest name found, by which Angew. Chem. Int. Ed. is preferred to Angew. Chem.
+    "section_same": _cited_section == record("section"),
+    # That of the longest name found, by which Angew. Chem. Int. Ed. is preferred to Angew. Chem.
     "journal_length": pl.coalesce(
         pl.when(_is_equal).then(record("journal_starts").str.len_bytes().clip(0, 255).cast(pl.UInt8)),
-        _best_of_names(
-            ~_is_equal & IS_STRING, (holds(_in_string) | holds(_in_field)) * _STARTS.str.len_bytes().clip(0, 255)
-        ),
-        _best_of_names(~_is_equal & ~IS_STRING & _IS_FIELD, _in_field * _STARTS.str.len_bytes().clip(0, 255)),
+        _best_of_names(~_is_equal & IS_STRING, (holds(_in_string) | holds(_in_field)) * _length),
+        _best_of_names(~_is_equal & ~IS_STRING & _IS_FIELD, _in_field * _length),
     ),
-    "journal_same": (col("journal_length") > 0) & col("section_same").fill_null(True),
+    "journal_same": (col("journal_length") > 0) & _no_other_section,
 }
 
 # Word for word: `Phys. Rev.` is not Pharmacological Reviews, and `Cell` is not Cellulose.
@@ -173,40 +178,30 @@ _shares_a_word = (
     > 0
 )
 
+_may_be_named = _at_its_page & ~_is_equal & _cited.is_not_null() & ~(_has_author & holds(col("journal_same")))
+_is_mistyped = (similarity(fuzz.ratio, _cited, record("journal"), _other_field) >= t.JOURNAL_ALIKE) | (
+    similarity(fuzz.partial_ratio, col("raw_letters"), record("container_letters"), _may_be_mistyped) >= t.JOURNAL_ALIKE
+)
+_is_alike = either(
+    col("journal_same"),
+    col("journal_named"),
+    _any_name(_needs_spelling, _is_shortened),
+    _any_name(_other_field, _holds_other),
+    _is_mistyped,
+)
+_opens_alike = _has_several_words & (col("journal_starts").str.head(5) == _STARTS.str.head(5))
+_string_opens_with_name = _has_several_words & col("raw_starts").str.starts_with(_STARTS)
+
 FEATURES |= {
     "_journal_words": only(_needs_spelling, _without_letters, pl.String),
     "_journal_ending": _letters(col("_journal_words").str.extract("(?:[a-z]+ ){1,2}$", 0)),
     "_journal_last_word": col("_journal_words").str.extract("([a-z]+) $"),
     "_journal_initials": initials(col("_journal_words")),
-    "journal_named": col("section_same").fill_null(True)
-    & (
-        _is_equal
-        | _any_name(
-            _at_its_page & ~_is_equal & _cited.is_not_null() & ~holds(col("_first_author_found") & col("journal_same")),
-            _is_named,
-        )
-    ),
-    "journal_alike": col("section_same").fill_null(True)
-    & (
-        holds(col("journal_same"))
-        | col("journal_named")
-        | _any_name(_needs_spelling, _is_shortened)
-        | _any_name(_other_field, _holds_other)
-        | holds(similarity(fuzz.ratio, _cited, record("journal"), _other_field) >= t.JOURNAL_ALIKE)
-        | holds(
-            similarity(fuzz.partial_ratio, col("raw_letters"), record("container_letters"), _may_be_mistyped)
-            >= t.JOURNAL_ALIKE
-        )
-    ),
+    "journal_named": _no_other_section & (_is_equal | _any_name(_may_be_named, _is_named)),
+    "journal_alike": _no_other_section & _is_alike,
+    "journal_opens_alike": _any_name(_cited.is_not_null() & col("journal_alike") & ~_has_author, _opens_alike),
     # A renamed journal mostly keeps a word of its name.
     "journal_related": holds(only(_needs_spelling & ~col("journal_alike"), _shares_a_word)),
-    "_opens_with_journal": IS_STRING & col("journal_named") & ~_IS_FIELD
-    | _any_name(
-        IS_STRING & col("journal_same") & ~col("_first_author_found").fill_null(False),
-        _has_several_words & col("raw_starts").str.starts_with(_STARTS),
-    )
-    | _any_name(
-        IS_STRING & ~_IS_FIELD & _cited.is_not_null() & col("journal_alike") & ~holds(col("_first_author_found")),
-        _has_several_words & (col("journal_starts").str.head(5) == _STARTS.str.head(5)),
-    ),
+    "_opens_with_journal": IS_STRING & ~_IS_FIELD & (col("journal_named") | col("journal_opens_alike"))
+    | _any_name(IS_STRING & col("journal_same") & ~_has_author, _string_opens_with_name),
 }

@@ -45,6 +45,7 @@ _ends_in_page = (
     & _from_end(1).ne_missing(record("issue"))
 )
 _cited_end = col("raw_range_end").cast(pl.String)
+# As in "Trade, 1650-1800".
 _range_in_title = has(record("title"), col("raw_range").cast(pl.String) + text.HYPHEN + _cited_end)
 _has_second_year = col("raw_years").list.len() > 1 + holds(record("volume") == record("year"))
 

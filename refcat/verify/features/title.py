@@ -11,6 +11,8 @@ from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record,
 from refcat.verify.features.title_span import FULL, HEAD, MAIN, ORIGINAL
 from refcat.verify.features.wording import LABEL, words_lacking
 
+_THREE_WORDS = len(" ac mo or ")  # as a `journal_length`
+
 
 def _has_letters(form: str, count: int) -> pl.Expr:
     return holds(record(form).str.len_bytes() >= count)
@@ -52,7 +54,7 @@ def _string_has_title() -> pl.Expr:
     is_written_out = only(IS_STRING & col("journal_alike"), has(col("raw_letters"), record("container_letters")))
     abbreviation_is_phrase = only(
         IS_STRING,
-        (record("journal_starts").str.count_matches("[a-z]{2}") >= 3) | (col("journal_length") >= len(" ac mo or ")),
+        (record("journal_starts").str.count_matches("[a-z]{2}") >= 3) | (col("journal_length") >= _THREE_WORDS),
     )
     of_abbreviation = holds(col("journal_alike") & abbreviation_is_phrase).cast(pl.Int32)
     of_journal = pl.when(is_written_out).then(record("journal_phrases")).otherwise(of_abbreviation)

@@ -37,7 +37,7 @@ MARGIN = 2  # another work must fit worse by at least this much, or neither is l
 NEAR_MISS = (
     c.fitting_title & (c.some_author | ~c.no_author & c.distinct_title | c.same_title & (c.agreements > 1))
     | c.same_title & (record("title_words") >= t.LONG_TITLE_WORDS)
-    | c.journal & (c.located | c.volume & col("both_page_one"))
+    | c.journal & (c.located | c.volume & col("both_page_one")) & (c.first_author | c.no_far_year)
     | c.first_author & ~col("has_title") & c.near_year & (c.agreements > 1)
 )
 
