@@ -7,7 +7,7 @@ import polars as pl
 
 from refcat.normalize import text, titles
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
-from refcat.normalize.tokens import IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
+from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
 
 # In a string, any of the first few names may be the first author's surname, and any of the last numbers a volume.
 _LEADING_NAMES = 3
@@ -191,7 +191,7 @@ class ReferenceClues:
     @cached_property
     def first_pages(self) -> pl.DataFrame:
         """`page`: the field, or the start of a range."""
-        starts = self._all_numbers.filter(pl.col("ends_range").shift(-1)).select("row", page="number")
+        starts = self._all_numbers.filter(BEFORE_RANGE_END).select("row", page="number")
         return pl.concat([self.frame.select("row", "page").drop_nulls(), starts])
 
     @cached_property

@@ -155,11 +155,12 @@ def _normalize_bytes(data: bytes) -> np.ndarray:
 
 
 def _dashes(codes: np.ndarray) -> np.ndarray:
-    """The positions of ` - ` and `--`, which open a subtitle unless they follow a number."""
+    """The positions of ` - ` and `--`, which open a subtitle unless they stand in a range such as `12 - E15`."""
     at = np.flatnonzero(codes == ord(HYPHEN))
     is_spaced = (codes[at - 1] == ord(SPACE)) & (codes[at + 1] == ord(SPACE))
     before = codes[at - 1 - (codes[at - 1] == ord(SPACE))]
-    return at[(is_spaced | (codes[at + 1] == ord(HYPHEN))) & (before >= ord("a"))]
+    word_follows = is_spaced & (codes[at + 2] >= ord("a")) & (codes[at + 3] - np.uint8(ord("0")) >= 10)
+    return at[(is_spaced | (codes[at + 1] == ord(HYPHEN))) & (before >= ord("a")) | word_follows]
 
 
 def words(normal: pl.Series) -> pl.Series:

@@ -34,6 +34,7 @@ _BEFORE_VOLUME = _tokens("v vol volume bd t part ser series sect a b c d e f g h
 _ORDINAL = [token(ending) for ending in ("st", "nd", "rd", "th")]
 
 IS_YEAR = pl.col("number").is_between(1800, 2099)
+BEFORE_RANGE_END = pl.col("ends_range").shift(-1) & (pl.col("row") == pl.col("row").shift(-1))
 IS_NUMBER = pl.col("word") % 256 <= ord("9")
 IS_NAME = ~IS_NUMBER & (pl.col("length") >= 2) & ~pl.col("word").is_in(_STOP_TOKENS)
 IS_CONTENT = IS_NAME & (pl.col("length") >= 3)

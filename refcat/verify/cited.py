@@ -9,7 +9,7 @@ import pyarrow as pa
 from refcat.normalize import editions, journals, text, titles
 from refcat.normalize.numbers import PART_MARK, digits, named_part, title_part
 from refcat.normalize.text import GAP
-from refcat.normalize.tokens import IS_YEAR, count_phrases, numbers, tokenize
+from refcat.normalize.tokens import BEFORE_RANGE_END, IS_YEAR, count_phrases, numbers, tokenize
 
 _PUBLISHER = (
     "press|publishers?|publishing|verlag|books|editions|editorial|edition|edn|wiley|routledge|blackwell|sage|"
@@ -82,7 +82,7 @@ def _string_facts(raw: pl.Series) -> pl.DataFrame:
     tokens = tokenize(raw)
     number, ends_range = pl.col("number"), pl.col("ends_range")
     spans_years = IS_YEAR & (number.shift(-1) - number > 99)
-    found = numbers(tokens).with_columns(starts_range=(ends_range.shift(-1) & ~spans_years).fill_null(False))
+    found = numbers(tokens).with_columns(starts_range=(BEFORE_RANGE_END & ~spans_years).fill_null(False))
     ends, found = found.filter(ends_range), found.filter(~ends_range)
     is_year = IS_YEAR & ~pl.col("starts_range")
     others = found.filter(~is_year)

@@ -24,9 +24,8 @@ def rules_page() -> str:
         meanings = ((f"`{reason}`", sentence) for reason, sentence in reasons.items())
         sections.append(_section(f"Reasons that {heading}", ("Reason", "When"), meanings))
     weights = ((finding.capitalize(), str(weight)) for finding, (weight, _) in WEIGHTS.items())
-    sections.append(
-        _section(f"Fit: a record wins if no other work comes within {MARGIN - 1}", ("Finding", "Adds"), weights)
-    )
+    sections.append(_section("Fit", ("Finding", "Adds"), weights))
+    sections.append(f"A record is linked only if every other work fits worse by at least {MARGIN}.\n")
     return "\n".join(sections)
 
 

@@ -58,3 +58,9 @@ def test_the_views_agree_with_a_plain_reading(values):
 def test_numbers_know_the_ends_of_ranges_and_skip_ordinals():
     found = tokens.numbers(tokens.tokenize(normalize("19th Conf 91-B, 061304, E101-E106")))
     assert found.select("number", "ends_range").rows() == [(91, False), (61304, False), (101, False), (106, True)]
+
+
+def test_greek_symbols_are_words_and_a_dash_opens_a_subtitle():
+    given = ["TGF-β", r"TGF-$\beta$", "Ιλιάδα", "Web 2.0 - A guide", "Tides—a guide", "12 - 15, E1--E6"]
+    wanted = [".tgf$beta.", ".tgf$beta.", ".iliada.", ".web 2.0-a guide.", ".tides-a guide.", ".12$15,e 1$e 6."]
+    assert normalize(*given).to_list() == wanted
