@@ -27,7 +27,10 @@ MAX_ELEMENTS = 1_000_000
 _END = b"\1end of file\2"
 _NAMESPACE = b' xmlns="http://www.tei-c.org/ns/1.0"'
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
-_IDENT = re.compile(r"(?<![a-z0-9])[a-z2-7]{26}(?![a-z0-9])")
+_IDENT = re.compile(r"(?ai)(?<![a-z0-9])[a-z2-7]{26}(?![a-z0-9])")
+# `SmithJonesTidalMixingPaper` has 26 letters too. An ident is 128 bits in base32, so few letters can be its last.
+_WORDS = re.compile(r"(?i:[a-z]{25}[^aeimquy2-7])|(?=.*[a-z]).*[A-Z].*")
+_FUNDER_PREFIX = "10.13039/"
 _FAILURE = re.compile(r".*_([0-9]{3})\.txt")  # what GROBID's client writes for a PDF that failed, with the HTTP status
 _SCHEMES = ("doi", "pmid", "pmcid", "arxiv", "isbn")
 _TEXTS = ("unstructured", "title", "container", "publisher", "volume", "issue", "pages", *_SCHEMES)
@@ -100,16 +103,22 @@ def _excerpt(data: bytes) -> str:
 
 
 def _citing(document: Element, file_name: str) -> dict[str, str | None] | None:
-    # Elsewhere in the header stand the DOIs of funders.
-    own = (document.find(f"teiHeader/fileDesc/{tag}") for tag in ("sourceDesc", "publicationStmt"))
-    dois = (_identifiers(element).get("doi") or "" for element in own if element is not None)
-    doi = re.search(r"10\.[0-9.]+/\S+", " ".join(dois).lower())
-    if not ((ident := _IDENT.search(file_name.lower())) or doi):
+    doi = _own_doi(document)
+    idents = (name.lower() for name in _IDENT.findall(file_name) if not (doi and _WORDS.fullmatch(name)))
+    if not (citing := next(idents, doi and f"doi:{doi}")):
         return None
-    return {
-        "source_ident": ident[0] if ident else doi and f"doi:{doi[0].rstrip('.,;')}",
-        "source_year": _date(document.find("teiHeader//date[@type='published']")),
-    }
+    return {"source_ident": citing, "source_year": _date(document.find("teiHeader//date[@type='published']"))}
+
+
+def _own_doi(document: Element) -> str | None:
+    """The header also has the DOIs of funders and of the authors' institutions."""
+    for tag in ("sourceDesc", "publicationStmt"):
+        for idno in document.iterfind(f"teiHeader/fileDesc/{tag}//idno"):
+            doi = re.search(r"10\.[0-9.]+/\S+", (_text(idno) or "").lower())
+            of_another = next(idno.iterancestors("author", "funder", "affiliation"), None) is not None
+            if doi and idno.get("type", "").lower() == "doi" and not (of_another or doi[0].startswith(_FUNDER_PREFIX)):
+                return doi[0].rstrip(".,;")
+    return None
 
 
 def _cited(entry: Element) -> dict[str, Any]:

@@ -47,6 +47,25 @@ def test_an_ident_in_the_name_comes_before_the_doi(read, name):
         assert found.references[0]["source_ident"] == IDENT
 
 
+@pytest.mark.parametrize(
+    "name", ["SmithJonesTidalMixingStudy", "on_smithjonestidalmixingpaper", "Jones27TidalMixingAndSilts"]
+)
+def test_words_as_long_as_an_ident_do_not_hide_the_doi(read, name):
+    assert read(GROBID, tei(BOOK), name=f"{name}.tei.xml").references[0]["source_ident"] == "doi:10.5555/citing"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        '<analytic><author><affiliation><idno type="DOI">10.5555/institute</idno></affiliation></author></analytic>',
+        '<idno type="DOI">10.13039/501100000001</idno>',
+    ],
+)
+def test_the_doi_of_an_institution_beside_the_papers_own_is_passed_over(read, other):
+    header = HEADER.replace("<biblStruct>", f"<biblStruct>{other}")
+    assert read(GROBID, tei(BOOK, header=header)).references[0]["source_ident"] == "doi:10.5555/citing"
+
+
 def test_a_file_with_no_citing_work_is_reported_and_its_references_counted(read):
     found = read(GROBID, tei(ARTICLE, BOOK, header="<teiHeader/>"), name="a" * 40 + ".tei.xml", max_rejected=0)
     assert (found.references, found.counts["rejected_references"]) == ([], 2)
