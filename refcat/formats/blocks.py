@@ -1,5 +1,6 @@
 """What a file is cut into, and what is set aside of that."""
 
+import functools
 from dataclasses import dataclass
 
 
@@ -22,6 +23,12 @@ class Block:
     context: str = ""  # all else that parsing it needs, such as the file's header
     line_offsets: tuple[int, ...] = ()  # if its lines are not the file's own: how far past `first_line` each began
     terminator: bytes = b""  # what ends each of its lines. Blocks that have one, and one context, may be joined
+    may_be_cut: bool = False  # its last row lacks a line break, so the file is cut off if that row can't be read
+
+    @functools.cached_property
+    def last_line(self) -> int:
+        """From 1, within the block."""
+        return self.data.count(b"\n") + 1
 
     def line_in_file(self, line: int) -> int:
         return self.first_line + (self.line_offsets[line - 1] if self.line_offsets else line - 1)

@@ -4,6 +4,7 @@ them, and the envelopes that APIs put around them. Only a record at a time has t
 import codecs
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -36,7 +37,8 @@ def split_json(file: InputFile, block_bytes: int) -> Iterator[Block]:
         if _DOCUMENT.match(stream.peek().removeprefix(codecs.BOM_UTF8)):
             yield from _blocks(_records(_Cursor(stream)), block_bytes)
         else:
-            yield from line_blocks(stream, block_bytes)
+            # A last line that does not begin like a record is not the rest of one.
+            yield from (replace(block, may_be_cut=False) for block in line_blocks(stream, block_bytes))
 
 
 def begins_like_json(head: bytes) -> bool:

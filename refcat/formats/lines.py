@@ -17,6 +17,7 @@ MAX_LINE_BYTES = 64 << 20
 # A longer line is replaced by this one, which no format reads, so that parsers reject it with its number.
 OVERLONG = b"\x00overlong"
 OVERLONG_CAUSE = f"the line is longer than {MAX_LINE_BYTES >> 20} MiB"
+CUT_OFF = "the file is truncated or corrupt: it ends in the middle of this line"
 _MAX_SKIPPED_BYTES = 8 * MAX_LINE_BYTES
 
 _READ_BYTES = 1 << 20
@@ -50,13 +51,18 @@ def line_blocks(stream: IO[bytes], block_bytes: int) -> Iterator[Block]:
         lines, weight = _lines_and_weight(data)
         line, size = line + lines, size + weight
         if not data.endswith(b"\n") and _is_cut_off(data[data.rfind(b"\n") + 1 :]):
-            raise RefcatError(f"line {line}: the file is truncated or corrupt: it ends in the middle of this line")
+            raise RefcatError(f"line {line}: {CUT_OFF}")
         if size >= block_bytes:
             data, held = b"".join(held), []
-            yield Block(data, first_line, terminator=b"\n")
+            yield _block(data, first_line)
             first_line, size = line, 0
     if held:
-        yield Block(b"".join(held), first_line, terminator=b"\n")
+        yield _block(b"".join(held), first_line)
+
+
+def _block(data: bytes, first_line: int) -> Block:
+    unended = data[data.rfind(b"\n") + 1 :].strip()
+    return Block(data, first_line, terminator=b"\n", may_be_cut=bool(unended) and not _JSON_START.search(unended))
 
 
 def block_weight(data: bytes) -> int:

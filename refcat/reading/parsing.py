@@ -17,7 +17,7 @@ from refcat.errors import MachineError, RefcatError
 from refcat.formats import archives
 from refcat.formats.archives import Member
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.lines import block_weight
+from refcat.formats.lines import CUT_OFF, block_weight
 from refcat.formats.streams import open_file
 from refcat.inputs import InputFile
 from refcat.reading.contract import parse_block
@@ -131,12 +131,21 @@ class Parser:
             number = bisect.bisect_left(starts, rejection.line, hi=len(blocks)) - 1
             line = blocks[number].line_in_file(rejection.line - starts[number])
             self._reject(origins[number], replace(rejection, line=line))
+            if blocks[number].may_be_cut and rejection.unreadable:
+                self._check_not_last(origins[number], blocks[number], rejection.line - starts[number])
         for table, rows in parsed.tables.items():
             if rows.height:
                 self.frames[table].append(rows)
                 self.waiting_bytes += 0 if blocks[0].terminator else weight(rows)  # such a block may be compressed
         with named(origins[0].name):
             check_beginning(self.source, self.tallies[origins[0].name])
+
+    def _check_not_last(self, origin: Origin, block: Block, bad_line: int) -> None:
+        """A file with no readable line is not cut off but of another format, which is said later."""
+        tally = self.tallies[origin.name]
+        if bad_line == block.last_line and tally.unreadable < tally.lines:
+            with named(joined(*origin)):
+                raise RefcatError(f"line {block.line_in_file(bad_line)}: {CUT_OFF}")
 
     def _parse_joined(self, origins: tuple[Origin, ...], blocks: tuple[Block, ...]) -> tuple[Parsed, list[int]]:
         """Also how many lines stand before each block."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
+from refcat.formats.lines import CUT_OFF, OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
 from refcat.inputs import InputFile
 from refcat.normalize.captures import KEY, SUCCESSFUL, capture_time, thin
 from refcat.normalize.surt import surt
@@ -39,7 +39,16 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     for block in split_lines(file, block_bytes):
         if not legend and block.data.strip():
             legend = _legend(block)
+        if block.may_be_cut and _ends_in_a_short_line(block):
+            raise RefcatError(f"line {block.line_in_file(block.last_line)}: {CUT_OFF}")
         yield replace(block, context=legend)
+
+
+def _ends_in_a_short_line(block: Block) -> bool:
+    """A line that is cut after its status can still be read, but has fewer fields than those before it."""
+    *before, last = (line.split() for line in block.data.rsplit(b"\n", 10)[-10:])
+    captures = [fields for fields in (*before, last) if len(fields) > 2 and fields[1].isdigit()]
+    return last in captures[1:] and all(len(last) < len(fields) for fields in captures[:-1])
 
 
 def _legend(block: Block) -> str:

@@ -16,6 +16,7 @@ from refcat.formats import archives, streams, zips
 from refcat.formats.json_values import why_too_large
 from refcat.formats.lines import MAX_LINE_BYTES, line_blocks
 from refcat.schema import REFERENCES
+from refcat.sources.cdx import SOURCE as CDX
 from refcat.sources.crossref import SOURCE as CROSSREF
 from refcat.sources.fatcat import SOURCE as FATCAT
 from refcat.sources.grobid import SOURCE as GROBID
@@ -256,6 +257,27 @@ def test_a_last_line_without_a_break_is_cut_off_only_if_its_json_is_open(read):
     assert len(read(RAW_REFS, LINES + rb'{"other": "\\\"{"}').rejected) == 1
     with pytest.raises(RefcatError, match="line 2: the file is truncated"):
         read(OPENLIBRARY, (FORMATS[OPENLIBRARY] * 2)[:-5])
+
+
+CAPTURE = b"org,example)/a 20100101000000 http://example.org/a text/html 200 DIGEST 123\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "header", "row", "cuts"),
+    [
+        (CDX, b" CDX N b a m s k S\n", CAPTURE, (5, 20, 40, 63, 68)),
+        (WIKIPEDIA, b"page_title\ttype\tid\n", b"Tides\tdoi\t10.5555/a\n", (3, 8)),
+        (OPENLIBRARY, b"", b'/type/work\t/works/OL1W\t1\t2010\t{"title": "Tides"}\n', (5, 15, 27)),
+    ],
+    ids=["cdx", "tsv", "openlibrary"],
+)
+def test_a_file_of_columns_that_ends_in_the_middle_of_a_row_fails(read, source, header, row, cuts):
+    whole = header + row * 9
+    for cut in cuts:
+        with pytest.raises(RefcatError, match=f"input: line {whole.count(10) + 1}: the file is truncated"):
+            read(source, whole, whole + row[:cut])
+    assert not read(source, whole[:-1], header + row[:-1]).rejected
+    assert len(read(source, whole + row[:3] + b"\n" + row[:-1]).rejected) == 1
 
 
 @pytest.mark.parametrize(("item", "count"), [(b"{}", 10_000_000), (b"null", 600_000)])
