@@ -83,10 +83,20 @@ year_gap = (col("year") - col("year_b")).abs()
 years_differ = (year_gap > 1).fill_null(False)
 place_differs = differs("volume") | differs("page")
 
-# One wrong field is a slip or a translation. These are two publications.
-flatly_contradict = (
-    titles_differ & (authors_differ | ~some_author & (place_differs | years_differ))
-    | authors_differ & place_differs & ~titles_alike
+same_pages = same("page") & ~differs("volume") & ~differs("last_page")
+far_apart = years_differ & place_differs | differs("volume") & differs("page")
+
+# One wrong field is a slip, and another title may be a translation. But these are two publications.
+flatly_contradict = pl.any_horizontal(
+    titles_differ & (authors_differ | years_differ | far_apart),
+    # The DOI of a whole volume or supplement has no authors, and is put on what is in it.
+    titles_differ
+    & ~some_author
+    & ~same_pages
+    & (place_differs | col("surnames").is_not_null() | col("surnames_b").is_not_null()),
+    authors_differ & place_differs & ~titles_alike,
+    far_apart & years_differ & (~same("letters") | differs("volume") & differs("page")),
+    (differs("is_notice") | differs("part")) & both("letters") & ~same("letters") & ~same_pages,
 )
 # Enough to take two for one where an identifier says so, even though it is known to stand on several publications.
 plainly_agree = titles_alike & ~other_part & ~authors_differ & ~differs("page") & ~differs("is_notice")

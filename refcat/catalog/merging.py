@@ -19,6 +19,7 @@ from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
 from refcat.catalog.records import as_normal
 from refcat.catalog.releases import DISPUTES
+from refcat.catalog.tables import OUTDATED
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
@@ -42,27 +43,39 @@ def merge_records(
     alone = run.map(_name_lone_records, list(zip(chunks, *fates, strict=True)))
     groups = filled_partitions(run, alone[_TO_MERGE], growth=4)
     merged = run.map(_merge_groups, [(some, precedence) for some in groups])
-    return Product.gather([Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES), merged])
+    return Product.gather([Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES, OUTDATED), merged])
 
 
 def _name_lone_records(
     out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery
 ) -> None:
-    records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES]).hstack(chunk.given.read("retracted"))
+    records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES]).hstack(chunk.given.read("retracted", "entry"))
     records = _with_choices(records, disputes.read()).join(dropped.read(), on="row", how="anti", maintain_order="left")
+    records = _without_disowned(out, records)
     groups = members.read()
     if groups.height:
         shared = records.join(groups, on="row")
         given = chunk.given.read()[shared["row"]]
         write_table(out, _TO_MERGE, given.with_columns(shared.drop("row", "group"), key=shared["group"].hash()))
     lone = records.join(groups, on="row", how="anti", maintain_order="left").with_columns(
-        ident=pl.coalesce(*_CHOICES, "ident"),
+        ident=pl.coalesce(_CHOICES),
         idents=pl.concat_list(_CHOICES).list.drop_nulls(),
         fatcat_works=pl.concat_list("work").list.drop_nulls(),
         records=pl.concat_list(pl.concat_str("source", "ident", separator=" ")),
     )
     out.write(RELEASES, conform(lone, RELEASES.schema))
     out.counts["releases"] = lone.height
+
+
+def _without_disowned(out: Output, records: pl.DataFrame) -> pl.DataFrame:
+    """A record that is known only by an identifier of another publication gives way to that one's, with its list."""
+    is_disowned = ~pl.any_horizontal(col("ident").eq_missing(col(choice)) for choice in _CHOICES)
+    disowned = records.filter(is_disowned)
+    if disowned.height:
+        write_table(out, OUTDATED, disowned.select(key="entry").unique())
+        for suffix in ("", f":{disowned['source'][0]}"):
+            out.counts.update({f"replaced{suffix}": disowned.height, f"kept{suffix}": -disowned.height})
+    return records.filter(~is_disowned)
 
 
 def _with_choices(records: pl.DataFrame, disputes: pl.DataFrame) -> pl.DataFrame:
@@ -82,7 +95,6 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
     idents = pl.concat([col(name) for name in _CHOICES]).drop_nulls()
     releases = records.group_by("group", maintain_order=True).agg(
         col(_CHOICES).first(ignore_nulls=True),
-        col("ident").first(),
         col("work").first(ignore_nulls=True),
         idents=idents,
         fatcat_works=col("work").drop_nulls().unique(maintain_order=True),
@@ -90,7 +102,7 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
     )
     shared = pl.element().filter(pl.element().is_duplicated()).unique(maintain_order=True)
     releases = releases.with_columns(
-        ident=pl.coalesce(*_CHOICES, "ident"),
+        ident=pl.coalesce(_CHOICES),
         idents=col("idents").list.unique(maintain_order=True),
         joined=col("idents").list.eval("shared " + shared),
     )

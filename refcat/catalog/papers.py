@@ -38,8 +38,9 @@ def build_catalog(run: Runner, records: Product, newest: Product, releases: Prod
     catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
     for table in (CATALOG_RECORDS, CATALOG_WORKS):
         catalog[table] = _in_few_parts_per_bucket(run, written, table)
-    catalog[OUTDATED] = [part for part in newest[OUTDATED] if part.rows]
+    catalog[OUTDATED] = [part for part in newest[OUTDATED] + releases[OUTDATED] if part.rows]
     catalog.counts.update(records.counts + newest.counts)
+    catalog.counts.update({name: n for name, n in releases.counts.items() if name.startswith(("kept", "replaced"))})
     _check_accounting(catalog)
     return catalog
 
@@ -107,8 +108,8 @@ def _with_aliases(releases: pl.DataFrame, further: pl.DataFrame) -> pl.DataFrame
 
 
 def _with_reasons(out: Output, releases: pl.DataFrame, reasons: pl.DataFrame) -> pl.DataFrame:
-    is_split = col("row").is_in(releases.filter("is_split")["row"].implode())
-    reasons = reasons.filter(~is_split | col("reason").is_in([OVERRIDE, SPLIT]))
+    is_parted = col("row").is_in(releases.filter("is_parted")["row"].implode())
+    reasons = reasons.filter(~is_parted | col("reason").is_in([OVERRIDE, SPLIT]))
     of_work = _listed(releases, reasons.with_columns(why=pl.format("{} {}", "reason", "other")), "why")
     for reason, count in reasons.unique(["row", "reason"])["reason"].value_counts().rows():
         out.counts[f"joined:{reason}"] = count

@@ -5,25 +5,30 @@ import polars as pl
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address
 from refcat.catalog.agreement import is_preprint
+from refcat.catalog.preprints import write_published_as
 from refcat.catalog.shared_keys import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import canonical_idents
-from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Partition
+from refcat.storage import Output
 
 col = pl.col
 
 NAMED = "named"  # the kind of key that is a release's own ident. A relation to it has the same key
 RETRACTED = by_address("retracted")
-# Ties between a preprint, whose address is the key, and something published.
-PUBLISHED_AS = by_address(
-    "published-as", address=KEY, address_b=KEY, ident=TEXT, ident_b=TEXT, reason=TEXT, same_title=FLAG
-)
 
 _GROUPS = ("workid", "arxivversion")
 _RETRACTS = "retracts"
+
+# Authors mistype a DOI, or give that of the whole volume, of the erratum or of the series' first part.
+_ARE_VERSIONS = ~pl.any_horizontal(
+    agreement.titles_differ & ~agreement.some_author,
+    agreement.authors_differ & ~agreement.titles_alike,
+    agreement.differs("is_notice") & ~agreement.same("letters"),
+    agreement.differs("part"),
+    agreement.same("type") & (col("type") == "book") & (agreement.differs("year") | agreement.differs("edition")),
+).fill_null(False)
 
 
 def declared(relations: pl.DataFrame) -> pl.DataFrame:
@@ -48,24 +53,14 @@ def write_relations(out: Output, facts: pl.DataFrame) -> None:
     write_table(out, RETRACTED, facts.filter(kind == NAMED).join(notices, on="key", how="semi").select(key="address"))
 
     pairs = agreement.with_findings(beside_first(facts.filter(kind != _RETRACTS), "key"))
-    # Authors list an erratum's DOI beside the article's, and mistype others.
-    is_credible = ~agreement.flatly_contradict & ~(agreement.differs("is_notice") & ~agreement.same("letters"))
-    is_credible &= ~((col("type") == "book") & (agreement.differs("year") | agreement.differs("edition"))).fill_null(
-        False
-    ) | (kind != "version")  # editions
-    is_credible |= kind == "alias"  # the record under an alias is often a placeholder
     # Versions whose common DOI is not in the catalog have only each other to be compared with.
-    are_siblings = agreement.titles_alike & ~agreement.authors_differ & ~agreement.differs("is_notice")
-    holds = kind.is_in(_GROUPS) | pl.when(col("kind_b") == NAMED).then(is_credible).otherwise(are_siblings)
+    are_siblings = agreement.titles_alike & ~agreement.authors_differ & _ARE_VERSIONS
+    # The record under an alias is often a placeholder.
+    holds = kind.is_in([*_GROUPS, "alias"]) | pl.when(col("kind_b") == NAMED).then(_ARE_VERSIONS).otherwise(
+        are_siblings
+    )
     ties = pairs.filter(holds).with_columns(reason="kind", same_title=agreement.same("letters"))
     is_published_as = (is_preprint(col("stage")) != is_preprint(col("stage_b"))) & ~kind.is_in(_GROUPS)
     write_ties(out, ties.filter(~is_published_as))
-    preprint = pl.when(is_preprint(col("stage"))).then("address").otherwise("address_b")
-    write_table(out, PUBLISHED_AS, ties.filter(is_published_as).with_columns(key=preprint).select(*PUBLISHED_AS.schema))
+    write_published_as(out, ties.filter(is_published_as))
     out.counts["refused_relations"] = pairs.filter(~holds, col("kind_b") == NAMED).height
-
-
-def tie_preprints(out: Output, published_as: Partition) -> None:
-    """A preprint that became two papers must not make them one. It goes only with a paper that has its title."""
-    papers = (col("address") + col("address_b")).n_unique().over("key")
-    write_ties(out, published_as.read().filter((papers == 1) | col("same_title")))

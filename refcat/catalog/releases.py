@@ -37,7 +37,7 @@ def _judge_sharers(out: Output, groups: Partition, precedence: Sequence[str]) ->
     pairs = agreement.with_findings(beside_first(facts, "key"))
     other_identifiers = agreement.differs("doi") | agreement.differs("pmid")
     in_doubt = col("is_reused") | other_identifiers
-    agree = col("is_owner") | pl.when(in_doubt).then(agreement.plainly_agree).otherwise(~agreement.flatly_contradict)
+    agree = pl.when(in_doubt).then(agreement.plainly_agree).otherwise(~agreement.flatly_contradict)
     apart = pairs.filter(~agree)
 
     # Those that are not the first one's publication may still be each other's.

@@ -32,7 +32,7 @@ _FACTS = (
     *("ident", "source", "type", "stage", "year", "doi", "pmid", "arxiv"),
     *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
     *("other_script", "is_generic", "is_notice", "surnames", "author_keys", "author_count", "names"),
-    *("volume", "issue", "page", "last_page", "issn", "journal_starts", "container_letters"),
+    *("volume", "issue", "page", "last_page", "article_number", "issn", "journal_starts", "container_letters"),
     *("page_letter", "section", "edition", "han_title", "han_name", "body"),
 )
 FACTS = Table("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))

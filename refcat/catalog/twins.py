@@ -6,9 +6,9 @@ import polars as pl
 
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address, filled_partitions
-from refcat.catalog.agreement import both, differs, either_way, is_preprint, same
 from refcat.catalog.shared_keys import beside_first
 from refcat.catalog.ties import write_ties
+from refcat.catalog.twin_rules import ARE_TWINS, MAY_BE_TWIN, SURENESS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.schema import KEY, TEXT
@@ -20,20 +20,15 @@ TWIN = "twin"
 MAX_SHARERS = 20  # of a key. More are a column or a form, and comparing them all would be quadratic
 KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_placeholder", "surnames", "volume", "page")
 
-# Datasets, programs, figures and the like have one title and one team by the dozen. Only a declaration joins them.
-_PAPERS = ("article-journal", "paper-conference", "article", "chapter", "review", "review-book", "letter", "editorial")
-_TALKS = ("paper-conference", "chapter")
-_MONOGRAPHS = ("book", "report", "thesis")
 _OPENING_LETTERS = 24
-_DISTINCT_TITLE_WORDS = 3
 
-ALIKE = by_address("alike", other=KEY, ident=TEXT)
+ALIKE = by_address("alike", other=KEY, ident=TEXT, sureness=pl.Int32())
 _NEIGHBOURHOODS = Table("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
 
 
 def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
     """`key` and `address`. Each key survives another kind of difference: in the title's end, the names or the year."""
-    may_be_twin = (col("type").is_null() | col("type").is_in(_PAPERS + _MONOGRAPHS)) & col("letters").is_not_null()
+    may_be_twin = MAY_BE_TWIN & col("letters").is_not_null()
     releases = releases.filter(may_be_twin, ~col("is_generic"), ~col("is_placeholder")).with_columns(
         opening=pl.coalesce("head_letters", "letters").str.head(_OPENING_LETTERS), surname=col("surnames").list.first()
     )
@@ -43,94 +38,16 @@ def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _is(types: Sequence[str], side: str = "") -> pl.Expr:
-    return col(f"type{side}").is_in(types).fill_null(False)
-
-
-_same_venue = same("issn") | same("journal_starts") | same("container_letters")
-_same_numbering = same("volume") & same("issue")
-# No two sources spell a conference's name alike.
-_both_talks = _is(_TALKS) & _is(_TALKS, "_b")
-# A column has the same page or two in every issue, but hardly the same three.
-_same_range = same("page") & same("last_page") & (col("last_page") >= col("page") + 2).fill_null(False)
-# ACM's `10.1145/1806596.1806613` is item 1806613 in the proceedings, and `10.1145/1809028.1806613` in the newsletter.
-_item, _item_b = (col(doi).str.replace(r"/.*\.([0-9]{5,})$", " $1") for doi in ("doi", "doi_b"))
-_same_item = ((_item == _item_b) & ~same("doi")).fill_null(False) & ~differs("page")
-# Page 1 is also what publishers write for an article that has no pages of its own.
-_same_spot = _same_item | same("page") & (
-    pl.when(col("page") > 1)
-    .then(same("volume") | _same_range | _same_venue | _both_talks & same("last_page"))
-    .otherwise(_same_numbering | _same_range & (same("volume") | _same_venue | _both_talks))
-)
-
-_distinct_title = (col("title_words") >= _DISTINCT_TITLE_WORDS) & (col("title_words_b") >= _DISTINCT_TITLE_WORDS)
-_same_title = same("letters") | either_way("letters", "main_letters")
-# As where one source puts the special issue's name in front.
-_one_holds_other = (col("shorter_title_share") == 1) & _distinct_title & same("last_page")
-# One team may have several abstracts on a page, whose titles differ in a word. It can't start two papers there.
-_is_long = (pl.max_horizontal("last_page", "last_page_b").cast(pl.Int64) - col("page") >= 2).fill_null(False)
-_title_agrees = _same_title | _same_spot & (
-    either_way("letters", "head_letters") | _is_long & (agreement.titles_alike | _one_holds_other)
-)
-
-_team = pl.max_horizontal(col("surnames").list.len(), col("surnames_b").list.len())
-_same_team = same("author_count") & (col("shared_authors") == _team)
-_same_people = _same_team & (col("author_keys").list.set_intersection("author_keys_b").list.len() > 0)
-# In a long list, one name may be spelled another way.
-_nearly_same_team = same("author_count") & (col("shared_authors") >= 2) & (col("shared_authors") >= _team - 1)
-_authors_agree = _same_people | _nearly_same_team | _same_spot & agreement.some_author
-
-# Proceedings come out the year after their conference, and issues the year after their articles were online.
-_year_agrees = same("year") | _same_spot & (same("volume") | _same_range) & ~agreement.years_differ
-
-# A newsletter reprints proceedings page for page. Any other pair of venues is a talk and its later paper.
-_venue_agrees = _same_spot | _same_venue | _same_numbering | _both_talks | ~both("container_letters")
-# Article 28 of an issue is `28:1-28:36` in one source and `1-36` in another.
-_numbered_article = _same_numbering & (pl.min_horizontal("page", "page_b") == 1) & ~both("last_page") & ~both("doi")
-# Several newsletters may reprint the same proceedings, each in a volume of its own.
-_is_reprint = (
-    (_same_item | _same_range & (col("page") > 1))
-    & both("container_letters")
-    & ~_same_venue
-    & _same_title
-    & same("year")
-)
-_place_agrees = _is_reprint | ~differs("volume") & (~differs("page") | _numbered_article) & ~differs("issue")
-# One publisher gives two identifiers to two things, unless they stand in one issue. An archive gives its own.
-_registered_twice = both("doi") | both("pmid") | both("arxiv")
-_other_registrant = col("doi").str.extract("^([^/]+)") != col("doi_b").str.extract("^([^/]+)")
-_explains_two_identifiers = _same_numbering | _other_registrant & (_same_venue | ~both("container_letters"))
-
-_same_kind = (
-    ~(_is(_PAPERS) & _is(_MONOGRAPHS, "_b") | _is(_MONOGRAPHS) & _is(_PAPERS, "_b"))
-    & ~(_is(_MONOGRAPHS) & differs("type"))
-    & (is_preprint(col("stage")) == is_preprint(col("stage_b")))
-    & ~differs("is_notice")
-)
-_other_part = differs("part") | (col("part").is_null() != col("part_b").is_null()) & ~_same_spot
-_other_page_letter = both("page") & col("page_letter").ne_missing(col("page_letter_b"))  # S214 is not 214
-
-ARE_TWINS = pl.all_horizontal(
-    _title_agrees,
-    _authors_agree,
-    _year_agrees,
-    _venue_agrees,
-    _place_agrees,
-    _same_kind,
-    ~_other_part,
-    ~_other_page_letter,
-    # Chinese that differs in its characters may sound the same, and all collaborations have one "surname".
-    *(~differs(name) for name in ("edition", "section", "han_title", "han_name", "body")),
-    _same_spot | _distinct_title & (~_registered_twice | _explains_two_identifiers),
-).fill_null(False)
-
-
 def write_alike(out: Output, facts: pl.DataFrame) -> None:
     """Compare all that share a key."""
     pairs = facts.join(facts, on="key", suffix="_b").filter(col("address") < col("address_b"))
-    alike = agreement.with_findings(pairs.unique(["address", "address_b"])).filter(ARE_TWINS)
+    compared = agreement.with_findings(pairs.unique(["address", "address_b"]))
+    sureness = pl.coalesce(pl.when(test).then(level) for level, test in enumerate(SURENESS))
+    # Lazily, so that what several rules share is worked out once.
+    alike = compared.lazy().with_columns(alike=ARE_TWINS, sureness=sureness).collect().filter("alike")
     ways = [
-        alike.select(key=f"address{a}", other=f"address{b}", ident=f"ident{a}") for a, b in (("", "_b"), ("_b", ""))
+        alike.select("sureness", key=f"address{a}", other=f"address{b}", ident=f"ident{a}")
+        for a, b in (("", "_b"), ("_b", ""))
     ]
     write_table(out, ALIKE, pl.concat(ways))
 
@@ -139,6 +56,7 @@ def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
     """Twins must not chain, so two are tied only if they are like the very same others.
 
     A record without pages that is like two papers in different places thus joins neither, and does not join them.
+    This is asked at each level of sureness, so that a doubtful third can't part two that are sure.
     """
     neighbourhoods = run.map(_name_neighbourhoods, [(some,) for some in filled_partitions(run, alike)])
     return run.map(_tie_neighbours, [(some,) for some in filled_partitions(run, neighbourhoods[_NEIGHBOURHOODS])])
@@ -146,8 +64,14 @@ def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
 
 def _name_neighbourhoods(out: Output, alike: Partition) -> None:
     """A release's neighbourhood is itself and all that it is like. The sum of their hashes names it."""
-    others = alike.read().unique(["key", "other"]).group_by("key", "ident").agg(others=col("other").hash().sum())
-    write_table(out, _NEIGHBOURHOODS, others.select("ident", address="key", key=col("others") + col("key").hash()))
+    pairs = alike.read().unique(["key", "other"])
+    names = [
+        pairs.filter(col("sureness") <= level)
+        .group_by("ident", address="key")
+        .agg(key=col("other").hash().sum() + col("key").first().hash())
+        for level in range(len(SURENESS))
+    ]
+    write_table(out, _NEIGHBOURHOODS, pl.concat(names).unique())
 
 
 def _tie_neighbours(out: Output, neighbourhoods: Partition) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog import twins
-from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of, filled_partitions
+from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of
 from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import LINKS, MEMBERS, find_components
 from refcat.catalog.corrections import MOVED, REGROUPED, CorrectionError, correct_works
 from refcat.catalog.newest import REDIRECTS
+from refcat.catalog.preprints import PUBLISHED_AS, tie_preprints
 from refcat.catalog.redirects import REDIRECTED, follow_redirects
-from refcat.catalog.relations import NAMED, PUBLISHED_AS, RETRACTED, relation_keys, tie_preprints, write_relations
+from refcat.catalog.relations import NAMED, RETRACTED, relation_keys, write_relations
 from refcat.catalog.shared_keys import KEYS, SHARERS, facts_by_key, fetch_facts
 from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import write_table
@@ -19,7 +20,7 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
 from refcat.schema import FLAG, TEXT, TEXTS
-from refcat.storage import Output, Part, Partition, Product, Table, scan
+from refcat.storage import Output, Part, Partition, Product, Table, scan, total_rows
 
 col = pl.col
 
@@ -29,7 +30,7 @@ IN_WORK = by_address(
     work=TEXT,
     work_doi=TEXT,
     preferred=FLAG,
-    is_split=FLAG,
+    is_parted=FLAG,  # an override split it off, or split all the others off
     work_retracted=FLAG,
     work_records=TEXTS,  # those of all its releases, on the preferred one
 )
@@ -64,9 +65,11 @@ def join_works(
     judged = run.map(
         _judge_sharers, [(facts,) for facts in facts_by_key(run, keys, chunks, (twins.TWIN, twins.MAX_SHARERS))]
     )
-    preprints = run.map(tie_preprints, [(some,) for some in filled_partitions(run, judged[PUBLISHED_AS])])
-    tied = Product.gather([judged, preprints, twins.tie_twins(run, judged[twins.ALIKE])])
+    tied = Product.gather([judged, twins.tie_twins(run, judged[twins.ALIKE])])
     members = find_components(run, tied[LINKS])[MEMBERS]
+    if total_rows(tied[PUBLISHED_AS]):
+        tied = Product.gather([tied, tie_preprints(run, tied[PUBLISHED_AS], members)])
+        members = find_components(run, tied[LINKS])[MEMBERS]
     try:
         corrected = run.one(correct_works, corrections, keys, members) if corrections else Product()
     except CorrectionError as error:
@@ -126,7 +129,9 @@ def _name_works(out: Output, groups: Partition) -> None:
         work_retracted=is_retracted.any(),
         work_records=col("records").explode(),
     )
-    in_work = releases.select("key", "address", preferred=col("key").is_first_distinct(), is_split=is_split)
+    in_work = releases.select(
+        "key", "address", preferred=col("key").is_first_distinct(), is_parted=is_split | col("key").is_unique()
+    )
     in_work = in_work.join(works.drop("work_records"), on="key").join(
         works.select("key", "work_records", preferred=True), on=["key", "preferred"], how="left"
     )

@@ -78,7 +78,7 @@ def _records(found: pl.DataFrame) -> pl.DataFrame:
     )
     online_year = fields.year_in(pl.col("online_year"))
     return found.with_columns(
-        ident=pl.coalesce(ident_of(scheme, pl.col(scheme)) for scheme in ("pmcid", "doi", "pmid")),
+        ident=pl.coalesce(ident_of(scheme, pl.col(scheme)) for scheme in ("pmcid", "pmid", "doi")),
         revision=pl.col("version").str.extract(r"\.([0-9]{1,6})\s*$").cast(pl.Int64).fill_null(0),
         orcids=papers.orcids(pl.col("orcids")),
         other_year=pl.when(online_year != pl.col("year")).then(online_year),

@@ -73,6 +73,31 @@ TWO_WORKS = {
     "an abstract elsewhere": pair({"at": "3 1 10-20"}, {"at": "88 - 412", "container": "Meeting Abstracts"}),
     "a yearly column": pair({"at": "3 1 5-6"}, {"at": "4 1 5-6", "year": 2002} | OWN_PREFIX),
     "a monthly column": pair({"at": "3 1 88-88"}, {"at": "3 2 88-88"} | OWN_PREFIX),
+    "a column without issues": pair({"at": "3 - 3"}, {"at": "3 - 3"} | OWN_PREFIX),
+    "a series of reports": pair({"at": "- - 3-8"}, {"at": "- - 3-8"} | OWN_PREFIX),
+    "two article numbers": pair(
+        {"at": "3 1 -", "article_number": "1001"}, {"at": "3 1 -", "article_number": "20877"} | OWN_PREFIX
+    ),
+    "the first chapters of two books": pair(
+        {"type": "chapter", "at": "- - 1-12"}, {"type": "chapter", "at": "- - 1-12", "container": "A Book of Rocks"}
+    ),
+    "a sequel": pair({"at": "3 1 10-20"}, FATCAT | {"subtitle": "Further evidence"}),
+    "a volume's DOI on its paper": pair(
+        PREPRINT | {"relations": related("version", "doi:10.7777/B")},
+        {"authors": ""},
+        other_title="Proceedings of the spring meeting",
+    ),
+    "the first part's DOI on the second": pair(
+        PREPRINT | {"relations": related("version", "doi:10.7777/B")},
+        {},
+        title="Mosses. II. Spores",
+        other_title="Mosses. I. Leaves",
+    ),
+    "parts of one preprint that is not there": pair(
+        *({"relations": related("preprint", "doi:10.5555/C")},) * 2,
+        title="Mosses on weathered basalt. Part I",
+        other_title="Mosses on weathered basalt. Part II",
+    ),
     "a column without places": pair({}, OWN_PREFIX),
     "a generic title": pair({}, FATCAT, title="Editorial"),
     "editions": pair(BOOK | {"edition": "1"}, BOOK | {"edition": "2"}),

@@ -114,7 +114,7 @@ def test_four_sources_make_one_release(built):
 
 
 def test_every_name_of_a_release_leads_to_it(built):
-    names = pl.Series(["10.5555/MOSS", "10.5555/old", "pmid:1", "openalex:W1", "merged", "between"])
+    names = pl.Series(["10.5555/MOSS", "10.5555/old", "pmid:1", "W1", "merged", "between"])
     assert resolve(names, built[0])["ident"].to_list() == ["moss"] * 6
     assert built[1]["moss"]["aliases"] == ["between", "doi:10.5555/old", "merged"]
 
@@ -159,3 +159,26 @@ def test_crowds_are_not_compared_pair_by_pair(runner):
     columns = [paper(f"doi:10.5555/{n}", "News from the coastal branches", at="1 1 5") for n in range(3000)]
     product, works = catalog(runner, [("pubmed", abstracts), ("crossref", columns)])
     assert len(works) == product.counts["works"] == 6000
+
+
+RATS = "Effects of salt on blood pressure in rats"
+OWNER = paper("doi:10.5555/own", RATS, "Li Wang", "5 1 10-20", year=1980)
+LIARS = {
+    "only a surname in common": paper("pmid:1", "Kelp forests", "Bo Wang", "70 1 33", year=2016),
+    "a sibling of another year": paper("pmid:1", RATS.replace("rats", "dogs"), "Li Wang", "9 1 55", year=1984),
+    "its erratum": paper("pmid:1", f"Erratum: {RATS}", "Li Wang", "5 4 410", year=1980),
+    "no authors and no place": paper("pmid:1", "Abstracts of the congress", "", year=1980),
+}
+
+
+@pytest.mark.parametrize("name", LIARS)
+def test_a_record_that_contradicts_a_dois_own_stays_apart(runner, name):
+    works = catalog(runner, [("crossref", [OWNER]), ("pubmed", [LIARS[name] | {"doi": "10.5555/own"}])])[1]
+    assert {ident: row["doi"] for ident, row in works.items()} == {"doi:10.5555/own": "10.5555/own", "pmid:1": None}
+
+
+def test_one_that_has_no_other_name_gives_way_with_its_list(runner):
+    liar = paper("doi:10.5555/own", "An essay on volcanic ash", "Ida Berg", "70 1 33")
+    product, works = catalog(runner, [("crossref", [OWNER]), ("jats", [liar])])
+    assert works["doi:10.5555/own"]["records"] == ["crossref doi:10.5555/own"]
+    assert (product.counts["replaced:jats"], product.counts["kept:jats"], total_rows(product[OUTDATED])) == (1, 0, 1)

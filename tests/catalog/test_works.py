@@ -33,6 +33,25 @@ OTHERS = [
             relations=related("preprint", "doi:10.5555/ferns", "doi:10.5555/spores"),
         ),
     ),
+    # The versions of one preprint became two papers.
+    (
+        "releases",
+        paper(
+            "draft1", "Sea ice in spring", **PREPRINT, work="wdraft", relations=related("version", "doi:10.5555/ice")
+        ),
+    ),
+    (
+        "releases",
+        paper(
+            "draft2", "Sea ice and seals", **PREPRINT, work="wdraft", relations=related("version", "doi:10.5555/seals")
+        ),
+    ),
+    ("crossref", paper("doi:10.5555/ice", "Sea ice in spring")),
+    ("crossref", paper("doi:10.5555/seals", "Sea ice and seals")),
+    # A sparse record is like only one of two sure twins.
+    ("crossref", paper("doi:10.5555/sure", "Firm resources and lasting advantage", at="17 1 99-120")),
+    ("crossref", paper("doi:10.2307/sure", "Firm resources and lasting advantage", "T. Vask", at="17 1 99")),
+    ("openalex", paper("openalex:W7", "Firm resources and lasting advantage")),
     ("crossref", paper("doi:10.5555/ferns", "Ferns of the valley")),
     ("crossref", paper("doi:10.5555/spores", "Spores of valley ferns in winter")),
     (
@@ -83,6 +102,11 @@ def test_twins_do_not_chain(works):
 
 def test_a_preprint_of_two_papers_does_not_join_them(works):
     assert len({works[f"doi:10.5555/{name}"]["work"] for name in ("split", "ferns", "spores")}) == 3
+    assert len({works[ident]["work"] for ident in ("draft1", "doi:10.5555/ice", "doi:10.5555/seals")}) == 3
+
+
+def test_a_doubtful_third_does_not_part_sure_twins(works):
+    assert works["doi:10.2307/sure"]["work"] == "doi:10.5555/sure"
 
 
 def test_a_retracted_article_takes_its_preprint_along_but_not_the_reverse(works):

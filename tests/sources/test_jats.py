@@ -107,11 +107,11 @@ def test_sub_articles_keep_their_references_apart(read):
     after = inner(ids(doi="10.5555/a.r1", pmid=7), "Review's") + inner(ids(doi="10.5555/A"), "Nobody's")
     found = read(SOURCE, article(ids(doi="10.5555/a", pmid=7), ["<mixed-citation>Own</mixed-citation>"], after))
     assert [(record["ident"], record["type"], record.get("pmid")) for record in found.records] == [
-        ("doi:10.5555/a", "article-journal", "7"),
+        ("pmid:7", "article-journal", "7"),
         ("doi:10.5555/a.r1", "peer_review", None),
     ]
     assert [(row["source_ident"], row["unstructured"]) for row in found.references] == [
-        ("doi:10.5555/a", "Own"),
+        ("pmid:7", "Own"),
         ("doi:10.5555/a.r1", "Review's"),
     ]
     assert found.counts["rejected_references"] == 1 and "sub-article" in found.rejected[0][2]
