@@ -20,7 +20,8 @@ from refcat.storage import BUCKETS, Part, Partition, Product, Table
 MAX_CHUNK_ROWS = 1 << 20
 
 GIVEN = Table("given", RECORD)
-NORMAL = Table("normal", pl.Schema({**NORMAL_RECORD, "source": TEXT}))  # row by row beside GIVEN
+# Row by row beside GIVEN. The normal form loses what tells `CD8+ cells` from `CD8- cells`.
+NORMAL = Table("normal", pl.Schema({**NORMAL_RECORD, "source": TEXT, "title_has_plus": FLAG}))
 # The rows of a chunk that are releases, and what each is known by.
 RELEASES = Table(
     "releases",

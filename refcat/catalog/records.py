@@ -50,7 +50,9 @@ def normalize_sources(run: Runner, **sources: Product) -> Product:
 
 def as_normal(given: pl.DataFrame, source: str | None) -> pl.DataFrame:
     """From GIVEN to NORMAL. Merged records have no `source`."""
-    return normalize_records(given).with_columns(source=pl.lit(source, TEXT))
+    return normalize_records(given).with_columns(
+        source=pl.lit(source, TEXT), title_has_plus=given["title"].str.contains("+", literal=True)
+    )
 
 
 def _number(part: Part) -> int:

@@ -33,7 +33,7 @@ _FACTS = (
     *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
     *("other_script", "is_generic", "is_notice", "surnames", "author_keys", "author_count", "names"),
     *("volume", "issue", "page", "last_page", "article_number", "issn", "journal_starts", "container_letters"),
-    *("page_letter", "section", "edition", "han_title", "han_name", "body"),
+    *("page_letter", "section", "edition", "han_title", "han_name", "body", "title_has_plus"),
 )
 FACTS = Table("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 

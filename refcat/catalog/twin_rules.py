@@ -108,6 +108,7 @@ ARE_TWINS = pl.all_horizontal(
     _same_kind,
     ~_other_part,
     ~_other_page_letter,
+    _same_spot | ~differs("title_has_plus"),
     ~_same_registrant | _is_registered_again,
     ~_in_other_books,
     # Chinese that differs in its characters may sound the same, and all collaborations have one "surname".

@@ -81,6 +81,7 @@ TWO_WORKS = {
     "the first chapters of two books": pair(
         {"type": "chapter", "at": "- - 1-12"}, {"type": "chapter", "at": "- - 1-12", "container": "A Book of Rocks"}
     ),
+    "a sign": pair({}, FATCAT, title="Role of CD8+ cells in tolerance", other_title="Role of CD8- cells in tolerance"),
     "a sequel": pair({"at": "3 1 10-20"}, FATCAT | {"subtitle": "Further evidence"}),
     "a volume's DOI on its paper": pair(
         PREPRINT | {"relations": related("version", "doi:10.7777/B")},
