@@ -29,7 +29,6 @@ class Shape:
     gzip_bytes: int
     text_bytes: int
     reference_share: float  # of the text
-    gunzip_seconds: float  # with ISA-L, as refcat does it
 
 
 def releases(path: Path) -> Iterator[dict[str, Any]]:
@@ -53,13 +52,11 @@ def _floor_pass(path: Path) -> tuple[float, float]:
 
 
 def shape(path: Path) -> Shape:
-    began = time.process_time()
     with igzip.open(path) as file:
         text_bytes = sum(map(len, iter(lambda: file.read(1 << 20), b"")))
-    seconds = time.process_time() - began
     sampled = references = 0
     with igzip.open(path) as lines:
         for line in itertools.islice(lines, 0, None, _SAMPLED_LINE):
             sampled += len(line)
             references += len(orjson.dumps(orjson.loads(line).get("refs") or []))
-    return Shape(path.stat().st_size, text_bytes, references / sampled, seconds)
+    return Shape(path.stat().st_size, text_bytes, references / sampled)

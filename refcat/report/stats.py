@@ -110,6 +110,7 @@ def _references(stages: Sequence[StageRun], merged: Counter[str]) -> dict[str, A
         "in": read["references"] + read["rejected_references"],
         **{outcome: merged[outcome] for outcome in ("linked", "unmatched", "duplicates", "self_loops")},
         "rejected": read["rejected_references"],
+        "replaced": merged["replaced"],
         "linked_by_step": {step: merged[f"step:{step}"] for step in STEPS},
         "conflicts": merged["conflicts"],
     }

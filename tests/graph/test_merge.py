@@ -32,6 +32,8 @@ REFS = [
     | {"key": QUOTED},
     raw_ref("odd", index=2),
     raw_ref("torn", doi="10.5555/fern", pmid="77"),
+    raw_ref("twin", doi="10.5555/tax"),
+    raw_ref("pmid:77", "Zorn P. Tax reform and household debt. 2015.", index=4, ref_source="pubmed"),
 ]
 
 
@@ -89,9 +91,13 @@ def test_each_reference_appears_once_and_remembers_its_sources(built):
     ]
 
 
+def test_lists_that_name_one_release_in_different_ways_are_one(built):
+    assert summary(rows_of(built, "twin")) == [("twin_1", "tax", "doi", ["crossref", "pubmed"])]
+
+
 def test_every_reference_is_accounted_for(built):
     counts = stats(built / "out")["references"]
-    wanted = {"in": 18, "linked": 4, "unmatched": 7, "duplicates": 5, "self_loops": 2, "rejected": 0}
+    wanted = {"in": 20, "linked": 5, "unmatched": 7, "duplicates": 6, "replaced": 2, "self_loops": 2, "rejected": 0}
     assert {name: counts[name] for name in wanted} == wanted
 
 
