@@ -11,6 +11,8 @@ def add_corpus(parser: ArgumentParser) -> None:
 def add_scale(parser: ArgumentParser) -> None:
     parser.add_argument("--copies", type=positive, default=10, metavar="N", help="times the corpus (default 10)")
     parser.add_argument("--seed", type=positive, default=1, metavar="N", help="of the generator (default 1)")
+    text = "keep one reference in N, for an input that is mostly catalog (default 1)"
+    parser.add_argument("--thinning", type=positive, default=1, metavar="N", help=text)
 
 
 def positive(text: str) -> int:

@@ -9,15 +9,13 @@ from ..generator.copies import generate
 from ..generator.template import prepare
 from ..result import Result
 from ..tables import seconds, size
-from . import add_corpus, add_scale, positive
+from . import add_corpus, add_scale
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_corpus(parser)
     parser.add_argument("folder", type=Path, help="a new folder")
     add_scale(parser)
-    text = "keep one reference in N, for an input that is mostly catalog (default 1)"
-    parser.add_argument("--thinning", type=positive, default=1, metavar="N", help=text)
 
 
 def run(options: Namespace, scratch: Path) -> Result:

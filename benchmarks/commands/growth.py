@@ -41,7 +41,12 @@ def run(options: Namespace, scratch: Path) -> Result:
         f"The stages at {label}:",
         stage_table(large),
     ]
-    data = {"copies": options.copies, "seed": options.seed, "input": corpus.shape(many.releases)}
+    data = {
+        "copies": options.copies,
+        "seed": options.seed,
+        "thinning": options.thinning,
+        "input": corpus.shape(many.releases),
+    }
     data |= {"floor": floors[1], "build": large, "scores": large_scores}
     data |= {"one_copy_floor": floors[0], "one_copy": small, "one_copy_scores": small_scores}
     return Result(blocks, data, unmet({"copies were taken for twins": mixed <= large.works * _CHANCE_TWINS}))
@@ -49,8 +54,8 @@ def run(options: Namespace, scratch: Path) -> Result:
 
 def _inputs(options: Namespace, folder: Path) -> tuple[Generated, Generated]:
     template = prepare(options.corpus)
-    one = generate(template, folder / "one", 1, options.seed)
-    return one, generate(template, folder / "many", options.copies, options.seed)
+    one = generate(template, folder / "one", 1, options.seed, options.thinning)
+    return one, generate(template, folder / "many", options.copies, options.seed, options.thinning)
 
 
 def _scored_build(generated: Generated, keep: Path | None) -> tuple[Build, dict[str, Score]]:
