@@ -6,10 +6,11 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.exports.by_work import IS_BOOK
 from refcat.exports.files import write_parquet
+from refcat.exports.tables import WORKS
 from refcat.graph.merge import EDGES
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
-from refcat.schema import EDGE_TARGET, WORK
+from refcat.schema import EDGE_TARGET
 from refcat.snapshot import layout
 from refcat.snapshot.index_rows import CITATION, NAME, name_of
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
@@ -18,7 +19,6 @@ col = pl.col
 
 CITATION_INDEX = Table(layout.CITED_BY, CITATION)
 NAME_INDEX = Table(layout.NAMES, NAME)
-_WORKS = Table(layout.WORKS, WORK)
 
 
 def index_citations(run: Runner, graph: Product) -> Product:
@@ -27,7 +27,7 @@ def index_citations(run: Runner, graph: Product) -> Product:
 
 
 def index_names(run: Runner, works: Product) -> Product:
-    filed = run.map(_file_releases_by_name, [(part,) for part in works[_WORKS]])[NAME_INDEX]
+    filed = run.map(_file_releases_by_name, [(part,) for part in works[WORKS]])[NAME_INDEX]
     return run.map(_write_names, [(rows,) for rows in partition(run, filed)])
 
 

@@ -1,6 +1,7 @@
 """CSV and TSV as people and spreadsheets save it: any usual separator and encoding, with a title above the header."""
 
 import codecs
+import collections
 import csv
 import functools
 import io
@@ -21,7 +22,9 @@ from refcat.formats.text import decode_text, encoding_of
 
 MAX_BYTES = 64 << 20  # of a table that is read whole
 _SEPARATORS = "\t,;| "
+ONE_COLUMN = "\x1f"  # as the separator of a single column, whose commas may well be unquoted
 _LINES_ABOVE_HEADER = 1000
+_MAX_LINES_IN_ROW = 1000
 _OPEN_QUOTE = 'a quote opens here and is not closed. Within quotes, write " as ""'
 
 
@@ -64,8 +67,37 @@ def header_naming(required: Collection[str], otherwise: str) -> FindHeader:
     return find
 
 
-def _csv_reader(lines: Iterable[str], separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+def _csv_reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=strict)
+
+
+def prose_rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """The first line and the cells of each row from `line` on, in a table of any size whose cells are prose.
+
+    There a stray quote is no fault: its line is read on its own, and the lines that it would swallow are read again.
+    """
+    taken: list[str] = []
+    again: collections.deque[str] = collections.deque()
+
+    def feed() -> Iterator[str]:
+        while len(taken) < _MAX_LINES_IN_ROW and (text := again.popleft() if again else next(lines, None)):
+            taken.append(text)
+            yield text
+
+    while True:
+        try:
+            for cells in _csv_reader(feed(), separator, strict=True):
+                yield line, cells
+                line += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            again.extendleft(reversed(taken[1:]))
+            alone = taken[0].rstrip("\n")
+            is_unquoted = separator in ("\t", ONE_COLUMN) or len(alone) >= csv.field_size_limit()
+            yield line, alone.split(separator) if is_unquoted else next(_csv_reader([alone], separator))
+            line += 1
+            taken.clear()
 
 
 def read_table(path: str, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:

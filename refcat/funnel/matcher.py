@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.candidates.exact import named_records
+from refcat.candidates.exact import NAMED, named_records
 from refcat.candidates.fuzzy import best_candidates, reference_keys
 from refcat.candidates.index import FILTER, INDEX, KeyFilter
 from refcat.catalog.tables import CATALOG_RECORDS, CATALOG_WORKS, IDENTIFIER_KEY, IDENTIFIERS
@@ -37,9 +37,9 @@ class Matcher:
     max_candidates: int
 
     def match(self, pieces: pl.DataFrame, mentions: pl.DataFrame) -> Matching:
-        named = pl.concat(
-            self.named(mentions, scheme) for scheme in MENTIONED_SCHEMES if self.catalog[IDENTIFIERS[scheme]]
-        )
+        mentioned = set(mentions["scheme"].unique())
+        schemes = [name for name in MENTIONED_SCHEMES if name in mentioned and self.catalog[IDENTIFIERS[name]]]
+        named = pl.concat([self.named(mentions, name) for name in schemes] or [NAMED.empty()])
         identified = judge_identified(named, pieces, select(self.catalog[CATALOG_RECORDS], named["record"]))
         exact = decide_identified(identified, mentions)
         left = pieces.join(exact.filter("settled"), on="piece", how="anti")

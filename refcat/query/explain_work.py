@@ -27,6 +27,7 @@ _JOINS = {
     "workid": "fatcat has it in one work with {}.",
     "arxivversion": "Its arXiv identifier differs from that of {} only in the version.",
     "override": "An override joins it to {}.",
+    "split": "An override keeps it apart from {}.",
 }
 
 

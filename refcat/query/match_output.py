@@ -48,14 +48,23 @@ def as_table(rows: pl.DataFrame) -> Iterator[str]:
 
 
 def tally(rows: pl.DataFrame) -> Counter[str]:
-    kinds = {"entries": pl.lit(True), "linked": _IS_LINK, "unreadable": col("match_reason") == UNREADABLE}
-    kinds["warnings"] = col("warning").is_not_null()
+    kinds = {
+        "entries": pl.lit(True),
+        "linked": _IS_LINK & col("target_url").is_null(),
+        "pages": col("target_url").is_not_null(),
+        "unreadable": col("match_reason") == UNREADABLE,
+        "warnings": col("warning").is_not_null(),
+    }
     return Counter({name: rows.filter(kind)["entry"].n_unique() for name, kind in kinds.items()})
 
 
 def summary(counts: Counter[str]) -> str:
-    unmatched = counts["entries"] - counts["linked"] - counts["unreadable"]
-    rest = {"unmatched": unmatched, "unreadable": counts["unreadable"], "with a warning": counts["warnings"]}
+    rest = {
+        "only to a web page": counts["pages"],
+        "unmatched": counts["entries"] - counts["linked"] - counts["pages"] - counts["unreadable"],
+        "unreadable": counts["unreadable"],
+        "with a warning": counts["warnings"],
+    }
     others = "".join(f", {count:,} {name}" for name, count in rest.items() if count)
     return f"{counts['linked']:,} of {counts['entries']:,} linked{others}"
 

@@ -59,12 +59,19 @@ def test_json_lines_and_nothing_changes(out):
         return {path: path.stat().st_mtime_ns for path in out.rglob("*")}
 
     before = files()
-    done = refcat("match", "-", "--json", "--data-dir", out, input=f"1. {MOSS}\n2. Nobody. Nothing at all. 1900\n")
-    linked, unmatched = map(json.loads, done.stdout.splitlines())
+    done = refcat(
+        "match",
+        "-",
+        "--json",
+        "--data-dir",
+        out,
+        input=f"1. {MOSS}\n2. Nobody. Nothing at all. 1900\n3. www.example.org/a\n",
+    )
+    linked, unmatched, _ = map(json.loads, done.stdout.splitlines())
     wanted = {"entry": 1, "input": MOSS, "doi": "10.5555/moss", "target_release_ident": "moss", "volume": "12"}
     assert wanted.items() <= linked.items()
     assert (unmatched["match_status"], "doi" in unmatched) == ("unmatched", False)
-    assert done.stderr == "1 of 2 linked, 1 unmatched\n"
+    assert done.stderr == "1 of 3 linked, 1 only to a web page, 1 unmatched\n"
     assert files() == before
 
 

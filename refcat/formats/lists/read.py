@@ -1,7 +1,6 @@
 """Tells a list's format from its first lines, and reads it an entry at a time."""
 
 import contextlib
-import csv
 import io
 import itertools
 import re
@@ -14,6 +13,7 @@ from refcat.formats.lists import csl, plain, ris, table
 from refcat.formats.lists.entry import Entry
 from refcat.formats.streams import PEEK_BYTES, Stream, damage_explained, decompressed, open_stream
 from refcat.formats.text import encoding_of
+from refcat.formats.typed_tables import ONE_COLUMN
 
 STANDARD_INPUT = "-"
 
@@ -80,12 +80,12 @@ def _detect(head: Sequence[str], path: str) -> str:
 
 def _has_header(head: Sequence[str]) -> bool:
     """One word on a line may as well be a heading such as `References`, or the `URL` of a wrapped reference."""
-    header = table.find_header(head)
-    if not header or header.delimiter != table.NO_DELIMITER:
-        return bool(header)
-    if any(line.startswith('"') and line.rstrip().endswith('"') for line in head[header.line + 1 :]):
+    if not (found := table.find_header(head)):
+        return False
+    above, header = found
+    if header.separator != ONE_COLUMN or any(re.fullmatch(r'".*"\s*', line) for line in head[above:]):
         return True
-    return not plain.HEADING.fullmatch(head[header.line]) and not any(map(plain.is_dated, head[: header.line]))
+    return not plain.HEADING.fullmatch(header.text) and not any(map(plain.is_dated, head[: above - 1]))
 
 
 def _read(lines: Iterator[str], head: Sequence[str], kind: str, column: str | None) -> Iterator[Entry]:
@@ -106,21 +106,5 @@ def _read(lines: Iterator[str], head: Sequence[str], kind: str, column: str | No
             first = next(filter(None, map(str.strip, head)), "")
             return csl.read_lines(lines) if first[:1] + first[-1:] == "{}" else csl.read_document(lines)
         case "csv":
-            return table.read_table(lines, table.find_header(head, column) or _without_header(head, column))
+            return table.read_entries(lines, *(table.find_header(head, column) or table.without_header(head, column)))
     raise RefcatError(f"no format is called {kind!r}")
-
-
-def _without_header(head: Sequence[str], column: str | None) -> table.Header:
-    """One column of strings needs no header. Of several columns, there is no telling which to match."""
-    if column:
-        raise RefcatError(f"no header row has a column called {column!r}")
-    for delimiter in table.DELIMITERS:
-        rows = [row for row in csv.reader([line[:10_000] for line in head[:50]], delimiter=delimiter) if any(row)]
-        # In prose, a space follows each comma.
-        is_cut = [any(cell and not cell.startswith(" ") for cell in row[1:]) for row in rows]
-        if len(rows) > 1 and sum(is_cut) > 0.9 * len(rows) and len({len(row) for row in rows}) <= 2:
-            raise RefcatError(
-                "no header row names a column such as reference, title or doi: add one, name the column of strings "
-                "with --column, or give --format lines"
-            )
-    return table.Header(-1, table.NO_DELIMITER, ["reference"])

@@ -1,22 +1,19 @@
-"""CSV and TSV, with a column of reference strings or with columns of fields."""
+"""What the columns of a table mean: it has one of reference strings, or several of fields."""
 
-import collections
-import csv
 import functools
 import html
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from refcat.errors import RefcatError
 from refcat.formats.lists.entry import YEAR, Entry, from_fields, unreadable
+from refcat.formats.typed_tables import ONE_COLUMN, Header, prose_rows, readings
 from refcat.normalize.schemes import SCHEMES
 
-DELIMITERS = ",;\t|"
-NO_DELIMITER = "\x1f"  # for a single column, whose commas may well be unquoted
 _MAX_ROWS_ABOVE_HEADER = 20
 _MAX_HEADER_CELL = 60
-_MAX_LINES_IN_ROW = 1000
 
 # The names that Zotero, Scopus, Web of Science, PubMed and people give their columns, without spaces or punctuation.
 # Of two columns for one field, the first here that is filled counts.
@@ -54,72 +51,54 @@ _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None"
 _INITIALS = re.compile(r"(?:[A-Z]\.?[ -]?){1,4}|[JS]r\.?")
 
 
-class Header(NamedTuple):
-    line: int  # from 0
-    delimiter: str
-    names: list[str]
-
-
-def find_header(head: Sequence[str], column: str | None = None) -> Header | None:
-    """The first row that is a header. Titles and notes may stand above it."""
+def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, Header] | None:
+    """How many lines stand above the rows, and the header. Its cells are the columns' names, made plain."""
     lone = None
-    for number, line in enumerate(head[:_MAX_ROWS_ABOVE_HEADER]):
-        readings = [Header(number, delimiter, _cells(line, delimiter)) for delimiter in DELIMITERS]
-        headers = [header for header in readings if _is_header(header.names, column)]
-        if not headers:
+    for above, line in enumerate(head[:_MAX_ROWS_ABOVE_HEADER], 1):
+        plain = (replace(header, cells=list(map(_plain, header.cells))) for header in _readings(line))
+        if not (headers := [header for header in plain if _is_header(header.cells, column)]):
             continue
-        best = max(headers, key=lambda header: (len(_KNOWN.intersection(header.names)), len(header.names)))
+        best = max(headers, key=lambda header: (len(_KNOWN.intersection(header.cells)), len(header.cells)))
         if column:
-            best = best._replace(names=_with_string_column(best.names, _plain(column)))
-        if sum(map(bool, best.names)) > 1:
-            return best
+            best = replace(best, cells=_with_string_column(best.cells, _plain(column)))
+        if sum(map(bool, best.cells)) > 1:
+            return above, best
         # `References` alone may be a title above the real header.
-        lone = lone or (best if len(best.names) > 1 else best._replace(delimiter=NO_DELIMITER))
+        lone = lone or (above, best if len(best.cells) > 1 else replace(best, separator=ONE_COLUMN))
     return lone
 
 
-def read_table(lines: Iterable[str], header: Header) -> Iterator[Entry]:
-    for line, cells in _rows(itertools.islice(lines, header.line + 1, None), header):
-        if not "".join(cells).strip(f" \t{DELIMITERS}") or cells[0].lower() == header.names[0] != "":
+def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header]:
+    """One column of strings needs no header. Of several columns, there is no telling which to match."""
+    if column:
+        raise RefcatError(f"no header row has a column called {column!r}")
+    lines = [line for line in head[:50] if line.strip()]
+    widths: dict[str, list[int]] = {}
+    for header in (header for line in lines for header in _readings(line)):
+        # In prose, a space follows each comma.
+        if len(header.cells) > 1 and re.search(rf"{re.escape(header.separator)}\S", header.text):
+            widths.setdefault(header.separator, []).append(len(header.cells))
+    if any(len(cut) > max(1, 0.9 * len(lines)) and len(set(cut)) <= 2 for cut in widths.values()):
+        raise RefcatError(
+            "no header row names a column such as reference, title or doi: add one, name the column of strings "
+            "with --column, or give --format lines"
+        )
+    return 0, Header(ONE_COLUMN, ["reference"])
+
+
+def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[Entry]:
+    width = len(header.cells)
+    for line, cells in prose_rows(itertools.islice(lines, above, None), header.separator, above + 1):
+        if not "".join(cells).strip(" \t,;|") or cells[0].lower() == header.cells[0] != "":
             continue  # an empty row, or the header again where files were joined
-        if any(cell.strip() for cell in cells[len(header.names) :]):
+        if any(map(str.strip, cells[width:])):
             cells = _with_last_cell_whole(cells, header)
-        if any(cell.strip() for cell in cells[len(header.names) :]):
-            cause = f"it has {len(cells)} cells, and the header {len(header.names)}"
-            yield unreadable(header.delimiter.join(cells), cause, line=line)
+        if any(map(str.strip, cells[width:])):
+            yield unreadable(
+                header.separator.join(cells), f"it has {len(cells)} cells, and the header {width}", line=line
+            )
         else:
-            yield from_columns(dict(zip(header.names, cells, strict=False)), line)
-
-
-def _rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line and its cells. A quotation mark that is left open costs no row but its own."""
-    taken: list[str] = []
-    again: collections.deque[str] = collections.deque()
-
-    def feed() -> Iterator[str]:
-        while len(taken) < _MAX_LINES_IN_ROW and (text := again.popleft() if again else next(lines, None)):
-            taken.append(text)
-            yield text
-
-    line = header.line + 2
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=True, strict=True):
-                yield line, cells
-                line += len(taken)
-                taken.clear()
-            return
-        except csv.Error:
-            again.extendleft(reversed(taken[1:]))
-            yield line, _loosely(taken[0], header.delimiter)
-            line += 1
-            taken.clear()
-
-
-def _loosely(line: str, delimiter: str) -> list[str]:
-    if delimiter in (NO_DELIMITER, "\t") or len(line) >= csv.field_size_limit():
-        return line.rstrip("\n").split(delimiter)
-    return next(csv.reader([line.rstrip("\n")], delimiter=delimiter, skipinitialspace=True))
+            yield from_columns(dict(zip(header.cells, cells, strict=False)), line)
 
 
 def from_columns(row: Mapping[str, str], line: int = 0) -> Entry:
@@ -143,28 +122,28 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return [_plain(cell) for cell in next(csv.reader([line[:20_000].strip("\r\n")], delimiter=delimiter), [])]
+def _readings(line: str) -> Iterator[Header]:
+    return (header for header in readings(line.strip("\r\n")) if header.separator != " ")
 
 
-def _is_header(names: list[str], column: str | None) -> bool:
+def _is_header(names: Sequence[str], column: str | None) -> bool:
     if column:
         return _plain(column) in names
     is_prose = any(len(name) > _MAX_HEADER_CELL or YEAR.search(name) for name in names)
     return not _SUFFICIENT.isdisjoint(names) and (len(_KNOWN.intersection(names)) > 2 or not is_prose)
 
 
-def _with_string_column(names: list[str], column: str) -> list[str]:
+def _with_string_column(names: Sequence[str], column: str) -> list[str]:
     """Only that column is matched, and the key is kept."""
     return ["reference" if name == column else name if name in _NAMES["key"] else "other" for name in names]
 
 
 def _with_last_cell_whole(cells: list[str], header: Header) -> list[str]:
     """`7,Imre K, Tarn G. Mosses...` under `id,reference` was typed without quotes, and can mean only one thing."""
-    if header.names[-1] not in _NAMES["unstructured"] + _NAMES["loose_string"]:
+    if header.cells[-1] not in _NAMES["unstructured"] + _NAMES["loose_string"]:
         return cells
-    last = len(header.names) - 1
-    return [*cells[:last], f"{header.delimiter} ".join(cells[last:])]
+    last = len(header.cells) - 1
+    return [*cells[:last], f"{header.separator} ".join(cells[last:])]
 
 
 def _split_authors(names: str) -> list[str]:
