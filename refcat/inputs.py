@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from refcat.engine.records import read_record, write_record
+from refcat.engine.sealed import read_sealed, write_sealed
 from refcat.errors import RefcatError
 
 log = logging.getLogger("refcat")
@@ -92,7 +92,7 @@ class Hashes:
 
 @contextlib.contextmanager
 def remembered_hashes(memo: Path) -> Iterator[Hashes]:
-    hashes = Hashes(read_record(memo) or {})
+    hashes = Hashes(read_sealed(memo) or {})
     try:
         yield hashes
     except BaseException:
@@ -100,7 +100,7 @@ def remembered_hashes(memo: Path) -> Iterator[Hashes]:
         raise
     finally:
         if hashes.used and hashes.used != hashes.known:
-            write_record(memo, hashes.used)
+            write_sealed(memo, hashes.used)
 
 
 def identify(paths: Iterable[Path], memo: Path) -> list[InputFile]:

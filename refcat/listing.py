@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from refcat.engine.records import UNFINISHED, is_read_only
+from refcat.engine.sealed import UNFINISHED, is_read_only
 from refcat.errors import MachineError
 
 _NAMES_SORTED_IN_MEMORY = 20_000

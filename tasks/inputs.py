@@ -101,10 +101,10 @@ class InputStage(Stage):
         """What was skipped counts too, since the snapshot names it."""
         return fingerprint(super().fingerprint, [skipped.names for skipped in self.listed().skipped])
 
-    def record(self, product: Product) -> None:
+    def mark_done(self, product: Product) -> None:
         product.notes["read_from"] = self._whereabouts()
         product.counts["skipped"] += sum(skipped.count for skipped in self.listed().skipped)
-        super().record(product)
+        super().mark_done(product)
 
     def product(self) -> Product:
         """A file that has moved is not read again, but its rejected lines must name it where it is now."""

@@ -11,7 +11,7 @@ from typing import Any
 import luigi
 
 from refcat.engine.progress import Estimate, duration
-from refcat.engine.records import read_record, write_record
+from refcat.engine.sealed import read_sealed, write_sealed
 from refcat.terminal import printable
 
 from .agenda import Agenda
@@ -28,7 +28,7 @@ _NO_MARKUP = str.maketrans("<>", "‹›")  # the page takes a status message fo
 class TaskProgress:
     def __init__(self, task: Any, agenda: Agenda, work_dir: Path) -> None:
         self._task, self._agenda, self._file = task, agenda, work_dir / _TIMINGS
-        self._timings = read_record(self._file) or {}
+        self._timings = read_sealed(self._file) or {}
         self._estimate = Estimate(self._timings.get(str(task), {}))
         self._stage = "stage {} of {}".format(*agenda.position(task)) if task.is_a_step else "all stages"
         later = [self._timings.get(str(other)) for other in agenda.after(task)]
@@ -67,7 +67,7 @@ class TaskProgress:
         self._estimate.report("", 0, 0)
         if self._estimate.seconds or str(self._task) not in self._timings:
             with contextlib.suppress(OSError):
-                write_record(self._file, self._timings | {str(self._task): self._estimate.seconds})
+                write_sealed(self._file, self._timings | {str(self._task): self._estimate.seconds})
 
     def _time_left(self) -> str:
         if (seconds := self._estimate.seconds_left()) is None:

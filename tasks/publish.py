@@ -136,7 +136,7 @@ class Build(Stage):
             outcome = publish(runner, run.data_dir, self._finished_build(), is_altered)
         # The marker is written last, so a run that is killed while it cleans up leaves work for the next.
         prune_work(run.work_dir, {stage.task_family: stage.marker.name for stage in self._stages_in_use()})
-        self.record(Product(notes={"manifest": manifest_checksum(run.data_dir)}))
+        self.mark_done(Product(notes={"manifest": manifest_checksum(run.data_dir)}))
         self._has_published = True
         run.close()
         return outcome

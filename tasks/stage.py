@@ -143,8 +143,7 @@ class Stage(RefcatTask):
             return product
         raise _damaged(self)
 
-    def record(self, product: Product) -> None:
-        """Mark the stage as done."""
+    def mark_done(self, product: Product) -> None:
         product.notes["made_from"] = self._made_from()
         needs = {stage.task_family: stage.fingerprint for stage in self.upstream.values()}
         product.notes["recipe"] = self.recipe() | {"needs": needs}
@@ -164,7 +163,7 @@ class Stage(RefcatTask):
                 if not isinstance(error, MachineError):  # or else each month's bad input would leave its share behind
                     cache.prune(self.folder, {marker.name for marker in cache.markers(self.folder)}, runner.wanted)
                 raise
-        self.record(product)
+        self.mark_done(product)
         cache.prune(self.folder, {self.marker.name, published_stages(run.data_dir).get(self.task_family, "")})
         return self.outcome.format_map(product.counts)
 
@@ -192,7 +191,7 @@ class Stage(RefcatTask):
 
     def _discard_rotten(self, products: dict[str, Product], runner: Runner) -> None:
         """A disk may lose data and keep a file's size and times. Such a file would fail every later run too."""
-        reused = [cache.load(unit / cache.UNIT_RECORD, self.this_run.work_dir) for unit in runner.wanted]
+        reused = [cache.load(unit / cache.UNIT_MARKER, self.this_run.work_dir) for unit in runner.wanted]
         parts = {part for product in [*products.values(), *reused] if product for part in product.all_parts()}
         if rotten := [part for part in parts if not cache.has_its_checksum(part)]:
             for part in rotten:

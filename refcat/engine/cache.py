@@ -1,6 +1,6 @@
-"""The work directory: a folder per stage, with a folder per finished unit and a marker per finished run of it.
+"""The work directory: a folder per stage, with a folder per finished unit, and a marker for each unit and finished run.
 
-The user's own files may lie among these, so a file is removed only if a record of refcat's says that refcat wrote it.
+The user's own files may lie among these, so a file is removed only if a marker of refcat's says that refcat wrote it.
 """
 
 import contextlib
@@ -17,10 +17,10 @@ from typing import Any
 
 import orjson
 
-from refcat.engine.records import UNFINISHED, is_record, read_record, write_record
+from refcat.engine.sealed import UNFINISHED, is_sealed, read_sealed, write_sealed
 from refcat.storage import Part, Product
 
-UNIT_RECORD = "unit.json"
+UNIT_MARKER = "unit.json"
 _FINGERPRINT = re.compile("[0-9a-f]{24}")
 
 
@@ -40,12 +40,12 @@ def save(product: Product, path: Path, work_dir: Path, boot: str = "") -> None:
         name: [[*(vars(part) | {"path": part.path.removeprefix(prefix)}).values()] for part in parts]
         for name, parts in product.parts.items()
     }
-    write_record(path, {"parts": parts, "counts": product.counts, "notes": product.notes, "boot": boot or this_boot()})
+    write_sealed(path, {"parts": parts, "counts": product.counts, "notes": product.notes, "boot": boot or this_boot()})
 
 
 def load(path: Path, work_dir: Path) -> Product | None:
-    """The saved product, or None if its record is missing or damaged. Its files may still be."""
-    return _product(read_record(path), work_dir)
+    """The saved product, or None if its marker is missing or damaged. Its files may still be."""
+    return _product(read_sealed(path), work_dir)
 
 
 def _product(saved: dict[str, Any] | None, work_dir: Path) -> Product | None:
@@ -68,7 +68,7 @@ def load_intact(path: Path, work_dir: Path) -> Product | None:
 
 def confirm(path: Path, work_dir: Path) -> Product | None:
     """For a build. After a reboot or a copy the files are checksummed, and that is noted, so that it is done once."""
-    saved = read_record(path)
+    saved = read_sealed(path)
     if not saved or not (product := _product(saved, work_dir)):
         return None
     rebooted = saved["boot"] != this_boot()
@@ -111,47 +111,47 @@ def prune(stage_dir: Path, keep: Collection[str], spare: Iterable[Path] = ()) ->
     found = markers(stage_dir)
     needed = {unit.name for unit in spare}
     kept = [marker for marker in found if marker.name in keep]
-    for record in [*kept, *(stage_dir / unit / UNIT_RECORD for unit in needed)]:
-        needed |= {file.parent.name for file in _files(record, stage_dir)}
+    for marker in [*kept, *(stage_dir / unit / UNIT_MARKER for unit in needed)]:
+        needed |= {file.parent.name for file in _files(marker, stage_dir)}
     for marker in found:
         if marker.name not in keep:
             files = [file for file in _files(marker, stage_dir) if file.parent.name not in needed]
             units = {file.parent for file in files}
             for unit in units:
                 remove_unit(unit)
-            _remove([*files, *(unit / UNIT_RECORD for unit in units)])  # of a unit whose own record is lost
+            _remove([*files, *(unit / UNIT_MARKER for unit in units)])  # of a unit whose own marker is lost
             marker.unlink()
     for unit in stage_dir.glob("*/"):
         if _FINGERPRINT.fullmatch(unit.name) and unit.name not in needed:
-            listed = {file.parent.name for file in _files(unit / UNIT_RECORD, stage_dir)}
+            listed = {file.parent.name for file in _files(unit / UNIT_MARKER, stage_dir)}
             if not listed or not listed <= needed:  # else it only lists the files of needed units
                 remove_unit(unit)
 
 
 def remove_unit(unit: Path) -> None:
     """Only the files that the unit wrote: anything else in its folder is someone else's."""
-    record = unit / UNIT_RECORD
-    if _is_ours(record):
-        own = [file for file in _files(record, unit.parent) if file.parent == unit]
-        _remove([*own, record, *unit.glob(f"*{UNFINISHED}")])
+    marker = unit / UNIT_MARKER
+    if _is_ours(marker):
+        own = [file for file in _files(marker, unit.parent) if file.parent == unit]
+        _remove([*own, marker, *unit.glob(f"*{UNFINISHED}")])
 
 
-def _is_ours(record: Path) -> bool:
-    return is_record(record) or bool(_unsealed(record))
+def _is_ours(marker: Path) -> bool:
+    return is_sealed(marker) or bool(_unsealed(marker))
 
 
-def _unsealed(record: Path) -> dict[str, Any] | None:
-    """A record of refcat 0.1.0, which had no checksum. It is only read to free its files."""
+def _unsealed(marker: Path) -> dict[str, Any] | None:
+    """A marker of refcat 0.1.0, which had no checksum. It is only read to free its files."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        saved = orjson.loads(record.read_bytes())
+        saved = orjson.loads(marker.read_bytes())
         if list(saved) == ["parts", "counts", "notes"] and all(isinstance(saved[key], dict) for key in saved):
             return saved
     return None
 
 
-def _files(record: Path, stage_dir: Path) -> list[Path]:
-    """The files in the stage's own folder that a record lists."""
-    tables = (read_record(record) or _unsealed(record) or {}).get("parts", {})
+def _files(marker: Path, stage_dir: Path) -> list[Path]:
+    """The files in the stage's own folder that a marker lists."""
+    tables = (read_sealed(marker) or _unsealed(marker) or {}).get("parts", {})
     with contextlib.suppress(TypeError, ValueError):
         files = [stage_dir.parent / file for parts in tables.values() for file, *_ in parts]
         return [file for file in files if file.parents[1] == stage_dir]

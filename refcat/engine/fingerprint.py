@@ -22,7 +22,7 @@ _NO_PART_OF_RESULTS = {
     *(f"refcat.{name}" for name in ("errors", "redact", "terminal")),
     *(
         f"refcat.engine.{name}"
-        for name in "cache cluster fingerprint lock modules pool progress records runner unit worker".split()
+        for name in "cache cluster fingerprint lock modules pool progress runner sealed unit worker".split()
     ),
 }
 

@@ -82,11 +82,11 @@ class Runner:
         return [batch.products[unit] for unit in units]
 
     def finished(self, function: UnitFunction, *call: Any) -> Product | None:
-        return cache.confirm(self.folder(function, call) / cache.UNIT_RECORD, self.stage_dir.parent)
+        return cache.confirm(self.folder(function, call) / cache.UNIT_MARKER, self.stage_dir.parent)
 
     def remember(self, product: Product, function: UnitFunction, *call: Any) -> None:
-        """Record a product that was made some other way as the result of this call."""
-        cache.save(product, self.folder(function, call) / cache.UNIT_RECORD, self.stage_dir.parent)
+        """Save a product that was made some other way as the result of this call."""
+        cache.save(product, self.folder(function, call) / cache.UNIT_MARKER, self.stage_dir.parent)
 
     def folder(self, function: UnitFunction, call: Call) -> Path:
         self.wanted.add(unit := self.stage_dir / fingerprint(function, call))
@@ -109,7 +109,7 @@ class _Batch:
     def start(self, unit: Path, call: Call) -> Path:
         if unit in self.products or unit in self.running:
             return unit
-        if product := cache.confirm(unit / cache.UNIT_RECORD, unit.parents[1]):
+        if product := cache.confirm(unit / cache.UNIT_MARKER, unit.parents[1]):
             self.products[unit] = product
             self.runner.usage.units_reused += 1
         else:
@@ -147,7 +147,7 @@ class _Batch:
         # The product comes by disk: a worker killed in the middle of a long answer would hang the executor.
         self.runner.usage.add(self.running[unit][1].result())
         self.runner.made.append(unit)
-        if not (product := cache.load(unit / cache.UNIT_RECORD, unit.parents[1])):
+        if not (product := cache.load(unit / cache.UNIT_MARKER, unit.parents[1])):
             raise MachineError(f"{unit} was just written, but is not there: run again")
         self.products[unit] = product
         del self.running[unit]

@@ -24,7 +24,7 @@ class Cost:
 
 
 def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path, boot: str = "") -> Cost:
-    """Call `function(output, *arguments)`, and make `folder` hold what it wrote, with a record of that."""
+    """Call `function(output, *arguments)`, and make `folder` hold what it wrote, with a marker that lists it."""
     _reset_peak_memory()
     started = time.process_time()
     scratch = cache.scratch_folder(folder.parent, folder.name)
@@ -32,7 +32,7 @@ def run_unit(function: UnitFunction, arguments: tuple[Any, ...], folder: Path, b
         output = Output(scratch, folder.name, chunk_of(arguments))
         function(output, *arguments)
         # A cluster may run a unit twice, and others may be reading the first copy by now.
-        other = cache.load(folder / cache.UNIT_RECORD, folder.parents[1])
+        other = cache.load(folder / cache.UNIT_MARKER, folder.parents[1])
         if not other or not all(map(cache.has_its_checksum, other.all_parts())):
             _commit(output.product, scratch, folder, boot)
     finally:
@@ -46,12 +46,12 @@ def _commit(product: Product, scratch: Path, folder: Path, boot: str) -> None:
         shutil.rmtree(stray) if stray.is_dir() else stray.unlink()
     for parts in product.parts.values():
         parts[:] = [replace(part, path=part.path.replace(f"{scratch}/", f"{folder}/")) for part in parts]
-    cache.save(product, scratch / cache.UNIT_RECORD, folder.parents[1], boot)
+    cache.save(product, scratch / cache.UNIT_MARKER, folder.parents[1], boot)
     cache.remove_unit(folder)  # a damaged copy
     if not folder.exists():
         scratch.rename(folder)
         return
-    for file in sorted(scratch.iterdir(), key=lambda file: file.name == cache.UNIT_RECORD):
+    for file in sorted(scratch.iterdir(), key=lambda file: file.name == cache.UNIT_MARKER):
         file.replace(folder / file.name)
 
 

@@ -1,4 +1,4 @@
-"""The record of a folder of downloads: what each source was resolved to, and which files refcat wrote."""
+"""What is known of a folder of downloads: what each source was resolved to, and which files refcat wrote."""
 
 import contextlib
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from refcat.engine.records import write_atomically
+from refcat.engine.sealed import write_atomically
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import leftovers
 

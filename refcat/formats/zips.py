@@ -12,11 +12,11 @@ from refcat.listing import sorted_on_disk
 
 _WINDOW = 2000
 _LONGEST_END = 70_000  # with a comment
-# The records of a zip's directory, without the fields that are not needed here.
+# The structures of a zip's directory, without the fields that are not needed here.
 _ENTRY = struct.Struct("<4s24x3H12x")  # the lengths of its name, extra field and comment
 _END = struct.Struct("<4s6xH2L2x")  # the number of entries; the directory's size and offset
 _END_64 = struct.Struct("<4sQ12x4Q")  # its own size; the number of entries, twice; the directory's size and offset
-_LOCATOR_64 = struct.Struct("<4s4xQL")  # where that record is, and the number of disks
+_LOCATOR_64 = struct.Struct("<4s4xQL")  # where that one is, and the number of disks
 
 
 def zipped_members(file: IO[bytes]) -> Iterator[tuple[zipfile.ZipFile, zipfile.ZipInfo]]:

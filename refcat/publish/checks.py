@@ -41,9 +41,9 @@ def _look_for_releases(out: Output, cited: Partition, works: Partition) -> None:
 
 def check_accounting(stats: Mapping[str, Any], rows_written: int) -> None:
     references, rows = stats["references"], stats["rows"]["total"]
-    if (placed := sum(references[outcome] for outcome in OUTCOMES)) != references["in"]:
+    if (counted := sum(references[outcome] for outcome in OUTCOMES)) != references["in"]:
         detail = ", ".join(f"{references[outcome]:,} {outcome.replace('_', '-')}" for outcome in OUTCOMES)
-        raise RefcatError(f"{references['in']:,} references went in, but {placed:,} came out ({detail}). {_A_BUG}")
+        raise RefcatError(f"{references['in']:,} references went in, but {counted:,} came out ({detail}). {_A_BUG}")
     if rows != rows_written:
         raise RefcatError(f"the graph has {rows:,} rows, but {rows_written:,} were written. {_A_BUG}")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from isal import isal_zlib
 
 from refcat.engine.pool import Progress
-from refcat.engine.records import UNFINISHED
+from refcat.engine.sealed import UNFINISHED
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS
 from refcat.snapshot.manifest import Entry

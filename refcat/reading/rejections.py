@@ -1,4 +1,4 @@
-"""Records what was set aside or skipped, and fails a file that has too many unreadable lines."""
+"""Notes what was set aside or skipped, and fails a file that has too many unreadable lines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

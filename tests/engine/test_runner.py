@@ -80,7 +80,7 @@ def test_pruning_keeps_what_is_needed_and_finds_the_files_of_a_lost_record(runne
         product = run.map(write_number, [(number,) for number in wanted])
         cache.save(product, run.stage_dir / f"{name * 24}.json", run.stage_dir.parent)
     run.map(write_number, [(4,), (5,)])
-    (run.folder(write_number, (1,)) / cache.UNIT_RECORD).write_text("{")
+    (run.folder(write_number, (1,)) / cache.UNIT_MARKER).write_text("{")
     cache.prune(run.stage_dir, {"b" * 24 + ".json"}, spare=[run.folder(write_number, (4,))])
     assert sorted(path.read_text() for path in run.stage_dir.rglob("*.txt")) == ["2", "3", "4"]
     assert len(list(run.stage_dir.iterdir())) == 4

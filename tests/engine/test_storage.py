@@ -37,8 +37,8 @@ def written(work_dir):
     folder.mkdir(parents=True)
     out = Output(folder, folder.name)
     out.write_bytes(Table("text"), b"whole", ".txt")
-    cache.save(out.product, folder / cache.UNIT_RECORD, work_dir)
-    return out.product[Table("text")][0], folder.relative_to(work_dir) / cache.UNIT_RECORD
+    cache.save(out.product, folder / cache.UNIT_MARKER, work_dir)
+    return out.product[Table("text")][0], folder.relative_to(work_dir) / cache.UNIT_MARKER
 
 
 def test_a_part_is_intact_after_touch_but_not_after_a_change(tmp_path):

@@ -182,12 +182,12 @@ def rot(site, stage, **changes):
     """Lose the data of a stage's file, while its records have the size and the time that it now has."""
     path = min((site.work / stage).glob("*/*.parquet"))
     path.write_bytes(bytes(path.stat().st_size))
-    for record in (site.work / stage / site.markers()[stage], path.with_name(cache.UNIT_RECORD)):
-        product = cache.load(record, site.work)
+    for marker in (site.work / stage / site.markers()[stage], path.with_name(cache.UNIT_MARKER)):
+        product = cache.load(marker, site.work)
         for parts in product.parts.values():
             parts[:] = [replace(part, changed_ns=os.stat(part.path).st_ctime_ns) for part in parts]  # noqa: PTH116
         assert product.intact()
-        cache.save(product, record, site.work, **changes)
+        cache.save(product, marker, site.work, **changes)
 
 
 def test_data_that_a_power_cut_lost_is_found_and_made_again(built, clean):

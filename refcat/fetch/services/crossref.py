@@ -21,7 +21,7 @@ import orjson
 import requests
 from isal import igzip
 
-from refcat.engine.records import write_atomically
+from refcat.engine.sealed import write_atomically
 from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, Refused, Transient, public
 from refcat.fetch.remote import Remote

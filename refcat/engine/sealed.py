@@ -16,21 +16,21 @@ _SEAL_BYTES = len(_OPENING) + 16 + len(b'",')
 _read_only = False
 
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
+def write_sealed(path: Path, content: dict[str, Any]) -> None:
     """The first key, `refcat`, is a checksum of the rest."""
-    body = orjson.dumps(record)[1:]
+    body = orjson.dumps(content)[1:]
     write_atomically(path, _seal(body) + body)
 
 
-def read_record(path: Path) -> dict[str, Any] | None:
-    """None if it is missing, or not byte for byte what `write_record` wrote."""
+def read_sealed(path: Path) -> dict[str, Any] | None:
+    """None if it is missing, or not byte for byte what `write_sealed` wrote."""
     data = _read(path)
     seal, body = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
     return orjson.loads(b"{" + body) if seal == _seal(body) else None
 
 
-def is_record(path: Path) -> bool:
-    """Whether `write_record` made it, though it may be damaged since."""
+def is_sealed(path: Path) -> bool:
+    """Whether `write_sealed` made it, though it may be damaged since."""
     return _read(path, len(_OPENING)) == _OPENING
 
 
