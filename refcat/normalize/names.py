@@ -13,8 +13,12 @@ _KINDS_OF_BODY = (
     "organi[sz]ation|institutes?|council|commission|academy|agency|ministry|department|administration|bureau|centers|"
     "college|foundation|federation|panel|network|initiative|task force|authority|university|alliance|project"
 )
+_FOREIGN_KINDS_OF_BODY = (
+    "groupe|grupp?o|societe|societa|sociedade?|asociacion|associacao|associazione|comite|comitato|ministere|"
+    "ministeri?o|in?stituto|institut|gesellschaft|arbeitsgruppe|arbeitsgemeinschaft"
+)
 # An author that is no person, in `text.words`.
-BODY = f"[a-z0-9] (?:{_KINDS_OF_BODY}) | (?:{_KINDS_OF_BODY}) (?:of|for|on) "
+BODY = f"[a-z0-9] (?:{_KINDS_OF_BODY}) | (?:{_KINDS_OF_BODY}) (?:of|for|on) | (?:{_FOREIGN_KINDS_OF_BODY}) [a-z]+ [a-z]"
 # Each is that of roughly one first author in a thousand, or more. So a large volume has namesakes.
 COMMON_SURNAMES = (
     "wang li zhang liu chen yang huang zhao wu zhou xu sun ma zhu hu guo he lin gao luo zheng liang xie song tang han "

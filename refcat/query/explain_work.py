@@ -44,7 +44,6 @@ def explain_work(reader: SnapshotReader, given: str) -> dict[str, Any] | None:
         "label": subject.label,
         "retracted": subject.retracted,
         "cited_by": lookups.refs_in(reader, given, limit=0).edges,
-        # Of several works, if records that contradict each other bear the identifier.
         "releases": list(map(_release, releases.of_works(reader, subject.targets, _SCHEMA).iter_rows(named=True))),
     }
 

@@ -15,8 +15,10 @@ from refcat.normalize.urls import find_urls
 from refcat.query import releases
 from refcat.query.reader import SnapshotReader
 from refcat.schema import WEB_QUERY, conform
+from refcat.terminal import printable
 
 MAX_ID_CHARACTERS = 4000
+_WORKS_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def identify(reader: SnapshotReader, given: str) -> Subject:
     found = releases.named(reader, idents + former_work).to_dicts()
     for ident in idents + former_work:
         if rows := [row for row in found if row["asked"] == ident]:
-            return _in_catalog(rows, ident)
+            return _in_catalog(_of_one_work(reader, rows, ident), ident)
     label = dois[-1] if dois else kind.book or given
     return Subject(label, idents, [*idents, *_pages(given)], missing_doi=dois[-1] if dois else None)
 
@@ -60,6 +62,19 @@ def unknown(reader: SnapshotReader, subject: Subject) -> RefcatError:
         f"{subject.label!r} is not in snapshot {reader.snapshot.name}. An ID is a {', '.join(schemes)}, URL, "
         "fatcat ident, Open Library work such as OL45804W, or Wikipedia article such as en:Citation_graph"
     )
+
+
+def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str) -> list[dict[str, Any]]:
+    """Unrelated works may bear one identifier, as the abstracts of a supplement do. Their citations don't add up."""
+    if reader.snapshot.format_version == 1 or ident.startswith("isbn:"):  # there, the works are copies or editions
+        return found
+    works = {row["work"] for row in found if ident in (row["ident"], row["work"])} or {row["work"] for row in found}
+    if len(works) > 1:
+        some = "".join(f"\n  {row['ident']}  {printable(releases.label(row))}" for row in found[:_WORKS_LISTED])
+        raise RefcatError(
+            f"{ident!r} stands on {len(works):,} different works. Ask for one by its ident, such as:{some}"
+        )
+    return [row for row in found if row["work"] in works]
 
 
 def _in_catalog(found: list[dict[str, Any]], ident: str) -> Subject:

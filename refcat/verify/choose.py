@@ -6,7 +6,7 @@ from refcat.verify.evidence import col, fails, holds, record
 from refcat.verify.features.versions import as_pairs
 from refcat.verify.judge import LINKS, judge
 from refcat.verify.rule import Scope
-from refcat.verify.rules.choice import DUPLICATES, MARGIN, OTHER_VOLUMES, PREFERENCE
+from refcat.verify.rules.choice import DISPUTED, DUPLICATES, MARGIN, OTHER_VOLUMES, PREFERENCE
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"
 
@@ -54,4 +54,4 @@ def _one_work(rivals: pl.DataFrame, records: pl.DataFrame, is_one_work: pl.Expr)
         pairs.select(key=name).join(records, on="key", how="left", maintain_order="left") for name in pairs.columns
     )
     compared = judge(as_pairs(*sides), Scope.RECORDS)
-    return pairs.hstack(compared.select(one_work=(is_one_work | DUPLICATES) & ~OTHER_VOLUMES))
+    return pairs.hstack(compared.select(one_work=(is_one_work & ~DISPUTED | DUPLICATES) & ~OTHER_VOLUMES))

@@ -88,6 +88,32 @@ def test_both_dois_of_a_work_give_its_citations(built):
         ]
 
 
+@pytest.fixture(scope="module")
+def supplement(tmp_path_factory):
+    """Three abstracts under the DOI of their supplement, two of them by one author."""
+    folder, doi = tmp_path_factory.mktemp("supplement"), "10.5555/supplement"
+    titles = {"kelp": "Kelp in winter storms", "crabs": "How crabs find their burrows", "silt": "Silt behind old dams"}
+    abstracts = [
+        release(ident, title, ["Ada Lenk" if ident == "silt" else "Tova Vask"], 2001, doi=doi)
+        for ident, title in titles.items()
+    ]
+    cited = {"bare": {}, "author": {"authors": ["Vask"]}, "titled": {"title": titles["silt"], "authors": ["Lenk"]}}
+    citing = [release(ident, ident, refs=[{"extra": {"doi": doi} | more}]) for ident, more in cited.items()]
+    refcat("build", "--data-dir", folder / "out", "--releases", write_lines(folder / "r.jsonl", abstracts + citing))
+    return folder
+
+
+def test_a_doi_of_several_works_links_only_where_the_reference_tells_which(supplement):
+    assert [edge[:2] for edge in edges(supplement)] == [("titled", "silt")]
+
+
+def test_a_look_up_by_a_doi_of_several_works_lists_them_and_does_not_add_them_up(supplement):
+    refused = refcat("refs-in", "10.5555/supplement", "--data-dir", supplement / "out", check=False)
+    assert refused.returncode
+    assert "3 different works" in refused.stderr and "silt  Silt behind old dams" in refused.stderr
+    assert "titled" in refcat("refs-in", "silt", "--data-dir", supplement / "out").stdout
+
+
 def test_a_retraction_marks_the_work(built):
     works = pl.read_parquet(built / "out/current/works/*.parquet")
     assert sorted(works.filter("retracted")["doi"]) == ["10.5555/article", "10.5555/preprint"]

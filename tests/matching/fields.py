@@ -280,5 +280,19 @@ CASES = [
      book("История сельского театра. Том 1", "А. Ф. Неклюдов", 1995)),
     ("Рогожин В.Е. // Уральский журнал. 2013. Т. 55. № 9. С. 12–18.",
      record("Сплавы железа", "В. Е. Рогожин", 2013, "Уральский журнал", "55", "12-17", issue="2")),
+    # A Greek letter that is written onto a word tells siblings apart.
+    ("Oyel T, Roe C (2018). PPARδ controls the spreading of platelets on collagen. Platelet Signals.",
+     record("PPARγ controls the spreading of platelets on collagen", "T Oyel; C Roe", 2018, "Platelet Signals", "29", "311-320")),
+    ("Oyel T, Roe C (2018). PKCdelta controls the spreading of platelets on collagen. Platelet Signals.",
+     record("PKCtheta controls the spreading of platelets on collagen", "T Oyel; C Roe", 2018, "Platelet Signals", "29", "311-320")),
+    ("Oyel T, Roe C (2018). PKC-delta controls the spreding of platelets on collagen. Platelet Signals.",
+     right(record("PKCδ controls the spreading of platelets on collagen", "T Oyel; C Roe", 2018, "Platelet Signals", "29", "311-320"))),
+    # Bodies with names in other languages.
+    ("Groupe d'étude des tumeurs du Nord. Recommandations pour le suivi des enfants. 2005.",
+     record("Recommandations pour le suivi des enfants", "Groupe d'étude des tumeurs du Levant", 2005, "Bulletin du foie", "92", "301-309")),
+    ("Sociedad Andina de Pediatría. Recomendaciones para el seguimiento del asma. 2005.",
+     record("Recomendaciones para el seguimiento del asma", "Sociedad Austral de Pediatría", 2005, "Anales del Sur", "92", "301-309")),
+    ("Sociedad Andina de Pediatría. Recomendaciones para el seguimiento del asma. 2005.",
+     right(record("Recomendaciones para el seguimiento del asma", "Sociedad Andina de Pediatría", 2005, "Anales del Sur", "92", "301-309"))),
 ]
 # fmt: on

@@ -20,6 +20,8 @@ _WORD, _SPACED = col("word"), col("spaced")
 # A label tells siblings apart, and has no typos: type 2, hepatitis B, receptor alpha.
 LABEL = 100
 _IS_LABEL = _WORD.str.contains("^(?:[0-9]|[a-rt-z]$)") | _WORD.is_in(text.GREEK_NAMES)
+# As in PKCdelta. Shorter names, such as eta and mu, also end plain words.
+_GLUED_GREEK = f"([a-z0-9])((?:{'|'.join(name for name in text.GREEK_NAMES if len(name) > 3)}) )"
 _AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items() if int(digits) <= 10} | {
     " vs ": " versus "
 }
@@ -45,8 +47,13 @@ def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped
     return only(when & normal.is_not_null(), pl.map_batches([normal, other], count, pl.Int64), pl.Int64)
 
 
+def _spaced_words(normal: pl.Series) -> pl.Series:
+    words = text.words(normal.fill_null(text.STOP))
+    return words.str.replace_all(_GLUED_GREEK, "${1} ${2}").str.replace_many(_AS_DIGITS)
+
+
 def _lacking(*normal: pl.Series) -> pl.DataFrame:
-    mine, other = (text.words(column.fill_null(text.STOP)).str.replace_many(_AS_DIGITS) for column in normal)
+    mine, other = map(_spaced_words, normal)
     words = pl.DataFrame({"word": mine.str.extract_all("[a-z0-9]+"), "spaced": other, "letters": text.letters(other)})
     words = words.with_row_index("row").explode("word")
     before, after = (pl.when(col("row") == col("row").shift(step)).then(_WORD.shift(step)) for step in (1, -1))
@@ -59,7 +66,9 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
     whole = unfound.select("sought", "letters")
     has_typo = _resembles(whole) | _resembles(whole.select(pl.all().str.replace_all(_LIGATURES, "")))
     other_label = _IS_LABEL & ~has(col("letters"), col("sought"))
-    by_initial = _WORD.is_in(text.GREEK_NAMES) & has(_SPACED, " " + _WORD.str.head(1) + " ")  # TGF-b for TGF-beta
+    # TGF-b for TGF-beta. Elsewhere in a string, that letter may be an author's initial.
+    in_place = pl.concat_str(col("before").str.tail(2), _WORD.str.head(1), col("after").str.head(2), ignore_nulls=True)
+    by_initial = _WORD.is_in(text.GREEK_NAMES) & has(_SPACED, _WORD.str.head(1) + " ") & has(col("letters"), in_place)
     return unfound.filter((other_label | _has_opposite() | ~has_typo) & ~by_initial)
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.verify import conditions as c
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import col, fails, holds, record
@@ -72,5 +73,7 @@ _editions = (
     c.book & holds(same("type") & col("first_author_same")) & (_one_title | c.alike_title | holds(same("main_letters")))
 )
 DUPLICATES = (_copies | _editions) & ~col("numbers_differ")
+# Two works that bear one identifier. The catalog would have merged them, had they not contradicted each other.
+DISPUTED = pl.any_horizontal(holds(same(name)) for name in RECORD_SCHEMES)
 # Two records that are a tie even though those rules do link them: the reference does not say which volume it means.
 OTHER_VOLUMES = c.book & holds(same("type")) & (fails(same("volume")) | fails(same("part")))
