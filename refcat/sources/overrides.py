@@ -18,7 +18,8 @@ class Override(NamedTuple):
 
 def read_overrides(path: str) -> list[Override]:
     """Unlike a dump, this file is typed by someone who means every line, so any bad line is an error."""
-    return [_override(path, line, cells) for line, cells in read_table(path, ("action", "source", "target"))]
+    rows = read_table(path, ("action", "source", "target"), LINK_ACTIONS + WORK_ACTIONS)
+    return [_override(path, line, cells) for line, cells in rows]
 
 
 def _override(path: str, line: int, cells: dict[str, str]) -> Override:

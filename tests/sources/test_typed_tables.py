@@ -34,6 +34,28 @@ def test_an_unclosed_quote_swallows_no_row(overrides, rest):
         overrides(f'{HEADER}forbid,a,b,"wrong Smith\n{rest}')
 
 
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        (f"Corrections\nforbid,10.5555/p4,10.5555/p0,\n{HEADER}", "line 2: a row stands above the header"),
+        (f"Force; en:Sea level; 10.5555/p0\n{HEADER}", "line 1: a row stands above the header"),
+        (f"{HEADER}forbid,a,b,xforbid,c,d,y\n", "line 2: a further row"),
+        (f'{HEADER}forbid,a,b,"x, y"Join,pmid:1,10.5555/d\n', "line 2: a further row"),
+        (f"{HEADER.strip()}forbid,a,b,x\n", "line 1: a further row"),
+        ("note,action,source,target\nx,forbid,a,by,forbid,c,d\n", "line 2: a further row"),
+    ],
+)
+def test_a_misplaced_row_is_not_lost(overrides, text, error):
+    with pytest.raises(RefcatError, match=error):
+        overrides(text)
+
+
+def test_titles_and_notes_with_commas_are_no_rows(overrides):
+    above = "Force, forbid, join\nLinks to forbid,2024,v2\n#forbid,a,b\n"
+    notes = ["wrong,sorry,really,no", "we must split, sadly, both", "see 10.5555/a, 10.5555/b, 10.5555/c", '"join,c,d"']
+    assert len(overrides(above + HEADER + "".join(f"forbid,a,b,{note}\n" for note in notes))) == len(notes)
+
+
 def test_a_note_may_have_several_lines_and_stray_quotes(overrides):
     text = f'{HEADER}forbid,a,b,"one\nand two, three, four"\n# a "comment\nforbid,c,d,"Smith" is another\nforce,e,f,5"'
     assert overrides(text) == [(2, "a"), (5, "c"), (6, "e")]
