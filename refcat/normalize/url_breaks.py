@@ -12,17 +12,21 @@ MAX_CLOSED = 8
 
 _END = r"(?:[^0-9A-Za-z]|$)"
 _EXTENSION = r"(?:pdf|[sxj]?html?|php[0-9]?|aspx?|cfm|cgi|jsp|stm|docx?|xlsx?|pptx?|txt|xml|csv|zip|ps|gz)"
-_NOTE = rf"[-/]?(?i-u:acc?ess(?:ed|o|ado)?|retrieved|last|visited|viewed|cited|available)(?:[ ,:;)]|\.{_END}|\.?$)"
+_NOTE = rf"[-/.]?(?i-u:acc?ess(?:ed|o|ado)?|retrieved|last|visited|viewed|cited|available)(?:[ ,:;)]|\.{_END}|\.?$)"
 _WORD_END = r"(?:[ ,:;)\]”]|\.[^0-9A-Za-z]|\.?$)"
+_MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 # Words that follow a URL in a sentence, though a site may well have a page called `2013` or `online`.
 PROSE = "|".join(
     (
         _NOTE,
         rf"(?i-u:online|on-line|electronic|website|preprint|consulted|downloaded|updated|version){_WORD_END}",
         rf"(?i-u:and|or|and/or|n/a|in|on|at|as|by|for|from|via|pp?|vol|no){_WORD_END}",
-        rf"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{{0,6}}[.,]? [0-9]{{1,4}}{_WORD_END}",
+        rf"(?:{_MONTH})[a-z]{{0,6}}[.,]? [0-9]{{1,4}}{_WORD_END}",
         rf"(?:19|20)[0-9]{{2}}(?:[a-z]|[-/][0-9]{{2,4}})?{_WORD_END}",
         rf"[0-9]{{1,4}}[-/.](?:[0-9]{{1,2}}|[A-Za-z]{{3,9}})[-/.][0-9]{{2,4}}{_WORD_END}",  # a date
+        rf"[0-9]{{1,2}}(?i-u:{_MONTH})[a-z]{{0,6}}[0-9]{{0,4}}{_WORD_END}|[0-9]+(?:st|nd|rd|th|pp?){_WORD_END}",
+        rf"(?:19|20)[0-9]{{2}}(?i-u:{_MONTH})|[-.](?:19|20)[0-9]{{2}}(?:-[0-9]{{2}}){{0,2}}{_WORD_END}",
+        rf"[-.][0-9]{{1,2}}(?:[-/.][0-9]{{1,2}}[-/.][0-9]{{2,4}}{_WORD_END}| (?:{_MONTH}))",  # a date after a stop
         rf"(?i-u:doi|arxiv|isbn|issn|pmid|pmcid){_END}|dx\.doi\.|PMC[0-9]",
     )
 )
@@ -53,10 +57,12 @@ _CONTINUED = _gaps(
     ("/", r"[0-9A-Za-z.+-]*[a-z][0-9A-Za-z.+-]*/|[0-9][0-9.]*/"),  # / user/repo, but not / ISO/IEC
     ("/", rf"[0-9A-Za-z][0-9A-Za-z.+-]*(?:[_%?]| ?=|\. ?{_EXTENSION}{_END})"),  # / a_b, / report.pdf
     ("/", r"(?:[0-9A-Za-z]+-){2}[A-Za-z]|[0-9A-Za-z]*[0-9]{5}|(?:[a-z]+[0-9]+){3}"),  # / a-long-title, / S0306437
+    (rf"{_IN_PATH}[0-9A-Za-z]", "-[0-9]{5}"),  # /world-europe -12345678
 )
 # Too often something else for the rule above: a DOI, another site, a standard's or a report's number.
 _OF_ITS_OWN = _gaps(("/", r"10\.[0-9]{4,9}/|[0-9A-Za-z.-]+\.(?:com|org|net|edu|gov|io)/|[A-Z]{2,}[-/][0-9A-Z]"))
 _LIKE_A_PATH = rf"[0-9A-Za-z.+-]*(?:[a-z][0-9A-Za-z.+-]*/|[0-9A-Z]/[a-z]|_|\?[0-9A-Za-z]|\.{_EXTENSION}{_END})"
+_CODE = r"[0-9A-Za-z]*(?:[A-Za-z][0-9]+[a-z][0-9A-Za-z]|[a-z][0-9]+[A-Z]|(?:[0-9]+[A-Za-z]+){2})"
 # Either side could be right. Often a hyphen, an underscore or a tilde was lost with the line.
 _DOUBTFUL = _gaps(
     (r"[-_=%?&+~]|%20", "[0-9A-Za-z]"),  # /apps- Whiteboard
@@ -69,6 +75,13 @@ _DOUBTFUL = _gaps(
     (rf"{_IN_PATH}[0-9]\.?", rf"[0-9]{{3,}}(?:{_WORD_END}|[?/])"),  # /abstract=548 003
     (r"\?[^ ]*", r"[+&] |[0-9A-Za-z]+ = "),  # ?q=sea + tides
     ("/", rf"[a-z][0-9a-z-]*(?:[.,;)\]]| +[^ a-z]| *$)|[0-9]{{3,}}{_WORD_END}|{_LIKE_A_PATH}"),  # / repo, 2014
+    # Letters and digits that are no word: / 4znzp, / x7k2 and, / 3XkQ, / B00X4WHP5E, /dQw4 w9WgXcQ. Not / 3D or / H1N1
+    ("/", rf"[0-9]+[A-Za-z][0-9A-Za-z]{{2}}|[a-z][A-Za-z]*[0-9][0-9A-Za-z]|[a-z]{{3,}}[0-9]|{_CODE}"),
+    (rf"{_IN_PATH}[0-9A-Za-z]", _CODE),
+    ("/", r"[0-9]{4,}[-.][0-9]{4}"),  # / 1703.1060
+    (rf"{_IN_PATH}[0-9A-Za-z]", r"-[a-z]*[0-9]|-[a-z]+(?:[.,;)\]]| +\(| *$)|#[A-Za-z!/]"),  # /a -2b, /a -b. /a #b
+    (rf"{_IN_PATH}[0-9A-Za-z_)]", rf"\.(?:[0-9a-z]|(?i-u:{_EXTENSION}){_END})"),  # ?id=645526 .657137, /a .js
+    (rf"{_IN_PATH}[0-9A-Za-z.-]", r"-[0-9A-Za-z]+[-_/%#]|[?&][0-9a-z_-]+="),  # /a -Long-Title, ?a=1 &b-c=2
     # One word with a capital, and then the end, a year or a note. Not / Vienna, Austria
     ("/", rf"""[A-Z][0-9A-Za-z-]*(?:[;)"]|\.? *$|[.,] \(?(?:[12][0-9]{{3}}|{_NOTE}))|[A-Z][a-z]+[A-Z]"""),
     (r"[^/]/[^ /]+/", r"10\.[0-9]{4,9}/"),  # /article/ 10.5555/a

@@ -162,6 +162,13 @@ def test_a_space_that_can_only_be_a_line_break_is_closed(written, field):
         "https://github.com/user/ repo, 2014",
         "https://github.com/user/ GitThing.",
         "https://github.com/ Statlang, 2014",
+        *(f"https://osf.io/ {code}" for code in ("4znzp", "4znzp for the data", "x7k2p and more", "B00X4WHP5E is it")),
+        "https://youtu.be/dQw4 w9WgXcQ",
+        "https://example.org/news/world -europe. Accessed 2020",
+        "https://example.org/news/part -2",
+        "https://example.org/citation.cfm?id=645526 .657137",
+        "https://example.org/code/Saver .js",
+        "https://example.org/a/Seventh -Annual-Report",
         "http://tides.blog spot.com",
         "http://www.example.ac. uk",
         "https://example.org/mw2011/pap ers/art",
@@ -189,12 +196,19 @@ def test_a_url_that_may_be_cut_is_no_link(text):
             "online.",
             "Jan. 2006.",
         ),
+        *("2nd ed.", "21st May 2010", "12Jan2015", "2015Jan12", "3D models", "H1N1 report", "-2010.", "-2018-01-15"),
+        *("-Home page", "-accessed 2010", "-the site of a club", "120pp.", ".2010.", ".accessed 2010", "-12/03/2015"),
+        *(".12 March 2015", ".The site"),
         *("(a/b)", "Acesso em: 26 set. 2018", "R package version 1.1-1.", "- accessed 2010", "pp. 100-120", "."),
     ],
 )
 def test_words_after_a_url_leave_it_whole(after):
     urls = ["http://example.org", "http://example.org/", "http://example.org/a/", "http://example.org/a1"]
     assert linked(*(f"{url} {after}" for url in urls)) == urls
+
+
+def test_a_long_number_after_a_hyphen_is_the_rest_of_the_url():
+    assert linked("https://example.org/world-europe -12345678") == ["https://example.org/world-europe-12345678"]
 
 
 def test_a_url_field_that_a_parser_cut_from_the_string_is_not_linked():
