@@ -7,7 +7,8 @@ from collections.abc import Iterable
 _USER = re.compile(r"""(?i)(\b[a-z][\w+.-]*:/+)[^\s/?#]*@|(\b[a-z][\w+.-]*:/+)?[^\s/:@'"(\[<]+:(?!/)\S*@(?=[\w\[$])""")
 # A URL's query, or what looks like one after a mere path. A glob's `?` and a question's stay.
 _QUERY = re.compile(r"""(://[^\s?#]*)[?#]\S*?(?=[:,.)\]'"]*(?:\s|$))|\?[\w.-]+=\S*?(?=[:,.)\]'"]*(?:\s|$))""")
-_SECRET_PARTS = re.compile(r"://([^/]*:.*@)(?=[^@]*$)|://[^?]*(\?.+)")
+# In a setting's value, whose end is known: the user and password, the query, and a query after a mere path.
+_SECRET_PARTS = (r"://([^/]*:.*@)", r"^\W*([^/:\s]+:[^/\s][^/]*@)", r"://[^?#]*([?#].+)", r"(\?[\w.-]+=.+)")
 
 _known: set[str] = set()
 
@@ -15,8 +16,9 @@ _known: set[str] = set()
 def learn_secrets(values: Iterable[str]) -> None:
     """Note the secrets of these settings, for those that no pattern can tell from prose: a password with a space."""
     for value in values:
-        for user, query in _SECRET_PARTS.findall(value):
-            _known.update(part for part in (user, query) if " " in part)
+        parts = (part for pattern in _SECRET_PARTS for part in re.findall(pattern, value))
+        spaced = [part for part in parts if re.search(r"\s", part)]
+        _known.update(spaced, (repr(part)[1:-1] for part in spaced))
 
 
 def redact(text: str) -> str:

@@ -19,8 +19,8 @@ _MIN_PARTITION_ROWS = 20_000
 _LOWEST = {"crowd_limit": 1, "max_candidates": 1}
 _HIGHEST = {"processes": 4096, "partition_rows": 20_000_000, "retries": 1000, "retry_wait": 86_400}
 _LARGEST = 2**31 - 1
-# As in TOML or a mail: "x", ['x', 'y'], <https://x>. A glob may begin with a bracket, but holds no quote or URL.
-_WRAPPED = re.compile(r"""["'].*|[\[(<] *(["'].*|[a-z][\w+]*:.*)?""", re.DOTALL)
+# As in TOML or a mail: “x”, ['x', 'y'], <https://x>. A glob may begin with a bracket, but holds no quote or URL.
+_WRAPPED = re.compile(r"""[\[(<{ ]*["'`“”„‘’«].*|[\[(<{] *([a-z][\w+]*:.*)?|\W+[a-z][\w+]*://.*""", re.DOTALL)
 
 
 def _setting(default: Any, value: str, help: str) -> Any:

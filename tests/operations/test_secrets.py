@@ -2,7 +2,9 @@
 
 import pytest
 
+from refcat.errors import SettingError
 from refcat.redact import learn_secrets, redact
+from refcat.settings import Settings
 from tests.operations.support import LUIGI_BUILD, REFCAT_BUILD, deaf_port
 
 URL = "http://me:hunter2@127.0.0.1:{port}/refs.jsonl?token=hunter3"
@@ -41,6 +43,21 @@ def test_a_mistyped_url_is_named_without_its_secrets(unbuilt, command, lines, ca
 def test_secrets_are_taken_out_of_any_text(text, shown):
     learn_secrets(["ftp://me:hunter two@example.org/a"])
     assert redact(text) == shown
+
+
+@pytest.mark.parametrize("around", ["“{}”", "‘{}’", "«{}»", "{{{}}}", '{{"{}"}}', "`{}`", "**{}**"])
+def test_a_url_in_any_quotes_or_brackets_is_refused(around):
+    with pytest.raises(SettingError, match="is in quotes or brackets"):
+        Settings(data_dir="data", refs=(around.format("http://example.org/a?n=a b&t=hunter3"),)).check()
+
+
+@pytest.mark.parametrize("start", ["http://me:hunter2@", "en=“http://me:hunter2@", "me:hunter hunter2@", ""])
+@pytest.mark.parametrize("space", " \t\xa0")
+def test_a_query_with_a_space_is_taken_out_whole(monkeypatch, start, space):
+    monkeypatch.setattr("refcat.redact._known", set())
+    learn_secrets([value := f"{start}example.org/a?n=a{space}b&t=hunter3"])
+    shown = redact(f"{value}: no such file, not {value!r}")
+    assert "hunter" not in shown and "example.org/a: no such file" in shown
 
 
 @pytest.mark.parametrize(
