@@ -23,9 +23,9 @@ from refcat.report.stats import Findings, gather_stats, stage_costs
 from refcat.settings import Settings
 from refcat.snapshot import layout
 from refcat.snapshot.history import History, read_history
-from refcat.snapshot.manifest import FORMAT_VERSION, Snapshot, read_snapshot
+from refcat.snapshot.manifest import FORMAT_VERSION, Snapshot, counts_of, read_snapshot
 from refcat.snapshot.stages import StageRun
-from refcat.snapshot.verify import is_whole
+from refcat.snapshot.verify import is_whole, recounted
 from refcat.storage import Part, total_rows
 
 
@@ -85,9 +85,9 @@ def _previous(data_dir: Path, history: History, unchecked: bool) -> Snapshot | N
     check_current_link(data_dir)
     try:
         if os.path.exists(link):  # noqa: PTH110
-            return read_snapshot(link)
+            return recounted(read_snapshot(link))
         if readable := history.own or sorted(history.others, key=lambda snapshot: snapshot.created):
-            return readable[-1]
+            return recounted(readable[-1])
         if history.damaged:
             raise next(iter(history.damaged.values()))
     except RefcatError as error:
@@ -106,7 +106,7 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
     changes = compare_graphs(run, old, graph_of(build.folders.__getitem__, origins)) if old else None
     if previous and not build.settings.accept_shrink:
         before = changes.without_merged(previous.counts) if changes else previous.counts
-        check_shrinkage(before, _counts(stats), build.settings.max_shrink)
+        check_shrinkage(before, counts_of(stats), build.settings.max_shrink)
     folders = build.folders | (changes.lists.parts if changes else {})
     folders |= list_left_out(run, build.stages)
     draft = Draft(data_dir)
@@ -122,7 +122,7 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
         "series": read_history(data_dir).next_in_series(),
         "build": build.fingerprint,
         "previous": previous and previous.name,
-        "counts": _counts(stats),
+        "counts": counts_of(stats),
         **origins,
     }
     draft.write(layout.STATS, _json(stats))
@@ -144,17 +144,6 @@ def _keep_report(draft: Draft, previous: Snapshot | None) -> str | None:
     path = layout.PREVIOUS_REPORT.format(name=f"{previous.created:%Y-%m-%dT%H%M%SZ}")
     draft.write(path, as_previous_report((previous.path / layout.REPORT).read_bytes()))
     return path
-
-
-def _counts(stats: dict[str, Any]) -> dict[str, Any]:
-    edges = stats["edges"]
-    return {
-        "rows": stats["rows"]["total"],
-        "edges": edges["total"],
-        "unmatched": stats["rows"]["unmatched"],
-        "edges_by_provenance": edges["by_provenance"],
-        "edges_by_target": {"papers": edges["to_papers"], "books": edges["to_books"], "web": edges["to_web_pages"]},
-    }
 
 
 def _json(value: Any) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from refcat.errors import RefcatError
-from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
+from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS, has_snapshot_files
 from refcat.snapshot.manifest import Snapshot, read_snapshot
 
 
@@ -33,12 +33,15 @@ def read_history(data_dir: Path) -> History:
         try:
             snapshot = read_snapshot(manifest.parent)
         except RefcatError as error:
-            damaged[manifest.parent] = error
+            if has_snapshot_files(manifest.parent):
+                damaged[manifest.parent] = error
         else:
             (linked if manifest.parent.is_symlink() else found).append(snapshot)
     unrenamed = [snapshot for snapshot in found if snapshot.name == snapshot.published_as]
-    series = _series(unrenamed, Path(os.path.realpath(data_dir / CURRENT)))
-    own = [snapshot for snapshot in unrenamed if snapshot.series in ("", series)]  # format 1 has no series
+    current = Path(os.path.realpath(data_dir / CURRENT))
+    series = _series(unrenamed, current)
+    chain = _chain(found, current, series)
+    own = [each for each in unrenamed if (each.series == series if each.series else each.name in chain)]
     times = _times_in_order(own)
     own.sort(key=lambda snapshot: (snapshot.number, times[snapshot.name]))
     return History(own, [snapshot for snapshot in found if snapshot not in own] + linked, damaged, series)
@@ -49,6 +52,23 @@ def _series(snapshots: list[Snapshot], current: Path) -> str:
     named = [snapshot.series for snapshot in snapshots if snapshot.series and snapshot.path == current]
     counts = Counter(named or (snapshot.series for snapshot in reversed(snapshots) if snapshot.series))
     return max(counts, key=counts.__getitem__, default="")
+
+
+def _chain(snapshots: list[Snapshot], current: Path, series: str) -> set[str]:
+    """Format 1 has no series, so its snapshots are known by `previous`: the names that lead up to `current`."""
+    previous = {snapshot.published_as: snapshot.previous for snapshot in snapshots}
+
+    def back_from(name: str | None) -> set[str]:
+        names = set()
+        while name and name not in names:
+            names.add(name)
+            name = previous.get(name)
+        return names
+
+    known = [each for each in snapshots if each.path == current or (series and each.series == series)]
+    if known:
+        return set().union(*(back_from(snapshot.published_as) for snapshot in known))
+    return max(map(back_from, reversed(previous)), key=len, default=set())  # `current` is lost, so the longest
 
 
 def _times_in_order(snapshots: list[Snapshot]) -> dict[str, datetime]:

@@ -1,5 +1,6 @@
 """Where things are in a data directory."""
 
+import os
 from pathlib import Path
 
 import orjson
@@ -34,3 +35,8 @@ def published_stages(data_dir: Path) -> dict[str, str]:
         return dict(orjson.loads((data_dir / CURRENT / MANIFEST).read_bytes())["stages"])
     except (OSError, ValueError, LookupError, TypeError):
         return {}
+
+
+def has_snapshot_files(folder: Path) -> bool:
+    """For a folder whose manifest can't say: other programs write a `manifest.json` too."""
+    return os.path.lexists(folder / BIBLIOREF) or all(os.path.lexists(folder / name) for name in (STATS, REPORT))

@@ -129,6 +129,18 @@ def _counts(counts: dict[str, Any]) -> dict[str, Any]:
     return counts | totals | {name: dict(counts[name]) for name in ("edges_by_provenance", "edges_by_target")}
 
 
+def counts_of(stats: dict[str, Any]) -> dict[str, Any]:
+    """The manifest's `counts`, from the numbers of stats.json."""
+    edges = stats["edges"]
+    return {
+        "rows": stats["rows"]["total"],
+        "edges": edges["total"],
+        "unmatched": stats["rows"]["unmatched"],
+        "edges_by_provenance": edges["by_provenance"],
+        "edges_by_target": {"papers": edges["to_papers"], "books": edges["to_books"], "web": edges["to_web_pages"]},
+    }
+
+
 def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:
     """The snapshot that a user means: `current`, a name in the data directory, or the path of any snapshot."""
     folders = [data_dir / SNAPSHOTS / name, data_dir / name] if data_dir else []

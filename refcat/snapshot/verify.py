@@ -3,12 +3,17 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
 
+import orjson
 import polars as pl
 
 from refcat.snapshot.damage import damage_error, file_fault
-from refcat.snapshot.layout import BIBLIOREF, EDGES, MANIFEST
-from refcat.snapshot.manifest import Entry, Snapshot
+from refcat.snapshot.layout import BIBLIOREF, EDGES, MANIFEST, STATS
+from refcat.snapshot.manifest import Entry, Snapshot, counts_of
+
+_COUNTED = {"rows": BIBLIOREF, "edges": EDGES}
 
 
 def is_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool:
@@ -19,6 +24,11 @@ def is_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool
 def faults(snapshot: Snapshot) -> list[str]:
     """All that is wrong with a snapshot, after reading every byte of it."""
     return [*_damage(snapshot, snapshot.files), *_strangers(snapshot), *_miscounts(snapshot)]
+
+
+def recounted(snapshot: Snapshot) -> Snapshot:
+    """With counts that can be believed. Nothing checks the manifest's own, so a changed digit would pass for a loss."""
+    return replace(snapshot, counts=snapshot.counts | _listed_rows(snapshot) | _stated_counts(snapshot))
 
 
 @contextlib.contextmanager
@@ -48,7 +58,22 @@ def _strangers(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _miscounts(snapshot: Snapshot) -> Iterator[str]:
-    for folder, count in ((BIBLIOREF, "rows"), (EDGES, "edges")):
-        listed = sum(entry.rows for entry in snapshot.entries(folder))
-        if listed != snapshot.counts[count]:
-            yield f"{MANIFEST} counts {snapshot.counts[count]:,} {count}, but its files in {folder}/ have {listed:,}"
+    counts, listed = snapshot.counts, _listed_rows(snapshot)
+    for count, folder in _COUNTED.items():
+        if listed[count] != counts[count]:
+            yield f"{MANIFEST} counts {counts[count]:,} {count}, but its files in {folder}/ have {listed[count]:,}"
+    for count, stated in _stated_counts(snapshot).items():
+        if count not in listed and stated != counts[count]:
+            yield f"{MANIFEST} and {STATS} differ in {count}"
+
+
+def _listed_rows(snapshot: Snapshot) -> dict[str, int]:
+    return {count: sum(entry.rows for entry in snapshot.entries(folder)) for count, folder in _COUNTED.items()}
+
+
+def _stated_counts(snapshot: Snapshot) -> dict[str, Any]:
+    """Those of stats.json, if it has its checksum."""
+    entries = [entry for entry in snapshot.files if entry.path == STATS]
+    if not entries or _damage(snapshot, entries):
+        return {}
+    return counts_of(orjson.loads((snapshot.path / STATS).read_bytes()))

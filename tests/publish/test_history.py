@@ -2,12 +2,16 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from refcat.engine import lock
 from refcat.errors import MachineError
+from refcat.snapshot.history import read_history
+from refcat.snapshot.manifest import read_snapshot
+from refcat.snapshot.verify import faults, recounted
 from tests.support import refcat
 
 RELEASED = Path(__file__).parent / "released/format-1"
@@ -56,6 +60,33 @@ def test_keep_leaves_what_the_user_copied_named_or_linked_to_and_is_not_blocked_
     assert left_by(tmp_path, "--keep=1") == {*theirs, name(2023), name(2025)}
     assert refcat("snapshots", "--data-dir", tmp_path).stdout.count("yours") == 3
     assert "2020-03-for-the-paper" not in left_by(tmp_path, "2020-03-for-the-paper")
+
+
+@pytest.mark.parametrize("has_current", [True, False])
+def test_a_snapshot_of_format_1_from_elsewhere_is_not_refcats_own(tmp_path, has_current):
+    publish(tmp_path, [name(2019)])
+    publish(tmp_path, [name(2030)])
+    publish(tmp_path, [name(2020), name(2021), name(2022)])
+    (tmp_path / "snapshots" / name(2021)).rename(tmp_path / "snapshots/for-the-paper")
+    if not has_current:
+        (tmp_path / "current").unlink()
+    assert [snapshot.name for snapshot in read_history(tmp_path).own] == [name(2020), name(2022)]
+
+
+def test_another_programs_manifest_is_no_damaged_snapshot(tmp_path):
+    publish(tmp_path, [name(2020)])
+    for folder in (tmp_path / "snapshots/notes", tmp_path / "snapshots" / name(2020)):
+        folder.mkdir(exist_ok=True)
+        (folder / "manifest.json").write_text('{"mine": 1}')
+    assert [folder.name for folder in read_history(tmp_path).damaged] == [name(2020)]
+
+
+@pytest.mark.parametrize("count", ["edges", "unmatched", "edges_by_provenance"])
+def test_a_changed_count_is_damage_and_is_not_believed(count):
+    whole = read_snapshot(RELEASED)
+    changed = replace(whole, counts=whole.counts | {count: {"crossref": 94} if "by" in count else 94})
+    assert faults(changed) and not faults(whole)
+    assert recounted(changed) == whole
 
 
 @pytest.mark.parametrize("command", [["check"], ["diff"], ["refs-in", "10.5555/moss"]], ids=lambda words: words[0])
