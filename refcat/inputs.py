@@ -13,6 +13,7 @@ from refcat.errors import RefcatError
 
 log = logging.getLogger("refcat")
 
+HASHES = "refcat-hashes.json"  # a name that no file of the user's has
 _LARGE = 1 << 30
 
 Stamp = tuple[int, ...]

@@ -11,23 +11,19 @@ from typing import Any, ClassVar
 import luigi
 
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.lock import LOCK
 from refcat.errors import MachineError, RefcatError
-from refcat.fetch.ledger import DOWNLOADS, release_pins
+from refcat.fetch.ledger import release_pins
 from refcat.fetch.upstream import is_remote
 from refcat.inputs import InputFile
+from refcat.publish.own_files import TOP_NAMES, is_own
 from refcat.reading.batches import Listed, list_files
 from refcat.reading.finding import Finder, Found
-from refcat.snapshot.layout import CURRENT, SNAPSHOTS
 from refcat.sources.source import Source
 from refcat.storage import Product
-from refcat.web.answers import STORE
 
 from .base import RefcatTask
 from .fetch import Fetch
 from .stage import Stage
-
-_WRITTEN_IN_DATA_DIR = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK)
 
 
 class InputStage(Stage):
@@ -57,7 +53,7 @@ class InputStage(Stage):
     def finder(self, label: str) -> Finder:
         """For all the inputs with this label."""
         data_dir = Path(self.settings.data_dir).expanduser().resolve()
-        return Finder(self.source.not_data if self.source else "", data_dir, _WRITTEN_IN_DATA_DIR)
+        return Finder(self.source.not_data if self.source else "", data_dir, TOP_NAMES, is_own)
 
     def files(self) -> list[InputFile]:
         copies = {source: files for fetch in self.fetches() for source, files in fetch.files().items()}

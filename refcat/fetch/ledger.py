@@ -9,11 +9,12 @@ from pathlib import Path
 import orjson
 
 from refcat.engine.sealed import write_atomically
+from refcat.errors import RefcatError
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import leftovers
 
 DOWNLOADS = "downloads"  # in the data directory, with a folder per setting
-_LEDGER = "ledger.json"
+LEDGER = "ledger.json"
 _LOCATION = re.compile(r"[0-9a-f]{24}/[\w+-][\w.+-]*")
 
 
@@ -35,7 +36,9 @@ class Ledger:
     @staticmethod
     def load(folder: Path) -> "Ledger":
         try:
-            saved = orjson.loads((folder / _LEDGER).read_bytes())
+            saved = orjson.loads((folder / LEDGER).read_bytes())
+            if saved and isinstance(saved, dict) and not saved.keys() & {"pins", "written"}:
+                raise RefcatError(f"{folder / LEDGER} is not refcat's, which needs that name: move it away")
             pins = {
                 key: Pin([Remote(**remote) for remote in pin["remotes"]], pin["run"], pin["month"])
                 for key, pin in saved["pins"].items()
@@ -47,7 +50,7 @@ class Ledger:
             return Ledger(folder)
 
     def save(self) -> None:
-        write_atomically(self.folder / _LEDGER, orjson.dumps({"pins": self.pins, "written": self.written}))
+        write_atomically(self.folder / LEDGER, orjson.dumps({"pins": self.pins, "written": self.written}))
 
     def remove(self, locations: Collection[str]) -> None:
         for name in locations:
@@ -68,7 +71,7 @@ def location(remote: Remote) -> str:
 
 def release_pins(data_dir: Path, month: str, run: str, setting: str = "*") -> None:
     """Let the month's runs after this one resolve their sources anew. What is unchanged is not downloaded again."""
-    for file in (data_dir / DOWNLOADS).glob(f"{setting}/{_LEDGER}"):
+    for file in (data_dir / DOWNLOADS).glob(f"{setting}/{LEDGER}"):
         ledger = Ledger.load(file.parent)
         ledger.pins |= {key: Pin(pin.remotes, run, "") for key, pin in ledger.pins.items() if pin.month == month}
         ledger.save()

@@ -11,7 +11,7 @@ from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, location
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import Mismatch, Received, check_room, received
 from refcat.fetch.upstream import Upstream, service_of
-from refcat.inputs import InputFile, identify
+from refcat.inputs import HASHES, InputFile, identify
 
 log = logging.getLogger("refcat")
 _MB = 10**6
@@ -111,7 +111,7 @@ class Mirror:
         return {name: file for name, file in files.items() if file.sha256 == ledger.written[name]}
 
     def _identify(self, names: list[str]) -> list[InputFile]:
-        return identify([self.folder / name for name in names], self.folder / "hashes.json")
+        return identify([self.folder / name for name in names], self.folder / HASHES)
 
     def _missing(self, ledger: Ledger, here: Collection[str]) -> dict[str, list[Remote]]:
         """By source. A file that two of them name goes with the first."""

@@ -53,7 +53,7 @@ def _why_skipped(name: str, not_data: str) -> str:
     """A folder's name may begin with anything, since an archive may be of `.cache/dump/`."""
     *folders, file = name.split("/")
     reasons = (why_not_data(f"{folder}/", not_data, any_hidden=False) for folder in folders)
-    return why_not_data(file or ".", not_data) or next(filter(None, reasons), "")
+    return why_not_data(file or ".", not_data, "".join(folders[-1:])) or next(filter(None, reasons), "")
 
 
 def read_through(content: IO[bytes]) -> Iterator[bytes]:

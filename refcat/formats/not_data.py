@@ -9,10 +9,21 @@ _BESIDE_THE_DATA = (
     r"|manifest\.json|.*\.(?:md5|sha1|sha256|sha512|crc)|thumbs\.db|desktop\.ini|~\$.*|_success|_(?:common_)?metadata"
     r"|__macosx/|lost\+found/|\.git/"
 )
+# A paper's file may be named for its title: `_Why.tei.xml`, `.NET_in_schools.tei.xml`. `._a.tei.xml` is macOS's.
+_DATA_ALL_THE_SAME = re.compile(
+    r"(?is)_(?!(?:manifest|metadata)\.json$)"
+    r".*\.(?:n?xml|tei|jats|jsonl?|ndjson|[ct]sv|cdxj?|parquet|t?gz|tar|zst|bz2|xz|zip)"
+    r"|\.[^_#].*\.tei\.xml"
+)
 
 
-def why_not_data(name: str, of_the_source: str, any_hidden: bool = True) -> str:
-    """Why a file or folder of this name is skipped, if it is. `of_the_source` is a pattern for further names."""
-    if re.fullmatch(f"(?is){_BESIDE_THE_DATA}|{of_the_source}", name):
+def why_not_data(name: str, of_the_source: str, folder: str = "", any_hidden: bool = True) -> str:
+    """Why a file or folder of this name is skipped, if it is.
+
+    `of_the_source` is a pattern for further names, alone or after that of their `folder`.
+    """
+    pattern = f"(?is){_BESIDE_THE_DATA}|{of_the_source}"
+    if re.fullmatch(pattern, name) or re.fullmatch(f"(?is){of_the_source}", f"{folder}/{name}"):
         return "by its name, it comes with the data and is no part of it"
-    return f"its name begins with {name[0]!r}" if any_hidden and name.startswith((".", "_")) else ""
+    is_hidden = any_hidden and name.startswith((".", "_")) and not _DATA_ALL_THE_SAME.fullmatch(name)
+    return f"its name begins with {name[0]!r}" if is_hidden else ""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from refcat.errors import RefcatError
-from refcat.inputs import Hashes, InputFile, Stamp, remembered_hashes, sha256_of, shown, stamp_of
+from refcat.inputs import HASHES, Hashes, InputFile, Stamp, remembered_hashes, sha256_of, shown, stamp_of
 from refcat.listing import Listing, Page, Skipped
 from refcat.reading.finding import Found
 
@@ -62,7 +62,7 @@ class Listed:
 def list_files(inputs: Iterable[tuple[tuple[str, str], str, Iterator[Found]]], folder: Path, batched: bool) -> Listed:
     """Hash what was found of each input. The hashes and the listing are kept in `folder`."""
     listed = Listed()
-    with remembered_hashes(folder / "hashes.json") as hashes, contextlib.closing(Listing(folder)) as listing:
+    with remembered_hashes(folder / HASHES) as hashes, contextlib.closing(Listing(folder)) as listing:
         for key, root, found in inputs:
             names = _without_skipped(root, found, listing, listed.skipped)
             first = list(itertools.islice(names, FEW_FILES + 1))

@@ -2,12 +2,13 @@
 
 import contextlib
 import errno
+import functools
 import hashlib
 import itertools
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -37,15 +38,20 @@ class _Tree:
     number: int
     glob: tuple[str, ...]
     steps: Steps
+    is_data_dir: bool  # the input's own folder is, so names below it are names in the data directory
 
 
 class Finder:
     """Of the names that lead to one file, in one input or several, the first that is no link counts."""
 
-    def __init__(self, not_data: str, data_dir: Path, written_there: Collection[str]) -> None:
+    def __init__(
+        self, not_data: str, data_dir: Path, written_there: Collection[str], is_own: Callable[[Path, str], bool]
+    ) -> None:
+        """refcat writes under the names `written_there`, and `is_own` tells its paths there from the user's."""
         self.not_data = not_data
         self.data_dir = str(data_dir)
         self.written_there = sorted(written_there)
+        self.is_own = functools.partial(is_own, data_dir)
         self.trees: dict[str, list[_Tree]] = {}  # by their real paths
         self.numbers = itertools.count()
         self.single_files: set[bytes] = set()  # named one by one, or reached by a link
@@ -56,7 +62,7 @@ class Finder:
         glob = () if path.exists() else tuple(itertools.dropwhile(lambda part: not _WILDCARD.search(part), path.parts))
         start = Path(*path.parts[: len(path.parts) - len(glob)]).absolute()
         if start.is_dir():
-            tree = self._add_tree(real := os.path.realpath(start), glob, _with_empty_matches(glob, {0}))
+            tree = self._add_tree(real := os.path.realpath(start), glob, _with_empty_matches(glob, {0}), None)
             return str(start), _not_empty(pattern, self._walk(tree, str(start), real, "", tree.steps), glob)
         if glob or not start.exists():
             raise RefcatError(f"{shown(pattern)}: no such file")
@@ -66,11 +72,11 @@ class Finder:
 
     def _walk(self, tree: _Tree, folder: str, real: str, prefix: str, steps: Steps) -> Iterator[Found]:
         # refcat's own names are stated once, whether or not they exist yet, so that a second run finds the same.
-        own = self.written_there if real == self.data_dir else []
-        if any(_after(tree.glob, steps, name) for name in own):
-            yield Found(prefix, f"it is the data directory, so these are refcat's own: {', '.join(own)}")
+        if real == self.data_dir and any(_after(tree.glob, steps, name) for name in self.written_there):
+            names = ", ".join(self.written_there)
+            yield Found(prefix, f"it is the data directory, so what refcat wrote is left out of: {names}")
         for name in _sorted_names(folder):
-            if name not in own and _after(tree.glob, steps, name):
+            if _after(tree.glob, steps, name) and not (tree.is_data_dir and self.is_own(prefix + name)):
                 yield from self._visit(tree, f"{folder}/{name}", f"{real.rstrip('/')}/{name}", prefix + name, steps)
 
     def _visit(self, tree: _Tree, path: str, real: str, name: str, before: Steps) -> Iterator[Found]:
@@ -82,7 +88,7 @@ class Finder:
         real = os.path.realpath(path) if is_link else real
         # What a link leads to may well be read by the link's own tree.
         number = next(self.numbers) if is_link else tree.number
-        if skipped := self._why_skipped(tree, before, own_name + "/" * is_folder):
+        if skipped := self._why_skipped(tree, before, folder.rpartition("/")[2], own_name + "/" * is_folder):
             yield Found(name + "/" * is_folder, skipped)
         elif not is_folder and _is_loop(path, mode):
             yield Found(name, "it is a loop of links")
@@ -99,16 +105,17 @@ class Finder:
         ):
             yield Found(f"{name}/", _READ_ELSEWHERE)
         else:
-            tree = self._add_tree(real, tree.glob, steps) if is_link else tree
+            tree = self._add_tree(real, tree.glob, steps, tree) if is_link else tree
             yield from self._walk(tree, path, real, f"{name}/", steps)
 
-    def _why_skipped(self, tree: _Tree, steps: Steps, name: str) -> str:
+    def _why_skipped(self, tree: _Tree, steps: Steps, folder: str, name: str) -> str:
         if name.rstrip("/") in tree.glob:
             return ""
-        return why_not_data(name, self.not_data, any_hidden=len(tree.glob) in steps)
+        return why_not_data(name, self.not_data, folder, any_hidden=len(tree.glob) in steps)
 
-    def _add_tree(self, real: str, glob: tuple[str, ...], steps: Steps) -> _Tree:
-        self.trees.setdefault(real.rstrip("/"), []).append(tree := _Tree(next(self.numbers), glob, steps))
+    def _add_tree(self, real: str, glob: tuple[str, ...], steps: Steps, linked_from: _Tree | None) -> _Tree:
+        is_data_dir = linked_from.is_data_dir if linked_from else real == self.data_dir
+        self.trees.setdefault(real.rstrip("/"), []).append(tree := _Tree(next(self.numbers), glob, steps, is_data_dir))
         return tree
 
     def _is_new_file(self, real: str, number: int, single: bool) -> bool:
@@ -129,14 +136,15 @@ class Finder:
                 if tree.number < number:
                     steps = tree.steps
                     for position, name in enumerate(names[depth:], depth + 1):
-                        skipped = self._why_skipped(tree, steps, name + ("/" if position < len(names) else ending))
-                        is_refcats = self._is_refcats("/".join(names[:position]))
+                        slash = "/" if position < len(names) else ending
+                        skipped = self._why_skipped(tree, steps, names[position - 2], name + slash)
+                        is_refcats = self._is_refcats(tree, "/".join(names[:position]))
                         steps = frozenset() if skipped or is_refcats else _after(tree.glob, steps, name)
                     yield tree, steps
 
-    def _is_refcats(self, real: str) -> bool:
-        folder, _, name = real.rpartition("/")
-        return real == self.data_dir or (folder == self.data_dir and name in self.written_there)
+    def _is_refcats(self, tree: _Tree, real: str) -> bool:
+        name = real.removeprefix(f"{self.data_dir}/")
+        return real == self.data_dir or (tree.is_data_dir and name != real and self.is_own(name))
 
 
 def _after(glob: tuple[str, ...], steps: Steps, name: str) -> Steps:

@@ -203,6 +203,7 @@ SOURCE = Source(
     tables=(REFERENCES,),
     split=split,
     parse=parse,
-    not_data=r".*_assets/|.*\.pdf",
+    # GROBID puts a PDF's figures in `NAME_assets/`, but `capital_assets/` may be a folder of papers.
+    not_data=r".*\.(?:pdf|png|jpe?g|svg)|.*_assets/(?!.*\.(?:xml|tei|t?gz|tar|zst|bz2|xz|zip)$)[^/]+",
     paper_bytes=sys.maxsize,
 )

@@ -13,7 +13,7 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError, Overloaded, check_url
-from refcat.inputs import InputFile, identify
+from refcat.inputs import HASHES, InputFile, identify
 from refcat.storage import Output, Part, Partition, Product, Table
 from refcat.web import answers
 from refcat.web.captures import CAPTURE, CAPTURES
@@ -80,7 +80,7 @@ def stored(store: Path) -> list[InputFile]:
     if store.with_name(f"{store.name}-journal").exists():
         with answers.open_store(store):  # undoes the write that a killed run began
             pass
-    return identify([store], store.with_name("hashes.json"))
+    return identify([store], store.with_name(HASHES))
 
 
 def _ask(api: CdxApi, wanted: list[_Page], store: sqlite3.Connection, month: str, progress: Progress) -> Counter:

@@ -26,7 +26,7 @@ def replace_in(path, old, new):
 
 def test_a_rerun_does_nothing_also_after_touch(built):
     assert built.build() == ""
-    written = {path: path.stat().st_mtime_ns for path in files_in(built.work) if path.name != "hashes.json"}
+    written = {path: path.stat().st_mtime_ns for path in files_in(built.work) if path.name != "refcat-hashes.json"}
     for path in files_in(built.inputs):
         path.touch()
     assert built.build(processes=2, partition_rows=50) == ""

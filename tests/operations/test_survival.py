@@ -224,7 +224,7 @@ def test_an_input_that_changes_before_it_is_read_fails_the_run(behind, clean):
     path = behind.inputs / "refs.jsonl"
     whole = path.read_text()
     path.write_text(whole[: len(whole) // 2])
-    memo = behind.work / "ReadRefs/hashes.json"
+    memo = behind.work / "ReadRefs/refcat-hashes.json"
     # A pipe in the place of a marker holds the run between hashing its inputs and reading them.
     marker = behind.work / "ReadCaptures" / behind.markers()["ReadCaptures"]
     marker.unlink()

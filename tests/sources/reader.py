@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from refcat.inputs import identify
+from refcat.publish.own_files import TOP_NAMES, is_own
 from refcat.reading.batches import list_files
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
@@ -62,7 +63,7 @@ class Reader:
 
     def folders(self, source, *patterns, data_dir="data", max_rejected=0.01, partition_rows=200_000):
         """Read what these folders or globs name."""
-        finder = Finder(source.not_data, self.folder / data_dir, ["work"])
+        finder = Finder(source.not_data, self.folder / data_dir, TOP_NAMES, is_own)
         self.run = self.runner(f"Read{partition_rows}", partition_rows)
         found = ((("", str(pattern)), *finder.find(str(self.folder / pattern))) for pattern in patterns)
         self.listed = list_files(found, self.run.stage_dir, batched=True)

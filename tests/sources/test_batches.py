@@ -137,7 +137,7 @@ def test_a_build_in_its_own_input_folder_names_all_that_it_leaves_out(tmp_path):
         return sorted(f"{row['file']}{row['member'] or ''}".removeprefix(f"{folder}/") for row in rows)
 
     assert listed("rejected") == ["cut.tei.xml", "x_500.txt"]
-    assert listed("skipped") == ["", "README", "more.tarLICENSE", "x.pdf", "x_assets/"]
+    assert listed("skipped") == ["", "README", "more.tarLICENSE", "x.pdf", "x_assets/1.png"]
     (numbers,) = (each for each in stats(folder)["inputs"] if each["setting"] == "grobid")
     assert [numbers[name] for name in ("files", "references", "rejected_lines", "skipped")] == [123, 121, 2, 5]
     assert sum(row.get("target_release_ident") == "doi:10.5555/cited" for row in biblioref(folder)) == 118

@@ -9,16 +9,19 @@ import pytest
 
 from refcat import listing
 from refcat.errors import RefcatError
+from refcat.formats.archives import members
 from refcat.inputs import identify
+from refcat.publish.own_files import TOP_NAMES, is_own
 from refcat.reading.finding import Finder
-from tests.sources.reader import write_files
+from refcat.sources.grobid import SOURCE as GROBID
+from tests.sources.reader import write_files, zipped
 
 
 @pytest.fixture
 def find(tmp_path):
-    def find(*patterns, data_dir="data"):
+    def find(*patterns, data_dir="data", not_data=""):
         """The paths that are read, and those that are skipped."""
-        finder, read, skipped = Finder("", tmp_path / data_dir, ["work"]), [], []
+        finder, read, skipped = Finder(not_data, tmp_path / data_dir, TOP_NAMES, is_own), [], []
         for pattern in patterns:
             folder, found = finder.find(f"{tmp_path}/{pattern}")
             for name, reason in found:
@@ -43,6 +46,15 @@ def test_only_what_comes_with_data_is_skipped(find, tmp_path):
     touch(tmp_path / "in", *data, *beside)
     assert find("in") == ([f"in/{name}" for name in data], [f"in/{name}" for name in beside])
     assert find("in/README.md", "*/manifest.json") == (["in/README.md", "in/manifest.json"], [])
+
+
+def test_tei_is_read_whatever_it_is_called(find, tmp_path):
+    data = [".NET.tei.xml", "_Why.tei.xml", "capital_assets/z.tei.xml"]
+    beside = ["._Why.tei.xml", "_committed_1", "z_assets/image-1.png", "z_assets/image-2.vec"]
+    touch(tmp_path / "in", *data, *beside)
+    assert find("in", not_data=GROBID.not_data) == ([f"in/{name}" for name in data], [f"in/{name}" for name in beside])
+    (tmp_path / "zip").write_bytes(zipped(dict.fromkeys(data + beside, "x")))
+    assert [each.name for each in members(str(tmp_path / "zip"), GROBID.not_data, 0) if not each.skipped] == data
 
 
 def test_a_file_is_read_once_however_it_is_reached(find, tmp_path):
@@ -95,11 +107,18 @@ def test_what_can_not_be_read_fails_by_name(find, tmp_path):
 
 
 def test_the_data_directory_is_no_input(find, tmp_path):
-    touch(tmp_path, "in/a.json")
+    theirs = ["in/a.json", "in/downloads/c2.json", "in/snapshots/may/b.json", f"in/work/export/{'5' * 24}.json"]
+    touch(tmp_path, *theirs)
     before = find("in", data_dir="in"), find("in/**/*.json", data_dir="in")
-    touch(tmp_path, "in/work/Stage/unit.json")
+    assert before[0][0] == before[1][0] == theirs
+    unit = "a" * 24
+    touch(tmp_path / "in/work", f"Stage/{unit}/unit.json", f"Stage/{unit}.json", "Stage/refcat-hashes.json")
+    touch(tmp_path / "in/downloads", f"refs/{unit}/refs.json", "refs/ledger.json")
+    touch(tmp_path / "in", "snapshots/renamed/biblioref/0.json", "wayback/answers.sqlite", "current/stats.json")
     assert (find("in", data_dir="in"), find("in/**/*.json", data_dir="in")) == before
-    assert find("in", data_dir="in/work") == (["in/a.json"], ["in/work"])
+    assert find("in", "in/downloads/c2.json", data_dir="in")[0] == theirs
+    assert find("in/downloads/*/*/*", data_dir="in")[0] == [f"in/downloads/refs/{unit}/refs.json"]
+    assert "in/work" in find("in", data_dir="in/work")[1]
 
 
 def test_a_link_to_another_file_of_the_same_size_and_times_is_noticed(tmp_path):

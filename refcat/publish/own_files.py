@@ -1,0 +1,32 @@
+"""What refcat writes in a data directory, so that an input which is that directory gives only the user's files."""
+
+import re
+from pathlib import Path
+
+from refcat.engine.lock import LOCK
+from refcat.engine.sealed import UNFINISHED
+from refcat.fetch.ledger import DOWNLOADS, LEDGER
+from refcat.snapshot.layout import CURRENT, SNAPSHOTS, has_snapshot_files
+from refcat.web.answers import STORE
+
+TOP_NAMES = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK)
+
+# By name and not by content, since a damaged or half-written file is no input either.
+_HASHES = r"(?:refcat-)?hashes\.json.*"
+_FINGERPRINTED = r"[0-9a-f]{24}(?:\..*)?"
+_OWN = re.compile(
+    "|".join(
+        (
+            rf"{CURRENT}|\.refcat\.\w+|.*{re.escape(UNFINISHED)}",
+            rf"work/(?:refcat-timings\.json|[A-Z]\w*/(?:{_FINGERPRINTED}|{_HASHES}|listing\.refcat))",
+            rf"{SNAPSHOTS}/(?:\..*|[0-9-]{{10}}T[0-9]{{6}}Z)",
+            rf"{DOWNLOADS}/\w+/(?:{_FINGERPRINTED}|{_HASHES}|{re.escape(LEDGER)}.*)",
+            rf"{STORE.parent}/(?:{re.escape(STORE.name)}.*|{_HASHES})",
+        )
+    )
+)
+
+
+def is_own(data_dir: Path, name: str) -> bool:
+    """`name` is a path below the data directory. A snapshot that the user renamed is still no input."""
+    return bool(_OWN.fullmatch(name)) or (name.rpartition("/")[0] == SNAPSHOTS and has_snapshot_files(data_dir / name))
