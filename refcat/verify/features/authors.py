@@ -45,13 +45,13 @@ FEATURES: Features = {
     .then("_body_found")
     .otherwise(_is_named(_surname) | holds(col("_body_found"))),
     "_other_authors_found": only((record("author_count") > 1) & ~_is_just_the_surname, _others_found, pl.Int8),
-    "_cites_body": holds(
+    "cites_body": holds(
         only(
             ~holds(col("_first_author_found")) & ~holds(col("_letters_at") <= 3),
             text.view(_first_phrase, text.words).str.contains(BODY),
         )
     ),
-    "body_differs": col("_cites_body") & fails(col("_body_found")),
+    "body_differs": col("cites_body") & fails(col("_body_found")),
     "has_no_person": record("surnames").is_null() | _first_is_body & (record("author_count") == 1),
     "surname_is_common": holds(record("surnames").list.first().is_in(COMMON_SURNAMES)),
     "name_characters_differ": holds(
@@ -109,7 +109,7 @@ _has_initial = has(record("first_name"), " " + _cited_initial)
 _may_be_namesake = col("_first_author_found") & ~_first_is_body & ~col("located") & ~_is_just_the_surname
 
 FEATURES |= {
-    "names_nobody": col("author_words").is_null() & (~IS_STRING | _opens_with_no_name) | col("_cites_body"),
+    "names_nobody": col("author_words").is_null() & (~IS_STRING | _opens_with_no_name) | col("cites_body"),
     "names_more_authors": holds(pl.max_horizontal("author_count", _named_in_string) > record("author_count"))
     & (record("author_count") > 0).fill_null(False),
     "authors_found": holds(col("_first_author_found")).cast(pl.Int8) + col("_other_authors_found").fill_null(0),

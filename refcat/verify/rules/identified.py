@@ -5,6 +5,8 @@ from refcat.verify import conditions as c
 from refcat.verify.evidence import col, fails, record
 from refcat.verify.rule import DIFFERENT, EXACT, WEAK, Rule
 
+_NO_PERSON_TO_COMPARE = record("surnames").is_null() | col("cites_body") & ~c.some_author
+
 # fmt: off
 RULES = (
     Rule("placeholder-record", "placeholder", DIFFERENT, "The record only stands in for a deleted DOI.",
@@ -12,10 +14,10 @@ RULES = (
     Rule("whole-issue", "containerdoi", DIFFERENT, "The record is a whole issue or volume, and an article is cited.",
          c.whole_issue, col("cites_page") | col("has_title") & ~c.same_title & ~col("names_nobody")),
     Rule("title-contradicts", "contradicted", DIFFERENT,
-         "The title is another, in one script, and no author agrees; or, where the record has no authors, nothing of "
-         "its journal or place. A chapter may give its book's ISBN.",
+         "The title is another, in one script, and no author agrees; or, where the record has no authors or a body is "
+         "cited, nothing of its journal or place. A chapter may give its book's ISBN.",
          col("title_differs"), col("is_citation"), ~c.located, c.same_script,
-         c.no_author | record("surnames").is_null() & (c.agreements == 0) & ~c.titled_like_container,
+         c.no_author | _NO_PERSON_TO_COMPARE & (c.agreements == 0) & ~c.titled_like_container,
          (col("scheme") != "isbn") | ~c.cites_chapter),
     Rule("place-contradicts", "contradicted", DIFFERENT,
          "First author, volume and page all disagree, and no title fits.",
