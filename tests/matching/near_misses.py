@@ -204,7 +204,7 @@ PAIRS = {
         "generic-title no-author former-name", "generic-title no-author record-with-section",
         "generic-title no-author chapter", "generic-title no-author inner-page",
         "generic-title no-author 2-years-earlier", "generic-title no-author other-issue",
-        "generic-title record-anonymous",
+        "generic-title record-anonymous", "generic-title no-author electronic-page",
     ],
     "renamed-journal": [
         "generic-title former-name",

@@ -119,6 +119,7 @@ OF_REFERENCES = {
     "other-volume": cited(volume="3"),
     "no-page": cited(pages=None),
     "other-page": cited(pages="900"),
+    "electronic-page": cited(pages="e345"),
     "inner-page": cited(pages="350"),
     "page-range": cited(pages="345-360"),
     "no-place": cited(volume=None, pages=None),

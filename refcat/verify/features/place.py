@@ -72,6 +72,10 @@ FEATURES |= {
     "page_letter_same": _letter.eq_missing(_record_letter),
     "page_letter_differs": holds(_letter != _record_letter)
     | ~col("page_letter_same") & holds(pl.coalesce(_letter, _record_letter).is_in(_PAGED_APART)),
+    # A journal with ranges such as e45-e52 has 45-52 in print too. A lone e45 is an article number.
+    "paged_online_apart": ~col("page_letter_same")
+    & holds(pl.coalesce(_letter, _record_letter) == "e")
+    & record("last_page").is_not_null(),
     "volume_same": pl.when(col("_volume_found") | col("volume").is_not_null() | _string_has_place).then(
         col("_volume_found") & ~(_is_monthly & fails(col("issue_same")))
     ),

@@ -170,8 +170,9 @@ RULES = (
     # No title.
     Rule("journal-place", "journalplace", STRONG,
          "Journal, section, volume and page agree, no year is far off, and the reference names no author, or a long "
-         "article has none.",
+         "article has none. Page e45 is not 45-52.",
          c.named_journal, c.same_section, c.volume, c.page | c.same_range, c.no_far_year,
+         ~col("paged_online_apart"),
          col("issue_same").fill_null(~col("is_monthly")), col("names_nobody") | c.is_long_and_anonymous),
     Rule("renamed-journal", "authorplace", STRONG,
          "First author, volume, page and year agree, and the journal keeps a word of its name, or more agrees.",
