@@ -58,7 +58,14 @@ _same_team = same("author_count") & (col("shared_authors") == _team)
 _same_people = _same_team & (col("author_keys").list.set_intersection("author_keys_b").list.len() > 0)
 # In a long list, one name may be spelled another way.
 _nearly_same_team = same("author_count") & (col("shared_authors") >= 2) & (col("shared_authors") >= _team - 1)
-_authors_agree = _same_people | _nearly_same_team | _same_spot & agreement.some_author
+# A source may list only some of the authors. One name in common is enough only in one journal or volume.
+_shorter_list = pl.min_horizontal(col("surnames").list.len(), col("surnames_b").list.len())
+_most_authors = 2 * col("shared_authors") > _shorter_list
+_authors_agree = (
+    _same_people
+    | _nearly_same_team
+    | _same_spot & agreement.some_author & (_most_authors | _same_venue | same("volume"))
+)
 
 # Proceedings come out the year after their conference, and issues the year after their articles were online.
 _year_agrees = same("year") | _same_spot & (same("volume") | _same_range) & ~agreement.years_differ

@@ -71,6 +71,9 @@ TWO_WORKS = {
     "a talk and its journal article": pair(TALK, {"at": "12 - 100-130"}),
     "a talk and an article that both start at page 1": pair(TALK | {"at": "- - 1-8"}, {"at": "12 - 1-8"}),
     "an abstract elsewhere": pair({"at": "3 1 10-20"}, {"at": "88 - 412", "container": "Meeting Abstracts"}),
+    "another team's paper at the same pages elsewhere": pair(
+        {"at": "44 2 15-26"}, {"at": "51 4 15-26", "container": "Tide Notices", "authors": "Ada Lenk; Pia Orlen"}
+    ),
     "a yearly column": pair({"at": "3 1 5-6"}, {"at": "4 1 5-6", "year": 2002} | OWN_PREFIX),
     "a monthly column": pair({"at": "3 1 88-88"}, {"at": "3 2 88-88"} | OWN_PREFIX),
     "a column without issues": pair({"at": "3 - 3"}, {"at": "3 - 3"} | OWN_PREFIX),
