@@ -15,7 +15,7 @@ from . import add_corpus, add_scale
 
 _COSTS = ("cpu_seconds", "wall_seconds", "process_bytes", "tree_bytes", "disk_bytes")
 _SHOWN_STAGES = 8
-_CHANCE_TWINS = 1e-4  # of the works: now and then two copies draw the same title and surname
+_CHANCE_TWINS = 1e-3  # of the works: now and then two copies of a record draw the same title and page
 
 
 def add_arguments(parser: ArgumentParser) -> None:
