@@ -4,6 +4,7 @@ import random
 import pytest
 
 from refcat.catalog.openlibrary import join_openlibrary
+from refcat.schema import RECORDS
 from refcat.sources.openlibrary import SOURCE as OPENLIBRARY
 from tests.sources.reader import rows
 
@@ -31,7 +32,7 @@ def redirect(key, location, revision=2):
 def books(read, runner):
     def join(*files, partition_rows=200_000):
         dumps = read(OPENLIBRARY, *files, partition_rows=max(partition_rows, 500)).product
-        records = rows(join_openlibrary(runner(f"Join{partition_rows}", partition_rows), dumps)["records"])
+        records = rows(join_openlibrary(runner(f"Join{partition_rows}", partition_rows), dumps)[RECORDS])
         assert len({record["ident"] for record in records}) == len(records)
         return {record.pop("ident"): record for record in records}
 
