@@ -77,6 +77,8 @@ titles_differ = (col("shorter_title_share") < OTHER_TITLE_SHARE).fill_null(False
 other_part = differs("part") | differs("title_digits")
 
 some_author = col("shared_authors") > 0
+# One that lists no authors shares none with one that does. Two without any tell nothing.
+no_author = ~some_author & (col("surnames").is_not_null() | col("surnames_b").is_not_null())
 authors_differ = both("surnames") & ~some_author & ~same("surnames")
 
 year_gap = (col("year") - col("year_b")).abs()
@@ -90,10 +92,7 @@ far_apart = years_differ & place_differs | differs("volume") & differs("page")
 flatly_contradict = pl.any_horizontal(
     titles_differ & (authors_differ | years_differ | far_apart),
     # The DOI of a whole volume or supplement has no authors, and is put on what is in it.
-    titles_differ
-    & ~some_author
-    & ~same_pages
-    & (place_differs | col("surnames").is_not_null() | col("surnames_b").is_not_null()),
+    titles_differ & ~same_pages & (no_author | ~some_author & place_differs),
     authors_differ & place_differs & ~titles_alike,
     far_apart & years_differ & (~same("letters") | differs("volume") & differs("page")),
     (differs("is_notice") | differs("part")) & both("letters") & ~same("letters") & ~same_pages,

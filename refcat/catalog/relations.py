@@ -23,7 +23,7 @@ _RETRACTS = "retracts"
 
 # Authors mistype a DOI, or give that of the whole volume, of the erratum or of the series' first part.
 _ARE_VERSIONS = ~pl.any_horizontal(
-    agreement.titles_differ & ~agreement.some_author,
+    agreement.titles_differ & agreement.no_author,
     agreement.authors_differ & ~agreement.titles_alike,
     agreement.differs("is_notice") & ~agreement.same("letters"),
     agreement.differs("part"),
