@@ -15,7 +15,7 @@ from . import add_corpus, add_scale
 
 _COSTS = ("cpu_seconds", "wall_seconds", "process_bytes", "tree_bytes", "disk_bytes")
 _SHOWN_STAGES = 8
-_CHANCE_TWINS = 1e-3  # of the works: now and then two copies of a record draw the same title and page
+_CHANCE_TWINS = 2e-4  # of the works: now and then two copies of a record draw the same title and surnames
 
 
 def add_arguments(parser: ArgumentParser) -> None:
