@@ -63,4 +63,3 @@ def write_relations(out: Output, facts: pl.DataFrame) -> None:
     is_published_as = (is_preprint(col("stage")) != is_preprint(col("stage_b"))) & ~kind.is_in(_GROUPS)
     write_ties(out, ties.filter(~is_published_as))
     write_published_as(out, ties.filter(is_published_as))
-    out.counts["refused_relations"] = pairs.filter(~holds, col("kind_b") == NAMED).height

@@ -1,15 +1,13 @@
 """Whether a snapshot's files are what its manifest says."""
 
-import contextlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import orjson
-import polars as pl
 
-from refcat.snapshot.damage import damage_error, file_fault
+from refcat.snapshot.damage import file_fault
 from refcat.snapshot.layout import BIBLIOREF, EDGES, MANIFEST, STATS
 from refcat.snapshot.manifest import Entry, Snapshot, counts_of
 
@@ -29,17 +27,6 @@ def faults(snapshot: Snapshot) -> list[str]:
 def recounted(snapshot: Snapshot) -> Snapshot:
     """With counts that can be believed. Nothing checks the manifest's own, so a changed digit would pass for a loss."""
     return replace(snapshot, counts=snapshot.counts | _listed_rows(snapshot) | _stated_counts(snapshot))
-
-
-@contextlib.contextmanager
-def naming_damage(snapshot: Snapshot) -> Iterator[None]:
-    """For code that reads a snapshot: if it fails because a file is damaged, the error says which, and what to do."""
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
-        if not isinstance(error, BrokenPipeError) and (found := _damage(snapshot, snapshot.files)):
-            raise damage_error(snapshot.path, found[0]) from None
-        raise
 
 
 def _damage(snapshot: Snapshot, entries: Iterable[Entry]) -> list[str]:
