@@ -11,8 +11,8 @@ NUMBER = pl.Int32()
 FLAG = pl.Boolean()
 KEY = pl.UInt64()
 
-# What a record says of another, by that one's ident. All kinds but the last make the two one work.
-RELATION_KINDS = ("preprint", "version", "alias", "identical", "retracts")
+# What a record says of another, by that one's ident. The kinds `preprint`, `version`, `alias` and `identical`
+# make the two one work, and `retracts` does not.
 RELATIONS = pl.List(pl.Struct({"kind": TEXT, "ident": TEXT}))
 
 # One source's description of a citable thing, as that source spells it.
@@ -156,6 +156,8 @@ UNMATCHED = pl.Schema(
 
 # What an edge joins. There is one edge for each pair of these.
 EDGE_SOURCE = pl.coalesce("source_release_ident", "source_wikipedia_article").alias("source")
+# What a person is shown as the target: the release and the URL, where EDGE_TARGET has the work and the SURT.
+SHOWN_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
 EDGE_TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url_surt").alias("target")
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.normalize.identifiers import without_version
+from refcat.normalize.identifiers import version_of, without_version
 from refcat.normalize.names import MAX_AUTHORS
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
@@ -71,7 +71,7 @@ def write_identifiers(out: Output, records: pl.DataFrame, schemes: Sequence[str]
         *("ident", "work", "year", "stage"),
         record="key",
         is_ordinary=~col("is_placeholder") & col("type").ne_missing("book"),
-        version=col("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int16, strict=False),
+        version=version_of(col("arxiv")).cast(pl.Int16, strict=False),
     )
     aliases = _with_values(
         entries, records.get_column("aliases", default=pl.Series([None] * records.height, dtype=TEXTS))

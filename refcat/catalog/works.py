@@ -19,6 +19,7 @@ from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
+from refcat.normalize.identifiers import version_of
 from refcat.schema import FLAG, TEXT, TEXTS
 from refcat.storage import Output, Part, Partition, Product, Table, scan, total_rows
 
@@ -49,7 +50,7 @@ _PREFERENCE = (
     col("doi").str.starts_with(_ARCHIVE_DOI),
     col("page").is_null(),
     col("last_page").is_null(),
-    -col("arxiv").str.extract("v([0-9]+)$").cast(pl.Int32, strict=False).fill_null(0),
+    -version_of(col("arxiv")).fill_null(0),
     col("ident"),
 )
 

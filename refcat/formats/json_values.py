@@ -13,6 +13,7 @@ import orjson
 import pyarrow as pa
 
 from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE
+from refcat.normalize.text import without_surrogates
 
 MAX_DEPTH = 1024  # orjson's own limit
 TOO_DEEP_CAUSE = f"nested over {MAX_DEPTH} deep"
@@ -21,7 +22,6 @@ MAX_ITEMS = 500_000  # in a record's own lists, such as its references and autho
 MAX_COMMAS = 5_000_000
 
 _DIGITS = re.compile(r"[0-9]+")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Where a string stands for an object, or an object for a string, this member is the one that is meant.
 _MAIN_MEMBERS = ("name", "raw_name", "surname", "family", "unstructured", "value", "key")
 
@@ -124,7 +124,7 @@ def _text(value: Any) -> str | None:
     if isinstance(value, dict):
         value = next((value[name] for name in _MAIN_MEMBERS if isinstance(value.get(name), str)), None)
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return without_surrogates(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         return None
     return str(int(value) if value == int(value) else value)

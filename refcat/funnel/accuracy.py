@@ -11,7 +11,7 @@ from refcat.engine.runner import Runner
 from refcat.funnel.matcher import Matcher
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.references import PIECE
-from refcat.normalize.text import COLON, COMMA, HYPHEN, STOP
+from refcat.normalize.text import GAPS_AS_PUNCTUATION
 from refcat.references.clean import MENTIONS, PIECES
 from refcat.schema import KEY, TEXTS
 from refcat.storage import Output, Part, Product, Table, rows_with
@@ -19,6 +19,9 @@ from refcat.storage import Output, Part, Product, Table, rows_with
 col = pl.col
 
 SHOWN_CASES = 50
+PIECE_TEXT = pl.coalesce(
+    "raw", pl.concat_str("authors", "title", "container", "year", "volume", "page", separator=" ", ignore_nulls=True)
+)
 _DRAWN = Table("drawn", pl.Schema({**PIECE, "readings": TEXTS, "lot": KEY}))
 
 
@@ -51,13 +54,12 @@ def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, size: int) -
         unjudged=col("unjudged").count(),
     )
     out.counts.update(sample=cases.height, **totals.row(0, named=True))
-    said = pl.concat_str("authors", "title", "container", "year", "volume", "page", separator=" ", ignore_nulls=True)
     wrong = cases.filter("wrong").head(SHOWN_CASES)
     out.notes["wrong_cases"] = wrong.select(
         "linked_doi",
         "linked_text",
         "reason",
-        reference=_readable(pl.coalesce("raw", said)),
+        reference=_readable(PIECE_TEXT),
         doi=col("readings").list.first(),
         linked="ident",
     ).to_dicts()
@@ -124,4 +126,4 @@ def _why_unjudged() -> pl.Expr:
 
 
 def _readable(normal: pl.Expr) -> pl.Expr:
-    return normal.str.replace_many({HYPHEN: "-", COMMA: ", ", COLON: ": ", STOP: ". "}).str.strip_chars(". ")
+    return normal.str.replace_many(GAPS_AS_PUNCTUATION).str.strip_chars(". ")

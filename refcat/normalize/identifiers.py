@@ -88,6 +88,10 @@ def without_version(arxiv_id: pl.Expr) -> pl.Expr:
     return arxiv_id.str.replace(r"v[0-9]+$", "")
 
 
+def version_of(arxiv_id: pl.Expr) -> pl.Expr:
+    return arxiv_id.str.extract(r"v([0-9]+)$").cast(pl.Int32, strict=False)
+
+
 def isbn(text: pl.Series) -> pl.Series:
     """Thirteen digits, if the check digit of the ten or thirteen given is right."""
     given = pl.col("given")

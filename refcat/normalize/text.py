@@ -8,6 +8,7 @@ The work is done on the bytes of a whole column at once, which is several times 
 """
 
 import html
+import re
 import string
 from collections.abc import Callable
 
@@ -19,6 +20,10 @@ from unidecode import unidecode
 # Gaps, from weakest to strongest.
 SPACE, HYPHEN, COMMA, COLON, STOP = " ", "$", ",", "-", "."
 GAP = r"[ $,.\-]"
+
+# The gaps of the normal form, as a person would write them.
+GAPS_AS_PUNCTUATION = {HYPHEN: "-", COMMA: ", ", COLON: ": ", STOP: ". "}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi "
@@ -223,3 +228,8 @@ def buffer(text: pl.Series, terminator: str) -> bytes:
 def view(column: pl.Expr, change: Callable[..., pl.Series], *arguments: object) -> pl.Expr:
     """One of this module's functions as an expression."""
     return column.map_batches(lambda text: change(text, *arguments), pl.String)
+
+
+def without_surrogates(text: str) -> str:
+    """Half a pair, which JSON can spell and UTF-8 can't, becomes U+FFFD."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -13,7 +13,7 @@ from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.reader import SnapshotReader
 from refcat.report.lacking import citation_text
-from refcat.schema import EDGE, EDGE_SOURCE
+from refcat.schema import EDGE, EDGE_SOURCE, SHOWN_TARGETS
 from refcat.snapshot.layout import BIBLIOREF
 from refcat.snapshot.manifest import PublishedPart
 from refcat.storage import BUCKETS, stable_bucket
@@ -32,9 +32,8 @@ CHANGES = {
     "vanished": "Without a row now: gone from the input, or now a repeat",
 }
 
-_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
 _READ = ("source_release_ident", "source_wikipedia_article", "match_provenance", "ref_index", "ref_key", "match_reason")
-_ROW = pl.Struct({name: EDGE[name] for name in (*_READ, *_TARGETS)})
+_ROW = pl.Struct({name: EDGE[name] for name in (*_READ, *SHOWN_TARGETS)})
 _REFERENCE = ("source", "match_provenance", "ref_index", "ref_key", "unnumbered")
 
 
@@ -67,7 +66,9 @@ class _Outcomes:
 
 
 def _outcomes(lines: pl.Series) -> pl.DataFrame:
-    rows = lines.str.json_decode(_ROW).struct.unnest().with_columns(EDGE_SOURCE, lines, target=pl.coalesce(_TARGETS))
+    rows = (
+        lines.str.json_decode(_ROW).struct.unnest().with_columns(EDGE_SOURCE, lines, target=pl.coalesce(SHOWN_TARGETS))
+    )
     # A reference with neither index nor key is known only by its link or its words, so a change of it is two rows.
     words = col("line").str.extract(r'"target_(?:unstructured|csl)".*', 0)
     is_unnumbered = col("ref_index").is_null() & col("ref_key").is_null()

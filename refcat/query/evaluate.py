@@ -12,7 +12,7 @@ import polars as pl
 from refcat.engine.chunks import by_chunk
 from refcat.errors import RefcatError
 from refcat.formats.typed_tables import read_table
-from refcat.funnel.accuracy import draw, hide_and_match, lowest_lots
+from refcat.funnel.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
 from refcat.normalize.schemes import canonical_idents, ident_of
 from refcat.normalize.typed_names import read_names
 from refcat.query import releases
@@ -93,14 +93,10 @@ def against_hidden_dois(built: Built, size: int) -> Scored:
     form = (
         pl.when(col("title").is_not_null()).then(pl.lit("title")).when(col("raw").is_not_null()).then(pl.lit("string"))
     )
-    text = pl.coalesce(
-        "raw",
-        pl.concat_str("authors", "title", "container", "year", "volume", "page", separator=" ", ignore_nulls=True),
-    )
     return Scored(
         matched.select("case", group=form.fill_null("no-title"), targets=col("idents").fill_null([])),
         matched.drop_nulls("ident").select("case", "ident", "reason", "right"),
-        {case: shown(words) for case, words in matched.select("case", text).iter_rows()},
+        {case: shown(words) for case, words in matched.select("case", PIECE_TEXT).iter_rows()},
         unjudged,
     )
 

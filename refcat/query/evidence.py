@@ -21,7 +21,7 @@ _TITLE_FINDINGS = {
     "title_shortened": "same but for a subtitle",
     "title_differs": "differs",
 }
-_PUNCTUATION = str.maketrans({text.HYPHEN: "-", text.COMMA: ", ", text.COLON: ": ", text.STOP: ". "})
+_PUNCTUATION = str.maketrans(text.GAPS_AS_PUNCTUATION)
 
 
 def shown(normal: str | None) -> str:

@@ -17,7 +17,7 @@ from refcat.query.built import Built, Funnel
 from refcat.query.reader import SnapshotReader
 from refcat.query.subjects import identify
 from refcat.references.clean import clean
-from refcat.schema import REFERENCE, conform
+from refcat.schema import REFERENCE, SHOWN_TARGETS, conform
 from refcat.terminal import printable
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
@@ -25,8 +25,6 @@ from refcat.web.links import explain_links
 MAX_EXPLAINED = 5
 
 Explained = dict[str, Any]
-
-_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
 
 
 def explain_string(built: Built, text: str, cited_in: int | None = None) -> Explained:
@@ -136,7 +134,7 @@ def _published(rows: list[dict[str, Any]], reference: pl.DataFrame, links: list[
     def is_its_row(row: dict[str, Any]) -> bool:
         if (row.get("ref_index"), row["match_provenance"]) != (given["index"], given["provenance"]):
             return False
-        has_its_link = any(row.get(name) in links for name in _TARGETS)
+        has_its_link = any(row.get(name) in links for name in SHOWN_TARGETS)
         return given["index"] is not None or words.items() <= row.items() or has_its_link
 
     return list(filter(is_its_row, rows))

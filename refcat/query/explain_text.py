@@ -6,13 +6,13 @@ from typing import Any
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.query import releases
 from refcat.query.lookups_table import RETRACTED
+from refcat.schema import SHOWN_TARGETS
 from refcat.terminal import printable
 from refcat.verify import choose
 
 Explained = dict[str, Any]
 
 _SHOWN_KEYS = 6
-_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
 _OUTCOMES = {
     choose.WINNER: "It wins: no other work that the rules accept fits as well.",
     choose.VERSION: "It is the winner's work too, and not the release of it that fits best.",
@@ -54,7 +54,7 @@ def _references(explained: Explained) -> Iterator[str]:
         yield from _reference(reference)
         yield from ("", "In the snapshot")
         for row in reference["published"]:
-            linked = " and ".join(row[name] for name in _TARGETS if name in row) or "no link"
+            linked = " and ".join(row[name] for name in SHOWN_TARGETS if name in row) or "no link"
             yield f"  {row['_id']}: {linked}, {row['match_status']} ({row['match_reason']})"
         if not reference["published"]:
             yield "  No row of its own: it repeats another reference of this work, or cites the work itself."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from refcat.normalize.schemes import SCHEMES
+from refcat.normalize.text import without_surrogates
 
 MAX_CHARACTERS = 100_000
 SHOWN_OF_UNREADABLE = 200
@@ -12,7 +13,6 @@ SHOWN_OF_UNREADABLE = 200
 YEAR = re.compile(r"(?<![0-9])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
 # Google Scholar writes `arXiv preprint arXiv:1706.03762` as the journal, and dblp `abs/1706.03762` as the volume.
 _ARXIV_AS_VENUE = re.compile(r"(?i)(?:arxiv:|\babs/) ?([a-z.-]*/?[0-9.]{7,10}(?:v[0-9]+)?)")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Entry(NamedTuple):
@@ -23,8 +23,7 @@ class Entry(NamedTuple):
 
 
 def from_string(text: str, key: str | None = None) -> Entry:
-    if not text.isascii():
-        text = _SURROGATE.sub("\ufffd", text)
+    text = without_surrogates(text)
     if len(text) > MAX_CHARACTERS:
         return unreadable(text, f"it is longer than {MAX_CHARACTERS:,} characters", key)
     if not text or text.isspace():

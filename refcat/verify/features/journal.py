@@ -15,6 +15,7 @@ from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR, initials
 from refcat.normalize.sparing import only
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, record, similarity
+from refcat.verify.features.place import at_its_page
 
 # One of the record's names, inside `_best_of_names`.
 _NAME, _STARTS, _IS_ACRONYM = col("name"), col("name_starts"), col("is_acronym")
@@ -144,8 +145,7 @@ _is_shortened = (
         _all_but_one_initial, _name_letters, _NAME.str.contains("^ [a-z]{5,7} $") & _opens_name(_all_but_one_initial)
     )
 )
-_at_its_page = holds(col("_first_page_found")) | holds(col("_number_found"))
-_needs_spelling = _at_its_page & holds(col("_volume_found")) & ~col("journal_same")
+_needs_spelling = at_its_page & holds(col("_volume_found")) & ~col("journal_same")
 
 _other_field = _IS_FIELD & ~col("journal_same")
 _holds_other = (
@@ -178,7 +178,7 @@ _shares_a_word = (
     > 0
 )
 
-_may_be_named = _at_its_page & ~_is_equal & _cited.is_not_null() & ~(_has_author & holds(col("journal_same")))
+_may_be_named = at_its_page & ~_is_equal & _cited.is_not_null() & ~(_has_author & holds(col("journal_same")))
 _is_mistyped = (similarity(fuzz.ratio, _cited, record("journal"), _other_field) >= t.JOURNAL_ALIKE) | (
     similarity(fuzz.partial_ratio, col("raw_letters"), record("container_letters"), _may_be_mistyped) >= t.JOURNAL_ALIKE
 )

@@ -57,7 +57,7 @@ _precedes_page = (record("volume").is_null() | (_from_end(3) == record("volume")
 _issue_in_string = pl.when(_follows_volume | _precedes_page).then(_from_end(2))
 _cited_issue = pl.coalesce("issue", pl.when(_is_monthly).then(_month).otherwise(_issue_in_string))
 
-_found = holds(col("_first_page_found")) | holds(col("_number_found"))
+at_its_page = holds(col("_first_page_found")) | holds(col("_number_found"))
 _is_lettered_page = col("raw_lettered") == pl.coalesce(record("page"), record("article_number"))
 _letter, _record_letter = col("_page_letter"), record("page_letter")
 # A small number at the end of a string may be the issue.
@@ -68,7 +68,7 @@ _PAGED_APART = ["l", "s"]
 FEATURES |= {
     "_cited_page": pl.coalesce("page", "_range", pl.when(_ends_in_page).then(_from_end(1))),
     "_range": pl.when(~holds(only(record("title_numbers") > 1, _range_in_title))).then("raw_range"),
-    "_page_letter": pl.coalesce("page_letter", pl.when(_is_lettered_page | ~_found).then("raw_letter")),
+    "_page_letter": pl.coalesce("page_letter", pl.when(_is_lettered_page | ~at_its_page).then("raw_letter")),
     "page_letter_same": _letter.eq_missing(_record_letter),
     "page_letter_differs": holds(_letter != _record_letter)
     | ~col("page_letter_same") & holds(pl.coalesce(_letter, _record_letter).is_in(_PAGED_APART)),
@@ -91,7 +91,7 @@ FEATURES |= {
     "page_number_same": holds(col("_number_found") | col("_first_page_found") & (record("page") > 1)),
     "both_page_one": holds(col("_first_page_found") & (record("page") == 1)) & ~col("page_letter_differs"),
     "cites_page": holds(col("_cited_page") > 1) | holds(_has_second_year),  # which then is a page
-    "page_within": holds(col("_cited_page").is_between(record("page"), record("last_page"))) | _found,
+    "page_within": holds(col("_cited_page").is_between(record("page"), record("last_page"))) | at_its_page,
     "page_inside": col("page_within") & col("cites_page") & holds(_is_surely_page) & ~col("page_letter_differs"),
     "last_page_same": holds(
         record("last_page").cast(pl.String).str.ends_with(_cited_end) & (_cited_end.str.len_bytes() > 1)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.normalize.identifiers import version_of
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.verify import conditions as c
 from refcat.verify import thresholds as t
@@ -52,7 +53,7 @@ PREFERENCE = (
     -col("title_score").fill_null(100).cast(pl.Int16),
     record("edition").is_not_null(),
     record("stage").ne_missing("published"),
-    -record("arxiv").str.extract(r"v([0-9]+)$").cast(pl.Int32, strict=False).fill_null(0),
+    -version_of(record("arxiv")).fill_null(0),
     record("doi").is_null(),
     record("page").is_null(),
     record("ident"),
