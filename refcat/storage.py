@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 4096
 _ARROW = ".arrow"
+# A third smaller than LZ4, for a fifth more time. That is worth it for the files that stay.
+_COMPACT = {"compression": "zstd", "compression_level": 1}
 
 # The bucket of a row whose `key` is a 64-bit hash.
 KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
@@ -38,6 +40,8 @@ class Table:
     schema: pl.Schema = field(default_factory=pl.Schema, compare=False)
     # A long table of numbers that is always read whole is stored as Arrow, which is several times faster for those.
     as_arrow: bool = False
+    # Its parts only carry rows from one step of a stage to the next, and are removed when the stage is done.
+    is_transient: bool = False
 
     @property
     def identity(self) -> str:
@@ -48,7 +52,7 @@ class Table:
 
     def like(self, frame: pl.DataFrame) -> "Table":
         """For code that only moves rows, whatever their columns."""
-        return Table(self.name, frame.drop("bucket", strict=False).schema)
+        return replace(self, schema=frame.drop("bucket", strict=False).schema)
 
     def checked(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with its columns in the declared order. Other columns or types are a fault in the caller."""
@@ -73,11 +77,16 @@ class Part:
     crc: int
     changed_ns: int
     chunk: str = ""  # the name of the chunk of references that it is about, if it is about just one
+    is_transient: bool = False
 
     @property
     def identity(self) -> str:
         """The unit that wrote it and its name there, which hold wherever the data directory is."""
         return "/".join(self.path.rsplit("/", 2)[1:])
+
+    @property
+    def unit(self) -> str:
+        return self.path.rsplit("/", 2)[1]
 
     def intact(self) -> bool:
         try:
@@ -146,6 +155,11 @@ class Product:
         """With the counts and notes, and no other parts."""
         return Product({table.name: self[table] for table in tables}, self.counts, self.notes)
 
+    def lasting(self) -> "Product":
+        """Without the transient tables."""
+        kept = {name: parts for name, parts in self.parts.items() if not any(part.is_transient for part in parts)}
+        return Product(kept, self.counts, self.notes)
+
     def all_parts(self) -> list[Part]:
         return [part for parts in self.parts.values() for part in parts]
 
@@ -198,7 +212,8 @@ class Output:
         stat = path.stat()
         start, stop = (within.start, within.stop) if within else (0, BUCKETS)
         size = stat.st_size
-        part = Part(str(path), rows, weight or size, start, stop, size, crc(path), stat.st_ctime_ns, self.chunk)
+        checks = size, crc(path), stat.st_ctime_ns
+        part = Part(str(path), rows, weight or size, start, stop, *checks, self.chunk, table.is_transient)
         self.product.parts.setdefault(table.name, []).append(part)
 
     def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
@@ -209,7 +224,8 @@ class Output:
             frame.write_ipc(encoded, compression="lz4")
             path = self.path(table, _ARROW)
         else:
-            frame.write_parquet(encoded, compression="lz4", **options)
+            compression: Any = {"compression": "lz4"} if table.is_transient else _COMPACT
+            frame.write_parquet(encoded, **compression, **options)
             path = self.path(table, ".parquet")
         path.write_bytes(encoded.getbuffer())
         self.add(table, path, frame.height, weight(frame), within)

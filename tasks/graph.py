@@ -1,6 +1,6 @@
 """From decisions to the rows of the graph."""
 
-from refcat.graph.biblioref import write_biblioref
+from refcat.graph.biblioref import hand_on_biblioref
 from refcat.graph.merge import merge_references
 from refcat.graph.place import place_references
 
@@ -12,25 +12,26 @@ from .web import LinkWebPages
 
 class PlaceReferences(Stage):
     function = staticmethod(place_references)
-    needs = {
-        "references": CleanReferences,
-        "citing": FindCitingWorks,
-        "papers": VerifyCandidates,
-        "books": VerifyBookCandidates,
-        "pages": LinkWebPages,
-    }
-    outcome = "{references:,} references sent to their citing works"
+    needs = {"references": CleanReferences, "citing": FindCitingWorks, "overrides": ReadOverrides}
+    outcome = "{references:,} references have their citing works; {shared:,} lists are to be merged with others"
 
 
 class MergeReferences(Stage):
     function = staticmethod(merge_references)
-    needs = {"placed": PlaceReferences, "overrides": ReadOverrides}
+    needs = {
+        "references": CleanReferences,
+        "placed": PlaceReferences,
+        "papers": VerifyCandidates,
+        "books": VerifyBookCandidates,
+        "pages": LinkWebPages,
+        "overrides": ReadOverrides,
+    }
     outcome = (
         "references: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, {self_loops:,} self-loops"
     )
 
 
 class WriteBiblioref(Stage):
-    function = staticmethod(write_biblioref)
+    function = staticmethod(hand_on_biblioref)
     needs = {"graph": MergeReferences}
     outcome = "{rows:,} rows of JSON written"

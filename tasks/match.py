@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from refcat.candidates.exact import join_identifier
 from refcat.candidates.fuzzy import find_candidates
-from refcat.candidates.terms import key_references, reuse_terms
+from refcat.candidates.search import key_references
 from refcat.funnel.accuracy import estimate_accuracy
 from refcat.funnel.leftovers import find_pages, select_book_queries
 from refcat.funnel.verifying import check_identifiers, verify_candidates
@@ -60,15 +60,15 @@ class CheckIdentifiers(Stage):
 
 class KeyReferences(KeyedStage):
     function = staticmethod(key_references)
-    needs = {"references": CleanReferences}
-    outcome = "{keys:,} keys to search the catalogs by"
+    needs = {"references": CleanReferences, "exact": CheckIdentifiers, "index": IndexKeys}
+    outcome = "{pairs:,} pairs share keys; {searched:,} distinct references searched for"
 
 
-class FindCandidates(KeyedStage):
+class FindCandidates(Stage):
     function = staticmethod(find_candidates)
-    needs = {"references": CleanReferences, "exact": CheckIdentifiers, "keyed": KeyReferences, "index": IndexKeys}
+    needs = {"keyed": KeyReferences}
     uses = ("max_candidates",)
-    outcome = "{pairs:,} candidates; {searched:,} distinct references searched for"
+    outcome = "{pairs:,} candidates"
 
 
 class VerifyCandidates(Stage):
@@ -107,19 +107,12 @@ class CheckBookIsbn(BookStage, CheckIdentifiers):
     needs = {"references": SelectBookQueries, "catalog": BuildBookCatalog, "isbn": MatchBookIsbn}
 
 
-class KeyBookQueries(BookStage):
-    function = staticmethod(reuse_terms)
-    needs = {"references": SelectBookQueries, "cleaned": CleanReferences, "keyed": KeyReferences}
-    outcome = "{reused:,} references keep the keys that they had for papers"
+class KeyBookQueries(BookStage, KeyReferences):
+    needs = {"references": SelectBookQueries, "exact": CheckBookIsbn, "index": IndexBookKeys}
 
 
 class FindBookCandidates(BookStage, FindCandidates):
-    needs = {
-        "references": SelectBookQueries,
-        "exact": CheckBookIsbn,
-        "keyed": KeyBookQueries,
-        "index": IndexBookKeys,
-    }
+    needs = {"keyed": KeyBookQueries}
 
 
 class VerifyBookCandidates(BookStage, VerifyCandidates):

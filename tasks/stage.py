@@ -163,7 +163,8 @@ class Stage(RefcatTask):
                 if not isinstance(error, MachineError):  # or else each month's bad input would leave its share behind
                     cache.prune(self.folder, {marker.name for marker in cache.markers(self.folder)}, runner.wanted)
                 raise
-        self.mark_done(product)
+        self.mark_done(product.lasting())
+        runner.remove_transient()
         cache.prune(self.folder, {self.marker.name, published_stages(run.data_dir).get(self.task_family, "")})
         return self.outcome.format_map(product.counts)
 

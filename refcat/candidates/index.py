@@ -9,7 +9,7 @@ import polars as pl
 from refcat.candidates.clues import RecordClues
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
-from refcat.catalog.tables import CATALOG_RECORDS
+from refcat.catalog.shelves import Shelf, shelves_of
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
@@ -19,14 +19,18 @@ from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, tot
 # `crowd` is how many records have the key. Only a loose key has a `year`, which the reference's must be near.
 INDEX = Table("index", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "crowd": pl.UInt16()}))
 FILTER = Table("filter")
+_STRETCHES = Table("stretches", is_transient=True)  # of a filter
 _ENTRIES = Table(
-    "entries", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "name": KEY, "is_loose": FLAG, "is_book": FLAG})
+    "entries",
+    pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "name": KEY, "is_loose": FLAG, "is_book": FLAG}),
+    is_transient=True,
 )
 
 NARROWINGS = (("year",), ("name",), ("year", "name"))
 
 # The filter has a bit for each value of a key's top bits: some 16 a key, and at most 512 MiB of them.
 _MIN_FILTER_BITS, _MAX_FILTER_BITS = 19, 32
+_FILTERED_AT_ONCE = 1 << 15  # so many keys stay in the processor's cache
 _CROWDED_MARK = 1 << 47  # just below the bucket
 
 
@@ -41,11 +45,23 @@ def narrowed(by: Sequence[str]) -> pl.Expr:
 class KeyFilter:
     def __init__(self, part: Part) -> None:
         self.bits = np.asarray(np.memmap(part.path, np.uint8, "r"))
-        self.shift = np.uint64(65 - (8 * len(self.bits)).bit_length())
+        self.shift = 65 - (8 * len(self.bits)).bit_length()
 
     def may_have(self, keys: pl.Series) -> np.ndarray:
-        slots = (keys.to_numpy() >> self.shift).view(np.int64)
-        return (self.bits.take(slots >> 3) >> (slots.astype(np.uint8) & 7) & 1).view(bool)
+        return self._has_slots(keys.to_numpy(), self.shift)
+
+    def may_have_prefixes(self, prefixes: np.ndarray) -> np.ndarray:
+        """For the first 32 bits of keys."""
+        return self._has_slots(prefixes, self.shift - 32)
+
+    def _has_slots(self, keys: np.ndarray, shift: int) -> np.ndarray:
+        found = np.empty(len(keys), np.uint8)
+        for first in range(0, len(keys), _FILTERED_AT_ONCE):
+            slots = keys[first : first + _FILTERED_AT_ONCE] >> shift
+            found[first : first + len(slots)] = (
+                self.bits.take((slots >> 3).astype(np.intp)) >> (slots.astype(np.uint8) & 7) & 1
+            )
+        return found.view(bool)
 
     def may_be_crowded(self, keys: pl.Series) -> np.ndarray:
         return self.may_have(keys ^ _CROWDED_MARK)
@@ -53,12 +69,12 @@ class KeyFilter:
 
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
-    entries = run.map(
-        _key_records, [(records, keys, plugins) for records in catalog[FINDABLE] or catalog[CATALOG_RECORDS]]
-    )[_ENTRIES]
+    entries = run.map(_key_records, [(records, keys, plugins) for records in catalog[FINDABLE] or shelves_of(catalog)])[
+        _ENTRIES
+    ]
     bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
     index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])
-    index[FILTER] = run.one(_join_filter, index[FILTER])[FILTER]
+    index[FILTER] = run.one(_join_filter, index[_STRETCHES])[FILTER]
     return index
 
 
@@ -69,11 +85,11 @@ def filter_changes(run: Runner, old: Sequence[Part], index: Product) -> list[Par
     """
     bits = (8 * index[FILTER][0].size).bit_length() - 1
     shares = run.map(_compare_entries, [(*both, bits) for both in copartition(run, old, index[INDEX], growth=2)])
-    return run.one(_join_filter, shares[FILTER])[FILTER]
+    return run.one(_join_filter, shares[_STRETCHES])[FILTER]
 
 
-def _key_records(out: Output, records: Part, keys: Sequence[str], plugins: object) -> None:
-    clues = RecordClues(records.read())
+def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugins: object) -> None:
+    clues = RecordClues(records.records() if isinstance(records, Shelf) else records.read())
     entries = pl.concat(
         key.hashed(key.of_records(clues)).with_columns(is_loose=key.is_loose) for key in choose_keys(keys)
     )
@@ -119,7 +135,7 @@ def _write_filter(out: Output, keys: pl.Series, share: Partition, bits: int) -> 
     slots = (keys.to_numpy() >> np.uint64(64 - bits)).view(np.int64) - share.start * per_bucket
     filled = np.zeros((share.stop - share.start) * per_bucket // 8, np.uint8)
     np.bitwise_or.at(filled, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
-    out.write_bytes(FILTER, filled.data, ".bits")
+    out.write_bytes(_STRETCHES, filled.data, ".bits")
 
 
 def _join_filter(out: Output, parts: list[Part]) -> None:

@@ -10,18 +10,20 @@ from dataclasses import dataclass
 import polars as pl
 
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition, split
+from refcat.engine.shuffle import partition, single_buckets
 from refcat.errors import MachineError
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.schema import FLAG, KEY, RECORD, TEXT, TEXTS
-from refcat.storage import BUCKETS, Part, Partition, Product, Table
+from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table
 
 MAX_CHUNK_ROWS = 1 << 20
 
 GIVEN = Table("given", RECORD)
 # Row by row beside GIVEN. The normal form loses what tells `CD8+ cells` from `CD8- cells`.
-NORMAL = Table("normal", pl.Schema({**NORMAL_RECORD, "source": TEXT, "title_has_plus": FLAG}))
+NORMAL = Table(
+    "normal", pl.Schema({**NORMAL_RECORD, "source": TEXT, "title_has_plus": FLAG, "digest": KEY, "row": pl.UInt32()})
+)
 # The rows of a chunk that are releases, and what each is known by.
 RELEASES = Table(
     "releases",
@@ -46,11 +48,28 @@ def by_address(name: str, **columns: pl.DataType) -> Table:
 
 def address(unit: str, row: pl.Expr) -> pl.Expr:
     """That of a row in the chunk which this unit normalised."""
-    return pl.lit(_first_address(unit), KEY) + row.cast(KEY)
+    return pl.lit(first_address(unit), KEY) + row.cast(KEY)
 
 
-def _first_address(unit: str) -> int:
+def first_address(unit: str) -> int:
     return int(unit[:11], 16) * MAX_CHUNK_ROWS
+
+
+def row_bucket(row: pl.Expr) -> pl.Expr:
+    """For a table in the order of a chunk's rows, so that a reader of a few can skip the other row groups."""
+    return (row // (MAX_CHUNK_ROWS // BUCKETS)).cast(pl.UInt16).alias("bucket")
+
+
+def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source: str | None = None) -> pl.DataFrame:
+    """Write and return NORMAL, from records as given and as normalised. Merged records have no `source`."""
+    fields = normal.select(*NORMAL_RECORD)
+    rows = fields.with_row_index("row").with_columns(
+        source=pl.lit(source, TEXT),
+        title_has_plus=given["title"].str.contains("+", literal=True),
+        digest=fields.hash_rows(),
+    )
+    out.write_bucketed(NORMAL, rows.with_columns(row_bucket(pl.col("row"))))
+    return rows
 
 
 @dataclass(frozen=True)
@@ -61,12 +80,12 @@ class RecordChunk:
 
     @property
     def unit(self) -> str:
-        return self.normal.identity.partition("/")[0]
+        return self.normal.unit
 
     def rows(self, columns: Sequence[str]) -> pl.DataFrame:
         """These columns of NORMAL for each record, or of that and RELEASES for each release; and its `row`."""
         if not self.releases:
-            return self.normal.read(*(name for name in columns if name in NORMAL.schema)).with_row_index("row")
+            return self.normal.read("row", *(name for name in columns if name in NORMAL.schema))
         releases = self.releases.read("row", *(name for name in columns if name in RELEASES.schema))
         others = [name for name in columns if name not in RELEASES.schema]
         return releases.hstack(self.normal.read(*others)[releases["row"]]) if others else releases
@@ -76,7 +95,7 @@ def chunks_of(product: Product) -> list[RecordChunk]:
     """Each unit of the product gave one part of each table."""
     releases: Sequence[Part | None] = product[RELEASES] or [None] * len(product[NORMAL])
     chunks = [RecordChunk(*parts) for parts in zip(product[GIVEN], product[NORMAL], releases, strict=True)]
-    if len({_first_address(chunk.unit) for chunk in chunks}) < len(chunks):
+    if len({first_address(chunk.unit) for chunk in chunks}) < len(chunks):
         raise MachineError("two chunks of records happen to have one address: change --partition-rows a little")
     return chunks
 
@@ -99,14 +118,9 @@ class Delivery:
 
 
 def deliver(run: Runner, product: Product, table: Table, chunks: Sequence[RecordChunk]) -> list[Delivery]:
-    partitions = split(run, [part for part in product[table] if part.rows], min(max(len(chunks), 1), BUCKETS))
-    deliveries = []
-    for chunk in chunks:
-        first = _first_address(chunk.unit)
-        bucket = first >> 48
-        nearby = partitions[bucket * len(partitions) // BUCKETS]
-        deliveries.append(Delivery(table, Partition(nearby.parts, bucket, bucket + 1), first))
-    return deliveries
+    firsts = [first_address(chunk.unit) for chunk in chunks]
+    nearby = single_buckets(run, [part for part in product[table] if part.rows], [first >> 48 for first in firsts])
+    return [Delivery(table, *own) for own in zip(nearby, firsts, strict=True)]
 
 
 def filled_partitions(run: Runner, parts: Sequence[Part], growth: float = 2) -> list[Partition]:

@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, write_normal
+from refcat.catalog.shelves import AMENDMENTS, CATALOG_RECORD, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import (
-    CATALOG_RECORDS,
     CATALOG_WORKS,
     record_key,
     sort_identifiers,
@@ -13,25 +14,31 @@ from refcat.catalog.tables import (
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
+from refcat.engine.shuffle import partition, partition_count, split
 from refcat.normalize.records import normalize_records
 from refcat.schema import KEY, RECORD, RECORDS
-from refcat.storage import Output, Partition, Product, Table
+from refcat.storage import Output, Partition, Product, Table, total_rows
 
 # The records that keys may find. The others are linked only by ISBN.
-FINDABLE = Table("findable", CATALOG_RECORDS.schema)
-_EDITIONS = Table("editions", pl.Schema({**RECORD, "key": KEY}))
+FINDABLE = Table("findable", CATALOG_RECORD)
+_EDITIONS = Table("editions", pl.Schema({**RECORD, "key": KEY}), is_transient=True)
 # Keyed by title and first author.
-_LOOKALIKES = Table("lookalikes", pl.Schema({**CATALOG_RECORDS.schema, "record": KEY, "editions": pl.UInt32()}))
+_LOOKALIKES = Table(
+    "lookalikes", pl.Schema({**CATALOG_RECORD, "record": KEY, "editions": pl.UInt32()}), is_transient=True
+)
 
 
 def build_book_catalog(run: Runner, editions: Product) -> Product:
-    spread = run.map(_bucket_editions, [(chunk,) for chunk in pack([editions[RECORDS]], run.partition_rows)])
-    merged = run.map(_merge_editions, [(some,) for some in partition(run, spread[_EDITIONS], growth=4)])
+    spread = run.map(_bucket_editions, [(chunk,) for chunk in pack([editions[RECORDS]], run.partition_rows)])[_EDITIONS]
+    count = partition_count(run, 4 * sum(part.weight for part in spread))
+    count = max(count, 2 * total_rows(spread) // MAX_CHUNK_ROWS + 1)  # each becomes a shelf
+    merged = run.map(_merge_editions, [(some,) for some in split(run, spread, count)])
     findable = run.map(_keep_one_lookalike, [(some,) for some in partition(run, merged[_LOOKALIKES])])
-    return Product.gather(
-        [merged.only(CATALOG_RECORDS, CATALOG_WORKS), sort_identifiers(run, merged, ["isbn"]), findable]
+    catalog = Product.gather(
+        [merged.only(NORMAL, AMENDMENTS, CATALOG_WORKS), sort_identifiers(run, merged, ["isbn"]), findable]
     )
+    catalog[DIRECTORY] = make_directory(run, merged)
+    return catalog
 
 
 def _bucket_editions(out: Output, chunk: Chunk) -> None:
@@ -57,10 +64,10 @@ def _merge_editions(out: Output, editions: Partition) -> None:
     isbns = normal.select("work", "isbns").explode("isbns").drop_nulls().unique().sort("isbns").group_by("work").all()
     works = normal.filter(first).drop("isbns").join(isbns, on="work", how="left", maintain_order="left")
     write_works(out, given.filter(first), works)
-    records = normal.select(*CATALOG_RECORDS.schema, editions=pl.len().over("work")).filter(
-        pl.col("key").is_first_distinct()
-    )
-    write_table(out, CATALOG_RECORDS, records.drop("editions"), editions)
+    distinct = normal["key"].is_first_distinct()
+    records = normal.with_columns(editions=pl.len().over("work")).filter(distinct)
+    write_amendments(out, out.unit, write_normal(out, given.filter(distinct), records), records)
+    records = records.select(*CATALOG_RECORD, "editions")
     named = records.drop_nulls(["letters", "first_name"]).rename({"key": "record"})
     write_table(out, _LOOKALIKES, named.with_columns(key=pl.struct("letters", "first_name").hash()))
     out.counts["records"] = int(first.sum())

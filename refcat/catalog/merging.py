@@ -13,15 +13,16 @@ from refcat.catalog.addresses import (
     chunks_of,
     deliver,
     filled_partitions,
+    write_normal,
 )
 from refcat.catalog.components import MEMBERS
 from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
-from refcat.catalog.records import as_normal
 from refcat.catalog.releases import DISPUTES
 from refcat.catalog.tables import OUTDATED
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
+from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
 from refcat.schema import KEY, RECORD, TEXT, conform
 from refcat.storage import Output, Partition, Product, Table
@@ -31,7 +32,9 @@ col = pl.col
 # What a record could name its release, in the order of choice. An identifier that is in dispute names nothing.
 _CHOICES = ("fatcat_ident", *(f"{name}_ident" for name in RELEASE_SCHEMES))
 # The records of releases that have several, keyed by their release.
-_TO_MERGE = Table("to-merge", pl.Schema({**RECORD, "key": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}))
+_TO_MERGE = Table(
+    "to-merge", pl.Schema({**RECORD, "key": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}), is_transient=True
+)
 
 
 def merge_records(
@@ -113,7 +116,7 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
         for name in RELEASE_SCHEMES
     )
     out.write(GIVEN, given)
-    out.write(NORMAL, as_normal(given, None))
+    write_normal(out, given, normalize_records(given))
     releases = releases.with_columns(given.select(*RECORD_SCHEMES, "retracted")).with_row_index("row")
     out.write(RELEASES, conform(releases, RELEASES.schema))
     out.counts.update(releases=releases.height, merged=releases.height)

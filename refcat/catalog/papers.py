@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from refcat.catalog.addresses import Delivery, RecordChunk, chunks_of, deliver
+from refcat.catalog.addresses import NORMAL, Delivery, RecordChunk, chunks_of, deliver
 from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.redirects import REDIRECTED
 from refcat.catalog.relations import RETRACTED, declared
+from refcat.catalog.shelves import AMENDED, AMENDMENTS, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import (
-    CATALOG_RECORDS,
     CATALOG_WORKS,
     OUTDATED,
     sort_identifiers,
@@ -17,17 +17,16 @@ from refcat.catalog.tables import (
 )
 from refcat.catalog.ties import REASONS
 from refcat.catalog.works import IN_WORK
-from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.errors import MachineError
-from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_of
 from refcat.storage import Output, Part, Product, Table
 
 col = pl.col
 
 MAX_REASONS = 20  # that a release shows. A dataset's common DOI may be tied to thousands of versions
+_DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder")
 
 
 def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:
@@ -36,8 +35,9 @@ def build_catalog(run: Runner, records: Product, newest: Product, releases: Prod
     journals = learn_journals(run, [chunk.normal for chunk in chunks])
     written = run.map(_write_chunk, [(journals, *call) for call in zip(chunks, *findings, strict=True)])
     catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
-    for table in (CATALOG_RECORDS, CATALOG_WORKS):
-        catalog[table] = _in_few_parts_per_bucket(run, written, table)
+    catalog[CATALOG_WORKS] = _in_few_parts_per_bucket(run, written, CATALOG_WORKS)
+    catalog[NORMAL], catalog[AMENDMENTS] = releases[NORMAL], written[AMENDMENTS]
+    catalog[DIRECTORY] = make_directory(run, written)
     catalog[OUTDATED] = [part for part in newest[OUTDATED] + releases[OUTDATED] if part.rows]
     catalog.counts.update(records.counts + newest.counts)
     catalog.counts.update({name: n for name, n in releases.counts.items() if name.startswith(("kept", "replaced"))})
@@ -69,7 +69,7 @@ def _write_chunk(
     retracted: Delivery,
     redirected: Delivery,
 ) -> None:
-    releases = chunk.rows([*NORMAL_RECORD, "idents", "records", "joined", "retracted"])
+    releases = chunk.rows([*AMENDED, *_DESCRIBING, "idents", "records", "joined", "retracted"])
     given = chunk.given.read()[releases["row"]]
     releases = releases.join(in_work.read(), on="row", how="left", suffix="_joined", maintain_order="left")
     releases = releases.with_columns(
@@ -86,7 +86,8 @@ def _write_chunk(
     releases = _with_reasons(out, releases, reasons.read())
     write_identifiers(out, releases, MENTIONED_SCHEMES)
     write_works(out, given, releases)
-    write_table(out, CATALOG_RECORDS, with_all_names(releases, read_journals(journals)).select(*CATALOG_RECORDS.schema))
+    normal = chunk.normal.read("row", "digest", *AMENDED)[releases["row"]]
+    write_amendments(out, chunk.unit, normal, with_all_names(releases, read_journals(journals)))
     _count(out, releases)
 
 

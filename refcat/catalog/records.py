@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, NORMAL, address
+from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, address, write_normal
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import write_table
@@ -48,13 +48,6 @@ def normalize_sources(run: Runner, **sources: Product) -> Product:
     return Product.gather([chunks, run.one(_write_part_order, in_order)])
 
 
-def as_normal(given: pl.DataFrame, source: str | None) -> pl.DataFrame:
-    """From GIVEN to NORMAL. Merged records have no `source`."""
-    return normalize_records(given).with_columns(
-        source=pl.lit(source, TEXT), title_has_plus=given["title"].str.contains("+", literal=True)
-    )
-
-
 def _number(part: Part) -> int:
     return int(fingerprint(part)[:15], 16)
 
@@ -73,11 +66,10 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
     own_identifiers = (
         pl.coalesce(pl.col("ident").str.extract(f"^{name}:(.+)"), name).alias(name) for name in RELEASE_SCHEMES
     )
-    normal = as_normal(given.with_columns(own_identifiers), source)
-    out.write(NORMAL, normal)
+    normal = write_normal(out, given, normalize_records(given.with_columns(own_identifiers)), source)
 
     parts = np.repeat(np.array(list(map(_number, chunk.parts)), np.uint64), [part.rows for part in chunk.parts])
-    row = pl.int_range(pl.len(), dtype=pl.UInt32)
+    row = pl.col("row")
     copies = normal.select(
         *given.select("entry", "revision", "redirect", pl.col("deleted").fill_null(False)),
         *(

@@ -1,4 +1,4 @@
-"""The tables that every catalog has: its records, a table for each kind of identifier, and a list of works."""
+"""The tables that every catalog has beside its shelves: one for each kind of identifier, and a list of works."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.normalize.identifiers import version_of, without_version
 from refcat.normalize.names import MAX_AUTHORS
-from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, WORK, conform
@@ -19,17 +18,6 @@ col = pl.col
 
 IDENTIFIER_KEY = col("value").hash().alias("key")
 
-# What matching reads of a release or a book. A reference's candidates name it by its `key`.
-CATALOG_RECORDS = Table(
-    "records",
-    pl.Schema(
-        {
-            "key": KEY,
-            "preferred": FLAG,
-            **{name: dtype for name, dtype in NORMAL_RECORD.items() if name != "author_keys"},
-        }
-    ),
-)
 # By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
 CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}))
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
@@ -44,7 +32,9 @@ _ENTRY = pl.Schema(
 # For each scheme, from an identifier's `value` to what has it. That of `target` has every ident and alias.
 IDENTIFIERS = {scheme: Table(scheme, _ENTRY) for scheme in MENTIONED_SCHEMES}
 _UNSORTED = {
-    scheme: Table(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
+    scheme: Table(
+        f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}), is_transient=True
+    )
     for scheme in MENTIONED_SCHEMES
 }
 

@@ -1,12 +1,13 @@
 """The one join between chunks and big tables: each chunk asks for keys, and is given the rows that have them.
 
 A table is bucketed parts with a 64-bit `key`. A chunk asks for each key once, so a work cited a million times
-costs one row per chunk.
+costs one row per chunk. In place of the parts there may be shelves, where a key is an address that says its shelf.
 """
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Protocol, cast
 
 import numpy as np
 import polars as pl
@@ -14,10 +15,9 @@ import polars as pl
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
-from refcat.engine.shuffle import partition_count, split
+from refcat.engine.shuffle import partition_count, single_buckets, split
 from refcat.engine.unit import UnitFunction
 from refcat.storage import (
-    BUCKETS,
     KEY_BUCKET,
     Output,
     Part,
@@ -26,14 +26,32 @@ from refcat.storage import (
     Table,
     holding,
     rows_in,
-    scan,
     total_rows,
+    weight,
 )
 
 REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
-_ANSWERS = Table("answers")
+_ANSWERS = Table("answers", is_transient=True)
 _COPIES = 2  # of the table, for each wave of requests
 _MIN_TURNS = 4  # of each worker in a wave, so that few wait for the last
+
+
+class Shelf(Protocol):
+    """Rows whose keys are all in one bucket."""
+
+    @property
+    def bucket(self) -> int: ...
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def weight(self) -> int: ...
+
+    def read(self, keys: pl.Series | None = None, /) -> pl.DataFrame: ...
+
+
+Keyed = Sequence[Part] | Sequence[Shelf]
 
 
 @dataclass(frozen=True)
@@ -42,7 +60,7 @@ class Lookup:
 
     identity: str
     request: Part
-    table: tuple[Part, ...] = ()  # when it is small enough for each chunk to read
+    table: tuple[Any, ...] = ()  # when it is small enough for each chunk to read
     answers: Partition | None = None
 
     @property
@@ -57,14 +75,14 @@ class Lookup:
         elif self.request.rows:
             rows = _whole(self.table).lazy().join(self.request.scan().select("key"), on="key", how="semi")
         else:
-            rows = scan(self.table).head(0)
+            rows = self.table[0].read().lazy().head(0)
         return rows.select(columns or pl.exclude("bucket")).collect().rechunk()
 
 
 @functools.lru_cache(maxsize=1)
-def _whole(table: tuple[Part, ...]) -> pl.DataFrame:
+def _whole(table: tuple[Part | Shelf, ...]) -> pl.DataFrame:
     """A small table, kept for the worker's next chunk."""
-    return scan(table).collect().rechunk()
+    return pl.concat((some.read() for some in table), rechunk=True)
 
 
 def write_request(out: Output, table: Table, keys: pl.Series) -> None:
@@ -81,14 +99,14 @@ def write_table(out: Output, table: Table, rows: pl.DataFrame, within: Partition
 
 
 def look_up(
-    run: Runner, function: UnitFunction, table: Sequence[Part], requests: Sequence[Part], calls: Sequence[Call]
+    run: Runner, function: UnitFunction, table: Keyed, requests: Sequence[Part], calls: Sequence[Call]
 ) -> Product:
     """Run `function(output, lookup, *call)` for each request. Only unfinished calls take part in the join."""
     table_identity = fingerprint(table)
     lookups = [Lookup(fingerprint(table_identity, request), request) for request in requests]
     if sum(part.weight for part in table) <= run.partition_bytes:
         lookups = [replace(lookup, table=tuple(table)) for lookup in lookups]
-    elif not total_rows(requests) or not total_rows(table):
+    elif not total_rows(requests) or not sum(some.rows for some in table):
         lookups = [replace(lookup, table=tuple(table[:1])) for lookup in lookups]  # only for its columns
     else:
         return _in_waves(run, function, table, [(lookup, *call) for lookup, call in zip(lookups, calls, strict=True)])
@@ -96,7 +114,7 @@ def look_up(
 
 
 def look_up_chunks(
-    run: Runner, function: UnitFunction, table: Sequence[Part], chunks: Sequence[Call], *shared: object
+    run: Runner, function: UnitFunction, table: Keyed, chunks: Sequence[Call], *shared: object
 ) -> Product:
     """`look_up` for chunks from `by_chunk`, each with its request first. Every call ends with `shared`."""
     return look_up(run, function, table, [parts[0] for parts in chunks], [(*parts[1:], *shared) for parts in chunks])
@@ -116,13 +134,15 @@ def _asker(request_identity: str) -> int:
     return int(fingerprint(request_identity)[:16], 16)
 
 
-def _in_waves(run: Runner, function: UnitFunction, table: Sequence[Part], calls: list[Call]) -> Product:
+def _in_waves(run: Runner, function: UnitFunction, table: Keyed, calls: list[Call]) -> Product:
     """Each request gets its own copy of a row. So they take turns, and a wave's copies go before the next is made."""
     done = [run.finished(function, *call) for call in calls]
     waiting = _waiting(run, function, calls, done)
     run.usage.units_reused += len(calls) - len(waiting)
     asked = sum(calls[n][0].request.rows for n in waiting)
-    count = max(min(asked // (_COPIES * total_rows(table)), len(waiting) // (_MIN_TURNS * run.pool.workers)), 1)
+    count = max(
+        min(asked // (_COPIES * sum(some.rows for some in table)), len(waiting) // (_MIN_TURNS * run.pool.workers)), 1
+    )
     for wave in (waiting[first::count] for first in range(count)):
         if not all(done[n] for n in wave):
             for n, product in zip(wave, _run_wave(run, function, table, [calls[n] for n in wave]), strict=True):
@@ -140,31 +160,54 @@ def _waiting(run: Runner, function: UnitFunction, calls: list[Call], done: list[
     return waiting
 
 
-def _run_wave(run: Runner, function: UnitFunction, table: Sequence[Part], calls: list[Call]) -> list[Product]:
+def _run_wave(run: Runner, function: UnitFunction, table: Keyed, calls: list[Call]) -> list[Product]:
     requests = list(dict.fromkeys(lookup.request for lookup, *_ in calls))
-    table_weight = sum(part.weight for part in table)
-    answers_weight = total_rows(requests) * (table_weight / total_rows(table) + 32)
-    count = partition_count(run, table_weight + answers_weight)
-    shares = split(run, table, count)
     made_before = len(run.made)
-    joined = run.map(_join_keys, list(zip(shares, split(run, requests, count), strict=True)))
-    answers = split(run, joined[_ANSWERS], min(len(requests), BUCKETS))
+    buckets = [_asker(lookup.request.identity) >> 48 for lookup, *_ in calls]
+    answers = single_buckets(run, _answer(run, table, requests), buckets)
     copies = run.made[made_before:]
-
-    def answered(lookup: Lookup) -> Lookup:
-        bucket = _asker(lookup.request.identity) >> 48
-        return replace(lookup, answers=Partition(answers[bucket * len(answers) // BUCKETS].parts, bucket, bucket + 1))
-
-    products = run.each(function, [(answered(lookup), *call) for lookup, *call in calls])
+    answered = [(replace(lookup, answers=own), *call) for (lookup, *call), own in zip(calls, answers, strict=True)]
+    products = run.each(function, answered)
     for unit in copies:
         cache.remove_unit(unit)
     return products
 
 
+def _answer(run: Runner, table: Keyed, requests: list[Part]) -> list[Part]:
+    table_weight = sum(some.weight for some in table)
+    answers_weight = total_rows(requests) * (table_weight / sum(some.rows for some in table) + 32)
+    if isinstance(table[0], Part):
+        count = partition_count(run, table_weight + answers_weight)
+        sides = (split(run, parts, count) for parts in (cast("Sequence[Part]", table), requests))
+        return run.map(_join_keys, list(zip(*sides, strict=True)))[_ANSWERS]
+    # A unit takes several shelves, one after another, so that a chunk finds its answers in few files.
+    shelves = sorted(cast("Sequence[Shelf]", table), key=lambda shelf: shelf.bucket)
+    count = max(partition_count(run, answers_weight), run.pool.workers)
+    calls = [
+        ([shelf for shelf in shelves if some.start <= shelf.bucket < some.stop], some, run.partition_bytes)
+        for some in split(run, requests, count)
+    ]
+    return run.map(_take_from_shelves, [call for call in calls if call[0]])[_ANSWERS]
+
+
 def _join_keys(out: Output, table: Partition, requests: Partition) -> None:
+    _write_answers(out, table.read().drop("bucket"), requests.read("key", "asker"))
+
+
+def _take_from_shelves(out: Output, shelves: list[Shelf], requests: Partition, most_bytes: int) -> None:
+    asked = requests.read("key", "asker", "bucket")
+    taken: list[pl.DataFrame] = []
+    for shelf in shelves:
+        taken.append(shelf.read(asked.filter(bucket=shelf.bucket)["key"]))
+        if shelf is shelves[-1] or sum(map(weight, taken)) > most_bytes:
+            _write_answers(out, pl.concat(taken), asked.drop("bucket"))
+            taken = []
+
+
+def _write_answers(out: Output, rows: pl.DataFrame, requests: pl.DataFrame) -> None:
     """The answers are put in order while they are row numbers, so that the wide columns are moved only once."""
-    rows = table.read().drop("bucket").rechunk()
-    found = requests.read("key", "asker").join(rows.select("key").with_row_index("row"), on="key")
+    rows = rows.rechunk()
+    found = requests.join(rows.select("key").with_row_index("row"), on="key")
     found = found.with_columns(bucket=(pl.col("asker") // (1 << 48)).cast(pl.UInt16))
     found = found[np.argsort(found["bucket"].to_numpy(), kind="stable")]
     answers = rows[found["row"]].hstack(found.select("asker", "bucket"))

@@ -14,7 +14,7 @@ from refcat.engine.pool import Pool, Progress
 from refcat.engine.progress import REGROUPING
 from refcat.engine.unit import Cost, UnitFunction, run_unit
 from refcat.errors import MachineError, RefcatError
-from refcat.storage import Product
+from refcat.storage import Part, Product
 
 log = logging.getLogger("refcat")
 Call = tuple[Any, ...]
@@ -56,6 +56,7 @@ class Runner:
         self.usage = Usage()
         self.wanted: set[Path] = set()  # the units that the stage has asked for
         self.made: list[Path] = []  # and those of them that it ran
+        self._transient: list[Part] = []
         cache.remove_scratch(stage_dir)
 
     def map(self, function: UnitFunction, calls: Iterable[Call]) -> Product:
@@ -79,7 +80,14 @@ class Runner:
                 self.pool.close()
                 cache.remove_scratch(self.stage_dir)
             raise
-        return [batch.products[unit] for unit in units]
+        products = [batch.products[unit] for unit in units]
+        self._transient += [part for product in products for part in product.all_parts() if part.is_transient]
+        return products
+
+    def remove_transient(self) -> None:
+        """Once the stage is done. Until then, a resumed run would reuse them."""
+        while self._transient:
+            Path(self._transient.pop().path).unlink(missing_ok=True)
 
     def finished(self, function: UnitFunction, *call: Any) -> Product | None:
         return cache.confirm(self.folder(function, call) / cache.UNIT_MARKER, self.stage_dir.parent)

@@ -50,6 +50,13 @@ def split(run: Runner, parts: Sequence[Part], count: int) -> list[Partition]:
     return [Partition(tuple(held[position]), *bounds[position : position + 2]) for position in range(count)]
 
 
+def single_buckets(run: Runner, parts: Sequence[Part], buckets: Sequence[int]) -> list[Partition]:
+    """A partition for each of these buckets. That is how rows that are bucketed by a chunk find their way to it."""
+    count = min(max(len(buckets), 1), BUCKETS)
+    wide = split(run, parts, count)
+    return [Partition(wide[bucket * count // BUCKETS].parts, bucket, bucket + 1) for bucket in buckets]
+
+
 def _too_wide(parts: Sequence[Part], count: int) -> dict[tuple[int, int], list[Part]]:
     groups = defaultdict(list)
     for part in parts:

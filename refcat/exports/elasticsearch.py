@@ -13,11 +13,11 @@ from refcat.engine.shuffle import copartition
 from refcat.exports.by_work import IS_BOOK
 from refcat.exports.files import write_lines
 from refcat.exports.tables import WORKS
-from refcat.graph.biblioref import json_documents
-from refcat.graph.merge import EDGES, UNMATCHED_ROWS
+from refcat.graph.biblioref import BIBLIOREF, FRAMES, json_documents, read_unmatched
+from refcat.graph.merge import EDGES
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
-from refcat.schema import EDGE, EDGE_TARGET, TEXT, UNMATCHED, WORK
+from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, TEXT, WORK
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col
@@ -30,6 +30,7 @@ _SHARED = (
     *("source_release_ident", "source_work_ident", "source_release_stage", "source_wikipedia_article", "source_year"),
 )
 _LINK = ("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url_surt", "target_url")
+_UNMATCHED = Table("unmatched", pl.Schema({name: EDGE[name] for name in _SHARED} | {"cited": TEXT}), is_transient=True)
 _FILED = Table("filed", pl.Schema({name: EDGE[name] for name in (*_SHARED, *_LINK, "target_wayback_url")}))
 # A release or book by its work. One of fatcat's has a `fatcat_work`, and any other a `text`.
 _TARGETS = Table(
@@ -43,15 +44,22 @@ _FATCAT_WORK = pl.when(_IN_FATCAT).then(pl.coalesce(_FORMER_WORK, "work")).alias
 
 
 def export_elasticsearch(run: Runner, graph: Product, works: Product) -> Product:
-    unmatched = run.map(_write_unmatched, copartition(run, graph[UNMATCHED_ROWS], works[WORKS], growth=2))
+    read = run.map(_file_unmatched, list(zip(graph[BIBLIOREF], graph[FRAMES], strict=True)))[_UNMATCHED]
+    unmatched = run.map(_write_unmatched, copartition(run, read, works[WORKS], growth=2))
     filed = run.map(_file_edges_by_target, copartition(run, graph[EDGES], works[WORKS]))
     targets = run.map(_file_targets_by_work, [(part,) for part in works[WORKS]])[_TARGETS]
     edges = run.map(_write_edges, copartition(run, filed[_FILED], targets, growth=3))
     return Product.gather([edges, filed, unmatched]).only(BULK)
 
 
+def _file_unmatched(out: Output, biblioref: Part, frames: Part) -> None:
+    out.write_bucketed(
+        _UNMATCHED, read_unmatched(biblioref, frames).select(*_SHARED, "cited", stable_bucket(EDGE_SOURCE))
+    )
+
+
 def _write_unmatched(out: Output, unmatched: Partition, works: Partition) -> None:
-    _write_bulk(out, _cited_from_fatcat(out, unmatched.scan(UNMATCHED).select(*_SHARED, "cited").collect(), works))
+    _write_bulk(out, _cited_from_fatcat(out, unmatched.scan(_UNMATCHED.schema).drop("bucket").collect(), works))
 
 
 def _file_edges_by_target(out: Output, edges: Partition, works: Partition) -> None:

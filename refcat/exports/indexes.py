@@ -19,15 +19,17 @@ col = pl.col
 
 CITATION_INDEX = Table(layout.CITED_BY, CITATION)
 NAME_INDEX = Table(layout.NAMES, NAME)
+_FILED_EDGES = Table("filed-edges", CITATION, is_transient=True)
+_FILED_NAMES = Table("filed-names", NAME, is_transient=True)
 
 
 def index_citations(run: Runner, graph: Product) -> Product:
-    filed = run.map(_file_edges_by_target, [(part,) for part in graph[EDGES]])[CITATION_INDEX]
+    filed = run.map(_file_edges_by_target, [(part,) for part in graph[EDGES]])[_FILED_EDGES]
     return run.map(_write_citations, [(rows,) for rows in partition(run, filed)])
 
 
 def index_names(run: Runner, works: Product) -> Product:
-    filed = run.map(_file_releases_by_name, [(part,) for part in works[WORKS]])[NAME_INDEX]
+    filed = run.map(_file_releases_by_name, [(part,) for part in works[WORKS]])[_FILED_NAMES]
     return run.map(_write_names, [(rows,) for rows in partition(run, filed)])
 
 
@@ -50,7 +52,7 @@ def _file_edges_by_target(out: Output, part: Part) -> None:
     )
     book = col("target_openlibrary_work")
     aliases = edges.filter(book != col("cited")).with_columns(cited=book, alias=True)
-    out.write_bucketed(CITATION_INDEX, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))
+    out.write_bucketed(_FILED_EDGES, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))
 
 
 def _file_releases_by_name(out: Output, part: Part) -> None:
@@ -69,7 +71,7 @@ def _file_releases_by_name(out: Output, part: Part) -> None:
         works.select("ident", name="work").filter(is_other),
         pl.concat(some.filter(is_other) for some in identifiers).with_columns(name_of(col("name"))).unique(),
     ]
-    out.write_bucketed(NAME_INDEX, pl.concat(names).with_columns(stable_bucket(col("name"))))
+    out.write_bucketed(_FILED_NAMES, pl.concat(names).with_columns(stable_bucket(col("name"))))
 
 
 def _write_citations(out: Output, rows: Partition) -> None:

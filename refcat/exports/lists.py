@@ -1,15 +1,24 @@
-"""How much of each citing document's references is linked, as Parquet."""
+"""How much of each citing document's references is linked, and where its rows are, as Parquet."""
+
+import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.exports.files import write_parquet
-from refcat.graph.accounting import LISTS
-from refcat.storage import Output, Partition, Product
+from refcat.graph.accounting import LIST, LISTS
+from refcat.graph.biblioref import BIBLIOREF
+from refcat.snapshot import layout
+from refcat.snapshot.index_rows import LIST_PART
+from refcat.storage import Output, Partition, Product, Table
+
+_EXPORTED = Table(layout.LISTS, pl.Schema({**LIST, **LIST_PART}))
 
 
 def export_lists(run: Runner, graph: Product) -> Product:
-    return run.map(_write_lists, [(lists,) for lists in partition(run, graph[LISTS])])
+    units = [file.unit for file in graph[BIBLIOREF]]
+    return run.map(_write_lists, [(lists, units) for lists in partition(run, graph[LISTS])])
 
 
-def _write_lists(out: Output, lists: Partition) -> None:
-    write_parquet(out, LISTS, lists.scan(LISTS.schema).collect(), lists)
+def _write_lists(out: Output, lists: Partition, units: list[str]) -> None:
+    part = pl.col("unit").replace_strict(units, range(len(units)), return_dtype=pl.UInt32)
+    write_parquet(out, _EXPORTED, lists.scan(LISTS.schema).with_columns(part=part).drop("unit").collect(), lists)

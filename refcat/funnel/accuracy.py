@@ -81,7 +81,7 @@ def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
         .drop("places")
     )
     says_more = (col("raw").str.len_bytes() >= 20) | col("title").is_not_null() | col("container").is_not_null()
-    drawn = pieces.scan().filter(says_more).join(one, on="piece")
+    drawn = pieces.scan().drop("revision").filter(says_more).join(one, on="piece")
     lot = pl.struct(*PIECE.names()[1:], col("readings").list.first()).hash()
     return drawn.with_columns(lot=lot).collect().unique("lot").bottom_k(size, by="lot")
 

@@ -11,19 +11,19 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.candidates.fuzzy import RECORD_REQUEST
+from refcat.catalog.shelves import DIRECTORY, from_look_up, shelves_of
 from refcat.engine.chunks import by_chunk
 from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request, write_table
+from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request
 from refcat.engine.runner import Runner
 from refcat.references.clean import is_among
 from refcat.schema import FLAG, KEY
-from refcat.storage import Output, Part, Partition, Product, Table, scan
+from refcat.storage import Output, Part, Product, Table, scan
 
 col = pl.col
 
-RECORD_DIGESTS = Table("record-digests", pl.Schema({"key": KEY, "digest": KEY}))
+_ADDRESS_REQUEST = Table("address-request", REQUEST)
 _PIECE_DIGESTS = Table("piece-digests", pl.Schema({"piece": pl.UInt32(), "digest": KEY, "is_same": FLAG}))
 _TAKEN_OVER = Table("taken-over")
 _POOLED_REQUEST = Table("pooled-request", REQUEST)
@@ -45,29 +45,17 @@ class Judge:
     table: Table
 
 
-def digest_records(run: Runner, records: Sequence[Part]) -> Product:
-    return run.map(_digest_records, [(part,) for part in records])
-
-
-def _digest_records(out: Output, records: Part) -> None:
-    rows = records.read().drop("bucket")
-    digests = rows.select("key", digest=pl.struct(pl.all()).hash())
-    write_table(out, RECORD_DIGESTS, digests, Partition((), records.start, records.stop))
-
-
-def judge_chunks(
-    run: Runner, judge: Judge, records: Sequence[Part], digests: Sequence[Part], *tables: Sequence[Part]
-) -> Product:
-    """`tables` are the requests for the pairs' records, the pairs, and whatever further tables the judge takes."""
+def judge_chunks(run: Runner, judge: Judge, catalog: Product, *tables: Sequence[Part]) -> Product:
+    """`tables` are the requests for the pairs' records, the pairs, the pieces, and what further the judge takes."""
     earlier = earlier_parts(last_product(run), _PIECE_DIGESTS, judge.table)
     code = int(fingerprint(judge, _find_changes)[:15], 16)
     calls = [(request, code, Earlier(earlier.get(request.chunk, ())), *own) for request, *own in by_chunk(*tables)]
-    compared = look_up_chunks(run, _find_changes, digests, calls)
-    chunks = by_chunk(compared[RECORD_REQUEST], compared[_PIECE_DIGESTS], compared[_TAKEN_OVER], *tables[1:])
+    compared = look_up_chunks(run, _find_changes, catalog[DIRECTORY], calls)
+    chunks = by_chunk(compared[_ADDRESS_REQUEST], compared[_PIECE_DIGESTS], compared[_TAKEN_OVER], *tables[1:])
     batches = _batches(run, chunks)
     pooled = run.map(_pool_requests, [([chunk[0] for chunk in batch],) for batch in batches])
     calls = [(judge, [chunk[1:] for chunk in batch]) for batch in batches]
-    judged = look_up(run, _judge_changes, records, pooled[_POOLED_REQUEST], calls)
+    judged = look_up(run, _judge_changes, shelves_of(catalog), pooled[_POOLED_REQUEST], calls)
     return Product.gather([compared, pooled, judged])
 
 
@@ -82,9 +70,12 @@ def _pool_requests(out: Output, requests: list[Part]) -> None:
     write_request(out, _POOLED_REQUEST, scan(requests).select("key").collect().to_series())
 
 
-def _find_changes(out: Output, records: Lookup, code: int, earlier: Earlier, pairs: Part, *further: Part) -> None:
+def _find_changes(
+    out: Output, records: Lookup, code: int, earlier: Earlier, pairs: Part, pieces: Part, *further: Part
+) -> None:
     paired = pairs.read().join(records.read(), left_on="record", right_on="key", how="left")
-    digests = _piece_digests([paired, *(part.read().filter(is_among(paired)) for part in further)], code)
+    own = (rows.filter(is_among(paired)) for rows in (pieces.read("piece", "revision"), *map(Part.read, further)))
+    digests = _piece_digests([paired.drop("address"), *own], code)
     is_same, taken_over = pl.lit(False), digests.select("piece").clear()
     if earlier.parts:
         is_same = col("digest").is_in(earlier.parts[0].read("digest").to_series().implode())
@@ -92,7 +83,7 @@ def _find_changes(out: Output, records: Lookup, code: int, earlier: Earlier, pai
     digests = digests.with_columns(is_same=is_same)
     out.write(_PIECE_DIGESTS, digests)
     out.write(_TAKEN_OVER.like(taken_over), taken_over)
-    write_request(out, RECORD_REQUEST, paired.filter(is_among(digests.filter(~col("is_same"))))["record"])
+    write_request(out, _ADDRESS_REQUEST, paired.filter(is_among(digests.filter(~col("is_same"))))["address"])
     out.counts.update(judged=int((~digests["is_same"]).sum()), taken_over=int(digests["is_same"].sum()))
 
 
@@ -111,7 +102,7 @@ def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[tupl
         bounds.append(
             max(bounds[-1], *(rows.select(col("piece").max().fill_null(0)).item() for rows in opened[-1])) + 1
         )
-    decided = _decide(judge, fetched.read(), [pl.concat(rows) for rows in zip(*opened, strict=True)])
+    decided = _decide(judge, from_look_up(fetched.read()), [pl.concat(rows) for rows in zip(*opened, strict=True)])
     for (digests, taken_over, *_), (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
         own = decided.filter(col("piece").is_between(first, stop - 1)).with_columns(col("piece") - first)
         decisions = pl.concat([own, taken_over.read()]) if taken_over.rows else own

@@ -8,7 +8,6 @@ from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.funnel.verifying import DECISIONS
 from refcat.normalize.mentions import MENTION
-from refcat.normalize.references import PIECE
 from refcat.references.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES
 from refcat.schema import WEB_QUERY, conform
 from refcat.storage import Output, Part, Product, scan
@@ -26,8 +25,9 @@ def book_queries(
     their_isbns = their_isbns.with_columns(scheme=pl.lit("isbn"), position=0, reading=0, unsure=False)
     taken = linked.join(books, on="piece", how="anti")
     own_isbns = mentions.filter(pl.col("scheme") == "isbn").join(taken, on="piece", how="anti")
+    as_releases = conform(as_releases.with_columns(revision=as_releases.hash_rows()), pieces.schema)
     return (
-        pl.concat([pieces.join(linked, on="piece", how="anti"), conform(as_releases, PIECE)]),
+        pl.concat([pieces.join(linked, on="piece", how="anti"), as_releases]),
         pl.concat([conform(own_isbns, MENTION), conform(their_isbns, MENTION)]),
     )
 

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import polars as pl
 
 from refcat.candidates.exact import NAMED, named_records
-from refcat.candidates.fuzzy import best_candidates, reference_keys
+from refcat.candidates.fuzzy import best_candidates, scored_pairs
 from refcat.candidates.index import FILTER, INDEX, KeyFilter
-from refcat.catalog.tables import CATALOG_RECORDS, CATALOG_WORKS, IDENTIFIER_KEY, IDENTIFIERS
+from refcat.candidates.terms import reference_keys
+from refcat.catalog.shelves import SHELF_TABLES, select_records
+from refcat.catalog.tables import CATALOG_WORKS, IDENTIFIER_KEY, IDENTIFIERS
 from refcat.engine.lookup import select
 from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.storage import Product
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import decide_identified, judge_identified
 
-CATALOG_TABLES = (CATALOG_RECORDS, CATALOG_WORKS, *IDENTIFIERS.values())
+CATALOG_TABLES = (*SHELF_TABLES, CATALOG_WORKS, *IDENTIFIERS.values())
 INDEX_TABLES = (INDEX, FILTER)
 
 
@@ -40,14 +42,14 @@ class Matcher:
         mentioned = set(mentions["scheme"].unique())
         schemes = [name for name in MENTIONED_SCHEMES if name in mentioned and self.catalog[IDENTIFIERS[name]]]
         named = pl.concat([self.named(mentions, name) for name in schemes] or [NAMED.empty()])
-        identified = judge_identified(named, pieces, select(self.catalog[CATALOG_RECORDS], named["record"]))
+        identified = judge_identified(named, pieces, select_records(self.catalog, named["record"]))
         exact = decide_identified(identified, mentions)
         left = pieces.join(exact.filter("settled"), on="piece", how="anti")
         known = KeyFilter(self.index[FILTER][0])
         keys = reference_keys(left, self.keys, known)
         entries = select(self.index[INDEX], keys["key"])
-        pairs = best_candidates(keys, entries, self.max_candidates)
-        described = judge_described(pairs, pieces, select(self.catalog[CATALOG_RECORDS], pairs["record"]))
+        pairs = best_candidates(scored_pairs(keys, entries), self.max_candidates)
+        described = judge_described(pairs, pieces, select_records(self.catalog, pairs["record"]))
         crowded = keys.filter(known.may_be_crowded(keys["key"])).join(entries, on="key", how="anti")["key"]
         return Matching(identified, left, crowded, entries, described, decide(exact, described))
 

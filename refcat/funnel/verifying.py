@@ -6,10 +6,9 @@ import polars as pl
 
 from refcat.candidates.exact import NAMED
 from refcat.candidates.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
-from refcat.catalog.tables import CATALOG_RECORDS
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
-from refcat.funnel.judging import RECORD_DIGESTS, Judge, digest_records, judge_chunks
+from refcat.funnel.judging import Judge, judge_chunks
 from refcat.references.clean import MENTIONS, PIECES
 from refcat.storage import Output, Part, Product, Table, scan
 from refcat.verify.decision import DECISION
@@ -22,21 +21,18 @@ _BARE = Table("bare", IDENTIFIED)
 
 
 def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
-    """Its product has the digests of the catalog's records too, which `verify_candidates` uses again."""
     named = defaultdict(list)
     for part in Product.gather(joins.values())[NAMED]:
         named[part.chunk].append(part)
     sorted_out = run.map(_sort_out_bare, [(pieces, *named[pieces.chunk]) for pieces in references[PIECES]])
-    digests = digest_records(run, catalog[CATALOG_RECORDS])
     checked = judge_chunks(
         run,
         Judge(_decide_identified, BY_IDENTIFIER),
-        catalog[CATALOG_RECORDS],
-        digests[RECORD_DIGESTS],
+        catalog,
         *(sorted_out[RECORD_REQUEST], sorted_out[_DOUBTFUL], references[PIECES]),
         *(references[MENTIONS], sorted_out[_BARE]),
     )
-    return Product.gather([sorted_out, digests, checked])
+    return Product.gather([sorted_out, checked])
 
 
 def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
@@ -59,8 +55,7 @@ def verify_candidates(
     return judge_chunks(
         run,
         Judge(_decide_described, DECISIONS),
-        catalog[CATALOG_RECORDS],
-        exact[RECORD_DIGESTS],
+        catalog,
         *(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER]),
     )
 

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from refcat.graph.rows import FIELD_CODES
 from refcat.graph.standing import STEP_RANK, STEPS
-from refcat.graph.wording import FIELD_CODES
 from refcat.schema import KEY, NUMBER, TEXT
 from refcat.storage import Table
 
@@ -15,10 +15,10 @@ col = pl.col
 
 # A row for each citing release or article, with how many of its references are linked and unmatched. The `digest`
 # changes with what they say, and not with their order or with how they are matched.
-LISTS = Table(
-    "lists",
-    pl.Schema({"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}),
+LIST = pl.Schema(
+    {"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}
 )
+LISTS = Table("lists", pl.Schema({**LIST, "unit": TEXT}))  # with the unit whose file of biblioref has its rows
 
 _SAME_WORK = col("target_work_ident") == col("source_work_ident")
 IS_SELF_LOOP = (_SAME_WORK | (col("target_release_ident") == col("source_release_ident"))).fill_null(False)
@@ -37,14 +37,14 @@ def with_outcomes(references: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def sum_up_lists(references: pl.DataFrame) -> pl.DataFrame:
-    """LISTS, from references with their outcomes and a hash of what each `says`."""
+    """LIST, from references with their outcomes."""
     linked, unmatched = col("best") < len(STEPS), col("best") == _OUTCOMES.index("unmatched")
     return references.group_by("source", maintain_order=True).agg(
         col("bucket").first(),
         col("source_year").max(),
         linked=linked.sum(),
         unmatched=unmatched.sum(),
-        digest=col("says").sum(),
+        digest=col("digest").sum(),
     )
 
 

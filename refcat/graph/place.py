@@ -1,84 +1,93 @@
-"""Sends each reference to the bucket of its citing work, as three tables: its list, its wording and its verdicts.
+"""Gives each reference list its citing work, and finds the lists that must be merged with others.
 
-Only the lists and the verdicts depend on the catalog, and they are narrow. The wording is sent only once.
+A citing work with one list is merged in its chunk. The lists of any other are `shared`, and meet in its bucket.
 """
+
+import hashlib
+from dataclasses import dataclass
 
 import polars as pl
 
 from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
-from refcat.funnel.verifying import DECISIONS
-from refcat.graph.outcomes import outcomes
-from refcat.graph.wording import Addresses, has_any, reference_id, send_wording, with_refs
+from refcat.engine.shuffle import copartition, single_buckets
+from refcat.graph.overrides import OVERRIDE, OVERRIDES
 from refcat.normalize.schemes import is_fatcat_ident
 from refcat.references.citing import CITING, REPLACED
-from refcat.references.clean import CITED_KEYS, GIVEN, GIVEN_LISTS, OWNERS
-from refcat.schema import EDGE, EDGE_SOURCE, FLAG, KEY, NUMBER, REFERENCE, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table, rows_with, scan, stable_bucket
-from refcat.verify.decision import DECISION
-from refcat.verify.thresholds import MAX_LEAD_YEARS
-from refcat.web.links import WEB_LINKS
+from refcat.references.clean import GIVEN, GIVEN_LISTS
+from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, REFERENCE, TEXT
+from refcat.storage import Output, Part, Partition, Product, Table, rows_with, stable_bucket
 
 col = pl.col
 
 # A list is the references `first` to `first + length` of its chunk.
-PLACED_LISTS = Table(
-    "placed-lists",
-    pl.Schema(
-        {"list_id": KEY, "chunk": TEXT, "first": pl.UInt32(), "length": pl.UInt32(), "is_replaced": FLAG}
-        | {name: dtype for name, dtype in EDGE.items() if name.startswith("source_") or name == "match_provenance"}
-    ),
-)
-# A row for each link of a reference, or one that says why it has none. A reference without candidates has no row.
-VERDICTS = Table(
-    "verdicts",
-    pl.Schema(
-        {"reference_id": KEY, "step": TEXT, "match_status": TEXT, "match_reason": TEXT, "match_conflict": TEXT}
-        | {name: dtype for name, dtype in EDGE.items() if name.startswith("target_")}
-        | {"target_year": NUMBER}
-    ),
-)
-
-_IS_DESCRIBED = has_any("unstructured", "title", "container", "url")
-_NO_CANDIDATE = pl.when(_IS_DESCRIBED).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
-_CITED_TOO_EARLY = col("target_year") - col("source_year") > MAX_LEAD_YEARS
+_SPAN = {"first": pl.UInt32(), "length": pl.UInt32()}
+CITING_SIDE = {name: dtype for name, dtype in EDGE.items() if name.startswith("source_") or name == "match_provenance"}
+# A part for each chunk, without the lists of records that were replaced.
+PLACED_LISTS = Table("placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest": KEY, **CITING_SIDE}))
+# The same by citing work, so that a question about one opens one file.
+LIST_INDEX = Table("list-index", pl.Schema({"source": TEXT, "source_year": NUMBER, "chunk": TEXT, **_SPAN}))
+_SHARED = Table("shared", pl.Schema({"chunk": TEXT, "first": pl.UInt32()}), is_transient=True)
+_SHARED_OF_CHUNK = Table("shared-of-chunk", pl.Schema({"first": pl.UInt32()}))
 
 
-def place_references(
-    run: Runner, references: Product, citing: Product, papers: Product, books: Product, pages: Product
-) -> Product:
-    own = (references[GIVEN_LISTS], citing[CITING], citing[REPLACED], references[OWNERS], pages[WEB_LINKS])
-    decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))  # there are no books without Open Library
-    placed = run.map(_send_verdicts, by_chunk(*own, *decisions))
-    chunks = by_chunk(references[GIVEN], references[CITED_KEYS], placed[PLACED_LISTS])
-    calls = [(given, keys, Addresses(lists, placed.notes[lists.chunk])) for given, keys, lists in chunks]
-    wording = run.map(send_wording, calls)
-    lists = run.map(_sort_lists, [(some,) for some in partition(run, placed[PLACED_LISTS])])
-    return Product(placed.parts | wording.parts | lists.parts, placed.counts)
+@dataclass(frozen=True)
+class Lists:
+    """Some of a chunk's lists. They are known by their content, so a change elsewhere costs this chunk nothing."""
+
+    placed: Part
+    shared: Part
+    are_shared: bool
+    content: str
+
+    @property
+    def identity(self) -> str:
+        return f"{self.content} {self.are_shared}"
+
+    @property
+    def count(self) -> int:
+        return self.shared.rows if self.are_shared else self.placed.rows - self.shared.rows
+
+    def read(self) -> pl.DataFrame:
+        is_shared = col("first").is_in(self.shared.read()["first"].implode())
+        return self.placed.read().filter(is_shared == self.are_shared)
 
 
-def _send_verdicts(
-    out: Output, given: Part, citing: Part, replaced: Part, owners: Part, pages: Part, papers: Part, *books: Part
-) -> None:
-    lists = _with_citing_works(given.read(), citing.read()).with_columns(
-        list_id=reference_id(out.chunk, "first"),
-        chunk=pl.lit(out.chunk),
-        is_replaced=col("entry").is_in(replaced.read()["entry"].implode()).fill_null(False),
+def chunk_lists(placed: Product, are_shared: bool) -> dict[str, Lists]:
+    """By the name of each chunk that has any such lists."""
+    chunks = by_chunk(placed[PLACED_LISTS], placed[_SHARED_OF_CHUNK])
+    each = (Lists(lists, shared, are_shared, placed.notes[lists.chunk]) for lists, shared in chunks)
+    return {lists.placed.chunk: lists for lists in each if lists.count}
+
+
+def place_references(run: Runner, references: Product, citing: Product, overrides: Product) -> Product:
+    placed = run.map(_place_lists, by_chunk(references[GIVEN_LISTS], citing[CITING], citing[REPLACED]))
+    chunks = placed[PLACED_LISTS]
+    indexed = run.map(_find_shared, copartition(run, chunks, overrides[OVERRIDES]))
+    found = single_buckets(
+        run, [part for part in indexed[_SHARED] if part.rows], [_bucket_of(lists.chunk) for lists in chunks]
     )
-    out.write_bucketed(PLACED_LISTS, lists.select(*PLACED_LISTS.schema, "bucket"))
-    out.notes[out.chunk] = Addresses.identity_of(lists)
-    found = outcomes(owners.read(), papers.read(), scan(books, DECISION).collect(), pages.read())
-    buckets = lists["bucket"].gather(lists["first"].search_sorted(found["ref"], side="right") - 1)
-    out.write_bucketed(VERDICTS, found.with_columns(buckets, reference_id=reference_id(out.chunk, "ref")).drop("ref"))
+    marked = run.map(_mark_shared, list(zip(chunks, found, strict=True)))
+    return Product.gather([placed, indexed.only(LIST_INDEX), marked])
+
+
+def _bucket_of(chunk: str) -> int:
+    return int(chunk[:4], 16)
+
+
+def _place_lists(out: Output, given: Part, citing: Part, replaced: Part) -> None:
+    lists = given.read()
+    current = lists.filter(~col("entry").is_in(replaced.read()["entry"].implode()).fill_null(False))
+    placed = _with_citing_works(current, citing.read()).with_columns(chunk=pl.lit(out.chunk))
+    out.write_bucketed(PLACED_LISTS, placed.select(*PLACED_LISTS.schema, stable_bucket(EDGE_SOURCE)))
     out.counts["references"] = int(lists["length"].sum())
-    out.counts["replaced"] = int(lists.filter("is_replaced")["length"].sum())
+    out.counts["replaced"] = out.counts["references"] - int(current["length"].sum())
 
 
 def _with_citing_works(lists: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFrame:
     """Each list's citing work, under the catalog's idents where it has it."""
     own_ident = pl.when(~is_fatcat_ident(col("value"))).then("value")
-    named = lists.join(releases, on="value", how="left", maintain_order="left").with_columns(
+    return lists.join(releases, on="value", how="left", maintain_order="left").with_columns(
         source_release_ident=pl.coalesce("ident", "value"),
         source_work_ident=pl.coalesce("work", "source_work", own_ident),
         source_release_stage=pl.coalesce("source_stage", "stage"),
@@ -86,35 +95,38 @@ def _with_citing_works(lists: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFr
         source_year=pl.coalesce("source_year", "year"),
         match_provenance="provenance",
     )
-    return named.with_columns(stable_bucket(EDGE_SOURCE))
 
 
-def _sort_lists(out: Output, lists: Partition) -> None:
-    """So that a question about one citing work opens one file, and not one for each chunk."""
-    out.write_bucketed(PLACED_LISTS, lists.read(), lists)
+def _find_shared(out: Output, some: Partition, overrides: Partition) -> None:
+    """An override goes to its citing work's bucket too, so that work's list counts as shared."""
+    lists = some.scan(PLACED_LISTS.schema).select(EDGE_SOURCE, "source_year", "chunk", *_SPAN, "bucket").collect()
+    out.write_bucketed(LIST_INDEX, lists, some)
+    overridden = overrides.scan(OVERRIDE).collect()["source"].implode()
+    shared = lists.filter(col("source").hash().is_duplicated() | col("source").is_in(overridden))
+    bucket = col("chunk").str.head(4).str.to_integer(base=16).cast(pl.UInt16)
+    out.write_bucketed(_SHARED, shared.select("chunk", "first", bucket=bucket))
+    out.counts["shared"] = shared.height
 
 
-def placed_references(lists: Partition, wording: Partition) -> pl.DataFrame:
-    """The references of some buckets, each with its list's columns and numbered as `reference`."""
-    current = lists.read().filter(~col("is_replaced")).select("list_id", col("^(source|match)_.*$"), EDGE_SOURCE)
-    return wording.read().join(current, on="list_id", maintain_order="left").drop("list_id").with_row_index("reference")
+def _mark_shared(out: Output, lists: Part, nearby: Partition) -> None:
+    shared = nearby.scan(_SHARED.schema).filter(chunk=out.chunk).select("first").sort("first").collect()
+    out.write(_SHARED_OF_CHUNK, shared)
+    content = (rows.hash_rows().to_numpy().tobytes() for rows in (lists.read(), shared))
+    out.notes[out.chunk] = hashlib.sha256(b"".join(content)).hexdigest()[:24]
 
 
-def with_verdicts(references: pl.DataFrame, verdicts: Partition) -> pl.DataFrame:
-    """A row for each link of a reference, or one if it has none."""
-    rows = references.join(verdicts.read().drop("bucket"), on="reference_id", how="left", maintain_order="left_right")
-    return rows.with_columns(
-        match_reason=pl.coalesce("match_reason", _NO_CANDIDATE),
-        match_conflict=pl.coalesce("match_conflict", pl.when(_CITED_TOO_EARLY).then(pl.lit("citedbefore"))),
-    ).drop("reference_id", "target_year")
+def with_refs(lists: pl.DataFrame) -> pl.DataFrame:
+    """A row for each `ref` of each list."""
+    refs = pl.int_ranges("first", col("first") + col("length"), dtype=pl.UInt32)
+    return lists.with_columns(ref=refs).explode("ref").drop_nulls("ref")
 
 
 def given_references(placed: Product, cleaned: Product, sources: list[str]) -> pl.DataFrame:
     """A few citing works' references as they were given (REFERENCE), each with its `source`."""
-    lists = rows_with(placed[PLACED_LISTS], EDGE_SOURCE, pl.Series(sources, dtype=TEXT)).filter(~col("is_replaced"))
+    lists = rows_with(placed[LIST_INDEX], col("source"), pl.Series(sources, dtype=TEXT))
     found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, TEXT))]
     chunks = set(lists["chunk"])
     for given in (part for part in cleaned[GIVEN] if part.chunk in chunks):
         rows = with_refs(lists.filter(chunk=given.chunk)).sort("ref")
-        found.append(given.read()[rows["ref"]].with_columns(rows.select("source_year", EDGE_SOURCE)))
+        found.append(given.read()[rows["ref"]].with_columns(rows.select("source_year", "source")))
     return pl.concat(found)

@@ -18,7 +18,8 @@ STEP_RANK = pl.col("step").cast(pl.Enum(STEPS)).to_physical().fill_null(len(STEP
 
 # The last resort, so that the choice does not depend on the order of the input.
 _CONTENT = pl.struct(
-    *("cited", "ref_key", "ref_locator", "source_year", "source_release_stage", "source_work_ident"),
+    pl.when(pl.col("step").is_null()).then("cited"),
+    *("ref_key", "ref_locator", "source_year", "source_release_stage", "source_work_ident"),
     *("target_release_ident", "target_url"),
 )
 

@@ -79,9 +79,9 @@ class Built:
 
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
-        from refcat.graph.place import PLACED_LISTS, given_references  # it loads every source, and `match` needs none
+        from refcat.graph.place import LIST_INDEX, given_references  # it loads every source, and `match` needs none
 
-        placed, cleaned = self.stage("PlaceReferences", PLACED_LISTS), self.stage("CleanReferences", GIVEN)
+        placed, cleaned = self.stage("PlaceReferences", LIST_INDEX), self.stage("CleanReferences", GIVEN)
         return given_references(placed, cleaned, sources)
 
     def reference_texts(self, sources: list[str]) -> pl.DataFrame:

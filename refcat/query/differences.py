@@ -1,22 +1,26 @@
 """`refcat evaluate --against`: the references whose outcome differs between two snapshots."""
 
-import functools
-import itertools
+import contextlib
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import orjson
 import polars as pl
 
+from refcat.engine.pool import LocalPool
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.reader import SnapshotReader
 from refcat.report.lacking import citation_text
-from refcat.schema import EDGE, EDGE_SOURCE, SHOWN_TARGETS
+from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, SHOWN_TARGETS, TEXT
+from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.snapshot.layout import BIBLIOREF
-from refcat.snapshot.manifest import PublishedPart
-from refcat.storage import BUCKETS, stable_bucket
+from refcat.storage import Output, Part, Partition, Table, stable_bucket
 from refcat.terminal import printable, table_lines
 
 col = pl.col
@@ -35,34 +39,40 @@ CHANGES = {
 _READ = ("source_release_ident", "source_wikipedia_article", "match_provenance", "ref_index", "ref_key", "match_reason")
 _ROW = pl.Struct({name: EDGE[name] for name in (*_READ, *SHOWN_TARGETS)})
 _REFERENCE = ("source", "match_provenance", "ref_index", "ref_key", "unnumbered")
+_OUTCOMES = Table(
+    "outcomes",
+    pl.Schema(
+        dict.fromkeys((*_REFERENCE, "target", "match_reason", "line"), TEXT)
+        | {"ref_index": NUMBER, "reference": KEY, "outcome": KEY}
+    ),
+    is_transient=True,
+)
 
 
 def differences(old: SnapshotReader, new: SnapshotReader) -> Iterator[pl.DataFrame]:
     """For a range of citing works at a time: each reference's `change`, its `text`, and `before` and `after` it."""
-    readers = (_Outcomes(old), _Outcomes(new))
-    edges = {bound for reader in (old, new) for part in reader.parts(BIBLIOREF) for bound in (part.start, part.stop)}
-    for start, stop in itertools.pairwise(sorted(edges | {0, BUCKETS})):
-        before, after = (reader.between(start, stop) for reader in readers)
-        changed = pl.concat(
-            [before.join(after, on="outcome", how="anti"), after.join(before, on="outcome", how="anti")]
-        )
-        if changed.height:
-            yield _compared(_by_reference(before, changed), _by_reference(after, changed), new)
+    # A snapshot's files may each have rows of any bucket, so what is compared is put in order on disk first.
+    with tempfile.TemporaryDirectory(prefix="refcat-evaluate-") as scratch, contextlib.closing(LocalPool(1)) as pool:
+        run = Runner(Path(scratch, "differences"), pool, DEFAULT_PARTITION_ROWS, lambda *progress: None)
+        sides = [_sorted_outcomes(reader, run.stage_dir / name) for name, reader in (("old", old), ("new", new))]
+        for partitions in copartition(run, *sides):
+            before, after = (some.scan(_OUTCOMES.schema).collect() for some in partitions)
+            changed = pl.concat(
+                [before.join(after, on="outcome", how="anti"), after.join(before, on="outcome", how="anti")]
+            )
+            if changed.height:
+                yield _compared(_by_reference(before, changed), _by_reference(after, changed), new)
 
 
-class _Outcomes:
-    def __init__(self, reader: SnapshotReader) -> None:
-        self.reader = reader
-        self._read: Callable[[PublishedPart], pl.DataFrame] = functools.lru_cache(maxsize=1)(self._read_part)
-
-    def between(self, start: int, stop: int) -> pl.DataFrame:
-        parts = [part for part in self.reader.parts(BIBLIOREF) if part.start < stop and start < part.stop]
-        rows = pl.concat([_outcomes(pl.Series("line", [], pl.String)), *map(self._read, parts)])
-        return rows.filter(col("bucket").is_between(start, stop - 1))
-
-    def _read_part(self, part: PublishedPart) -> pl.DataFrame:
-        with self.reader.reading(part):
-            return pl.concat([_outcomes(pl.Series("line", [], pl.String)), *map(_outcomes, self.reader.lines(part))])
+def _sorted_outcomes(reader: SnapshotReader, folder: Path) -> list[Part]:
+    folder.mkdir(parents=True)
+    out = Output(folder, folder.name)
+    for part in reader.parts(BIBLIOREF):
+        with reader.reading(part):
+            blocks = list(map(_outcomes, reader.lines(part)))
+        if blocks:
+            out.write_bucketed(_OUTCOMES, pl.concat(blocks), Partition((), part.start, part.stop))
+    return out.product[_OUTCOMES]
 
 
 def _outcomes(lines: pl.Series) -> pl.DataFrame:
@@ -78,7 +88,8 @@ def _outcomes(lines: pl.Series) -> pl.DataFrame:
     )
     return rows.select(
         *_REFERENCE,
-        *("target", "match_reason", "line"),
+        *("target", "match_reason"),
+        pl.when(col("target").is_null()).then("line"),
         stable_bucket(col("source")),
         reference=pl.struct(_REFERENCE).hash(),
         outcome=pl.struct(*_REFERENCE, "target", "match_reason").hash(),

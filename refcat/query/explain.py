@@ -68,7 +68,7 @@ def _pick(listed: pl.DataFrame, wanted: str) -> pl.DataFrame:
 
 
 def _explain(funnel: Funnel, reference: pl.DataFrame) -> Explained:
-    _, pieces, mentions = clean(reference)
+    _, pieces, mentions, _ = clean(reference)
     # The reference's own piece is empty when all of it was cut into others.
     numbers = sorted({*pieces["piece"], *mentions["piece"]}) or [0]
     explained = [_piece(funnel, pieces.filter(piece=number), mentions.filter(piece=number)) for number in numbers]

@@ -13,8 +13,9 @@ from refcat.query import releases
 from refcat.query.reader import SnapshotReader, buckets_of
 from refcat.query.subjects import Subject, identify, unknown
 from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, conform
-from refcat.snapshot.index_rows import CITATION, NAMING
-from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, MISSING_DOIS
+from refcat.snapshot.index_rows import CITATION, LIST_PART, NAMING
+from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, LISTS, MISSING_DOIS
+from refcat.snapshot.manifest import PublishedPart
 
 col = pl.col
 
@@ -100,15 +101,13 @@ def _naming(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
 
 def _scan_for(reader: SnapshotReader, doi: str) -> pl.DataFrame:
     """Format 1 has no index of these. The DOI's longest word picks the rows, since the rest may be escaped or cut."""
-    from refcat.exports.missing_dois import namings  # which loads much of a build's code
+    from refcat.query.namings import read_namings  # which loads much of a build's code
 
     word = max(re.findall("[0-9a-z]+", doi.partition("/")[2]) or [""], key=len)
     prefix = doi.partition("/")[0].removeprefix("10.")
     blocks = (block for part in reader.parts(BIBLIOREF) for block in reader.lines(part, [prefix]))
     found = (lines.filter(lines.str.contains_any([word], ascii_case_insensitive=True)) for lines in blocks)
-    lines = pl.concat([pl.Series("line", [], TEXT), *found])
-    rows = lines.str.json_decode(pl.Struct(EDGE)).struct.unnest().with_columns(cited=lines)
-    return namings(rows).filter(target_doi=doi)
+    return read_namings(pl.concat([pl.Series("line", [], TEXT), *found])).filter(target_doi=doi)
 
 
 def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.DataFrame:
@@ -127,11 +126,20 @@ def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.Da
 
 
 def _unmatched_rows(reader: SnapshotReader, sources: Sequence[str]) -> Iterator[dict[str, Any]]:
-    quoted, buckets = [orjson.dumps(source).decode() for source in sources], buckets_of(sources)
-    for part in reader.parts(BIBLIOREF):
-        for lines in reader.lines(part, quoted) if any(part.start <= bucket < part.stop for bucket in buckets) else ():
+    quoted = [orjson.dumps(source).decode() for source in sources]
+    for part in _parts_with(reader, sources):
+        for lines in reader.lines(part, quoted):
             rows = map(orjson.loads, lines)
             yield from (row for row in rows if _source(row) in sources and row["match_status"] == "unmatched")
+
+
+def _parts_with(reader: SnapshotReader, sources: Sequence[str]) -> list[PublishedPart]:
+    """The files of biblioref/ that have these sources' rows. Where lists/ does not say, as in format 1, buckets do."""
+    parts, numbers = reader.parts(BIBLIOREF), reader.rows(LISTS, LIST_PART, col("source"), sources)["part"]
+    if reader.parts(LISTS) and not numbers.has_nulls():
+        return [parts[number] for number in numbers.unique().sort()]
+    buckets = buckets_of(sources)
+    return [part for part in parts if any(part.start <= bucket < part.stop for bucket in buckets)]
 
 
 def _source(row: dict[str, Any]) -> str:

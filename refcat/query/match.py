@@ -88,7 +88,7 @@ def _references(entries: Sequence[Entry]) -> pl.DataFrame:
 
 
 def _outcomes(funnel: Funnel, references: pl.DataFrame) -> pl.DataFrame:
-    owners, pieces, mentions = clean(references)
+    owners, pieces, mentions, _ = clean(references)
     papers = funnel.papers.match(pieces, mentions).decisions
     books = funnel.books.match(*book_queries(pieces, mentions, papers)).decisions if funnel.books else papers.clear()
     linked = pl.concat([papers, books]).drop_nulls("ident")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
@@ -19,13 +20,15 @@ from refcat.storage import Output, Product, Table, total_rows
 # Each of these has one part for each chunk. `ref` is a reference's row in GIVEN.
 GIVEN = Table("given", REFERENCE)
 OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}))
-PIECES = Table("pieces", PIECE)
+# While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
+PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}))
 MENTIONS = Table("mentions", MENTION)
 CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
 _OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswith(("source_", "provenance", "entry"))}
 # Each run of references with one citing work and source, from row `first`. `value` is the canonical `source_ident`.
+# The `digest` is the sum of its references' hashes.
 GIVEN_LISTS = Table(
-    "given-lists", pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, **_OF_A_LIST})
+    "given-lists", pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, "digest": KEY, **_OF_A_LIST})
 )
 IDENTIFIER_REQUESTS = {scheme: Table(f"{scheme}-request", REQUEST) for scheme in MENTIONED_SCHEMES}
 CITING_REQUEST = Table("citing-request", REQUEST)
@@ -36,6 +39,7 @@ class Cleaned(NamedTuple):
     owners: pl.DataFrame  # OWNERS. Row n has the whole of reference n; the pieces cut from strings follow
     pieces: pl.DataFrame  # PIECE
     mentions: pl.DataFrame  # MENTION
+    hashes: pl.Series  # of what each reference says
 
 
 def clean(references: pl.DataFrame) -> Cleaned:
@@ -44,7 +48,8 @@ def clean(references: pl.DataFrame) -> Cleaned:
     cited_in = pl.when((pl.col("source_year") <= pl.col("year")).fill_null(True)).then("source_year")
     authors = pl.col("authors").list.head(MAX_AUTHORS).list.join("; ")
     said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors)
-    content = said.hash_rows().to_frame("content")
+    hashes = said.drop("source_year").hash_rows()
+    content = (hashes + said["source_year"].hash()).to_frame("content")
     is_new = content["content"].is_first_distinct()
     distinct = _numbered(said.filter(is_new), "ref")
     pieces = _numbered(split_references(distinct), "piece")
@@ -54,7 +59,7 @@ def clean(references: pl.DataFrame) -> Cleaned:
         pieces.select("piece", own_piece="ref").slice(distinct.height).join(own, left_on="own_piece", right_on="piece")
     )
     owners = pl.concat([own.select("piece", "ref"), cut.select("piece", "ref")])
-    return Cleaned(owners, normalize_references(pieces), find_mentions(pieces))
+    return Cleaned(owners, normalize_references(pieces), find_mentions(pieces), hashes)
 
 
 def _numbered(rows: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -67,11 +72,12 @@ def is_among(rows: pl.DataFrame) -> pl.Expr:
     return pl.col("piece").is_in(rows["piece"].implode()).fill_null(False)
 
 
-def _lists(references: pl.DataFrame) -> pl.DataFrame:
+def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
     starts = references.select(starts_run(*_OF_A_LIST)).to_series()
     lists = references.select(*_OF_A_LIST).with_row_index("first").filter(starts)
     return lists.with_columns(
         length=pl.col("first").shift(-1, fill_value=references.height) - pl.col("first"),
+        digest=np.add.reduceat(hashes.to_numpy(), lists["first"].to_numpy()),
         value=canonical_idents(lists["source_ident"]).fill_null(lists["source_ident"]),
     )
 
@@ -93,12 +99,12 @@ def _clean_references(out: Output, chunk: Chunk) -> None:
     cleaned = clean(references)
     _keep_given(out, chunk, references)
     out.write(OWNERS, cleaned.owners)
-    out.write(PIECES, cleaned.pieces)
+    out.write(PIECES, cleaned.pieces.with_columns(revision=pl.lit(int(out.unit[:16], 16), KEY)))
     out.write(MENTIONS, cleaned.mentions)
     out.write(CITED_KEYS, _cited_keys(references.height, cleaned))
     for scheme, request in IDENTIFIER_REQUESTS.items():
         write_request(out, request, _keys_of(cleaned.mentions, scheme))
-    out.write(GIVEN_LISTS, lists := _lists(references))
+    out.write(GIVEN_LISTS, lists := _lists(references, cleaned.hashes))
     write_request(out, CITING_REQUEST, lists.drop_nulls("value").select(IDENTIFIER_KEY).to_series())
     write_request(out, ENTRY_REQUEST, lists["entry"])
     out.counts["references"] = references.height

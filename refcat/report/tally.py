@@ -9,7 +9,7 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.graph.merge import EDGES, UNMATCHED_ROWS
+from refcat.graph.merge import EDGES, UNMATCHED_COUNTS
 from refcat.normalize.schemes import SCHEMES
 from refcat.schema import EDGE_SOURCE, KEY
 from refcat.storage import KEY_BUCKET, Output, Part, Partition, Product, Table
@@ -29,7 +29,7 @@ _from_wikipedia = pl.col("source_wikipedia_article").is_not_null()
 
 def count_rows(run: Runner, graph: Product) -> Product:
     edges = run.map(_count_edges, [(part,) for part in graph[EDGES]])
-    unmatched = run.map(_count_unmatched, [(part,) for part in graph[UNMATCHED_ROWS]])
+    unmatched = run.one(_count_unmatched, graph[UNMATCHED_COUNTS])
     citing = run.map(_count_citing_works, [(works,) for works in partition(run, edges[_CITING_WORKS])])
     return Product.gather([edges, unmatched, citing]).only()
 
@@ -75,9 +75,10 @@ def _count_edges(out: Output, part: Part) -> None:
     out.write_bucketed(_CITING_WORKS, works.with_columns(KEY_BUCKET).collect())
 
 
-def _count_unmatched(out: Output, part: Part) -> None:
-    out.counts["unmatched"] = part.rows
-    count_by(out, "matches", part.scan(), *_MATCH)
+def _count_unmatched(out: Output, parts: list[Part]) -> None:
+    for part in parts:
+        for provenance, reason, rows in part.read().iter_rows():
+            out.counts.update({"unmatched": rows, tally_key("matches", provenance, "unmatched", reason): rows})
 
 
 def _count_citing_works(out: Output, works: Partition) -> None:

@@ -17,6 +17,8 @@ CITATION = pl.Schema({"cited": TEXT, "alias": FLAG, **{name: EDGE[name] for name
 NAME = pl.Schema({"name": TEXT, "ident": TEXT})
 # missing-dois/: a reference that names a DOI which the catalog lacks.
 NAMING = pl.Schema({"target_doi": TEXT, **{name: EDGE[name] for name in _CITING_SIDE}})
+# Of lists/: the number of the file of biblioref/ that has the rows of a citing release or article.
+LIST_PART = pl.Schema({"source": TEXT, "part": pl.UInt32()})
 
 
 def name_of(ident: pl.Expr) -> pl.Expr:

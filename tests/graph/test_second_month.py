@@ -85,7 +85,7 @@ def candidates(data_dir):
 
 
 def searched(log):
-    return int(re.search(r"FindCandidates: .* (\d+) distinct references searched", log)[1])
+    return int(re.search(r"KeyReferences: .* (\d+) distinct references searched", log)[1])
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "1"))))

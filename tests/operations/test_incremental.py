@@ -109,7 +109,7 @@ def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
     assert built.usage("ReadRefs") == (2, 8)
     for stage in ("CleanReferences", "KeyReferences"):
         assert built.usage(stage) == (2, chunks - 1), stage
-    assert re.search(r"FindCandidates: .* 41 distinct references searched", log)
+    assert re.search(r"KeyReferences: .* 41 distinct references searched", log)
     assert built.stats()["references"]["in"] == references + 21
 
 

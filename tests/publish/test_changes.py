@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from refcat.exports.indexes import CITATION
-from refcat.graph.accounting import LISTS
+from refcat.graph.accounting import LIST
 from refcat.publish.changes.compare import compare_graphs
 from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.origins import changed_inputs, changed_rules
@@ -123,7 +123,7 @@ def graph(folder, releases, references, manifest=None, digests=None, format_1=Fa
         "source_release_ident": rows,
         "cited": conform(rows.with_columns(cited="target_work_ident", alias=False), CITATION),
         "ident": conform(pl.DataFrame(works), WORK),
-        "source": conform(lists, LISTS.schema),
+        "source": conform(lists, LIST),
     }
     if format_1:
         tables["cited"] = tables["cited"].drop("source_work_ident")

@@ -10,7 +10,7 @@ import polars as pl
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.exports.files import write_parquet
-from refcat.graph.accounting import LISTS
+from refcat.graph.accounting import LIST
 from refcat.publish.changes.causes import Circumstances, with_causes
 from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.releases import FATES
@@ -80,7 +80,7 @@ def _find_differing_edges(
         .select(EDGE_SOURCE, EDGE_TARGET, *_KEPT, **_KINDS, is_new=is_new)
         for is_new, side, other in ((False, old, pairs[1]), (True, new, pairs[0]))
     )
-    digests = pl.concat(side.scan(LISTS.schema).select("source", "digest") for side in (old_lists, new_lists))
+    digests = pl.concat(side.scan(LIST).select("source", "digest") for side in (old_lists, new_lists))
     changed_lists = digests.unique(keep="none").collect()["source"]
     edges = differing.join(_fates(fates), left_on=["is_new", "source"], right_on=["is_new", "ident"], how="left")
     described = edges.with_columns(

@@ -1,0 +1,126 @@
+"""What matching reads of a catalog's releases or books. They are fetched from where they were normalised.
+
+A shelf is a chunk of normalised records, which lasts from month to month, and this month's amendments to it. The
+directory says on which shelf each record is.
+"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, address, first_address, row_bucket
+from refcat.engine.lookup import select, write_table
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.normalize.records import NORMAL_RECORD
+from refcat.normalize.schemes import RECORD_SCHEMES
+from refcat.schema import FLAG, KEY, TEXT
+from refcat.storage import Output, Part, Partition, Product, Table, rows_in
+
+col = pl.col
+
+_NORMAL_FIELDS = {name: dtype for name, dtype in NORMAL_RECORD.items() if name != "author_keys"}
+# A reference's candidates name a record by its `key`, which owes nothing to where the record is.
+CATALOG_RECORD = pl.Schema({"key": KEY, "preferred": FLAG, **_NORMAL_FIELDS})
+AMENDED = ("ident", "work", "journals", *RECORD_SCHEMES)
+# A row for each record that counts. A field is null where NORMAL has it right, and empty where it is to be null.
+AMENDMENTS = Table(
+    "amendments", pl.Schema({"row": pl.UInt32(), "key": KEY, "preferred": FLAG, **dict.fromkeys(AMENDED, TEXT)})
+)
+# The `digest` changes with any field of the record.
+DIRECTORY = Table("directory", pl.Schema({"key": KEY, "address": KEY, "digest": KEY}))
+SHELF_TABLES = (NORMAL, AMENDMENTS, DIRECTORY)
+_LISTED = Table("listed", DIRECTORY.schema, is_transient=True)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    normal: Part
+    amendments: Part
+
+    @property
+    def first(self) -> int:
+        return first_address(self.amendments.chunk)
+
+    @property
+    def bucket(self) -> int:
+        return self.first >> 48
+
+    @property
+    def rows(self) -> int:
+        return self.amendments.rows
+
+    @property
+    def weight(self) -> int:
+        return self.normal.weight
+
+    def records(self) -> pl.DataFrame:
+        """CATALOG_RECORD."""
+        return self._amended(self.amendments.read()).select(*CATALOG_RECORD)
+
+    def read(self, addresses: pl.Series | None = None) -> pl.DataFrame:
+        """For a look-up: by the address as `key`, with the record's own key as `record`."""
+        amendments = self.amendments.read().with_columns(address=address(self.amendments.chunk, col("row")))
+        if addresses is not None:
+            amendments = amendments.filter(col("address").is_in(addresses.implode()))
+        return self._amended(amendments).select(*CATALOG_RECORD.names()[1:], key="address", record="key")
+
+    def select(self, rows: pl.Series) -> pl.DataFrame:
+        """A few records, from just the row groups that hold them."""
+        buckets, is_wanted = pl.select(row_bucket(pl.lit(rows))).to_series().unique(), col("row").is_in(rows.implode())
+        amendments, normal = (rows_in([part], buckets, is_wanted) for part in (self.amendments, self.normal))
+        return _amend(normal, amendments).select(*CATALOG_RECORD)
+
+    def _amended(self, amendments: pl.DataFrame) -> pl.DataFrame:
+        normal = self.normal.read(*_NORMAL_FIELDS)
+        return _amend(normal if normal.height == amendments.height else normal[amendments["row"]], amendments)
+
+
+def _amend(normal: pl.DataFrame, amendments: pl.DataFrame) -> pl.DataFrame:
+    changes = (amendments[name] for name in AMENDED if amendments[name].count())
+    fields = (change.fill_null(normal[change.name]).set((change == "").fill_null(False), None) for change in changes)
+    return normal.with_columns(*fields, *amendments.drop(*AMENDED))
+
+
+def shelves_of(catalog: Product) -> list[Shelf]:
+    return [Shelf(*parts) for parts in zip(catalog[NORMAL], catalog[AMENDMENTS], strict=True)]
+
+
+def from_look_up(rows: pl.DataFrame) -> pl.DataFrame:
+    """CATALOG_RECORD, from what `Shelf.read` gave."""
+    return rows.drop("key").rename({"record": "key"})
+
+
+def select_records(catalog: Product, keys: pl.Series) -> pl.DataFrame:
+    """CATALOG_RECORD, for a few keys."""
+    addresses = select(catalog[DIRECTORY], keys)["address"]
+    firsts = addresses // MAX_CHUNK_ROWS * MAX_CHUNK_ROWS
+    needed = set(firsts.unique())
+    found = [
+        shelf.select((addresses.filter(firsts == shelf.first) % MAX_CHUNK_ROWS).cast(pl.UInt32))
+        for shelf in shelves_of(catalog)
+        if shelf.first in needed
+    ]
+    return pl.concat(found) if found else CATALOG_RECORD.to_frame()
+
+
+def write_amendments(out: Output, unit: str, normal: pl.DataFrame, records: pl.DataFrame) -> None:
+    """The same records twice: as `unit` normalised them, with their `row` and `digest`, and as they are now."""
+    changes = (
+        pl.when(records[name].ne_missing(normal[name])).then(records[name].fill_null("")).alias(name)
+        for name in AMENDED
+    )
+    amendments = normal.select("row", *records.select("key", "preferred"), *changes)
+    out.chunk = unit
+    out.write_bucketed(AMENDMENTS, amendments.with_columns(row_bucket(col("row"))))
+    digest = normal["digest"] + amendments.drop("row").hash_rows()
+    write_table(out, _LISTED, amendments.select("key", address=address(unit, col("row")), digest=digest))
+
+
+def make_directory(run: Runner, written: Product) -> list[Part]:
+    """DIRECTORY, from the units that called `write_amendments`."""
+    return run.map(_sort_directory, [(some,) for some in partition(run, written[_LISTED], growth=2)])[DIRECTORY]
+
+
+def _sort_directory(out: Output, some: Partition) -> None:
+    out.write_bucketed(DIRECTORY, some.scan(DIRECTORY.schema).collect(), some)

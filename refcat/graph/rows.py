@@ -1,0 +1,109 @@
+"""Puts together all that is known of a chunk's references: their lists, their own words and their verdicts."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from refcat.engine.chunks import by_chunk
+from refcat.funnel.verifying import DECISIONS
+from refcat.graph import cited
+from refcat.graph.missing import with_named_dois
+from refcat.graph.outcomes import outcomes
+from refcat.graph.place import CITING_SIDE, Lists, with_refs
+from refcat.normalize.schemes import SCHEMES
+from refcat.references.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
+from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED
+from refcat.storage import Part, Product, scan
+from refcat.verify.decision import DECISION
+from refcat.verify.thresholds import MAX_LEAD_YEARS
+from refcat.web.links import WEB_LINKS
+
+col = pl.col
+
+# The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
+_CODES = {
+    **{"CN": "container", "CRN": "authors", "IS": "issue", "P": "pages", "PUB": "publisher", "T": "title"},
+    **{"TID": "target_ident", "U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
+    **{name.upper(): name for name in SCHEMES},
+}
+FIELD_CODES = dict(sorted(_CODES.items()))
+
+# A row for each link of a reference, or one if it has none. Those of one reference stand together.
+ROW = pl.Schema(
+    {
+        "opens_reference": FLAG,
+        **CITING_SIDE,
+        "digest": KEY,  # of its list, on the list's first reference
+        **{name: UNMATCHED[name] for name in ("ref_index", "ref_key", "ref_locator", "cited", "cited_key")},
+        "fields": pl.UInt32(),
+        **dict.fromkeys(("step", "match_status", "match_reason", "match_conflict", "named_dois"), TEXT),
+        **{name: dtype for name, dtype in EDGE.items() if name.startswith("target_")},
+    }
+)
+
+_DESCRIBING = ("unstructured", "title", "container", "url")
+_DESCRIBING_BITS = sum(1 << bit for bit, name in enumerate(FIELD_CODES.values()) if name in _DESCRIBING)
+_IS_DESCRIBED = (col("fields") & _DESCRIBING_BITS) > 0
+_NO_CANDIDATE = pl.when(_IS_DESCRIBED).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse"))
+_CITED_TOO_EARLY = col("target_year") - col("source_year") > MAX_LEAD_YEARS
+
+
+@dataclass(frozen=True)
+class MatchedChunk:
+    given: Part
+    cited_keys: Part
+    owners: Part
+    mentions: Part
+    pages: Part
+    papers: Part
+    books: Part | None = None  # there are none without Open Library
+
+    @property
+    def chunk(self) -> str:
+        return self.given.chunk
+
+
+def matched_chunks(references: Product, papers: Product, books: Product, pages: Product) -> list[MatchedChunk]:
+    cleaned = (references[table] for table in (GIVEN, CITED_KEYS, OWNERS, MENTIONS))
+    decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
+    return [MatchedChunk(*parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
+
+
+def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
+    """ROW, in the order of the buckets. Only in a shared list, where it tells repeats, does a link have `cited`."""
+    placed = lists.read()
+    listed = with_refs(placed.select("first", "length").with_row_index("list"))
+    found = _verdicts(chunk)
+    positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
+
+    given = chunk.given.read("index", "key", "locator", *CITED_FIELDS).rechunk()
+    present = (col(name).is_not_null().cast(pl.UInt32) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
+    own = given.select(
+        *chunk.cited_keys.read(),
+        ref_index="index",
+        ref_key="key",
+        ref_locator="locator",
+        fields=pl.sum_horizontal(present).cast(pl.UInt32),
+    )
+    sides = (
+        positions.select(opens_reference=col("ref").ne_missing(col("ref").shift(1))),
+        placed.select(*CITING_SIDE, "digest", "bucket").rechunk()[positions["list"]],
+        own[positions["ref"]],
+        found.drop("ref").rechunk().select(pl.all().gather(positions["verdict"])),
+    )
+    rows = pl.concat(sides, how="horizontal")
+
+    worded = rows.select(col("step").is_null() | lists.are_shared).to_series().arg_true()
+    words = cited.as_json(given.select(CITED_FIELDS)[positions["ref"].gather(worded)])
+    return rows.with_columns(
+        digest=pl.when(positions["ref"] == positions["first"]).then("digest"),
+        cited=words.clear(rows.height).scatter(worded, words),
+        match_reason=pl.coalesce("match_reason", _NO_CANDIDATE),
+        match_conflict=pl.coalesce("match_conflict", pl.when(_CITED_TOO_EARLY).then(pl.lit("citedbefore"))),
+    ).select(*ROW, "bucket")
+
+
+def _verdicts(chunk: MatchedChunk) -> pl.DataFrame:
+    owners, books = chunk.owners.read(), scan(filter(None, [chunk.books]), DECISION).collect()
+    found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
+    return with_named_dois(found, owners, chunk.mentions.read())
