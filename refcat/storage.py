@@ -1,21 +1,24 @@
 """Intermediate files: what they hold, how they are bucketed, and whether they are still whole."""
 
+import contextlib
+import enum
 import io
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 from isal import isal_zlib
 
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 4096
 _ARROW = ".arrow"
-# A third smaller than LZ4, for a fifth more time. That is worth it for the files that stay.
-_COMPACT = {"compression": "zstd", "compression_level": 1}
 
 # The bucket of a row whose `key` is a 64-bit hash.
 KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
@@ -31,6 +34,14 @@ def stable_bucket(text: pl.Expr) -> pl.Expr:
     return (mixed // (1 << 48)).cast(pl.UInt16).alias("bucket")
 
 
+class Packing(enum.Enum):
+    """How a table's parts trade disk for time."""
+
+    COMPACT = enum.auto()  # Parquet with zstd
+    QUICK = enum.auto()  # Parquet with LZ4: half as large again, and read in half the time
+    RAW = enum.auto()  # Arrow as it is in memory: three times as fast again, but text is several times as large
+
+
 @dataclass(frozen=True)
 class Table:
     """What one stage hands to another. Each is declared once, beside the code that writes it."""
@@ -38,14 +49,17 @@ class Table:
     name: str
     # Without `bucket`. Files that are not Parquet have none.
     schema: pl.Schema = field(default_factory=pl.Schema, compare=False)
-    # A long table of numbers that is always read whole is stored as Arrow, which is several times faster for those.
-    as_arrow: bool = False
+    packing: Packing = Packing.COMPACT
     # Its parts only carry rows from one step of a stage to the next, and are removed when the stage is done.
     is_transient: bool = False
 
     @property
     def identity(self) -> str:
         return f"{self.name} {self.schema}"
+
+    @staticmethod
+    def transient(name: str, schema: pl.Schema | None = None, packing: Packing = Packing.RAW) -> "Table":
+        return Table(name, schema or pl.Schema(), packing, is_transient=True)
 
     def empty(self) -> pl.DataFrame:
         return self.schema.to_frame()
@@ -78,15 +92,16 @@ class Part:
     changed_ns: int
     chunk: str = ""  # the name of the chunk of references that it is about, if it is about just one
     is_transient: bool = False
+    former_name: str = ""  # its `identity` in the cache, once a snapshot's copy has taken its place
 
     @property
     def identity(self) -> str:
         """The unit that wrote it and its name there, which hold wherever the data directory is."""
-        return "/".join(self.path.rsplit("/", 2)[1:])
+        return self.former_name or "/".join(self.path.rsplit("/", 2)[1:])
 
     @property
     def unit(self) -> str:
-        return self.path.rsplit("/", 2)[1]
+        return self.identity.partition("/")[0]
 
     def intact(self) -> bool:
         try:
@@ -94,6 +109,15 @@ class Part:
             return stat.st_size == self.size and (stat.st_ctime_ns == self.changed_ns or crc(self.path) == self.crc)
         except OSError:
             return False
+
+    def discard(self) -> None:
+        """For a damaged file whose size and times look right, which no run would else replace."""
+        with contextlib.suppress(FileNotFoundError):
+            if self.former_name:  # a snapshot keeps its files. A new change time has the checksum looked at
+                stat = Path(self.path).stat()
+                os.utime(self.path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+            else:
+                Path(self.path).unlink()
 
     def scan(self) -> pl.LazyFrame:
         return scan([self])
@@ -106,8 +130,21 @@ def scan(parts: Iterable[Part], schema: pl.Schema | None = None) -> pl.LazyFrame
     """The rows of the parts, in order. `schema` shapes the result where there may be no part."""
     paths = [part.path for part in parts]
     if paths and paths[0].endswith(_ARROW):
-        return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
+        return pl.DataFrame(pa.concat_tables(map(_mapped, paths))).lazy()
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False) if paths else pl.LazyFrame(schema=schema)
+
+
+def _mapped(path: str) -> pa.Table:
+    return pa.ipc.open_file(pa.memory_map(path), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+
+
+def _read_arrow(parts: Sequence[Part], start: int, stop: int) -> pl.DataFrame:
+    """Only the pages with these buckets' rows are read."""
+    slices = []
+    for table in (_mapped(part.path) for part in parts):
+        first, end = np.searchsorted(table["bucket"].to_numpy(), [start, stop])
+        slices.append(table[first:end])
+    return pl.DataFrame(pa.concat_tables(slices).combine_chunks())
 
 
 def crc(path: str | Path) -> int:
@@ -129,6 +166,8 @@ class Partition:
     def scan(self, schema: pl.Schema | None = None) -> pl.LazyFrame:
         if not self.parts:
             return pl.LazyFrame(schema={**(schema or {}), "bucket": pl.UInt16})
+        if self.parts[0].path.endswith(_ARROW):
+            return _read_arrow(self.parts, self.start, self.stop).lazy()
         if all(self.start <= part.start and part.stop <= self.stop for part in self.parts):
             return scan(self.parts)
         return scan(self.parts).filter(pl.col("bucket").is_between(self.start, self.stop - 1))
@@ -218,16 +257,17 @@ class Output:
 
     def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
         frame = table.checked(frame)
-        # Through memory, so that a full disk is a plain OSError.
-        encoded = io.BytesIO()
-        if table.as_arrow:
-            frame.write_ipc(encoded, compression="lz4")
-            path = self.path(table, _ARROW)
+        if table.packing is Packing.RAW:
+            path, rows = self.path(table, _ARROW), frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+            with path.open("wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
+                writer.write_table(rows)
         else:
-            compression: Any = {"compression": "lz4"} if table.is_transient else _COMPACT
-            frame.write_parquet(encoded, **compression, **options)
-            path = self.path(table, ".parquet")
-        path.write_bytes(encoded.getbuffer())
+            path, encoded = self.path(table, ".parquet"), io.BytesIO()  # so that a full disk is a plain OSError
+            if table.packing is Packing.QUICK:
+                frame.write_parquet(encoded, compression="lz4", **options)
+            else:
+                frame.write_parquet(encoded, compression="zstd", compression_level=1, **options)
+            path.write_bytes(encoded.getbuffer())
         self.add(table, path, frame.height, weight(frame), within)
 
 

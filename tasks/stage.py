@@ -196,7 +196,7 @@ class Stage(RefcatTask):
         parts = {part for product in [*products.values(), *reused] if product for part in product.all_parts()}
         if rotten := [part for part in parts if not cache.has_its_checksum(part)]:
             for part in rotten:
-                Path(part.path).unlink(missing_ok=True)
+                part.discard()
             raise _damaged(self) from None
 
     def _check_needs(self, products: dict[str, Product], runner: Runner) -> None:

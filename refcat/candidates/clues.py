@@ -39,7 +39,7 @@ def _content(normal: pl.Series) -> pl.DataFrame:
 
 def _name_tokens(normal: pl.Series) -> pl.DataFrame:
     """Müller, Mueller and Muller have one key."""
-    return tokenize(normal.str.replace_many({"ae": "a", "oe": "o", "ue": "u"}))
+    return tokenize(text.without_umlaut_e(normal))
 
 
 def _initials(journal: pl.Expr) -> list[pl.Expr]:

@@ -13,7 +13,7 @@ from refcat.verify.identified import IDENTIFIED
 BY_IDENTIFIER = Table("identified", IDENTIFIED)
 # `rank` counts a piece's records from 0. All that tie for first have 0.
 SCORED = Table("scored", pl.Schema({"piece": pl.UInt32(), "record": KEY, "rank": pl.UInt32()}))
-PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}), as_arrow=True)
+PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}))
 RECORD_REQUEST = Table("record-request", REQUEST)
 
 _LONE_KEY_YEARS = 1
@@ -24,7 +24,7 @@ def scored_pairs(keys: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     entries = entries.with_columns(weight=60 + 120 // pl.col("crowd").cast(pl.Int32))
     # Most pairs share just one loose key and are years apart. That is chance, so they are dropped.
     near = ((pl.col("year") - pl.col("cited_year")).abs() <= _LONE_KEY_YEARS).fill_null(True)
-    suffices = pl.col("year").is_null() | near & ~pl.col("needs_more")
+    suffices = pl.col("year").is_null() | near & ~(pl.col("is_loose") & pl.col("needs_more"))
     hits = (
         keys.lazy()
         .join(entries.lazy(), on="key")

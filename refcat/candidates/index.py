@@ -16,14 +16,12 @@ from refcat.engine.shuffle import copartition, partition
 from refcat.schema import FLAG, KEY, NUMBER
 from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
 
-# `crowd` is how many records have the key. Only a loose key has a `year`, which the reference's must be near.
-INDEX = Table("index", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "crowd": pl.UInt16()}))
+# `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
+INDEX = Table("index", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "crowd": pl.UInt16(), "is_loose": FLAG}))
 FILTER = Table("filter")
-_STRETCHES = Table("stretches", is_transient=True)  # of a filter
-_ENTRIES = Table(
-    "entries",
-    pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "name": KEY, "is_loose": FLAG, "is_book": FLAG}),
-    is_transient=True,
+_STRETCHES = Table.transient("stretches")  # of a filter
+_ENTRIES = Table.transient(
+    "entries", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "name": KEY, "is_loose": FLAG, "shows_year": FLAG})
 )
 
 NARROWINGS = (("year",), ("name",), ("year", "name"))
@@ -91,14 +89,18 @@ def filter_changes(run: Runner, old: Sequence[Part], index: Product) -> list[Par
 def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugins: object) -> None:
     clues = RecordClues(records.records() if isinstance(records, Shelf) else records.read())
     entries = pl.concat(
-        key.hashed(key.of_records(clues)).with_columns(is_loose=key.is_loose) for key in choose_keys(keys)
+        key.hashed(key.of_records(clues)).with_columns(
+            is_loose=key.is_loose, shows_year=key.is_loose or key.is_yearless
+        )
+        for key in choose_keys(keys)
     )
     # A record may have one key twice, as when its title has no subtitle to lose.
     entries = entries.filter((pl.col("key") + pl.col("row").hash()).is_first_distinct()).sort("key")
     names = clues.names.filter(pl.col("row").is_first_distinct())
     known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book"))
     known = known.join(names, on="row", how="left", maintain_order="left").drop("row")
-    write_table(out, _ENTRIES, entries.drop("row").hstack(known[entries["row"]]))
+    entries = entries.drop("row").hstack(known[entries["row"]])
+    write_table(out, _ENTRIES, entries.with_columns(pl.col("shows_year") & ~pl.col("is_book")).drop("is_book"))
 
 
 def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> None:
@@ -107,7 +109,7 @@ def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> No
     crowded = entries.filter(is_crowded)
     narrowings = [crowded.drop_nulls(by).with_columns(narrowed(by), base="key") for by in NARROWINGS]
     narrow = _with_crowd(pl.concat(narrowings)).filter(~is_crowded)
-    shown = ("key", "record", pl.when("is_loose", ~pl.col("is_book")).then("year"), pl.col("crowd").cast(pl.UInt16))
+    shown = ("key", "record", pl.when("shows_year").then("year"), pl.col("crowd").cast(pl.UInt16), "is_loose")
     write_table(out, INDEX, entries.filter(~is_crowded).select(shown).merge_sorted(narrow.select(shown), "key"), share)
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()

@@ -32,6 +32,7 @@ class Key:
     of_records: Callable[[RecordClues], pl.DataFrame]
     of_references: Callable[[ReferenceClues], pl.DataFrame]
     is_loose: bool = False  # often shared by chance, so on its own it pairs only within a year
+    is_yearless: bool = False  # a place that recurs in other years, so on its own it too pairs only within one
 
     def hashed(self, values: pl.DataFrame) -> pl.DataFrame:
         values = values.drop_nulls()
@@ -141,7 +142,7 @@ KEYS = (
     ),
     Key("author-page", _record_author_pages, lambda references: cross(references.names, references.first_pages)),
     Key("journal-volume-page", _record_year_places, _reference_year_places),
-    Key("journal-name-place", _journal_place, _journal_place),
+    Key("journal-name-place", _journal_place, _journal_place, is_yearless=True),
 )
 
 

@@ -23,9 +23,9 @@ col = pl.col
 # The pieces that SCORED is about, whether or not they have pairs there.
 _SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "basis": KEY}))
 _KEPT = (SCORED, _SEARCHED, KEYED, PREFIXES)
-_TAKEN_OVER = Table("taken-over", SCORED.schema, as_arrow=True, is_transient=True)
-_KNOWN_KEYS = Table("known-keys", KNOWN_KEY, as_arrow=True, is_transient=True)
-_KEY_REQUEST = Table("key-request", REQUEST, is_transient=True)
+_TAKEN_OVER = Table.transient("taken-over", SCORED.schema)
+_KNOWN_KEYS = Table.transient("known-keys", KNOWN_KEY)
+_KEY_REQUEST = Table.transient("key-request", REQUEST)
 
 _WITH_BASIS = col("piece").hash() + col("basis")
 # Pieces without prefixes are searched for every month. Once they are this share of a chunk, all is keyed afresh.

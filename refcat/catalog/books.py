@@ -17,14 +17,14 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition, partition_count, split
 from refcat.normalize.records import normalize_records
 from refcat.schema import KEY, RECORD, RECORDS
-from refcat.storage import Output, Partition, Product, Table, total_rows
+from refcat.storage import Output, Packing, Partition, Product, Table, total_rows
 
 # The records that keys may find. The others are linked only by ISBN.
 FINDABLE = Table("findable", CATALOG_RECORD)
-_EDITIONS = Table("editions", pl.Schema({**RECORD, "key": KEY}), is_transient=True)
+_EDITIONS = Table.transient("editions", pl.Schema({**RECORD, "key": KEY}), Packing.QUICK)
 # Keyed by title and first author.
-_LOOKALIKES = Table(
-    "lookalikes", pl.Schema({**CATALOG_RECORD, "record": KEY, "editions": pl.UInt32()}), is_transient=True
+_LOOKALIKES = Table.transient(
+    "lookalikes", pl.Schema({**CATALOG_RECORD, "record": KEY, "editions": pl.UInt32()}), Packing.QUICK
 )
 
 

@@ -17,7 +17,7 @@ MAX_NAMES = 12  # of a journal, the most used first. A mistaken ISSN adds names 
 
 # A row for each ISSN. There are some hundred thousand in the world, so each chunk reads them all.
 JOURNALS = Table("journals", pl.Schema({"issn": TEXT, "known_as": TEXT}))
-_USES = Table("journal-names", pl.Schema({"key": KEY, "issn": TEXT, "name": TEXT, "uses": pl.UInt32()}))
+_USES = Table.transient("journal-names", pl.Schema({"key": KEY, "issn": TEXT, "name": TEXT, "uses": pl.UInt32()}))
 
 # The chapters of a series share its ISSN, but each names its own book.
 _IN_JOURNAL = ~col("type").is_in(["book", "chapter", "paper-conference"]).fill_null(False)

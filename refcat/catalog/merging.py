@@ -25,15 +25,15 @@ from refcat.engine.runner import Runner
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
 from refcat.schema import KEY, RECORD, TEXT, conform
-from refcat.storage import Output, Partition, Product, Table
+from refcat.storage import Output, Packing, Partition, Product, Table
 
 col = pl.col
 
 # What a record could name its release, in the order of choice. An identifier that is in dispute names nothing.
 _CHOICES = ("fatcat_ident", *(f"{name}_ident" for name in RELEASE_SCHEMES))
 # The records of releases that have several, keyed by their release.
-_TO_MERGE = Table(
-    "to-merge", pl.Schema({**RECORD, "key": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}), is_transient=True
+_TO_MERGE = Table.transient(
+    "to-merge", pl.Schema({**RECORD, "key": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}), Packing.QUICK
 )
 
 

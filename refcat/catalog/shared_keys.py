@@ -35,7 +35,7 @@ _FACTS = (
     *("volume", "issue", "page", "last_page", "article_number", "issn", "journal_starts", "container_letters"),
     *("page_letter", "section", "edition", "han_title", "han_name", "body", "title_has_plus"),
 )
-FACTS = Table("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
+FACTS = Table.transient("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 
 
 def facts_by_key(

@@ -30,7 +30,7 @@ AMENDMENTS = Table(
 # The `digest` changes with any field of the record.
 DIRECTORY = Table("directory", pl.Schema({"key": KEY, "address": KEY, "digest": KEY}))
 SHELF_TABLES = (NORMAL, AMENDMENTS, DIRECTORY)
-_LISTED = Table("listed", DIRECTORY.schema, is_transient=True)
+_LISTED = Table.transient("listed", DIRECTORY.schema)
 
 
 @dataclass(frozen=True)

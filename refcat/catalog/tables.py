@@ -21,7 +21,7 @@ IDENTIFIER_KEY = col("value").hash().alias("key")
 # By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
 CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}))
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
-OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
+OUTDATED = Table.transient("outdated", pl.Schema({"key": KEY}))
 
 _ENTRY = pl.Schema(
     {
@@ -32,9 +32,7 @@ _ENTRY = pl.Schema(
 # For each scheme, from an identifier's `value` to what has it. That of `target` has every ident and alias.
 IDENTIFIERS = {scheme: Table(scheme, _ENTRY) for scheme in MENTIONED_SCHEMES}
 _UNSORTED = {
-    scheme: Table(
-        f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}), is_transient=True
-    )
+    scheme: Table(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
     for scheme in MENTIONED_SCHEMES
 }
 

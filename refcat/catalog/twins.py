@@ -23,7 +23,7 @@ KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_plac
 _OPENING_LETTERS = 24
 
 ALIKE = by_address("alike", other=KEY, ident=TEXT, sureness=pl.Int32())
-_NEIGHBOURHOODS = Table("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
+_NEIGHBOURHOODS = Table.transient("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
 
 
 def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:

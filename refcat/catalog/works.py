@@ -38,7 +38,7 @@ IN_WORK = by_address(
 
 _KNOWN = NORMAL.schema | RELEASES.schema
 _RANKED_BY = ("ident", "work", "stage", "doi", "arxiv", "page", "last_page", "is_placeholder", "records", "retracted")
-_CANDIDATES = Table("candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
+_CANDIDATES = Table.transient("candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
 
 _ARCHIVE_DOI = "10.2307/"  # JSTOR's
 # The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.

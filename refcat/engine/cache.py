@@ -10,7 +10,7 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,12 +35,21 @@ def this_boot() -> str:
 
 def save(product: Product, path: Path, work_dir: Path, boot: str = "") -> None:
     """`boot` is the main process's, where a worker on another machine saves."""
-    prefix = f"{work_dir}/"
     parts = {
-        name: [[*(vars(part) | {"path": part.path.removeprefix(prefix)}).values()] for part in parts]
+        name: [[*(vars(part) | {"path": _relative(part.path, work_dir)}).values()] for part in parts]
         for name, parts in product.parts.items()
     }
     write_sealed(path, {"parts": parts, "counts": product.counts, "notes": product.notes, "boot": boot or this_boot()})
+
+
+def _relative(path: str, work_dir: Path) -> str:
+    inside, beside = f"{work_dir}/", f"{work_dir.parent}/"
+    return path.removeprefix(inside) if path.startswith(inside) else f"../{path.removeprefix(beside)}"
+
+
+def _absolute(file: str, work_dir: Path) -> str:
+    """`..` is resolved as text, since the work directory may be a link to another disk."""
+    return f"{work_dir.parent}{file[2:]}" if file.startswith("../") else f"{work_dir}/{file}"
 
 
 def load(path: Path, work_dir: Path) -> Product | None:
@@ -53,7 +62,8 @@ def _product(saved: dict[str, Any] | None, work_dir: Path) -> Product | None:
         return None
     try:
         parts = {
-            name: [Part(f"{work_dir}/{file}", *rest) for file, *rest in parts] for name, parts in saved["parts"].items()
+            name: [Part(_absolute(file, work_dir), *rest) for file, *rest in parts]
+            for name, parts in saved["parts"].items()
         }
     except TypeError:  # by a release with other fields
         return None
@@ -88,6 +98,33 @@ def has_its_checksum(part: Part) -> bool:
 def _stamped(part: Part) -> Part:
     changed_ns = os.stat(part.path).st_ctime_ns  # noqa: PTH116 - a Path for each of a million parts is slow
     return part if changed_ns == part.changed_ns else replace(part, changed_ns=changed_ns)
+
+
+def replace_by_copies(stage_markers: Iterable[Path], copies: Mapping[Part, Path]) -> None:
+    """Have these stages and their units list the copies of some parts, which lie elsewhere, and remove the parts."""
+    by_path = {part.path: copy for part, copy in copies.items()}
+    for marker in stage_markers:
+        for unit in _list_copies(marker, marker.parents[1], by_path):
+            _list_copies(marker.parent / unit / UNIT_MARKER, marker.parents[1], by_path)
+    _remove([Path(part.path) for part in copies if not part.former_name])
+
+
+def _list_copies(marker: Path, work_dir: Path, copies: Mapping[str, Path]) -> set[str]:
+    """Returns the units whose parts were replaced."""
+    product = load(marker, work_dir) or Product()
+    units = {part.unit for part in product.all_parts() if part.path in copies}
+    if units:
+        for parts in product.parts.values():
+            parts[:] = [
+                _stamped(replace(part, path=str(copies[part.path]), former_name=part.identity))
+                if part.path in copies
+                else part
+                for part in parts
+            ]
+        finished = marker.stat()
+        save(product, marker, work_dir)
+        os.utime(marker, ns=(finished.st_atime_ns, finished.st_mtime_ns))
+    return units
 
 
 def scratch_folder(stage_dir: Path, unit: str) -> Path:

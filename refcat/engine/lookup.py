@@ -31,7 +31,7 @@ from refcat.storage import (
 )
 
 REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
-_ANSWERS = Table("answers", is_transient=True)
+_ANSWERS = Table.transient("answers")
 _COPIES = 2  # of the table, for each wave of requests
 _MIN_TURNS = 4  # of each worker in a wave, so that few wait for the last
 

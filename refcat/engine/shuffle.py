@@ -3,10 +3,11 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 
 from refcat.engine.runner import Runner
-from refcat.storage import BUCKETS, Output, Part, Partition, Table
+from refcat.storage import BUCKETS, Output, Packing, Part, Partition, Table
 
 # A file is read by at most about this many partitions. Each pays to open it, so with more it is cheaper to regroup.
 MAX_READERS = 96
@@ -15,6 +16,8 @@ _FAN_OUT = 32
 # Work below this share of a partition is not worth spreading over the workers.
 _SMALL = 1 / 16
 
+# The `growth` of a unit that only puts rows in order and writes them. The fewer partitions, the fewer open each part.
+COPYING = 0.5
 _REGROUPED = Table("regrouped")
 
 
@@ -78,4 +81,7 @@ def _batches(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
 
 def _regroup(out: Output, batch: Partition) -> None:
     rows = batch.read()
-    out.write_bucketed(_REGROUPED.like(rows), rows, batch)
+    # Parts are read together only if all are Parquet, or none is.
+    packing = Packing.QUICK if batch.parts[0].path.endswith(".parquet") else Packing.RAW
+    table = replace(_REGROUPED.like(rows), packing=packing, is_transient=batch.parts[0].is_transient)
+    out.write_bucketed(table, rows, batch)

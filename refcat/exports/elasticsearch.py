@@ -18,7 +18,7 @@ from refcat.graph.merge import EDGES
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, TEXT, WORK
-from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
+from refcat.storage import Output, Packing, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col
 
@@ -30,7 +30,9 @@ _SHARED = (
     *("source_release_ident", "source_work_ident", "source_release_stage", "source_wikipedia_article", "source_year"),
 )
 _LINK = ("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url_surt", "target_url")
-_UNMATCHED = Table("unmatched", pl.Schema({name: EDGE[name] for name in _SHARED} | {"cited": TEXT}), is_transient=True)
+_UNMATCHED = Table.transient(
+    "unmatched", pl.Schema({name: EDGE[name] for name in _SHARED} | {"cited": TEXT}), Packing.QUICK
+)
 _FILED = Table("filed", pl.Schema({name: EDGE[name] for name in (*_SHARED, *_LINK, "target_wayback_url")}))
 # A release or book by its work. One of fatcat's has a `fatcat_work`, and any other a `text`.
 _TARGETS = Table(

@@ -19,8 +19,8 @@ col = pl.col
 
 CITATION_INDEX = Table(layout.CITED_BY, CITATION)
 NAME_INDEX = Table(layout.NAMES, NAME)
-_FILED_EDGES = Table("filed-edges", CITATION, is_transient=True)
-_FILED_NAMES = Table("filed-names", NAME, is_transient=True)
+_FILED_EDGES = Table.transient("filed-edges", CITATION)
+_FILED_NAMES = Table.transient("filed-names", NAME)
 
 
 def index_citations(run: Runner, graph: Product) -> Product:

@@ -1,7 +1,7 @@
 """A snapshot's index of the DOIs that references name and the catalog lacks."""
 
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
+from refcat.engine.shuffle import COPYING, partition
 from refcat.exports.files import write_parquet
 from refcat.graph.missing import NAMINGS
 from refcat.snapshot.index_rows import NAMING
@@ -12,7 +12,7 @@ _INDEX = Table(MISSING_DOIS, NAMING)
 
 
 def index_missing_dois(run: Runner, graph: Product) -> Product:
-    return run.map(_write_index, [(rows,) for rows in partition(run, graph[NAMINGS])])
+    return run.map(_write_index, [(rows,) for rows in partition(run, graph[NAMINGS], COPYING)])
 
 
 def _write_index(out: Output, rows: Partition) -> None:

@@ -4,7 +4,7 @@ import polars as pl
 
 from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import copartition, partition
+from refcat.engine.shuffle import COPYING, copartition, partition
 from refcat.exports.files import write_parquet
 from refcat.graph.merge import EDGES
 from refcat.schema import EDGE, WORK
@@ -12,18 +12,19 @@ from refcat.snapshot import layout
 from refcat.storage import Output, Partition, Product, Table
 
 WORKS = Table(layout.WORKS, WORK)
+_EDGES = Table(layout.EDGES, EDGE)
 
 
 def export_edges(run: Runner, graph: Product) -> Product:
-    return run.map(_write_edges, [(edges,) for edges in partition(run, graph[EDGES])])
+    return run.map(_write_edges, [(edges,) for edges in partition(run, graph[EDGES], COPYING)])
 
 
 def export_works(run: Runner, catalog: Product, books: Product) -> Product:
-    return run.map(_write_works, copartition(run, catalog[CATALOG_WORKS], books[CATALOG_WORKS]))
+    return run.map(_write_works, copartition(run, catalog[CATALOG_WORKS], books[CATALOG_WORKS], growth=COPYING))
 
 
 def _write_edges(out: Output, edges: Partition) -> None:
-    write_parquet(out, EDGES, edges.scan(EDGE).select(*EDGE, "bucket").collect(), edges)
+    write_parquet(out, _EDGES, edges.scan(EDGE).select(*EDGE, "bucket").collect(), edges)
 
 
 def _write_works(out: Output, releases: Partition, books: Partition) -> None:

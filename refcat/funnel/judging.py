@@ -17,7 +17,7 @@ from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request
 from refcat.engine.runner import Runner
-from refcat.references.clean import is_among
+from refcat.references.clean import PIECES, is_among
 from refcat.schema import FLAG, KEY
 from refcat.storage import Output, Part, Product, Table, scan
 
@@ -96,9 +96,12 @@ def _piece_digests(frames: Sequence[pl.DataFrame], code: int) -> pl.DataFrame:
 def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[tuple[Part, ...]]) -> None:
     """Each chunk's pieces are numbered on from those of the chunk before, and get their own numbers back."""
     bounds, opened = [0], []
-    for digests, _, *inputs in chunks:
-        is_open = ~is_among(digests.read().filter("is_same"))
-        opened.append([part.read().filter(is_open).with_columns(col("piece") + bounds[-1]) for part in inputs])
+    for digests, _, pairs, pieces, *further in chunks:
+        known = digests.read("piece", "is_same")
+        changed, same = known.filter(~col("is_same")), known.filter("is_same")
+        described = pieces.read().filter(is_among(changed)) if changed.height else PIECES.empty()
+        others = [part.read().filter(~is_among(same)) for part in (pairs, *further)]
+        opened.append([rows.with_columns(col("piece") + bounds[-1]) for rows in (others[0], described, *others[1:])])
         bounds.append(
             max(bounds[-1], *(rows.select(col("piece").max().fill_null(0)).item() for rows in opened[-1])) + 1
         )

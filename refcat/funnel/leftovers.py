@@ -10,8 +10,10 @@ from refcat.funnel.verifying import DECISIONS
 from refcat.normalize.mentions import MENTION
 from refcat.references.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES
 from refcat.schema import WEB_QUERY, conform
-from refcat.storage import Output, Part, Product, scan
+from refcat.storage import Output, Part, Product, Table, scan
 from refcat.web.links import WEB_QUERIES
+
+_WITH_URLS = Table("with-urls", WEB_QUERY)
 
 
 def book_queries(
@@ -45,19 +47,29 @@ def _select_book_queries(out: Output, pieces: Part, mentions: Part, papers: Part
     out.counts["queries"] = described.height
 
 
-def web_queries(references: pl.LazyFrame, linked_refs: pl.DataFrame) -> pl.DataFrame:
+def web_queries(references: pl.LazyFrame) -> pl.DataFrame:
     may_hold_url = pl.col("url").is_not_null() | pl.col("unstructured").str.contains(r"(?i-u)https?:|www\.|ftp:")
-    found = references.with_row_index("ref").select(WEB_QUERY.names()).filter(may_hold_url).collect()
-    return found.join(linked_refs, on="ref", how="anti")
+    return references.with_row_index("ref").select(WEB_QUERY.names()).filter(may_hold_url).collect()
+
+
+def unlinked(queries: pl.DataFrame, owners: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
+    linked = owners.join(queries, on="ref", how="semi").join(decisions.drop_nulls("ident"), on="piece", how="semi")
+    return queries.join(linked, on="ref", how="anti", maintain_order="left")
 
 
 def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
+    """The references with a URL are kept too, so that a later month need not look for them again."""
+    with_urls = run.map(_find_urls, by_chunk(references[GIVEN]))
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
-    return run.map(_find_pages, by_chunk(references[GIVEN], references[OWNERS], *decisions))
+    pages = run.map(_find_pages, by_chunk(with_urls[_WITH_URLS], references[OWNERS], *decisions))
+    return Product.gather([pages, with_urls])
 
 
-def _find_pages(out: Output, given: Part, owners: Part, *decisions: Part) -> None:
-    linked = scan(decisions).select("piece", "ident").drop_nulls().collect()
-    queries = web_queries(given.scan(), owners.read().join(linked, on="piece", how="semi"))
+def _find_urls(out: Output, given: Part) -> None:
+    out.write(_WITH_URLS, web_queries(given.scan()))
+
+
+def _find_pages(out: Output, with_urls: Part, owners: Part, *decisions: Part) -> None:
+    queries = unlinked(with_urls.read(), owners.read(), scan(decisions).select("piece", "ident").collect())
     out.write(WEB_QUERIES, queries)
     out.counts["queries"] = queries.height

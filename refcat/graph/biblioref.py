@@ -1,6 +1,7 @@
 """The graph as biblioref JSON lines: a file for each unit that merged references, with its edges first."""
 
 import io
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from refcat.engine.runner import Runner
 from refcat.graph import json_text
+from refcat.references.clean import starts_run
 from refcat.schema import EDGE
 from refcat.storage import Output, Part, Partition, Product, Table, total_rows
 
@@ -19,7 +21,9 @@ FRAMES = Table("frames", pl.Schema({"offset": pl.Int64()}))
 
 # Frames that fit in the processor's cache compress a third faster than large ones, and one row can be read back.
 _FRAME_ROWS = 256
-_SLICE_ROWS = 128 * _FRAME_ROWS
+_SLICE_ROWS = 256 * _FRAME_ROWS
+_CITING = {name for name in EDGE if name.startswith("source_")}
+_OWN_WORDS = ("match_status", "match_reason", "target_archive_status")  # refcat's, so they need no escaping
 
 
 def hand_on_biblioref(run: Runner, graph: Product) -> Product:
@@ -70,9 +74,24 @@ def parse_lines(lines: pl.Series) -> pl.DataFrame:
 
 
 def json_documents(rows: pl.DataFrame, end: str = "") -> pl.Series:
-    """From EDGE or UNMATCHED, or some of their columns. The first of these is never null."""
-    first, *others = (name for name in rows.columns if name in EDGE)
-    members = [fragment for name in others for fragment in json_text.member(name, rows[name])]
-    last = [",", pl.col("cited").str.slice(1)] if "cited" in rows.columns else ["}"]
-    opening = json_text.around(f'{{"{first}":"', json_text.escaped(rows[first]), '"')
-    return rows.select(json_text.concatenated(*opening, *members, *last, end)).to_series()
+    """From EDGE or UNMATCHED, or some of their columns."""
+    objects = json_text.Objects(rows.height)
+    for is_citing, names in itertools.groupby(filter(EDGE.__contains__, rows.columns), _CITING.__contains__):
+        if is_citing:
+            objects.add("", _citing_members(rows.select(list(names))), ",")
+        else:
+            for name in names:
+                objects.member(name, rows[name], is_plain=name in _OWN_WORDS)
+    if "cited" not in rows.columns:
+        return objects.text("}" + end)
+    objects.add("", rows["cited"].str.strip_prefix("{"), "")
+    return objects.text(end)
+
+
+def _citing_members(citing: pl.DataFrame) -> pl.Series:
+    """They are the same all through a list, so they are written once for it."""
+    starts = citing.select(starts_run(*citing.columns)).to_series()
+    objects = json_text.Objects(int(starts.sum()), opening="")
+    for column in citing.filter(starts):
+        objects.member(column.name, column)
+    return objects.text("").replace("", None).gather(starts.cum_sum() - 1)

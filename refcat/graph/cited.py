@@ -20,22 +20,18 @@ _CSL = pl.Struct(
 
 def as_json(references: pl.DataFrame) -> pl.Series:
     """From REFERENCE."""
-    csl = json_text.concatenated(
-        pl.repeat("", pl.len()),
-        *json_text.around(',"author":[{"name":"', json_text.list_items(references["authors"], '"},{"name":"'), '"}]'),
-        *json_text.around(',"issued":{"date-parts":[[', references["year"], "]]}"),
-        *(fragment for name, field in _CSL_FIELDS.items() for fragment in json_text.member(name, references[field])),
-    )
-    fields, string = references.select(csl.str.slice(1)).to_series(), references["unstructured"]
-    has_fields = fields != ""
-    whole = json_text.concatenated(
-        pl.repeat("{", pl.len()),
-        *json_text.around('"target_unstructured":"', json_text.escaped(string), '"'),
-        pl.when(has_fields & string.is_not_null()).then(pl.lit(",")),
-        *json_text.around('"target_csl":{', fields.set(~has_fields & string.is_not_null(), None), "}"),
-        "}",
-    )
-    return references.select(whole).to_series()
+    string, authors = references["unstructured"], json_text.list_items(references["authors"], '"},{"name":"')
+    fields = references.select(authors, "year", *_CSL_FIELDS.values())
+    has_csl = fields.select(pl.any_horizontal(pl.all().is_not_null()) | string.is_null()).to_series()
+    objects = json_text.Objects(references.height)
+    objects.member("target_unstructured", string)
+    objects.add('"target_csl":{', pl.select(pl.when(has_csl).then(pl.lit(""))).to_series(), "")
+    objects.add('"author":[{"name":"', authors, '"}],')
+    objects.add('"issued":{"date-parts":[[', references["year"], "]]},")
+    for name, field in _CSL_FIELDS.items():
+        objects.member(name, references[field])
+    objects.close("}", has_csl.to_numpy())
+    return objects.text()
 
 
 def as_references(cited: pl.Series) -> pl.DataFrame:

@@ -1,13 +1,8 @@
-"""Writes columns as JSON text, leaving out what is null, which Polars' own writer cannot.
-
-A member is a list of fragments that are all null where its value is, so that one concatenation writes a whole row.
-"""
+"""Writes columns as JSON text, leaving out what is null, which Polars' own writer cannot."""
 
 import numpy as np
 import orjson
 import polars as pl
-
-Fragments = list[pl.Expr]
 
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
 
@@ -41,24 +36,49 @@ def list_items(texts: pl.Series, separator: str) -> pl.Series:
     return items.set(items == "", None)
 
 
-def around(before: str, value: pl.Series, after: str = "") -> Fragments:
-    if value.null_count() == len(value):
-        return []
-    present = pl.lit(value.is_not_null())
-    marks = [pl.when(present).then(pl.lit(mark)) if value.has_nulls() else pl.lit(mark) for mark in (before, after)]
-    return [marks[0], pl.lit(value), *marks[1 : 2 if after else 1]]
+class Objects:
+    """Writes a JSON object for each row, member by member, with one concatenation at the end.
 
+    What closes a value is written together with what opens the row's next, which halves the fragments.
+    """
 
-def member(name: str, value: pl.Series) -> Fragments:
-    """With a comma in front."""
-    if value.dtype.is_integer():
-        return around(f',"{name}":', value)
-    if value.dtype == pl.List:
-        return around(f',"{name}":["', list_items(value, '","'), '"]')
-    return around(f',"{name}":"', escaped(value), '"')
+    def __init__(self, height: int, opening: str = "{") -> None:
+        self._fragments: list[pl.Series | pl.Expr] = []
+        self._closings = [opening]
+        self._owed = np.zeros(height, np.uint8)  # for each row, which of the closings
 
+    def member(self, name: str, value: pl.Series, is_plain: bool = False) -> None:
+        """A value that `is_plain` has nothing to escape."""
+        if value.dtype.is_integer():
+            self.add(f'"{name}":', value, ",")
+        elif value.dtype == pl.List:
+            self.add(f'"{name}":["', list_items(value, '","'), '"],')
+        else:
+            self.add(f'"{name}":"', value if is_plain else escaped(value), '",')
 
-def concatenated(*fragments: pl.Expr | str) -> pl.Expr:
-    return pl.concat_str(
-        (pl.lit(fragment) if isinstance(fragment, str) else fragment for fragment in fragments), ignore_nulls=True
-    )
+    def add(self, before: str, value: pl.Series, after: str) -> None:
+        """In the rows that have the value. `after` ends in a comma if a member may follow."""
+        if value.null_count() < len(value):
+            present = value.is_not_null().to_numpy()
+            self._fragments += [self._marks([closing + before for closing in self._closings], present), value]
+            self._owed[present] = len(self._closings)
+            self._closings.append(after)
+
+    def close(self, bracket: str, where: np.ndarray) -> None:
+        """End an inner object, which `add` began in these rows."""
+        self._owed[where] += len(self._closings)
+        self._closings += [f"{closing.removesuffix(',')}{bracket}," for closing in self._closings]
+
+    def text(self, ending: str = "}") -> pl.Series:
+        closings = [closing.removesuffix(",") + ending for closing in self._closings]
+        fragments = [*self._fragments, self._marks(closings, np.ones(len(self._owed), bool))]
+        whole = (
+            pl.concat_str(fragments, ignore_nulls=True) if self._fragments else pl.repeat(closings[0], len(self._owed))
+        )
+        return pl.select(whole).to_series()
+
+    def _marks(self, choices: list[str], present: np.ndarray) -> pl.Series | pl.Expr:
+        chosen = (self._owed + np.uint8(1)) * present
+        if len(chosen) and chosen.min() == chosen.max():
+            return pl.lit(choices[chosen[0] - 1])
+        return pl.Series(["", *choices])[chosen.astype(np.uint32)]

@@ -17,7 +17,7 @@ from refcat.graph.row_ids import with_ids
 from refcat.graph.rows import ROW, MatchedChunk, matched_chunks, read_rows
 from refcat.graph.standing import STANDING, provenance_rank
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, TEXT, UNMATCHED
-from refcat.storage import Output, Partition, Product, Table, stable_bucket, total_rows
+from refcat.storage import Output, Packing, Partition, Product, Table, stable_bucket, total_rows
 
 col = pl.col
 
@@ -25,7 +25,7 @@ log = logging.getLogger("refcat")
 
 # Each unit that merges writes one part of these, of LISTS, of NAMINGS and of biblioref. It has all the rows of its
 # citing works. The words of unmatched references are in biblioref alone.
-EDGES = Table("edges", EDGE)
+EDGES = Table("edges", EDGE, Packing.QUICK)
 UNMATCHED_COUNTS = Table(
     "unmatched-counts", pl.Schema({"match_provenance": TEXT, "match_reason": TEXT, "rows": pl.UInt32()})
 )
@@ -33,7 +33,7 @@ UNMATCHED_COUNTS = Table(
 UNMATCHED_KEYS = Table(
     "unmatched-keys", pl.Schema({"key": KEY, "source_bucket": pl.UInt16(), "unit": TEXT, "number": pl.UInt32()})
 )
-_SENT = Table("sent", ROW, is_transient=True)
+_SENT = Table.transient("sent", ROW, Packing.QUICK)
 
 _IS_LINK = col("step").is_not_null()
 

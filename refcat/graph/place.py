@@ -27,7 +27,7 @@ CITING_SIDE = {name: dtype for name, dtype in EDGE.items() if name.startswith("s
 PLACED_LISTS = Table("placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest": KEY, **CITING_SIDE}))
 # The same by citing work, so that a question about one opens one file.
 LIST_INDEX = Table("list-index", pl.Schema({"source": TEXT, "source_year": NUMBER, "chunk": TEXT, **_SPAN}))
-_SHARED = Table("shared", pl.Schema({"chunk": TEXT, "first": pl.UInt32()}), is_transient=True)
+_SHARED = Table.transient("shared", pl.Schema({"chunk": TEXT, "first": pl.UInt32()}))
 _SHARED_OF_CHUNK = Table("shared-of-chunk", pl.Schema({"first": pl.UInt32()}))
 
 

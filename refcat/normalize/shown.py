@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.normalize.text import mend, unescape
+from refcat.normalize.text import mend, unescape, where
 
 # `Vector<T>` is text, so a tag that is never closed counts only if it is a usual one.
 _HAS_MARKUP = r"(?i)</[a-z][\w:-]*>|<[a-z][^<>]*/>|<(?:br|p|em|su[bp]|scp|italic|bold|mml:\w+)[ >]|<[ibu]>"
@@ -30,7 +30,7 @@ def shown_text(text: pl.Expr) -> pl.Expr:
 
 def _shown_title(title: pl.Series) -> pl.Series:
     title = mend(_shown_text(title), r"[*☆★†‡]", _without_footnote_mark)
-    return mend(title, ": ", _without_running_head)
+    return where(title, _may_have_running_head(title), _without_running_head)
 
 
 def _shown_text(text: pl.Series) -> pl.Series:
@@ -44,6 +44,18 @@ def _without_tags(text: pl.Series) -> pl.Series:
 
 def _without_footnote_mark(title: pl.Series) -> pl.Series:
     return title.str.replace_all(_FOOTNOTE_MARK, "$1$2").str.replace_all(" : ", ": ", literal=True).str.strip_chars()
+
+
+def _may_have_running_head(title: pl.Series) -> pl.Series:
+    """A quick test, which most subtitles fail: the first telling word of the last part must stand before it too."""
+    whole, last = pl.col("whole"), pl.col("last")
+    parts = title.to_frame("whole").select(
+        pl.when(whole.str.contains(": ", literal=True)).then(whole).str.to_lowercase()
+    )
+    parts = parts.with_columns(last=whole.str.split(": ").list.last())
+    word = last.str.replace_all("versus", " ", literal=True).str.extract("[a-z]{5,}", 0)
+    stands_before = whole.str.strip_suffix(last).str.contains(word, literal=True)
+    return parts.select(whole.is_not_null() & stands_before.fill_null(True)).to_series()
 
 
 def _without_running_head(title: pl.Series) -> pl.Series:

@@ -136,7 +136,7 @@ def normalize(text: pl.Series) -> pl.Series:
 
 
 def from_ascii(text: pl.Series) -> pl.Series:
-    normal = _on_bytes((STOP + text + STOP).alias(text.name), _normalize_bytes)
+    normal = _on_bytes(text, _normalize_bytes, around=STOP)
     return normal.set(normal.str.len_bytes() < 3, None)
 
 
@@ -206,23 +206,31 @@ def clipped(spaced: pl.Series, length: int) -> pl.Series:
     return _on_bytes(spaced, starts)
 
 
-def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray]) -> pl.Series:
+def without_umlaut_e(normal: pl.Series) -> pl.Series:
+    """Mueller becomes Muller, as Müller does."""
+    return _on_bytes(normal, lambda data: data.replace(b"ae", b"a").replace(b"oe", b"o").replace(b"ue", b"u"))
+
+
+def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray], around: str = "") -> pl.Series:
     """Change the strings of an ASCII column as one buffer, in which each is followed by `_END`."""
-    present = text.is_not_null()
-    if not present.any():
+    if text.null_count() == len(text):
         return text
+    end = chr(_END)
     # The padding lets array shifts ignore how short the buffer is.
-    changed = np.frombuffer(change(buffer(text.drop_nulls(), chr(_END)) + bytes([_END]) * 16), np.uint8)
-    ends = np.flatnonzero(changed == _END)[:-16] + 1
-    strings = pa.LargeStringArray.from_buffers(len(ends), pa.py_buffer(np.append(0, ends)), pa.py_buffer(changed))
-    result = pl.Series(text.name, strings).str.strip_suffix(chr(_END))
-    if len(result) == len(text):
-        return result
-    return result.gather((present.cum_sum() - 1).set(~present, None))
+    changed = np.frombuffer(change(buffer(text, end, end * 16, around)), np.uint8)
+    bounds, validity = np.append(0, np.flatnonzero(changed == _END)[:-16] + 1), None
+    if text.has_nulls():
+        present = text.is_not_null().to_numpy()
+        bounds = bounds[np.append(0, present.cumsum())]
+        validity = pa.py_buffer(np.packbits(present, bitorder="little"))
+    strings = pa.LargeStringArray.from_buffers(len(text), pa.py_buffer(bounds), pa.py_buffer(changed), validity)
+    return pl.Series(text.name, strings).str.strip_suffix(end)
 
 
-def buffer(text: pl.Series, terminator: str) -> bytes:
-    return text.str.join(terminator).cast(pl.Binary).item() + terminator.encode()
+def buffer(text: pl.Series, terminator: str, padding: str = "", around: str = "") -> bytes:
+    """The strings that are there, end to end, each with `around` on both sides and then the terminator."""
+    joined = text.str.join(around + terminator + around).to_arrow(compat_level=pl.CompatLevel.newest())
+    return b"".join((around.encode(), joined[0].as_buffer(), (around + terminator + padding).encode()))
 
 
 def view(column: pl.Expr, change: Callable[..., pl.Series], *arguments: object) -> pl.Expr:

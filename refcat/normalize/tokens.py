@@ -44,7 +44,7 @@ def tokenize(normal: pl.Series) -> pl.DataFrame:
     """A row per word: the `row` that it is from, its first eight bytes as `word`, its `length` and the `gap` before."""
     rows = normal.is_not_null().arg_true().to_numpy()
     text = normal.drop_nulls()
-    codes = np.frombuffer(buffer(text, "") + bytes(8), np.uint8)
+    codes = np.frombuffer(buffer(text, "", padding="\0" * 8), np.uint8)
     gaps = np.flatnonzero(codes[:-8] < ord("0"))
     lengths = np.diff(gaps) - 1
     starts, lengths = gaps[:-1][lengths > 0] + 1, lengths[lengths > 0]
@@ -66,32 +66,49 @@ def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
     `letter` is that of L45 or 121S, and `initial` that of the word before, which may end a journal's name.
     `is_legal_page` marks the 45 of `87 Harb. L. Rev. 45, 52`, where the volume comes before the journal.
     """
-    word, gap = pl.col("word"), pl.col("gap")
-    follows_number = IS_NUMBER.shift(1) & (pl.col("row") == pl.col("row").shift(1))
-    after_hyphen = follows_number & (gap == ord(HYPHEN))
-    is_glued = gap == ord(SPACE)
-    is_suffix = follows_number & is_glued & (word == token("s"))
-    after_prefix = (after_hyphen & (pl.col("length") <= 2) & ~IS_NUMBER).shift(1) & is_glued  # E101-E106
-    after_suffix = (gap == ord(HYPHEN)) & is_suffix.shift(1)  # 121S-126S
-    has_prefix = is_glued & word.shift(1).is_between(ord("a"), ord("z"))
-    found = tokens.with_columns(
-        ends_range=(after_hyphen | after_prefix | after_suffix).fill_null(False),
-        letter=pl.when(has_prefix).then(word.shift(1)).when(is_suffix.shift(-1)).then(word.shift(-1)),
-        follows_name=IS_NAME.shift(1) | (word.shift(1) == token("j")),
-        precedes_name=(is_glued & ~IS_NUMBER & ~word.is_in(_STOP_TOKENS)).shift(-1),
-        initial=pl.when(~IS_NUMBER & ~word.is_in(_BEFORE_VOLUME)).then(word % 256).forward_fill(),
+    # The padding lets each number look two words back and one ahead.
+    row, word, length, gap = (np.pad(tokens[name].to_numpy(), 2) for name in ("row", "word", "length", "gap"))
+    first = word.astype(np.uint8)
+    is_number = (first <= ord("9")) & (length > 0)
+    opens_row = np.append(True, (row[1:] != row[:-1]) | (length[1:] == 0) | (length[:-1] == 0))
+    at = np.flatnonzero(is_number & (length <= 8))
+    at = at[opens_row[at + 1] | ~np.isin(word[at + 1], _ORDINAL)]
+    before, after = word[at - 1], word[at + 1]
+
+    # The first word of a row has neither of these gaps.
+    is_glued, is_hyphened = gap == ord(SPACE), gap == ord(HYPHEN)
+    after_hyphen = is_hyphened[at] & is_number[at - 1]
+    after_prefix = is_glued[at] & is_hyphened[at - 1] & is_number[at - 2] & ~is_number[at - 1] & (length[at - 1] <= 2)
+    after_suffix = is_hyphened[at] & (before == token("s")) & is_glued[at - 1] & is_number[at - 2]  # 121S-126S
+    has_prefix = is_glued[at] & (before >= ord("a")) & (before <= ord("z"))  # E101-E106
+    letter = np.where(has_prefix, before, np.where(is_glued[at + 1] & (after == token("s")), after, 0))
+
+    follows_name = ~is_number[at - 1] & (length[at - 1] >= 2) & ~_is_among(before, _STOP_TOKENS) | (
+        before == token("j")
     )
-    found = found.filter(IS_NUMBER & (pl.col("length") <= 8) & ~word.shift(-1).is_in(_ORDINAL).fill_null(False))
-    digits = found["word"].to_numpy().view(np.uint8).reshape(-1, 8)
-    value = np.zeros(found.height, np.uint32)
-    for digit in digits.T:
+    precedes_name = is_glued[at + 1] & ~is_number[at + 1] & ~_is_among(after, _STOP_TOKENS)
+    is_legal_page = np.zeros(len(at), bool)
+    is_legal_page[1:] = follows_name[1:] & precedes_name[:-1] & (row[at[1:]] == row[at[:-1]])
+
+    is_named = ~is_number & ~_is_among(word, _BEFORE_VOLUME)
+    named = np.maximum.accumulate(np.arange(len(word), dtype=np.uint32) * (is_named | opens_row))[at]
+
+    value = np.zeros(len(at), np.uint32)
+    for digit in word[at].view(np.uint8).reshape(-1, 8).T:
         value = np.where(digit > 0, value * 10 + (digit & 15), value)
-    is_legal_page = (
-        pl.col("follows_name") & pl.col("precedes_name").shift(1) & (pl.col("row") == pl.col("row").shift(1))
-    )
-    return found.select(
-        "row", "ends_range", "letter", "initial", is_legal_page=is_legal_page.fill_null(False), number=pl.Series(value)
-    )
+    found = {
+        "row": row[at],
+        "ends_range": after_hyphen | after_prefix | after_suffix,
+        "letter": letter,
+        "initial": (first[named] * is_named[named]).astype(np.uint64),
+        "is_legal_page": is_legal_page,
+        "number": value,
+    }
+    return pl.DataFrame(found).with_columns(pl.when(pl.col(name) > 0).then(name) for name in ("letter", "initial"))
+
+
+def _is_among(words: np.ndarray, tokens: pl.Expr) -> np.ndarray:
+    return pl.select(pl.lit(pl.Series(words)).is_in(tokens)).to_series().to_numpy()
 
 
 def count_content_words(normal: pl.Series) -> pl.Series:

@@ -13,7 +13,7 @@ from refcat.graph.merge import EDGES
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 OUTCOMES = ("linked", "unmatched", "duplicates", "self_loops", "rejected")
-_CITED = Table("cited", pl.Schema({"ident": pl.String}))
+_CITED = Table.transient("cited", pl.Schema({"ident": pl.String}))
 _A_BUG = "This is a fault in refcat, not in the input: please report it"
 
 

@@ -42,11 +42,7 @@ class Draft:
 
     def copy(self, folders: Mapping[str, Sequence[Part]], progress: Progress) -> None:
         """Copy parts from the cache. A hard link would let damage there reach the snapshot."""
-        copies = [
-            (f"{folder}/part-{position:05}{''.join(Path(part.path).suffixes)}", part)
-            for folder, parts in folders.items()
-            for position, part in enumerate(parts)
-        ]
+        copies = list(files_of(folders))
         with ThreadPoolExecutor(_COPIES_AT_ONCE) as threads:
             for entry in threads.map(lambda copy: self._copy(*copy), copies):
                 self.files.append(entry)
@@ -83,6 +79,13 @@ class Draft:
         return digest.hexdigest()
 
 
+def files_of(folders: Mapping[str, Sequence[Part]]) -> Iterator[tuple[str, Part]]:
+    """Each part with its path in a snapshot."""
+    for folder, parts in folders.items():
+        for position, part in enumerate(parts):
+            yield f"{folder}/part-{position:05}{''.join(Path(part.path).suffixes)}", part
+
+
 def clear_leftovers(data_dir: Path) -> None:
     """Remove what a run that failed or was killed had written but not yet made current."""
     link = data_dir / _NEXT
@@ -106,7 +109,7 @@ def _checked_blocks(part: Part) -> Iterator[bytes]:
             checksum = isal_zlib.crc32(block, checksum)
             yield block
     if checksum != part.crc:
-        Path(part.path).unlink()  # its size and times may look right, and then no run would replace it
+        part.discard()
         raise RefcatError(f"{part.path} was damaged, so nothing was published: run again to rebuild it")
 
 

@@ -10,12 +10,13 @@ from typing import Any
 
 import orjson
 
+from refcat.engine import cache
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.publish.changes.compare import Changes, compare_graphs
 from refcat.publish.changes.graph import graph_of, published_graph
 from refcat.publish.checks import check_accounting, check_shrinkage
-from refcat.publish.draft import Draft, clear_leftovers
+from refcat.publish.draft import Draft, clear_leftovers, files_of
 from refcat.publish.origins import describe_origins
 from refcat.publish.rejected import list_left_out
 from refcat.report.page import as_previous_report, render_report
@@ -56,9 +57,13 @@ def publish(run: Runner, data_dir: Path, build: FinishedBuild, anew: bool = Fals
     check_accounting(stats, total_rows(build.folders[layout.BIBLIOREF]))
     previous = _previous(data_dir, read_history(data_dir), build.settings.accept_shrink)
     try:
-        return f"published {_write(run, data_dir, build, stats, previous).name}"
+        published = _write(run, data_dir, build, stats, previous)
     finally:
         clear_leftovers(data_dir)
+    # The cache needs no copy of its own. Should the snapshot's be damaged or deleted, its stage runs again.
+    markers = (run.stage_dir.parent / stage.name / stage.marker for stage in build.stages)
+    cache.replace_by_copies(markers, {part: published / path for path, part in files_of(build.folders)})
+    return f"published {published.name}"
 
 
 def manifest_checksum(data_dir: Path) -> str | None:

@@ -20,7 +20,7 @@ from refcat.report.lacking import citation_text
 from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, SHOWN_TARGETS, TEXT
 from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.snapshot.layout import BIBLIOREF
-from refcat.storage import Output, Part, Partition, Table, stable_bucket
+from refcat.storage import Output, Packing, Part, Partition, Table, stable_bucket
 from refcat.terminal import printable, table_lines
 
 col = pl.col
@@ -39,13 +39,13 @@ CHANGES = {
 _READ = ("source_release_ident", "source_wikipedia_article", "match_provenance", "ref_index", "ref_key", "match_reason")
 _ROW = pl.Struct({name: EDGE[name] for name in (*_READ, *SHOWN_TARGETS)})
 _REFERENCE = ("source", "match_provenance", "ref_index", "ref_key", "unnumbered")
-_OUTCOMES = Table(
+_OUTCOMES = Table.transient(
     "outcomes",
     pl.Schema(
         dict.fromkeys((*_REFERENCE, "target", "match_reason", "line"), TEXT)
         | {"ref_index": NUMBER, "reference": KEY, "outcome": KEY}
     ),
-    is_transient=True,
+    Packing.QUICK,
 )
 
 

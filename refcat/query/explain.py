@@ -120,7 +120,7 @@ def _step(matcher: Matcher, piece: pl.DataFrame, mentions: pl.DataFrame) -> tupl
 
 
 def _web(funnel: Funnel, reference: pl.DataFrame) -> Explained | None:
-    queries = web_queries(reference.lazy(), pl.DataFrame(schema={"ref": pl.UInt32}))
+    queries = web_queries(reference.lazy())
     if queries.is_empty():
         return None
     readings, links = explain_links(queries, funnel.captures)

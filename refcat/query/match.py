@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import polars as pl
 
 from refcat.formats.lists.entry import Entry
-from refcat.funnel.leftovers import book_queries, web_queries
+from refcat.funnel.leftovers import book_queries, unlinked, web_queries
 from refcat.graph.outcomes import outcomes
 from refcat.normalize.schemes import SCHEMES
 from refcat.query import releases
@@ -91,8 +91,7 @@ def _outcomes(funnel: Funnel, references: pl.DataFrame) -> pl.DataFrame:
     owners, pieces, mentions, _ = clean(references)
     papers = funnel.papers.match(pieces, mentions).decisions
     books = funnel.books.match(*book_queries(pieces, mentions, papers)).decisions if funnel.books else papers.clear()
-    linked = pl.concat([papers, books]).drop_nulls("ident")
-    queries = web_queries(references.lazy(), owners.join(linked, on="piece", how="semi"))
+    queries = unlinked(web_queries(references.lazy()), owners, pl.concat([papers, books]))
     pages = explain_links(queries, funnel.captures)[1] if queries.height else WEB_LINK.to_frame()
     found = conform(outcomes(owners, papers, books, pages), _OUTCOME)
     # As in a build, a string that names one work twice is one link.

@@ -15,13 +15,13 @@ from refcat.normalize.pieces import split_references
 from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
 from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
-from refcat.storage import Output, Product, Table, total_rows
+from refcat.storage import Output, Packing, Product, Table, total_rows
 
 # Each of these has one part for each chunk. `ref` is a reference's row in GIVEN.
 GIVEN = Table("given", REFERENCE)
 OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}))
 # While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
-PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}))
+PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
 MENTIONS = Table("mentions", MENTION)
 CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
 _OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswith(("source_", "provenance", "entry"))}

@@ -21,7 +21,7 @@ TOP = 20
 FEWEST_FOR_A_RATE = 100  # references; with fewer, one bad list puts a journal at the bottom
 GROUPS = {"journals": "container", "publishers": "publisher"}
 
-_TOTALS = Table(
+_TOTALS = Table.transient(
     "totals", pl.Schema({"key": KEY, "group": TEXT, "name": TEXT, "linked": pl.Int64(), "unmatched": pl.Int64()})
 )
 _SUMS = col("linked", "unmatched").cast(pl.Int64).sum()

@@ -20,7 +20,7 @@ EXACT_REASONS = ("targetid", *SCHEMES, "url", "override")
 # The kinds of target, with the field that an edge of each kind has.
 TARGET_KINDS = {"papers": "target_release_ident", "books": "target_openlibrary_work", "web": "target_url_surt"}
 
-_CITING_WORKS = Table("citing-works", pl.Schema({"key": KEY}))
+_CITING_WORKS = Table.transient("citing-works", pl.Schema({"key": KEY}))
 _MATCH = ("match_provenance", "match_status", "match_reason")
 _is_exact = pl.col("match_reason").is_in(EXACT_REASONS)
 _to_paper, _to_book, _to_page = (pl.col(field).is_not_null() for field in TARGET_KINDS.values())

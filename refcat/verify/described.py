@@ -24,7 +24,7 @@ def decide(identified: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
     decisions = [
         identified.filter("settled"),
         doubted.join(fuzzy, on="piece", how="anti"),
-        fuzzy.join(_overruled(doubted), on="piece", how="left"),
+        fuzzy.join(_overruled(doubted.join(fuzzy, on="piece", how="semi")), on="piece", how="left"),
         _nearest_misses(chosen).join(fuzzy, on="piece", how="anti").join(identified, on="piece", how="anti"),
     ]
     return conform(pl.concat(decisions, how="diagonal"), DECISION)
