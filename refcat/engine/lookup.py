@@ -87,7 +87,7 @@ def _whole(table: tuple[Part | Shelf, ...]) -> pl.DataFrame:
 
 def write_request(out: Output, table: Table, keys: pl.Series) -> None:
     """Write the keys that a later stage's `look_up` is to find."""
-    asker = pl.lit(_asker(f"{out.unit}/{out.path(table, '.parquet').name}"), pl.UInt64)
+    asker = pl.lit(_asker(f"{out.unit}/{out.path(table, '').name}"), pl.UInt64)
     ordered = np.sort(keys.drop_nulls().to_numpy())
     wanted = pl.DataFrame({"key": ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]})
     out.write_bucketed(table, wanted.with_columns(KEY_BUCKET, asker=asker))
@@ -131,7 +131,8 @@ def select(table: Sequence[Part], keys: pl.Series) -> pl.DataFrame:
 
 
 def _asker(request_identity: str) -> int:
-    return int(fingerprint(request_identity)[:16], 16)
+    """Without the file's suffix, which depends on how the request is packed."""
+    return int(fingerprint(request_identity.partition(".")[0])[:16], 16)
 
 
 def _in_waves(run: Runner, function: UnitFunction, table: Keyed, calls: list[Call]) -> Product:

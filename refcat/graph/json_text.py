@@ -4,6 +4,8 @@ import numpy as np
 import orjson
 import polars as pl
 
+from refcat.normalize.text import is_present
+
 _ESCAPES = {chr(code): orjson.dumps(chr(code)).decode()[1:-1] for code in (*range(32), *b'"\\')}
 
 
@@ -59,14 +61,14 @@ class Objects:
     def add(self, before: str, value: pl.Series, after: str) -> None:
         """In the rows that have the value. `after` ends in a comma if a member may follow."""
         if value.null_count() < len(value):
-            present = value.is_not_null().to_numpy()
+            present = is_present(value)
             self._fragments += [self._marks([closing + before for closing in self._closings], present), value]
-            self._owed[present] = len(self._closings)
+            np.maximum(self._owed, present * np.uint8(len(self._closings)), out=self._owed)
             self._closings.append(after)
 
     def close(self, bracket: str, where: np.ndarray) -> None:
         """End an inner object, which `add` began in these rows."""
-        self._owed[where] += len(self._closings)
+        self._owed += where * np.uint8(len(self._closings))
         self._closings += [f"{closing.removesuffix(',')}{bracket}," for closing in self._closings]
 
     def text(self, ending: str = "}") -> pl.Series:

@@ -12,7 +12,7 @@ from refcat.graph.outcomes import outcomes
 from refcat.graph.place import CITING_SIDE, Lists, with_refs
 from refcat.normalize.schemes import SCHEMES
 from refcat.references.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
-from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED
+from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED, conform
 from refcat.storage import Part, Product, scan
 from refcat.verify.decision import DECISION
 from refcat.verify.thresholds import MAX_LEAD_YEARS
@@ -75,7 +75,7 @@ def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
     listed = with_refs(placed.select("first", "length").with_row_index("list"))
     found = _verdicts(chunk)
     positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
-
+    found = pl.concat([found, found.clear(1)], rechunk=True)  # a last row of nulls, for those without a verdict
     given = chunk.given.read("index", "key", "locator", *CITED_FIELDS).rechunk()
     present = (col(name).is_not_null().cast(pl.UInt32) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     own = given.select(
@@ -89,12 +89,15 @@ def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
         positions.select(opens_reference=col("ref").ne_missing(col("ref").shift(1))),
         placed.select(*CITING_SIDE, "digest", "bucket").rechunk()[positions["list"]],
         own[positions["ref"]],
-        found.drop("ref").rechunk().select(pl.all().gather(positions["verdict"])),
+        found.drop("ref")[positions["verdict"].fill_null(found.height - 1)],
     )
     rows = pl.concat(sides, how="horizontal")
 
     worded = rows.select(col("step").is_null() | lists.are_shared).to_series().arg_true()
-    words = cited.as_json(given.select(CITED_FIELDS)[positions["ref"].gather(worded)])
+    used = [name for name in CITED_FIELDS if given[name].count()] or CITED_FIELDS
+    words = cited.as_json(
+        conform(given.select(used)[positions["ref"].gather(worded)], given.select(CITED_FIELDS).schema)
+    )
     return rows.with_columns(
         digest=pl.when(positions["ref"] == positions["first"]).then("digest"),
         cited=words.clear(rows.height).scatter(worded, words),

@@ -80,30 +80,38 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         container="container",
     )
     plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}
-    raw = text.mend(plain["raw"], r"[0-9](?:\?|\.\.\.)|[A-Z]&|\[[DM]\]", _mend_signs)
+    raw = text.where(plain["raw"], plain["raw"].str.contains_any(["?", "...", "&", *_CHINESE_MARKS]), _mend_signs)
     plain["raw"] = raw.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
     named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
     edition = text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)
-    return described.select(
-        "piece",
-        "year",
-        *(text.from_ascii(column) for column in plain.values()),
-        cited_in="source_year",
-        journal=named["journal"],
-        section=pl.coalesce(named["section"], numbers.section(pl.col("volume"))),
-        volume=numbers.volume(pl.col("volume")),
-        issue=numbers.first_number(pl.col("issue")),
-        page=numbers.first_number(pl.col("pages")),
-        last_page=numbers.last_page(pl.col("pages")),
-        page_letter=numbers.page_letter(pl.col("pages")),
-        edition=only(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
-        han=characters.han(pl.coalesce("title", "unstructured").str.head(MAX_CHARACTERS)),
-        han_name=characters.han_name(pl.coalesce("authors", "unstructured")),
-        author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(NUMBER),
-        other_script=text.is_other_script(pl.coalesce("title", "unstructured")),
-        publisher=publisher_word(pl.col("publisher")),
-        has_publisher=pl.col("publisher").is_not_null(),
-    ).select(PIECE.names())
+    foreign = described.lazy().select(
+        foreign_title=text.if_foreign(pl.coalesce("title", "unstructured")),
+        foreign_authors=text.if_foreign(pl.coalesce("authors", "unstructured")),
+    )
+    return (
+        described.hstack(foreign.collect())
+        .select(
+            "piece",
+            "year",
+            *(text.from_ascii(column) for column in plain.values()),
+            cited_in="source_year",
+            journal=named["journal"],
+            section=pl.coalesce(named["section"], numbers.section(pl.col("volume"))),
+            volume=numbers.volume(pl.col("volume")),
+            issue=numbers.first_number(pl.col("issue")),
+            page=numbers.first_number(pl.col("pages")),
+            last_page=numbers.last_page(pl.col("pages")),
+            page_letter=numbers.page_letter(pl.col("pages")),
+            edition=only(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
+            han=characters.han(pl.col("foreign_title").str.head(MAX_CHARACTERS)),
+            han_name=characters.han_name(pl.col("foreign_authors")),
+            author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(NUMBER),
+            other_script=text.is_other_script(pl.col("foreign_title")),
+            publisher=publisher_word(pl.col("publisher")),
+            has_publisher=pl.col("publisher").is_not_null(),
+        )
+        .select(PIECE.names())
+    )
 
 
 def _mend_signs(raw: pl.Series) -> pl.Series:

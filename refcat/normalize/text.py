@@ -37,6 +37,7 @@ _GREEK_SYMBOLS = {
     for symbol in (letter, letter.upper())
 }
 
+_GREEK_LETTER = "[Α-ωµ∆ϵϕ]"
 _END = 127  # stands between the strings of a column while they are one buffer
 _APOSTROPHE = ord("'")
 _ENTITY = r"&(?:amp;|#38;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,10});"
@@ -101,13 +102,20 @@ def unescape(text: pl.Series) -> pl.Series:
 def to_ascii(text: pl.Series) -> pl.Series:
     """Text without entities, markup and hyphenation, and transliterated."""
     text = where(text, text.str.contains(r"[&<\\{\n\x7f]"), _without_markup)
-    foreign = text.str.len_bytes() != text.str.len_chars()
-    return where(text, foreign, lambda some: replace_distinct(_name_symbols(some), r"[^\x00-\x7f]", _transliterate))
+    return where(text, text.str.len_bytes() != text.str.len_chars(), _in_ascii)
+
+
+def _in_ascii(text: pl.Series) -> pl.Series:
+    """Python is called once for each distinct character."""
+    foreign = set(buffer(text, "").translate(None, bytes(range(128))).decode())
+    if re.search(_GREEK_LETTER, "".join(foreign)):
+        text = _name_symbols(text)
+    return text.str.replace_many({character: _transliterate(character) for character in foreign})
 
 
 def _name_symbols(text: pl.Series) -> pl.Series:
     """A Greek letter that is a symbol becomes its name, so that TGF-β is TGF-beta. Greek words are left alone."""
-    return mend(text, "[Α-ωµ∆ϵϕ]", lambda some: where(some, ~some.str.contains(r"\p{Greek}{3}"), _spell_greek))
+    return mend(text, _GREEK_LETTER, lambda some: where(some, ~some.str.contains(r"\p{Greek}{3}"), _spell_greek))
 
 
 def _spell_greek(text: pl.Series) -> pl.Series:
@@ -123,6 +131,11 @@ def _without_markup(text: pl.Series) -> pl.Series:
 def _transliterate(character: str) -> str:
     # The soft and hard signs of Cyrillic come out as quotes, which would split a word.
     return unidecode(character).replace("'", "").replace('"', "") if character.isalpha() else unidecode(character)
+
+
+def if_foreign(text: pl.Expr) -> pl.Expr:
+    """Null for ASCII, which spares most text the patterns for other scripts."""
+    return pl.when(text.str.len_bytes() != text.str.len_chars()).then(text)
 
 
 def is_other_script(text: pl.Expr) -> pl.Expr:
@@ -220,11 +233,18 @@ def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray], ar
     changed = np.frombuffer(change(buffer(text, end, end * 16, around)), np.uint8)
     bounds, validity = np.append(0, np.flatnonzero(changed == _END)[:-16] + 1), None
     if text.has_nulls():
-        present = text.is_not_null().to_numpy()
+        present = is_present(text)
         bounds = bounds[np.append(0, present.cumsum())]
         validity = pa.py_buffer(np.packbits(present, bitorder="little"))
     strings = pa.LargeStringArray.from_buffers(len(text), pa.py_buffer(bounds), pa.py_buffer(changed), validity)
     return pl.Series(text.name, strings).str.strip_suffix(end)
+
+
+def is_present(values: pl.Series) -> np.ndarray:
+    """As `is_not_null().to_numpy()`, and ten times as fast."""
+    flags = values.is_not_null().rechunk().to_arrow()
+    bits = np.unpackbits(np.frombuffer(flags.buffers()[1], np.uint8), bitorder="little")
+    return bits[flags.offset : flags.offset + len(flags)].view(bool)
 
 
 def buffer(text: pl.Series, terminator: str, padding: str = "", around: str = "") -> bytes:

@@ -11,7 +11,7 @@ from refcat.engine.chunks import by_chunk, chunk_of, pack
 from refcat.engine.lookup import REQUEST, look_up, select, write_request, write_table
 from refcat.engine.shuffle import MAX_READERS, split
 from refcat.errors import RefcatError
-from refcat.storage import BUCKETS, Part, Table
+from refcat.storage import BUCKETS, Packing, Part, Table
 
 NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}))
 ASKED, FOUND = Table("asked", REQUEST), Table("found", pl.Schema({"number": pl.Int64}))
@@ -21,12 +21,13 @@ def keys_of(numbers):
     return pl.Series("key", numbers, pl.UInt64).hash()
 
 
-def write_rows(out, numbers):
-    write_table(out, NUMBERS, pl.DataFrame({"key": keys_of(numbers), "number": pl.Series(numbers, dtype=pl.Int64)}))
+def write_rows(out, numbers, packing=Packing.COMPACT):
+    rows = pl.DataFrame({"key": keys_of(numbers), "number": pl.Series(numbers, dtype=pl.Int64)})
+    write_table(out, replace(NUMBERS, packing=packing), rows)
 
 
-def ask(out, numbers):
-    write_request(out, ASKED, keys_of(numbers))
+def ask(out, numbers, packing=Packing.COMPACT):
+    write_request(out, replace(ASKED, packing=packing), keys_of(numbers))
 
 
 def answer(out, lookup, position, forbidden):
@@ -35,9 +36,10 @@ def answer(out, lookup, position, forbidden):
     out.write(FOUND, lookup.read("number"))
 
 
-def test_hundreds_of_partitions_get_every_row_once_without_each_opening_every_file(runner):
+@pytest.mark.parametrize("packing", [Packing.COMPACT, Packing.RAW])
+def test_hundreds_of_partitions_get_every_row_once_without_each_opening_every_file(runner, packing):
     run, files, count = runner(), MAX_READERS, 300
-    parts = run.map(write_rows, [(list(range(first, 9600, files)),) for first in range(files)])[NUMBERS]
+    parts = run.map(write_rows, [(list(range(first, 9600, files)), packing) for first in range(files)])[NUMBERS]
     partitions = split(run, parts, count)
     assert (len(partitions), partitions[0].start, partitions[-1].stop) == (count, 0, BUCKETS)
     assert all(left.stop == right.start for left, right in itertools.pairwise(partitions))
@@ -56,9 +58,9 @@ def table(runner):
     return runner("Table").map(write_rows, [(list(range(1000)),), (list(range(1000, 3000)),), ([7],)])[NUMBERS]
 
 
-@pytest.fixture
-def find(runner, table, tmp_path):
-    requests = runner("Ask").map(ask, [(numbers,) for numbers in WANTED])[ASKED]
+@pytest.fixture(params=[Packing.COMPACT, Packing.RAW])
+def find(request, runner, table, tmp_path):
+    requests = runner("Ask").map(ask, [(numbers, request.param) for numbers in WANTED])[ASKED]
     calls = [(position, tmp_path) for position in range(len(WANTED))]
     return lambda run: [sorted(part.read()["number"]) for part in look_up(run, answer, table, requests, calls)[FOUND]]
 
