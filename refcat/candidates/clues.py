@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from refcat.candidates import sketches
 from refcat.normalize import text, titles
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
 from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
@@ -13,6 +14,7 @@ from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NU
 _LEADING_NAMES = 3
 _OPENING = 48
 _LAST_NUMBERS = 7
+_MOST_NUMBERS = 9  # in a plain citation
 
 
 def position() -> pl.Expr:
@@ -33,8 +35,8 @@ def cross(few: pl.DataFrame, many: pl.DataFrame) -> pl.DataFrame:
     return few[from_few].hstack(many.drop("row")[from_many])
 
 
-def _content(normal: pl.Series) -> pl.DataFrame:
-    return tokenize(normal).filter(IS_CONTENT).select("row", "word")
+def _content(tokens: pl.DataFrame) -> pl.DataFrame:
+    return tokens.filter(IS_CONTENT).select("row", "word")
 
 
 def _name_tokens(normal: pl.Series) -> pl.DataFrame:
@@ -63,6 +65,10 @@ def _journal_initials(names: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([each, spelled_out]).select("journals", *_initials(name)).unique()
 
 
+def _title_content(normal: pl.Series) -> pl.DataFrame:
+    return sketches.title_words(tokenize(normal), len(normal))
+
+
 class RecordClues:
     def __init__(self, records: pl.DataFrame) -> None:
         # A generic title is no evidence, so it makes no key.
@@ -73,17 +79,17 @@ class RecordClues:
     def title_words(self) -> pl.DataFrame:
         """`word`, in order, of the title without its subtitle field or footnote if that leaves enough."""
         main = pl.when(pl.col("main_letters").str.len_bytes() > 30).then("main_title").otherwise("title")
-        return _content(self.frame.select(main).to_series())
+        return _title_content(self.frame.select(main).to_series())
 
     @cached_property
     def book_heads(self) -> pl.DataFrame:
         """`word`, of a book's title without its subtitle, as most references give it."""
         main = pl.when(type="book").then(pl.coalesce("main_title", "title"))
-        return _content(self.frame.select(pl.coalesce(titles.head(main), main)).to_series())
+        return _title_content(self.frame.select(pl.coalesce(titles.head(main), main)).to_series())
 
     @cached_property
     def original_words(self) -> pl.DataFrame:
-        return _content(self.frame["original_title"])
+        return _title_content(self.frame["original_title"])
 
     @cached_property
     def names(self) -> pl.DataFrame:
@@ -133,12 +139,25 @@ class ReferenceClues:
         ).to_series()
 
     @cached_property
+    def _title(self) -> pl.DataFrame:
+        return tokenize(self.titles)
+
+    @cached_property
     def title_words(self) -> pl.DataFrame:
-        return _content(self.titles)
+        return _content(self._title)
 
     @cached_property
     def string_words(self) -> pl.DataFrame:
-        return self._raw.filter(IS_CONTENT).select("row", "word")
+        return _content(self._raw)
+
+    @cached_property
+    def sketch(self) -> pl.Series:
+        """For each row, that of all its words that may be a title's."""
+        of_title = sketches.cited_sketches(self._title, self.title_words, self.frame.height)
+        found = of_title | sketches.cited_sketches(self._raw, self.string_words, self.frame.height)
+        # Where remarks follow the citation, its volume and page make no key, and a word may be all that finds it.
+        found[np.bincount(self._raw_numbers["row"], minlength=len(found)) > _MOST_NUMBERS] = sketches.EVERY_WORD
+        return pl.Series(found)
 
     @cached_property
     def names(self) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from refcat.candidates.clues import position
+from refcat.candidates.sketches import has_most_of
 from refcat.engine.lookup import REQUEST, write_request
 from refcat.engine.runner import Runner
 from refcat.schema import KEY
@@ -25,20 +26,24 @@ def scored_pairs(keys: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     # Most pairs share just one loose key and are years apart. That is chance, so they are dropped.
     near = ((pl.col("year") - pl.col("cited_year")).abs() <= _LONE_KEY_YEARS).fill_null(True)
     suffices = pl.col("year").is_null() | near & ~(pl.col("is_loose") & pl.col("needs_more"))
+    is_borne_out = has_most_of(pl.col("words"), pl.col("sketch")).fill_null(True)
     hits = (
         keys.lazy()
         .join(entries.lazy(), on="key")
-        .with_columns(pair=pl.col("record") + pl.col("piece").hash(), suffices=suffices)
+        .with_columns(pair=pl.col("record") + pl.col("piece").hash(), suffices=suffices, is_borne_out=is_borne_out)
     )
     scored = hits.group_by("pair").agg(
-        pl.col("piece", "record").first(), pl.col("weight").sum(), pl.col("suffices").max(), hits=pl.len()
+        pl.col("piece", "record").first(),
+        pl.col("weight").sum(),
+        pl.col("suffices", "is_borne_out").max(),
+        hits=pl.len(),
     )
     plausible = scored.filter(pl.col("suffices") | (pl.col("hits") > 1)).collect()
     ranked = plausible.sort("piece", "weight", "record", descending=[False, True, False]).with_columns(row="piece")
     best = pl.when(position() == 0).then("weight").forward_fill()
     # Records that tie for first must all stay, or a tie would look like a clear winner. The crowd limit bounds them.
     rank = pl.when(pl.col("weight") == best).then(0).otherwise(position()).cast(pl.UInt32)
-    return ranked.with_columns(rank=rank).filter(3 * pl.col("weight") >= best).select(*SCORED.schema)
+    return ranked.with_columns(rank=rank).filter("is_borne_out", 3 * pl.col("weight") >= best).select(*SCORED.schema)
 
 
 def best_candidates(scored: pl.DataFrame, limit: int) -> pl.DataFrame:

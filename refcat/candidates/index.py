@@ -17,12 +17,11 @@ from refcat.schema import FLAG, KEY, NUMBER
 from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
 
 # `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
-INDEX = Table("index", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "crowd": pl.UInt16(), "is_loose": FLAG}))
+_ENTRY = {"key": KEY, "record": KEY, "sketch": KEY, "year": NUMBER, "is_loose": FLAG}
+INDEX = Table("index", pl.Schema({**_ENTRY, "crowd": pl.UInt16()}))
 FILTER = Table("filter")
 _STRETCHES = Table.transient("stretches")  # of a filter
-_ENTRIES = Table.transient(
-    "entries", pl.Schema({"key": KEY, "record": KEY, "year": NUMBER, "name": KEY, "is_loose": FLAG, "shows_year": FLAG})
-)
+_ENTRIES = Table.transient("entries", pl.Schema({**_ENTRY, "name": KEY, "shows_year": FLAG}))
 
 NARROWINGS = (("year",), ("name",), ("year", "name"))
 
@@ -88,12 +87,13 @@ def filter_changes(run: Runner, old: Sequence[Part], index: Product) -> list[Par
 
 def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugins: object) -> None:
     clues = RecordClues(records.records() if isinstance(records, Shelf) else records.read())
-    entries = pl.concat(
+    each = (
         key.hashed(key.of_records(clues)).with_columns(
             is_loose=key.is_loose, shows_year=key.is_loose or key.is_yearless
         )
         for key in choose_keys(keys)
     )
+    entries = pl.concat([*each, pl.DataFrame(schema={"sketch": KEY})], how="diagonal")
     # A record may have one key twice, as when its title has no subtitle to lose.
     entries = entries.filter((pl.col("key") + pl.col("row").hash()).is_first_distinct()).sort("key")
     names = clues.names.filter(pl.col("row").is_first_distinct())
@@ -109,7 +109,7 @@ def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> No
     crowded = entries.filter(is_crowded)
     narrowings = [crowded.drop_nulls(by).with_columns(narrowed(by), base="key") for by in NARROWINGS]
     narrow = _with_crowd(pl.concat(narrowings)).filter(~is_crowded)
-    shown = ("key", "record", pl.when("shows_year").then("year"), pl.col("crowd").cast(pl.UInt16), "is_loose")
+    shown = ("key", "record", "sketch", pl.when("shows_year").then("year"), pl.col("crowd").cast(pl.UInt16), "is_loose")
     write_table(out, INDEX, entries.filter(~is_crowded).select(shown).merge_sorted(narrow.select(shown), "key"), share)
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()

@@ -26,7 +26,10 @@ _SHORT_TITLE = 4  # content words: one typo in so few can spoil every trigram
 
 @dataclass(frozen=True)
 class Key:
-    """Each function gives a frame of `row` and one or more further columns, whose values together are the key."""
+    """Each function gives a frame of `row` and one or more further columns, whose values together are the key.
+
+    A record's `sketch` is no part of the key. Where there is one, a reference must have most of the words in it.
+    """
 
     name: str
     of_records: Callable[[RecordClues], pl.DataFrame]
@@ -37,12 +40,12 @@ class Key:
     def hashed(self, values: pl.DataFrame) -> pl.DataFrame:
         values = values.drop_nulls()
         key = np.full(values.height, zlib.crc32(self.name.encode()), np.uint64)
-        for column in values.drop("row"):
+        for column in values.drop("row", "sketch", strict=False):
             key += (column if column.dtype.is_integer() else column.hash()).to_numpy().astype(np.uint64, copy=False)
             key *= _ODD
             key ^= key >> np.uint64(32)
         key *= _ODD
-        return pl.DataFrame({"row": values["row"], "key": key})
+        return values.select("row", "^sketch$", key=key)
 
 
 def _record_titles(records: RecordClues) -> pl.DataFrame:
@@ -71,7 +74,8 @@ def _sound(word: int) -> str:
 
 
 def _trigrams(words: pl.DataFrame) -> pl.DataFrame:
-    following = words.with_columns(second=pl.col("word").shift(-1), third=pl.col("word").shift(-2))
+    word = pl.col("word")
+    following = words.with_columns(pl.col("^sketch$").shift(-2), second=word.shift(-1), third=word.shift(-2))
     return following.filter(pl.col("row") == pl.col("row").shift(-2))
 
 

@@ -10,7 +10,7 @@ from refcat.candidates.index import NARROWINGS, KeyFilter, narrowed
 from refcat.candidates.keys import choose_keys
 from refcat.schema import FLAG, KEY, NUMBER
 
-KNOWN_KEY = pl.Schema({"piece": pl.UInt32(), "cited_year": NUMBER, "needs_more": FLAG, "key": KEY})
+KNOWN_KEY = pl.Schema({"piece": pl.UInt32(), "cited_year": NUMBER, "needs_more": FLAG, "words": KEY, "key": KEY})
 
 # Strings have a hundred keys each, so they are keyed and filtered in slices, whose rows are numbered in 16 bits.
 _SLICE_ROWS = 1 << 16
@@ -40,7 +40,7 @@ class Terms(NamedTuple):
         }
         found = pl.concat([found, *(variants[by].select("row", narrowed(by)) for by in NARROWINGS)])
         pieces = self.clues.frame.select(
-            "piece", cited_year=self.clues.only_year, needs_more=_NEEDS_MORE_THAN_A_LOOSE_KEY
+            "piece", cited_year=self.clues.only_year, needs_more=_NEEDS_MORE_THAN_A_LOOSE_KEY, words=self.clues.sketch
         )
         return pieces[found["row"]].with_columns(found["key"])
 
