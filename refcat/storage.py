@@ -26,12 +26,18 @@ KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
 
 def stable_bucket(text: pl.Expr) -> pl.Expr:
     """A bucket for text that is the same in every release, which snapshots rely on. Polars' own hash is not."""
-    tail = pl.concat_str(pl.lit(" " * 32), text).cast(pl.Binary).bin.tail(32)
-    words = tail.bin.reinterpret(dtype=pl.Array(pl.UInt32, 8))
-    mixed = text.str.len_bytes().cast(pl.UInt64)
-    for position in range(8):
-        mixed = (mixed + words.arr.get(position).cast(pl.UInt64)) * pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
-    return (mixed // (1 << 48)).cast(pl.UInt16).alias("bucket")
+    return text.map_batches(_stable_buckets, pl.UInt16, is_elementwise=True).alias("bucket")
+
+
+def _stable_buckets(text: pl.Series) -> pl.Series:
+    """From the length and the last 32 bytes, with spaces in front of a shorter text."""
+    padded = (" " * 32 + text.fill_null("")).cast(pl.Binary)
+    words = padded.bin.tail(32).bin.reinterpret(dtype=pl.Array(pl.UInt32, 8)).to_numpy()
+    mixed = text.str.len_bytes().fill_null(0).to_numpy().astype(np.uint64)
+    for word in words.T:
+        mixed += word
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    return pl.Series((mixed >> 48).astype(np.uint16)).set(text.is_null(), None)
 
 
 class Packing(enum.Enum):
@@ -123,7 +129,7 @@ class Part:
         return scan([self])
 
     def read(self, *columns: str) -> pl.DataFrame:
-        return self.scan().select(columns or pl.all()).collect()
+        return _collect(self.scan(), columns)
 
 
 def scan(parts: Iterable[Part], schema: pl.Schema | None = None) -> pl.LazyFrame:
@@ -132,6 +138,11 @@ def scan(parts: Iterable[Part], schema: pl.Schema | None = None) -> pl.LazyFrame
     if paths and paths[0].endswith(_ARROW):
         return pl.DataFrame(pa.concat_tables(map(_mapped, paths))).lazy()
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False) if paths else pl.LazyFrame(schema=schema)
+
+
+def _collect(rows: pl.LazyFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """In one piece of memory. Picking rows from a frame with a piece for each row group is 25 times as slow."""
+    return rows.select(columns or pl.all()).collect().rechunk()
 
 
 def _mapped(path: str) -> pa.Table:
@@ -173,7 +184,7 @@ class Partition:
         return scan(self.parts).filter(pl.col("bucket").is_between(self.start, self.stop - 1))
 
     def read(self, *columns: str) -> pl.DataFrame:
-        return self.scan().select(columns or pl.all()).collect()
+        return _collect(self.scan(), columns)
 
 
 @dataclass

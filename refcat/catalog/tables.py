@@ -32,7 +32,7 @@ _ENTRY = pl.Schema(
 # For each scheme, from an identifier's `value` to what has it. That of `target` has every ident and alias.
 IDENTIFIERS = {scheme: Table(scheme, _ENTRY) for scheme in MENTIONED_SCHEMES}
 _UNSORTED = {
-    scheme: Table(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
+    scheme: Table.transient(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
     for scheme in MENTIONED_SCHEMES
 }
 

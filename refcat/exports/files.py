@@ -4,6 +4,7 @@ import io
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from refcat.storage import Output, Partition, Table, weight
 
@@ -17,11 +18,13 @@ def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partiti
     rows = table.checked(rows)
     if within and not rows["bucket"].is_sorted():
         rows = rows.sort("bucket", maintain_order=True)
-    encoded = io.BytesIO()  # through memory, so that a full disk is a plain OSError
+    encoded = pa.BufferOutputStream()  # through memory, so that a full disk is a plain OSError
     row_group = min(ROW_GROUP, ROW_GROUP_BYTES * rows.height // (weight(rows) + 1) + 1)
-    rows.write_parquet(encoded, compression="zstd", compression_level=1, row_group_size=row_group)
+    # Polars would try a dictionary for each column of each small row group, which takes a third longer for no gain.
+    options = {"use_dictionary": False, "write_statistics": ["bucket"], "compression": "zstd", "compression_level": 1}
+    pq.write_table(rows.to_arrow(compat_level=pl.CompatLevel.oldest()), encoded, row_group, **options)
     path = out.path(table, ".parquet")
-    path.write_bytes(encoded.getbuffer())
+    path.write_bytes(encoded.getvalue())
     out.add(table, path, rows.height, weight(rows), within)
     out.counts["rows"] += rows.height
 

@@ -30,8 +30,8 @@ _POOLED_REQUEST = Table("pooled-request", REQUEST)
 
 # Pairs are wide once judged, so only so many are at a time.
 _SLICE_PAIRS = 150_000
-_FEW_RECORDS = 1 / 16  # of a partition's rows
-_BATCH_CHUNKS = 4
+_FEW_RECORDS = 1 / 32  # of a partition's rows
+_BATCH_CHUNKS = 8
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,10 @@ def _find_differing_edges(
     pairs = [side.scan(EDGE).select(_PAIR).collect().to_series() for side in (old, new)]
     differing = pl.concat(
         side.scan(EDGE)
-        .filter(~_PAIR.is_in(other.implode()))
+        .with_row_index()
+        .filter(col("index").is_in((~own.is_in(other.implode())).arg_true().implode()))
         .select(EDGE_SOURCE, EDGE_TARGET, *_KEPT, **_KINDS, is_new=is_new)
-        for is_new, side, other in ((False, old, pairs[1]), (True, new, pairs[0]))
+        for is_new, side, own, other in ((False, old, *pairs), (True, new, *reversed(pairs)))
     )
     digests = pl.concat(side.scan(LIST).select("source", "digest") for side in (old_lists, new_lists))
     changed_lists = digests.unique(keep="none").collect()["source"]
