@@ -21,7 +21,7 @@ IDENTIFIER_KEY = col("value").hash().alias("key")
 # By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
 CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}))
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
-OUTDATED = Table.transient("outdated", pl.Schema({"key": KEY}))
+OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
 
 _ENTRY = pl.Schema(
     {

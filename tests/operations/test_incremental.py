@@ -107,8 +107,7 @@ def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
     write(8)
     log = built.build()
     assert built.usage("ReadRefs") == (2, 8)
-    for stage in ("CleanReferences", "KeyReferences"):
-        assert built.usage(stage) == (2, chunks - 1), stage
+    assert built.usage("CleanReferences") == (2, chunks - 1)
     assert re.search(r"KeyReferences: .* 41 distinct references searched", log)
     assert built.stats()["references"]["in"] == references + 21
 

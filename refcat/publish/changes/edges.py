@@ -73,13 +73,13 @@ def compare_edges(
 def _find_differing_edges(
     out: Output, old: Partition, new: Partition, old_lists: Partition, new_lists: Partition, fates: Partition
 ) -> None:
-    pairs = [side.scan(EDGE).select(_PAIR).collect().to_series() for side in (old, new)]
+    before, after = (side.scan(EDGE).select(_PAIR).collect().to_series() for side in (old, new))
     differing = pl.concat(
         side.scan(EDGE)
         .with_row_index()
         .filter(col("index").is_in((~own.is_in(other.implode())).arg_true().implode()))
         .select(EDGE_SOURCE, EDGE_TARGET, *_KEPT, **_KINDS, is_new=is_new)
-        for is_new, side, own, other in ((False, old, *pairs), (True, new, *reversed(pairs)))
+        for is_new, side, own, other in ((False, old, before, after), (True, new, after, before))
     )
     digests = pl.concat(side.scan(LIST).select("source", "digest") for side in (old_lists, new_lists))
     changed_lists = digests.unique(keep="none").collect()["source"]
