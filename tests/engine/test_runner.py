@@ -67,6 +67,21 @@ def write_two(out):
         out.write_bytes(Table(name), b"rows", ".txt")
 
 
+def write_kept_and_transient(out):
+    for table in (Table("kept"), Table.transient("passing")):
+        out.write_bytes(table, table.name.encode(), ".txt")
+
+
+def test_a_transient_table_serves_a_resumed_stage_and_goes_when_that_is_done(runner):
+    runner().one(write_kept_and_transient)
+    resumed = runner()
+    lasting = resumed.one(write_kept_and_transient).lasting()
+    resumed.remove_transient()
+    assert resumed.usage.units_run == 0
+    assert [path.read_text() for path in resumed.stage_dir.rglob("*.txt")] == list(lasting.parts) == ["kept"]
+    assert lasting.intact()
+
+
 def test_pruning_removes_the_files_of_a_unit_that_its_stage_did_not_pass_on(runner):
     run = runner()
     cache.save(run.one(write_two).only(Table("kept")), run.stage_dir / f"{'a' * 24}.json", run.stage_dir.parent)

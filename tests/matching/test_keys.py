@@ -1,6 +1,7 @@
-"""Crowded keys, and keys of the user's own."""
+"""Crowded keys, keys that are shared by chance, and keys of the user's own."""
 
 import os
+import re
 
 from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
 
@@ -36,6 +37,24 @@ def test_a_crowded_key_is_narrowed_by_year_or_else_skipped_and_counted(tmp_path)
     keys = stats(tmp_path / "out")["keys"]
     assert keys["narrowed_keys"] > 0
     assert keys["skipped_keys"] > 0
+
+
+def test_a_surname_and_a_word_make_no_candidate_unless_most_of_the_title_is_there(tmp_path):
+    releases = [
+        release("long", "Tidal mixing within shallow estuaries under winter storms", ["Al Vask"], 1990),
+        release("short", "Events and urban regeneration", ["Bo Imrov"], 1991),
+        release("headed", "Glaciers: their slow retreat from northern valleys since records began", ["Cy Orlen"], 1992),
+    ]
+    citing = {
+        "long": "Vask A. (1990). Tidal mixingwithinshallowestuariesunderwinterstorms.",
+        "short": "Imrov B. (1991). Ev ents and Ur ban Regeneration.",
+        "headed": "Orlen C. (1992). Glaciers.",
+    }
+    by_chance = ["Vask A. (1990). Tidal power for Wales.", "Zorn E. (1990). Mixing within shallow pans. Cookery."]
+    refs = [raw_ref(f"s{number}", text) for number, text in enumerate([*citing.values(), *by_chance])]
+    log = build(tmp_path, releases, refs).stderr
+    assert int(re.search(r"FindCandidates: (\d+) candidates", log)[1]) == len(citing)
+    assert {"long", "short"} <= set(targets(tmp_path))
 
 
 def test_a_key_of_the_users_own_is_used_and_its_changes_are_noticed(tmp_path):

@@ -60,6 +60,17 @@ def test_numbers_know_the_ends_of_ranges_and_skip_ordinals():
     assert found.select("number", "ends_range").rows() == [(91, False), (61304, False), (101, False), (106, True)]
 
 
+@seeded
+@given(st.lists(st.text("12 9-.LSstvol", max_size=14), max_size=5))
+def test_the_numbers_of_a_text_owe_nothing_to_its_neighbours(values):
+    def found(*some):
+        return tokens.numbers(tokens.tokenize(text.normalize(pl.Series(some, dtype=pl.String))))
+
+    together = found(*values)
+    for row, value in enumerate(values):
+        assert together.filter(row=row).drop("row").rows() == found(value).drop("row").rows()
+
+
 def test_greek_symbols_are_words_and_a_dash_opens_a_subtitle():
     given = ["TGF-β", r"TGF-$\beta$", "Ιλιάδα", "Web 2.0 - A guide", "Tides—a guide", "12 - 15, E1--E6"]
     wanted = [".tgf$beta.", ".tgf$beta.", ".iliada.", ".web 2.0-a guide.", ".tides-a guide.", ".12$15,e 1$e 6."]

@@ -191,9 +191,22 @@ def rot(site, stage, **changes):
 
 
 def test_data_that_a_power_cut_lost_is_found_and_made_again(built, clean):
-    rot(built, "ExportEdges", boot="before the power cut")
-    assert stages_run(built.build(licence="CC-BY-4.0")) == {"ExportEdges", "Build"}
-    assert built.current()
+    rot(built, "MatchDoi", boot="before the power cut")
+    assert stages_run(built.build(licence="CC-BY-4.0")) >= {"MatchDoi", "Build"}
+    assert built.usage("MatchDoi")[0] == 1 and built.rows() == clean.rows()
+
+
+def test_the_cache_borrows_the_files_of_the_newest_snapshot_and_can_do_without_them(built, clean):
+    assert not [*built.work.glob("MergeReferences/*/*.zst"), *built.work.glob("ExportEdges/*/*.parquet")]
+    first = built.current()
+    assert stages_run(built.build(licence="CC-BY-4.0")) == {"Build"}
+    shutil.rmtree(built.data / "snapshots" / first)
+    assert built.build(licence="CC-BY-4.0") == ""
+
+    shutil.rmtree(built.data / "snapshots")
+    ran = stages_run(built.build())
+    assert {"MergeReferences", "ExportEdges"} <= ran and not ran & {"CleanReferences", "VerifyCandidates"}
+    assert built.rows() == clean.rows()
 
 
 def test_data_that_rotted_with_no_reboot_fails_only_one_run(built, clean):
@@ -288,4 +301,5 @@ def test_failed_and_refused_builds_do_not_pile_up_and_no_file_of_the_user_is_del
     refs.write_text("".join(lines) + "\n")
     built.build()
     assert all(path.read_text() == "{}" for path in theirs)
-    assert len(set(files_in(built.work)) - set(theirs)) <= len(files_in(clean.work))
+    taken_over = 2 * sum(built.usage("CleanReferences"))  # a chunk's keys stay in the unit that first listed them
+    assert len(set(files_in(built.work)) - set(theirs)) <= len(files_in(clean.work)) + taken_over
