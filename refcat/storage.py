@@ -150,12 +150,14 @@ def _mapped(path: str) -> pa.Table:
 
 
 def _read_arrow(parts: Sequence[Part], start: int, stop: int) -> pl.DataFrame:
-    """Only the pages with these buckets' rows are read."""
-    slices = []
+    """Only the pages with these buckets' rows are read. They are copied, so that one file is mapped at a time."""
+    copies = []
     for table in (_mapped(part.path) for part in parts):
         first, end = np.searchsorted(table["bucket"].to_numpy(), [start, stop])
-        slices.append(table[first:end])
-    return pl.DataFrame(pa.concat_tables(slices).combine_chunks())
+        copies.append(
+            pa.concat_batches(table[first:end].to_batches() or [pa.RecordBatch.from_pylist([], table.schema)])
+        )
+    return pl.DataFrame(pa.concat_batches(copies))
 
 
 def crc(path: str | Path) -> int:
@@ -285,6 +287,11 @@ class Output:
 def weight(frame: pl.DataFrame) -> int:
     # Polars' estimate leaves out the 16 bytes that every string costs.
     return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
+
+
+def detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """A copy with only its own text. A few rows that were picked from a large frame keep all of that one's alive."""
+    return pl.DataFrame(frame.to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
 def total_rows(parts: Sequence[Part]) -> int:

@@ -15,7 +15,7 @@ from refcat.engine.shuffle import partition
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table, rows_in
+from refcat.storage import Output, Part, Partition, Product, Table, detached, rows_in
 
 col = pl.col
 
@@ -63,7 +63,8 @@ class Shelf:
         amendments = self.amendments.read().with_columns(address=address(self.amendments.chunk, col("row")))
         if addresses is not None:
             amendments = amendments.filter(col("address").is_in(addresses.implode()))
-        return self._amended(amendments).select(*CATALOG_RECORD.names()[1:], key="address", record="key")
+        records = self._amended(amendments).select(*CATALOG_RECORD.names()[1:], key="address", record="key")
+        return detached(records) if records.height < self.rows / 2 else records
 
     def select(self, rows: pl.Series) -> pl.DataFrame:
         """A few records, from just the row groups that hold them."""

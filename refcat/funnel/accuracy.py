@@ -14,7 +14,7 @@ from refcat.normalize.references import PIECE
 from refcat.normalize.text import GAPS_AS_PUNCTUATION
 from refcat.references.clean import MENTIONS, PIECES
 from refcat.schema import KEY, TEXTS
-from refcat.storage import Output, Part, Product, Table, rows_with
+from refcat.storage import Output, Part, Product, Table, detached, rows_with
 
 col = pl.col
 
@@ -87,7 +87,7 @@ def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
 
 
 def lowest_lots(draws: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
-    return functools.reduce(lambda kept, more: pl.concat([kept, more]).unique("lot").bottom_k(size, by="lot"), draws)
+    return functools.reduce(lambda *both: detached(pl.concat(both).unique("lot").bottom_k(size, by="lot")), draws)
 
 
 def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import orjson
 import polars as pl
 
 from refcat.engine.runner import Runner
-from refcat.storage import Output, Part, Table
+from refcat.storage import Output, Part, Table, detached
 
 _LIST = Table("shortlist")
 
@@ -25,5 +25,5 @@ def shortlist(run: Runner, picked: Sequence[Part], pick: Pick, size: int) -> lis
 def _shortlist(out: Output, picked: Sequence[Part], pick: Pick, size: int) -> None:
     best = picked[0].read()
     for part in picked[1:]:
-        best = pick(pl.concat([best.lazy(), part.scan()]), size)
+        best = detached(pick(pl.concat([best.lazy(), part.scan()]), size))
     out.write_bytes(_LIST, orjson.dumps(best.to_dicts()), ".json")

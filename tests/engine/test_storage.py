@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from refcat.engine import cache
-from refcat.storage import Output, Table, stable_bucket
+from refcat.storage import Output, Table, detached, stable_bucket
 
 
 def buckets(texts):
@@ -25,6 +25,16 @@ def test_stable_buckets_never_change_since_published_snapshots_are_read_by_them(
         "x" * 40 + "tail": 46620,
     }
     assert buckets(list(pinned)) == list(pinned.values())
+
+
+def test_a_few_detached_rows_do_not_hold_the_text_of_the_others():
+    def held(frame):
+        return frame.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size()
+
+    titles = pl.DataFrame({"title": [f"Notes on the tides, part {number}" for number in range(10_000)]})
+    few = titles.with_columns(words=pl.concat_list("title"))[[5, 7000]]
+    assert detached(few).equals(few)
+    assert held(detached(few)) < 1000 < held(few)
 
 
 def test_names_that_differ_in_a_digit_are_spread_evenly():
