@@ -27,7 +27,6 @@ from refcat.storage import (
     holding,
     rows_in,
     total_rows,
-    weight,
 )
 
 REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
@@ -197,12 +196,14 @@ def _join_keys(out: Output, table: Partition, requests: Partition) -> None:
 
 def _take_from_shelves(out: Output, shelves: list[Shelf], requests: Partition, most_bytes: int) -> None:
     asked = requests.read("key", "asker", "bucket")
-    taken: list[pl.DataFrame] = []
+    taken, answers_weight = [], 0.0
     for shelf in shelves:
-        taken.append(shelf.read(asked.filter(bucket=shelf.bucket)["key"]))
-        if shelf is shelves[-1] or sum(map(weight, taken)) > most_bytes:
+        keys = asked.filter(bucket=shelf.bucket)["key"]
+        taken.append(shelf.read(keys))
+        answers_weight += len(keys) * shelf.weight / max(shelf.rows, 1)  # each asker gets a copy of its own
+        if shelf is shelves[-1] or answers_weight > most_bytes:
             _write_answers(out, pl.concat(taken), asked.drop("bucket"))
-            taken = []
+            taken, answers_weight = [], 0.0
 
 
 def _write_answers(out: Output, rows: pl.DataFrame, requests: pl.DataFrame) -> None:
