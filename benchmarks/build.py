@@ -32,7 +32,7 @@ class Build:
     stages: list[Stage]
     records: int
     works: int
-    cache_bytes: int  # what stays in work/, apart from the files that the snapshot shares
+    cache_bytes: int  # what stays in work/
     references: int
     edges: int
     links_by_step: dict[str, int]

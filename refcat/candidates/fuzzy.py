@@ -26,6 +26,7 @@ def scored_pairs(keys: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     # Most pairs share just one loose key and are years apart. That is chance, so they are dropped.
     near = ((pl.col("year") - pl.col("cited_year")).abs() <= _LONE_KEY_YEARS).fill_null(True)
     suffices = pl.col("year").is_null() | near & ~(pl.col("is_loose") & pl.col("needs_more"))
+    # So is a pair by a word or a phrase of the title, if the reference lacks the rest of it.
     is_borne_out = has_most_of(pl.col("words"), pl.col("sketch")).fill_null(True)
     hits = (
         keys.lazy()

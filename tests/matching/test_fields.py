@@ -7,6 +7,7 @@ import pytest
 
 from refcat.candidates.clues import RecordClues, ReferenceClues
 from refcat.candidates.keys import KEYS
+from refcat.candidates.sketches import has_most_of
 from refcat.verify.choose import WINNER
 from refcat.verify.described import judge_described
 from tests.matching.fields import CASES
@@ -28,9 +29,11 @@ def winners(direction):
     owners, pieces = as_pieces(raw_ref("s", isbn=f"no {case}", **fields) for case, fields in enumerate(cited))
 
     of_records, of_pieces = RecordClues(records), ReferenceClues(pieces)
-    held = pl.concat(key.hashed(key.of_records(of_records)) for key in KEYS).rename({"row": "record"})
+    held = pl.concat((key.hashed(key.of_records(of_records)) for key in KEYS), how="diagonal").rename({"row": "record"})
     sought = pl.concat(key.hashed(key.of_references(of_pieces)) for key in KEYS)
-    pairs = sought.with_columns(pieces["piece"].gather(sought["row"])).join(held, on="key").join(owners, on="piece")
+    sought = sought.hstack(pieces.select("piece", words=of_pieces.sketch)[sought["row"]])
+    is_borne_out = has_most_of(pl.col("words"), pl.col("sketch")).fill_null(True)
+    pairs = sought.join(held, on="key").filter(is_borne_out).join(owners, on="piece")
     own = pairs.filter(pairs["ref"] == pl.Series([case for case, _ in RECORDS]).gather(pairs["record"]))
     judged = judge_described(own.select("piece", "record").unique(), pieces, records)
     return set(judged.filter(outcome=WINNER)["record"])

@@ -53,7 +53,7 @@ def test_any_reference_can_be_judged_against_any_record(seed):
     echoes = references.with_columns(*given.select(shared), unstructured=given.select(pl.concat_str(
         pl.col("authors").list.first(), "title", "container", "volume", "pages", separator=". ", ignore_nulls=True
     )).to_series())  # fmt: skip
-    owners, pieces, _ = clean(pl.concat([references, echoes, echoes.with_columns(title=None, container=None)]))
+    owners, pieces, *_ = clean(pl.concat([references, echoes, echoes.with_columns(title=None, container=None)]))
     for key in KEYS:
         key.hashed(key.of_records(RecordClues(records)))
         key.hashed(key.of_references(ReferenceClues(pieces)))

@@ -79,7 +79,7 @@ def test_a_doi_is_found_in_running_text(doi, frame):
 @given(st.text(max_size=60) | st.text(string.digits + "./-;() \nXdoi:%&#", max_size=60))
 def test_no_text_breaks_cleaning(value):
     fields = [name for name, dtype in REFERENCE.items() if dtype == pl.String]
-    owners, pieces, found = cleaned_reference(**dict.fromkeys(fields, value))
+    owners, pieces, found, _ = cleaned_reference(**dict.fromkeys(fields, value))
     assert set(pieces["piece"]) | set(found["piece"]) <= set(owners["piece"])
     assert set(owners["ref"]) == {0}
 
