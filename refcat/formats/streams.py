@@ -69,7 +69,7 @@ def open_file(path: str) -> Iterator[Stream]:
 
 def bytes_read(path: str) -> int:
     """How far this process has got in a file that it has open, for a report of progress."""
-    with contextlib.suppress(KeyError, ValueError):  # it is closed by now
+    with contextlib.suppress(KeyError, ValueError, OSError):  # another thread has closed it, or is closing it
         return _OPEN_FILES[path].raw.tell()
     return 0
 
