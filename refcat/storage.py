@@ -109,6 +109,10 @@ class Part:
     def unit(self) -> str:
         return self.identity.partition("/")[0]
 
+    @property
+    def is_raw(self) -> bool:
+        return self.path.endswith(_ARROW)
+
     def intact(self) -> bool:
         try:
             stat = Path(self.path).stat()
@@ -179,7 +183,7 @@ class Partition:
     def scan(self, schema: pl.Schema | None = None) -> pl.LazyFrame:
         if not self.parts:
             return pl.LazyFrame(schema={**(schema or {}), "bucket": pl.UInt16})
-        if self.parts[0].path.endswith(_ARROW):
+        if self.parts[0].is_raw:
             return _read_arrow(self.parts, self.start, self.stop).lazy()
         if all(self.start <= part.start and part.stop <= self.stop for part in self.parts):
             return scan(self.parts)

@@ -66,9 +66,8 @@ class KeyFilter:
 
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
-    entries = run.map(_key_records, [(records, keys, plugins) for records in catalog[FINDABLE] or shelves_of(catalog)])[
-        _ENTRIES
-    ]
+    findable = catalog[FINDABLE] or shelves_of(catalog)
+    entries = run.map(_key_records, [(records, keys, plugins) for records in findable])[_ENTRIES]
     bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
     index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])
     index[FILTER] = run.one(_join_filter, index[_STRETCHES])[FILTER]

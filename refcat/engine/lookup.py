@@ -71,10 +71,8 @@ class Lookup:
             rows = self.answers.scan().filter(pl.col("asker") == _asker(self.request.identity)).drop("asker")
         elif not self.table:
             rows = REQUEST.to_frame().lazy().select("key")
-        elif self.request.rows:
-            rows = _whole(self.table).lazy().join(self.request.scan().select("key"), on="key", how="semi")
         else:
-            rows = self.table[0].read().lazy().head(0)
+            rows = _whole(self.table).lazy().join(self.request.scan().select("key"), on="key", how="semi")
         return rows.select(columns or pl.exclude("bucket")).collect().rechunk()
 
 

@@ -82,6 +82,6 @@ def _batches(run: Runner, parts: Sequence[Part]) -> Iterator[Partition]:
 def _regroup(out: Output, batch: Partition) -> None:
     rows = batch.read()
     # Parts are read together only if all are Parquet, or none is.
-    packing = Packing.QUICK if batch.parts[0].path.endswith(".parquet") else Packing.RAW
+    packing = Packing.RAW if batch.parts[0].is_raw else Packing.QUICK
     table = replace(_REGROUPED.like(rows), packing=packing, is_transient=batch.parts[0].is_transient)
     out.write_bucketed(table, rows, batch)

@@ -3,12 +3,12 @@
 A citing work with one list is merged in its chunk. The lists of any other are `shared`, and meet in its bucket.
 """
 
-import hashlib
 from dataclasses import dataclass
 
 import polars as pl
 
 from refcat.engine.chunks import by_chunk
+from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, single_buckets
 from refcat.graph.overrides import OVERRIDE, OVERRIDES
@@ -112,7 +112,7 @@ def _mark_shared(out: Output, lists: Part, nearby: Partition) -> None:
     shared = nearby.scan(_SHARED.schema).filter(chunk=out.chunk).select("first").sort("first").collect()
     out.write(_SHARED_OF_CHUNK, shared)
     content = (rows.hash_rows().to_numpy().tobytes() for rows in (lists.read(), shared))
-    out.notes[out.chunk] = hashlib.sha256(b"".join(content)).hexdigest()[:24]
+    out.notes[out.chunk] = fingerprint(*content)
 
 
 def with_refs(lists: pl.DataFrame) -> pl.DataFrame:

@@ -76,7 +76,7 @@ def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
     found = _verdicts(chunk)
     positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
     found = pl.concat([found, found.clear(1)], rechunk=True)  # a last row of nulls, for those without a verdict
-    given = chunk.given.read("index", "key", "locator", *CITED_FIELDS).rechunk()
+    given = chunk.given.read("index", "key", "locator", *CITED_FIELDS)
     present = (col(name).is_not_null().cast(pl.UInt32) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     own = given.select(
         *chunk.cited_keys.read(),

@@ -26,9 +26,8 @@ FATES = Table(
     ),
 )
 MOVES = Table("moves", pl.Schema({"before": TEXT, "after": TEXT}))  # the works of such a release, bucketed by the first
-STAYED = Table.transient(
-    "stayed", pl.Schema({"work": TEXT, "ident": TEXT})
-)  # the releases that kept both, bucketed by work
+# The releases that kept both, bucketed by work.
+STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}))
 
 # A name that a release has in one catalog only. It is `alone` if the other catalog lacks its ident.
 _NAMES = Table("names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}))
