@@ -9,12 +9,11 @@ from pathlib import Path
 
 import polars as pl
 
+from refcat.catalog.naming import typed_idents
 from refcat.engine.chunks import by_chunk
 from refcat.errors import RefcatError
 from refcat.formats.typed_tables import read_table
 from refcat.funnel.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
-from refcat.normalize.schemes import canonical_idents, ident_of
-from refcat.normalize.typed_names import read_names
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.evidence import shown
@@ -56,6 +55,8 @@ def read_truth(path: Path) -> pl.DataFrame:
 def against_truth(reader: SnapshotReader, truth: pl.DataFrame) -> Scored:
     """A link is right if it is to any release of a target's work."""
     cases = truth.with_columns(case=_resolved(reader, truth["case"])["ident"])
+    if repeats := truth.filter(cases["case"].is_duplicated())["case"].head(5).to_list():
+        raise RefcatError(f"the truth file lists one source twice, under different names: see {repeats}")
     named = cases.select("case", "targets").explode("targets").drop_nulls()
     targets = named.hstack(_resolved(reader, named["targets"])).group_by("case").agg(targets="ident", works="work")
     cases = cases.drop("targets").join(targets, on="case", how="left").with_columns(col("targets").fill_null([]))
@@ -72,9 +73,7 @@ def against_truth(reader: SnapshotReader, truth: pl.DataFrame) -> Scored:
 
 def _resolved(reader: SnapshotReader, names: pl.Series) -> pl.DataFrame:
     """For each name, its `ident`; and its `work`, if the snapshot has it."""
-    kinds = read_names(names.to_list())
-    spelled = kinds.select(pl.coalesce("article", "book", ident_of("doi", col("doi")), "ident")).to_series()
-    asked = canonical_idents(spelled).fill_null(spelled).to_frame("asked")
+    asked = typed_idents(names).select(asked=pl.coalesce("article", "book", "value"))
     known = releases.named(reader, asked["asked"]).sort(col("ident") != col("asked"), maintain_order=True)
     found = asked.join(known.unique("asked", keep="first"), on="asked", how="left", maintain_order="left")
     return found.select(pl.coalesce("ident", "asked"), "work")

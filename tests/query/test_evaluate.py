@@ -20,6 +20,19 @@ def test_a_truth_file_is_judged_by_work(out, tmp_path):
     assert "Missed links: 1\n  v (hard): Tarn G. Farne des oberen Tals. 2004.\n    should be moss" in said
 
 
+def test_a_truth_file_names_a_release_as_an_override_does(out, tmp_path):
+    (tmp_path / "truth.tsv").write_text("source,targets\nt,PMC7654\n")
+    said = refcat("evaluate", "--data-dir", out, "--truth", tmp_path / "truth.tsv").stdout
+    assert table(said)["all"] == ["1", "1", "0", "100.00", "100.00", "100.00"]
+
+
+def test_a_source_under_two_names_is_refused(out, tmp_path):
+    (tmp_path / "truth.tsv").write_text("source,targets\nscopy,peat\n10.5555/archive.s,peat\n")
+    failed = refcat("evaluate", "--data-dir", out, "--truth", tmp_path / "truth.tsv", check=False)
+    assert failed.returncode == 1
+    assert "one source twice, under different names: see ['scopy', '10.5555/archive.s']" in failed.stderr
+
+
 def test_dois_are_hidden_when_there_is_no_truth_file(out):
     said = refcat("evaluate", "--data-dir", out).stdout
     assert table(said)["all"] == ["4", "2", "1", "50.00", "50.00", "50.00"]
