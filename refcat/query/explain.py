@@ -46,7 +46,7 @@ def explain_reference(built: Built, reader: SnapshotReader, citing: str, wanted:
             f"none of the {listed.height:,} references of {printable(subject.label)} has {wanted!r} as its index or "
             "key, or in its text: `refcat refs-out --unmatched` lists them"
         )
-    rows = list(map(without_unset, lookups.refs_out(reader, citing, with_unmatched=True).rows))
+    rows = list(map(without_unset, lookups.reference_list(reader, subject, with_unmatched=True).rows))
     references = []
     for reference in picked.head(MAX_EXPLAINED).iter_slices(1):
         explained = _explain(funnel, reference.drop("source"))

@@ -43,7 +43,7 @@ def explain_work(reader: SnapshotReader, given: str) -> dict[str, Any] | None:
         "work": subject.targets[0],
         "label": subject.label,
         "retracted": subject.retracted,
-        "cited_by": lookups.refs_in(reader, given, limit=0).edges,
+        "cited_by": lookups.citing_works(reader, subject).height,
         "releases": list(map(_release, releases.of_works(reader, subject.targets, _SCHEMA).iter_rows(named=True))),
     }
 

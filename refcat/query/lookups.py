@@ -39,19 +39,31 @@ class Answer:
 def refs_in(reader: SnapshotReader, given: str, limit: int | None = None) -> Answer:
     """A row for each work that cites any release of a work, newest first."""
     subject = identify(reader, given)
-    citing = _edges_to(reader, subject)
-    if citing.is_empty():
-        citing = _naming(reader, subject)
+    citing = citing_works(reader, subject)
+    # An ID that the graph has never heard of is more likely a typo than a work with no citations.
     if citing.is_empty() and not _is_citing(reader, subject):
         raise unknown(reader, subject)
-    citing = _once_per_citing_work(reader, conform(citing, _CITING_ROW))
     rows = releases.with_details(reader, citing[:limit], col("source_release_ident"))
     return Answer(subject, citing.height, citing.height, rows.to_dicts())
 
 
 def refs_out(reader: SnapshotReader, given: str, limit: int | None = None, with_unmatched: bool = False) -> Answer:
     """The edges from a release, a work or an article, in the order of its reference list."""
-    subject = identify(reader, given)
+    return reference_list(reader, identify(reader, given), limit, with_unmatched)
+
+
+def citing_works(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+    """The rows of `refs_in`, without the details of each work."""
+    citing = _edges_to(reader, subject)
+    if citing.is_empty():
+        citing = _with_missing_doi(reader, subject)
+    return _once_per_citing_work(reader, conform(citing, _CITING_ROW))
+
+
+def reference_list(
+    reader: SnapshotReader, subject: Subject, limit: int | None = None, with_unmatched: bool = False
+) -> Answer:
+    """`refs_out`, for an ID that is already resolved."""
     sources = citing_sides(reader, subject)
     edges = _edges_from(reader, sources).sort(EDGE_SOURCE, "ref_index", "_id", nulls_last=True)
     if not (edges.height or _is_citing(reader, subject) or _is_cited(reader, subject)):
@@ -88,7 +100,7 @@ def _edges_from(reader: SnapshotReader, sources: Sequence[str]) -> pl.DataFrame:
     return reader.rows(EDGES, EDGE, EDGE_SOURCE, sources)
 
 
-def _naming(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+def _with_missing_doi(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
     """The references that name a DOI which the catalog lacks."""
     if not (doi := subject.missing_doi):
         return NAMING.to_frame()
@@ -146,11 +158,10 @@ def _source(row: dict[str, Any]) -> str:
     return row.get("source_release_ident") or row["source_wikipedia_article"]
 
 
-# An ID that the graph has never heard of is more likely a slip than a work with no citations.
 def _is_citing(reader: SnapshotReader, subject: Subject) -> bool:
     sources = subject.sources
     return subject.in_catalog or _edges_from(reader, sources).height > 0 or any(_unmatched_rows(reader, sources))
 
 
 def _is_cited(reader: SnapshotReader, subject: Subject) -> bool:
-    return _edges_to(reader, subject).height > 0 or _naming(reader, subject).height > 0
+    return _edges_to(reader, subject).height > 0 or _with_missing_doi(reader, subject).height > 0
