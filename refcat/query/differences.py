@@ -16,7 +16,7 @@ from refcat.engine.shuffle import copartition
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.reader import SnapshotReader
-from refcat.report.lacking import citation_text
+from refcat.report.citation_text import citation_text
 from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, SHOWN_TARGETS, TEXT
 from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.snapshot.layout import BIBLIOREF

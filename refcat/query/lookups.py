@@ -1,6 +1,5 @@
 """What cites a work and what it cites, read from just the parts of a snapshot that can hold the answer."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -107,19 +106,10 @@ def _with_missing_doi(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
     if reader.parts(MISSING_DOIS):
         found = reader.rows(MISSING_DOIS, NAMING, col("target_doi"), [doi])
     else:
-        found = _scan_for(reader, doi)
+        from refcat.query.format_1 import scan_for_doi  # late, since it loads much of a build's code
+
+        found = scan_for_doi(reader, doi)
     return found.with_columns(target_in_catalog=False)
-
-
-def _scan_for(reader: SnapshotReader, doi: str) -> pl.DataFrame:
-    """Format 1 has no index of these. The DOI's longest word picks the rows, since the rest may be escaped or cut."""
-    from refcat.query.namings import read_namings  # which loads much of a build's code
-
-    word = max(re.findall("[0-9a-z]+", doi.partition("/")[2]) or [""], key=len)
-    prefix = doi.partition("/")[0].removeprefix("10.")
-    blocks = (block for part in reader.parts(BIBLIOREF) for block in reader.lines(part, [prefix]))
-    found = (lines.filter(lines.str.contains_any([word], ascii_case_insensitive=True)) for lines in blocks)
-    return read_namings(pl.concat([pl.Series("line", [], TEXT), *found])).filter(target_doi=doi)
 
 
 def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from typing import Any
 
 from refcat.query import releases
 from refcat.query.lookups import Answer
+from refcat.report.citation_text import citation_text
 from refcat.terminal import printable, table_lines
 
 RETRACTED = "[RETRACTED] "
@@ -50,8 +51,6 @@ def _citing(row: dict[str, Any]) -> tuple[Any, ...]:
 
 def _cited(row: dict[str, Any]) -> tuple[Any, ...]:
     if row["match_status"] == "unmatched":
-        from refcat.report.lacking import citation_text  # which loads much of a build's code
-
         words = citation_text({name: value for name, value in row.items() if value is not None})
         return row["ref_index"], "", "", words, "", row["match_reason"], "unmatched"
     if url := row["target_url"]:

@@ -11,8 +11,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.graph.biblioref import BIBLIOREF, FRAMES, unmatched_lines
 from refcat.graph.merge import UNMATCHED_KEYS
-from refcat.normalize.schemes import SCHEMES
 from refcat.normalize.shown import shown_text
+from refcat.report.citation_text import citation_text
 from refcat.storage import Output, Part, Partition, Product
 
 col = pl.col
@@ -21,7 +21,6 @@ TOP = 20
 _SPELLINGS = 30  # about how many of a thing's references are read to find how it is usually written
 _MAX_SPELLINGS = 300
 _TEXT_LENGTH = 400
-_IDENTIFIERS = (*(scheme.csl for scheme in SCHEMES.values()), "URL", "fatcat")
 
 
 def rank_lacking(run: Runner, graph: Product) -> Product:
@@ -66,21 +65,3 @@ def _usual_text(spellings: Sequence[bytes]) -> str:
     fuller = texts[len(texts) // 2 :]
     usual = max(fuller, key=fuller.count, default="")
     return pl.select(shown_text(pl.lit(usual)).str.head(_TEXT_LENGTH)).item()
-
-
-def citation_text(row: dict[str, Any]) -> str:
-    """An unmatched biblioref row's target, in a line."""
-    if text := row.get("target_unstructured"):
-        return " ".join(text.split())
-    csl = row.get("target_csl", {})
-    authors = ", ".join(filter(None, (_name(author) for author in csl.get("author", [])[:3])))
-    year = next(iter(csl.get("issued", {}).get("date-parts", [])), [None])[0]
-    place = ":".join(str(csl[name]) for name in ("volume", "page") if csl.get(name))
-    venue = " ".join(filter(None, (csl.get("container-title"), place)))
-    identifiers = [f"{name} {csl[name]}" for name in _IDENTIFIERS if csl.get(name)]
-    fields = (f"{authors} ({year})".strip() if year else authors, csl.get("title"), venue, *identifiers)
-    return " ".join(". ".join(field.rstrip(". ") for field in fields if field).split())
-
-
-def _name(author: dict[str, str]) -> str | None:
-    return author.get("literal") or author.get("name") or author.get("family")
