@@ -1,4 +1,4 @@
-"""Tables for a terminal, in which text from the data stays text."""
+"""Tables for a terminal. Escape codes and markup in the data have no effect."""
 
 import shutil
 import statistics
@@ -13,7 +13,7 @@ _UNLIMITED = 1 << 20
 
 
 def printable(value: Any) -> str:
-    """One line, with nothing in it that a terminal would obey."""
+    """One line, without control characters."""
     words = " ".join(("" if value is None else str(value)).split())
     return words if words.isprintable() else "".join(letter for letter in words if letter.isprintable())
 

@@ -23,7 +23,8 @@ USER_AGENT = f"refcat/{__version__} (builds a citation graph)"
 TIMEOUT = (30, 120)  # seconds to connect, and between two bytes
 MAX_BACKOFF = 600
 MAX_RETRY_AFTER = 3600
-_PAUSES_AFTER_429 = 30  # a minute by default, which is what the Wayback Machine wants when it does not say
+# Times `retry_wait`, after a 429 without Retry-After. By default that is the minute that the Wayback Machine wants.
+_PAUSES_AFTER_429 = 30
 
 
 class NetworkError(RefcatError):
@@ -122,7 +123,7 @@ class Client:
             raise Transient("the connection failed or was cut") from None
 
     def json(self, url: str, needed: str = "") -> dict[str, Any]:
-        """An object that has the `needed` key. Empty JSON is an empty one, and archive.org reports errors with 200."""
+        """An object that has the `needed` key. One with `error` is tried again: archive.org sends those with 200."""
 
         def attempt() -> dict[str, Any]:
             with self.open(url) as response:

@@ -20,18 +20,18 @@ _LOCATION = re.compile(r"[0-9a-f]{24}/[\w+-][\w.+-]*")
 
 @dataclass(frozen=True)
 class Pin:
+    """The files that a source such as `pubmed:latest` stood for when it was resolved."""
+
     remotes: list[Remote]
-    run: str  # that resolved it
-    month: str  # whose monthly runs keep to it
+    run: str  # the run that resolved it
+    month: str  # the monthly runs of this month reuse it, and don't resolve the source again
 
 
 @dataclass
 class Ledger:
     folder: Path
     pins: dict[str, Pin] = field(default_factory=dict)
-    written: dict[str, str] = field(
-        default_factory=dict
-    )  # by location, each file's SHA-256, or nothing while it is unfinished
+    written: dict[str, str] = field(default_factory=dict)  # each location's SHA-256, empty while it is unfinished
 
     @staticmethod
     def load(folder: Path) -> "Ledger":

@@ -54,7 +54,7 @@ class Mirror:
         """What `update` would download, in words, or nothing. It asks upstream, but writes and hashes no file."""
         ledger = Ledger.load(self.folder)
         for source in self.sources:
-            if not self._holds(ledger, source):
+            if not self._is_pinned(ledger, source):
                 ledger.pins[self.upstream.key(source)] = Pin(
                     self.upstream.resolve(self.setting, source).remotes, "", ""
                 )
@@ -76,11 +76,11 @@ class Mirror:
     def _resolved(self) -> Ledger:
         ledger = Ledger.load(self.folder)
         for source in self.sources:
-            if not self._holds(ledger, source):
+            if not self._is_pinned(ledger, source):
                 self._resolve(ledger, source)
         return ledger
 
-    def _holds(self, ledger: Ledger, source: str) -> bool:
+    def _is_pinned(self, ledger: Ledger, source: str) -> bool:
         pin = ledger.pins.get(self.upstream.key(source))
         return pin is not None and (pin.run == self.run or (self.month != "" and pin.month == self.month))
 
@@ -88,7 +88,7 @@ class Mirror:
         """Whether the source now stands for other files than before."""
         key = self.upstream.key(source)
         before, dump = ledger.pins.get(key), self.upstream.resolve(self.setting, source)
-        # A build between two runs of a month moves the month on too, rather than have it fetch the older dump back.
+        # A plain build keeps the pin's month, so that month's next run takes the newer dump too.
         ledger.pins[key] = Pin(dump.remotes, self.run, self.month or (before.month if before else ""))
         ledger.save()
         is_new = not before or before.remotes != dump.remotes

@@ -26,7 +26,7 @@ class Remote:
     checksum: str = ""  # such as md5=0cc175b9c0f1b6a831c399e269772661
     etag: str = ""
     modified: str = ""
-    unique: str = ""  # tells it from files at other URLs, or from every other if its server gives no validator
+    unique: str = ""  # a key of its URL; random if the server gives no ETag or date, so that it is fetched anew
     rough_size: int = 0  # where the exact one is not stated
     saved_as: str = ""  # where its URL does not name it
     may_be_empty: bool = False  # and is then no input, as for a day on which nothing was indexed

@@ -39,6 +39,8 @@ class Funnel:
 
 
 class Built:
+    """Reads the cached stages that a snapshot's manifest names."""
+
     def __init__(self, data_dir: Path, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.work_dir = data_dir.resolve() / "work"
@@ -61,7 +63,7 @@ class Built:
         return product
 
     def funnel(self) -> Funnel:
-        """Its files are held open for as long as this object lives, so a build that prunes them takes nothing away."""
+        """Its files stay open for as long as this object lives, so they can be read after a build deletes them."""
         if not self._funnel:
             self.check_rules()
             books = self._matcher("BuildBookCatalog", "IndexBookKeys") if "IndexBookKeys" in self.markers else None
@@ -70,6 +72,7 @@ class Built:
         return self._funnel
 
     def check_rules(self) -> None:
+        """Fail unless this refcat's matching code is that which built the snapshot."""
         stages = (self._recorded(name) for name in _MATCHING_STAGES if name in self.markers)
         if self.snapshot.format_version == 1 or not all(is_this_code(stage.notes) for stage in stages):
             raise RefcatError(
@@ -85,7 +88,7 @@ class Built:
         return given_references(placed, cleaned, sources)
 
     def reference_texts(self, sources: list[str]) -> pl.DataFrame:
-        """`source`, `provenance`, `index` and `text`. There are none once the cache is gone or of other code."""
+        """`source`, `provenance`, `index` and `text`. No rows if the cache is gone or was built by other code."""
         try:
             self.check_rules()
             given = self.references_of(sources)
@@ -116,6 +119,7 @@ class Built:
         return product
 
     def _hold(self, part: Part) -> Part:
+        """The part under a path that still works once its file is deleted."""
         self._descriptors.append(os.open(part.path, os.O_RDONLY))
         return replace(part, path=f"/dev/fd/{self._descriptors[-1]}")
 

@@ -25,7 +25,7 @@ from refcat.terminal import printable, table_lines
 
 col = pl.col
 
-# The kinds of change, the weightiest first.
+# The kinds of change, the most important first.
 CHANGES = {
     "moved": "Linked to another work",
     "gained": "Newly linked",
@@ -50,8 +50,8 @@ _OUTCOMES = Table.transient(
 
 
 def differences(old: SnapshotReader, new: SnapshotReader) -> Iterator[pl.DataFrame]:
-    """For a range of citing works at a time: each reference's `change`, its `text`, and `before` and `after` it."""
-    # A snapshot's files may each have rows of any bucket, so what is compared is put in order on disk first.
+    """For a range of citing works at a time: each changed reference, with its targets and reason before and after."""
+    # A snapshot's files may each have rows of any bucket, so both sides are sorted by bucket on disk first.
     with tempfile.TemporaryDirectory(prefix="refcat-evaluate-") as scratch, contextlib.closing(LocalPool(1)) as pool:
         run = Runner(Path(scratch, "differences"), pool, DEFAULT_PARTITION_ROWS, lambda *progress: None)
         sides = [_sorted_outcomes(reader, run.stage_dir / name) for name, reader in (("old", old), ("new", new))]
@@ -145,7 +145,7 @@ def difference_lines(old: SnapshotReader, new: SnapshotReader, built: Built, lim
     for changes in differences(old, new):
         for (change,), alike in changes.group_by("change"):
             counts[change] += alike.height
-            listed[change] += as_rows(alike[: limit and limit - len(listed[change])])
+            listed[change] += as_rows(alike.head(limit - len(listed[change])) if limit else alike)
     yield f"{counts.total():,} references have another outcome in {new.snapshot.name} than in {old.snapshot.name}"
     if not counts:
         return

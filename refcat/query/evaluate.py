@@ -1,6 +1,6 @@
 """`refcat evaluate`: precision and recall, against a truth file or against hidden DOIs.
 
-A case is a citing work or a reference. It has a `group`, the `targets` that would be right, and the links `made`.
+A case is a citing work or a reference. It has a `group`, and the `targets` that would be right.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from refcat.formats.typed_tables import read_table
 from refcat.funnel.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
 from refcat.query import releases
 from refcat.query.built import Built
-from refcat.query.evidence import shown
+from refcat.query.evidence import with_punctuation
 from refcat.query.reader import SnapshotReader
 from refcat.references.clean import MENTIONS, PIECES
 from refcat.schema import EDGE, EDGE_SOURCE, TEXTS
@@ -95,7 +95,7 @@ def against_hidden_dois(built: Built, size: int) -> Scored:
     return Scored(
         matched.select("case", group=form.fill_null("no-title"), targets=col("idents").fill_null([])),
         matched.drop_nulls("ident").select("case", "ident", "reason", "right"),
-        {case: shown(words) for case, words in matched.select("case", PIECE_TEXT).iter_rows()},
+        {case: with_punctuation(words) for case, words in matched.select("case", PIECE_TEXT).iter_rows()},
         unjudged,
     )
 
@@ -113,18 +113,20 @@ def score_lines(scored: Scored) -> Iterator[str]:
     cases = scored.cases.join(made, on="case", how="left").with_columns(wanted=col("targets").list.len() > 0)
     totals = [pl.len(), col("wanted", "right", "wrong").sum()]
     groups = [*cases.group_by("group").agg(totals).sort("group").rows(), ("all", *cases.select(totals).row(0))]
+    all_wanted = int(cases["wanted"].sum())
     rows = [(name, count, wanted, wrong, *_rates(wanted, right, wrong)) for name, count, wanted, right, wrong in groups]
     yield from table_lines(("group", "cases", "wanted", "wrong", "precision", "recall", "F1"), rows)
     yield ""
     rules = scored.links.group_by("reason").agg(pl.len(), col("right").sum()).sort(-col("len").cast(pl.Int64), "reason")
     by_rule = [
-        (reason, links, links - right, *_rates(groups[-1][2], right, links - right)[:2])
+        (reason, links, links - right, *_rates(all_wanted, right, links - right)[:2])
         for reason, links, right in rules.rows()
     ]
     yield from table_lines(("rule", "links", "wrong", "precision", "share of recall"), by_rule)
 
 
 def _rates(wanted: int, right: int, wrong: int) -> tuple[str, ...]:
+    """Precision, recall and F1, in percent."""
     fractions = ((right, right + wrong), (right, wanted), (2 * right, right + wrong + wanted))
     return tuple(f"{100 * part / whole:.2f}" if whole else "-" for part, whole in fractions)
 

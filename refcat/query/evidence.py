@@ -24,7 +24,7 @@ _TITLE_FINDINGS = {
 _PUNCTUATION = str.maketrans(text.GAPS_AS_PUNCTUATION)
 
 
-def shown(normal: str | None) -> str:
+def with_punctuation(normal: str | None) -> str:
     """The normal form, with its gaps as punctuation."""
     return (normal or "").translate(_PUNCTUATION).strip(". ")
 
@@ -77,7 +77,13 @@ def _describe_record(pair: dict[str, Any]) -> str:
     place = ":".join(str(pair[name]) for name in ("record_volume", "record_page") if pair[name] is not None)
     surnames = pair["record_surnames"] or []
     names = ", ".join(surnames[:3]) + ", ..." * (len(surnames) > 3)
-    fields = (names, pair["record_year"], shown(pair["record_title"]), shown(pair["record_container"]), place)
+    fields = (
+        names,
+        pair["record_year"],
+        with_punctuation(pair["record_title"]),
+        with_punctuation(pair["record_container"]),
+        place,
+    )
     return " | ".join(str(field) for field in fields if field)
 
 

@@ -46,7 +46,7 @@ def explain_reference(built: Built, reader: SnapshotReader, citing: str, wanted:
             f"none of the {listed.height:,} references of {printable(subject.label)} has {wanted!r} as its index or "
             "key, or in its text: `refcat refs-out --unmatched` lists them"
         )
-    rows = list(map(without_unset, lookups.reference_list(reader, subject, with_unmatched=True).rows))
+    rows = list(map(_without_blanks, lookups.reference_list(reader, subject, with_unmatched=True).rows))
     references = []
     for reference in picked.head(MAX_EXPLAINED).iter_slices(1):
         explained = _explain(funnel, reference.drop("source"))
@@ -54,11 +54,12 @@ def explain_reference(built: Built, reader: SnapshotReader, citing: str, wanted:
     return {"kind": "references", "references": references, "more": picked.height - len(references)}
 
 
-def without_unset(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None and value is not False and value != []}
 
 
 def _pick(listed: pl.DataFrame, wanted: str) -> pl.DataFrame:
+    """By index, or else by key, or else by words. A number below 1000 is never a word, since a page would match it."""
     fields = pl.col("unstructured", "title", "container", *SCHEMES, "url")
     text = pl.concat_str(fields, pl.col("authors").list.join(" "), separator=" ", ignore_nulls=True).str.to_lowercase()
     ways = [pl.col("index").cast(pl.String) == wanted, pl.col("key") == wanted]
@@ -76,7 +77,7 @@ def _explain(funnel: Funnel, reference: pl.DataFrame) -> Explained:
     links = [result["ident"] for result in results if result["ident"]]
     web = None if links else _web(funnel, reference)
     return {
-        "given": without_unset(reference.drop("entry").row(0, named=True)),
+        "given": _without_blanks(reference.drop("entry").row(0, named=True)),
         "pieces": explained,
         "web": web,
         "links": list(dict.fromkeys([link["target_url"] for link in web["links"]] if web else links)),
@@ -95,8 +96,8 @@ def _piece(funnel: Funnel, piece: pl.DataFrame, mentions: pl.DataFrame) -> Expla
     queries = book_queries(piece, mentions, decisions)
     return {
         "cleaned": {
-            name: evidence.shown(value) if isinstance(value, str) else value
-            for name, value in without_unset(fields).items()
+            name: evidence.with_punctuation(value) if isinstance(value, str) else value
+            for name, value in _without_blanks(fields).items()
         },
         "identifiers": named.select(scheme, readings="value").to_dicts(),
         "papers": papers,
@@ -128,7 +129,7 @@ def _web(funnel: Funnel, reference: pl.DataFrame) -> Explained | None:
 
 
 def _published(rows: list[dict[str, Any]], reference: pl.DataFrame, links: list[str]) -> list[dict[str, Any]]:
-    """Merging and overrides come after matching, so the snapshot has the last word."""
+    """The reference's rows in the snapshot. They can differ from `links`, as merging and overrides come later."""
     given, words = reference.row(0, named=True), orjson.loads(cited.as_json(reference).item())
 
     def is_its_row(row: dict[str, Any]) -> bool:

@@ -23,7 +23,7 @@ _OUTCOMES = {
 
 
 def explanation_lines(explained: Explained) -> Iterator[str]:
-    """With nothing in them that a terminal would obey."""
+    """Control characters become spaces, so that the data can't send commands to a terminal."""
     lines = {"work": _work, "reference": _reference, "references": _references}[explained["kind"]](explained)
     return ("".join(letter if letter.isprintable() else " " for letter in line).rstrip() for line in lines)
 
@@ -73,7 +73,8 @@ def _reference(reference: Explained) -> Iterator[str]:
         for identifier in piece["identifiers"]:
             yield from _fields({identifier["scheme"]: " or ".join(identifier["readings"])})
         for name in ("papers", "books"):
-            yield from ("", name.capitalize(), *_step(piece[name])) if piece[name] else ()
+            if piece[name]:
+                yield from ("", name.capitalize(), *_step(piece[name]))
     if web := reference["web"]:
         yield from ("", "Web pages")
         for reading in web["readings"]:

@@ -13,7 +13,7 @@ from refcat.schema import WORK
 _SCHEMA = pl.Schema(
     {**releases.DESCRIBED, **{name: WORK[name] for name in ("type", "stage", "isbns", "records", "joined", "aliases")}}
 )
-# A DOI in the middle of a reference does not make all of that an ID.
+# One word, perhaps after a label as in `PMID: 123`. A reference that merely contains a DOI is no ID.
 _ONE_NAME = re.compile(r"\s*(?:[A-Za-z0-9-]{3,8}:? +)?\S+\s*")
 
 # For each reason in works/'s `joined`.

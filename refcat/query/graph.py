@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 
 class Graph:
-    """One snapshot of a citation graph. It only reads, and any failure that is the caller's to mend is a RefcatError.
+    """One snapshot of a citation graph. It only reads, and raises RefcatError for what the caller can put right.
 
     Matching and its rules are loaded when they are first used, so that look-ups start quickly.
     """
@@ -110,6 +110,7 @@ class Graph:
                 self._built = self._built or Built(self._data_dir, self.snapshot)
                 return work(self._built)
             except (RefcatError, OSError, pl.exceptions.PolarsError) as error:
+                # A plain RefcatError is about the question, unless the snapshot is gone. Others may be pruned files.
                 is_gone = type(error) is not RefcatError or not self.snapshot.path.exists()
                 if not (is_gone and self._may_move_on and (self._data_dir / CURRENT).resolve() != self.snapshot.path):
                     raise

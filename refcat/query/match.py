@@ -36,7 +36,7 @@ MATCH = pl.Schema(
     }
 )
 
-_CONFLICT = re.compile(r"(\w+):(\S+) (\w+)")
+_CONFLICT = re.compile(r"(\w+):(\S+) (\w+)")  # as in `doi:10.5555/a contradicted`
 _RETRACTED = "It cites a retracted work."
 _SAYS_SOMETHING = pl.any_horizontal(col("unstructured", "title", "container", "url").is_not_null())
 
@@ -64,6 +64,7 @@ def match_batch(
     ).with_row_index("ref")
     rows = listed.join(_outcomes(funnel, references), on="ref", how="left", maintain_order="left_right")
     rows = releases.with_details(reader, rows, pl.coalesce("target_release_ident", "target_openlibrary_work"))
+    # Up to here, only a link has a `match_status`.
     rows = rows.with_columns(
         entry=col("ref").cast(pl.Int64) + first,
         match_status=col("match_status").fill_null("unmatched"),

@@ -29,7 +29,7 @@ def as_csv(rows: pl.DataFrame, with_header: bool) -> bytes:
 
 
 def as_table(rows: pl.DataFrame) -> Iterator[str]:
-    """What needs a look comes again below the table, where no column cuts it."""
+    """Warnings and unreadable entries are listed below the table, where no column cuts them short."""
     listed = rows.to_dicts()
     cells = [
         (row["entry"], _own_key(row), row["input"], row["match_reason"], _record(row), target_name(row) or "unmatched")
@@ -44,7 +44,8 @@ def as_table(rows: pl.DataFrame) -> Iterator[str]:
         for row in listed
         if (remark := f"It can't be read: {row['note']}." if row["match_reason"] == UNREADABLE else row["warning"])
     }
-    yield from ("", *remarks) if remarks else ()
+    if remarks:
+        yield from ("", *remarks)
 
 
 def tally(rows: pl.DataFrame) -> Counter[str]:

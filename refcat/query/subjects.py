@@ -65,8 +65,8 @@ def unknown(reader: SnapshotReader, subject: Subject) -> RefcatError:
 
 
 def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str) -> list[dict[str, Any]]:
-    """Unrelated works may bear one identifier, as the abstracts of a supplement do. Their citations don't add up."""
-    if reader.snapshot.format_version == 1 or ident.startswith("isbn:"):  # there, the works are copies or editions
+    """Unrelated works may share an identifier, as a supplement's abstracts do. Their citations must not be summed."""
+    if reader.snapshot.format_version == 1 or ident.startswith("isbn:"):  # such works are copies or editions
         return found
     works = {row["work"] for row in found if ident in (row["ident"], row["work"])} or {row["work"] for row in found}
     if len(works) > 1:

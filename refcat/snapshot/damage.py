@@ -22,7 +22,7 @@ def file_fault(snapshot: Path, name: str, size: int, sha256: str) -> str | None:
 
 @functools.lru_cache(maxsize=200_000)
 def _sha256(path: Path, changed_ns: int) -> str:
-    """Several steps of a build ask, and one reading serves them all."""
+    """Cached, since several steps of a build check the same file. `changed_ns` makes a changed file miss the cache."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,4 +1,7 @@
-"""Which folders in snapshots/ this data directory published, and in what order. Neither names nor clocks can tell."""
+"""Which folders in snapshots/ this data directory published, and in what order.
+
+Folders get renamed or copied in, and clocks get set back, so the manifests' series and numbers decide.
+"""
 
 import os
 from collections import Counter

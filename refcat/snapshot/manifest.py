@@ -95,7 +95,7 @@ class Snapshot:
 
 def read_snapshot(path: Path) -> Snapshot:
     """The snapshot in a folder. A link is followed once, so a build that switches `current` disturbs no reader."""
-    path = Path(os.path.realpath(path))  # which, unlike `resolve`, bears a loop of links
+    path = Path(os.path.realpath(path))  # `resolve` would raise on a loop of links
     try:
         manifest = orjson.loads((path / MANIFEST).read_bytes())
         if (version := manifest["format_version"]) not in _READABLE_VERSIONS:

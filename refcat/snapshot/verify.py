@@ -21,11 +21,11 @@ def is_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool
 
 def faults(snapshot: Snapshot) -> list[str]:
     """All that is wrong with a snapshot, after reading every byte of it."""
-    return [*_damage(snapshot, snapshot.files), *_strangers(snapshot), *_miscounts(snapshot)]
+    return [*_damage(snapshot, snapshot.files), *_unlisted_files(snapshot), *_miscounts(snapshot)]
 
 
 def recounted(snapshot: Snapshot) -> Snapshot:
-    """With counts that can be believed. Nothing checks the manifest's own, so a changed digit would pass for a loss."""
+    """With the counts of its files. The manifest has no checksum, so damage to a count could look like lost edges."""
     return replace(snapshot, counts=snapshot.counts | _listed_rows(snapshot) | _stated_counts(snapshot))
 
 
@@ -35,7 +35,7 @@ def _damage(snapshot: Snapshot, entries: Iterable[Entry]) -> list[str]:
         return list(filter(None, found))
 
 
-def _strangers(snapshot: Snapshot) -> Iterator[str]:
+def _unlisted_files(snapshot: Snapshot) -> Iterator[str]:
     """Files that a reader of `folder/*` would take for part of the graph."""
     listed = {snapshot.path / entry.path for entry in snapshot.files}
     for folder in sorted({entry.folder for entry in snapshot.files} - {""}):
@@ -59,7 +59,7 @@ def _listed_rows(snapshot: Snapshot) -> dict[str, int]:
 
 
 def _stated_counts(snapshot: Snapshot) -> dict[str, Any]:
-    """Those of stats.json, if it has its checksum."""
+    """Those of stats.json, or none if that file is damaged."""
     entries = [entry for entry in snapshot.files if entry.path == STATS]
     if not entries or _damage(snapshot, entries):
         return {}

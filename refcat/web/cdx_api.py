@@ -13,7 +13,7 @@ from refcat.fetch.client import Client, NetworkError, Transient, public
 from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED, SUCCESSFUL
 
 MAX_REPLY_BYTES = 8 << 20
-MAX_REPLIES = 500  # about one page
+MAX_REPLIES = 500  # for one web page
 _UNASKABLE = (400, 414)
 # The first successful capture of each month: one answer then serves citing works of any year.
 _QUERY = {
@@ -46,7 +46,7 @@ class CdxApi:
         exact = url.partition("#")[0].replace("*", "%2A")  # a star would be a wildcard
         timestamps: set[str] = set()
         keys: list[str] = []
-        while len(keys) == len(set(keys)) < MAX_REPLIES:
+        while len(keys) < MAX_REPLIES and len(set(keys)) == len(keys):  # a repeated key would loop for ever
             resume = {"resumeKey": keys[-1]} if keys else {}
             query = f"{self.endpoint}?{urlencode({'url': exact, **_QUERY, **resume})}"
             reply = self.client.persist(query, functools.partial(self._attempt, query))

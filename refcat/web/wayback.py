@@ -43,6 +43,7 @@ def count_uncovered(run: Runner, pages: Product, captures: Product) -> Product:
 
 def _count(out: Output, captures: Lookup | None, read: Part) -> None:
     covered = pl.col("key").is_in((captures.read() if captures else CAPTURE.to_frame())["key"].implode())
+    # Of a URL's readings, ask about those that rank above the best one with a capture, or else about the first.
     best_covered = pl.col("rank").filter(covered).min().over("ref", "plain").fill_null(1)
     wanted = read.read().filter("likely", pl.col("rank") < best_covered)
     counts = wanted.group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), cited=pl.col("ref").n_unique())

@@ -116,7 +116,7 @@ def _harvest(servers: Servers, window: Remote, target: Path, received: Received)
 def _advance(bookmark: _Bookmark, page: dict[str, Any], window: Remote) -> None:
     """An empty page or no further cursor is the end. The total can't say, since works leave the day meanwhile."""
     bookmark.works += len(page["items"])
-    bookmark.cursor = page.get("next-cursor") or "" if page["items"] else ""
+    bookmark.cursor = (page.get("next-cursor") or "") if page["items"] else ""
     if bookmark.works > 10 * (page["total-results"] + ROWS):
         raise NetworkError(f"{window.origin}: the cursor goes round in a circle")
     if bookmark.cursor or bookmark.works >= page["total-results"]:

@@ -57,7 +57,7 @@ def _remote(servers: Servers, file: _Listed) -> Remote:
         size = float(stated[2]) * 1024 ** ("", "K", "M", "G").index(stated[3])
         return servers.remote(_SERVER, file.path, unique=f"{file.path} {stated[1]}", rough_size=int(size))
     size = total_size(head(servers.client, servers.url(_SERVER, file.path))) or 0
-    return servers.remote(_SERVER, file.path, checksum=_checksum(servers, file.path), rough_size=int(size))
+    return servers.remote(_SERVER, file.path, checksum=_checksum(servers, file.path), rough_size=size)
 
 
 def _checksum(servers: Servers, path: str) -> str:
