@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import polars as pl
 import pyarrow as pa
 
-from refcat.formats import listings
+from refcat.formats import id_tables
 from refcat.formats.blocks import Block
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXT, read_json_lines, struct
+from refcat.formats.large_tables import split_table
 from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
@@ -62,13 +63,13 @@ _PUBLICATIONS = ["article", "article-journal", "paper-conference", "chapter", "b
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    header = listings.header_with(file, "state")
-    return listings.split(file, block_bytes, header) if header else split_json(file, block_bytes)
+    header = id_tables.header_with(file, "state")
+    return split_table(file, block_bytes, header) if header else split_json(file, block_bytes)
 
 
 def parse(block: Block) -> Parsed:
     if block.context:
-        return _parse_states(listings.read(block))
+        return _parse_states(id_tables.read(block))
     # Lines that fit the shape are read many times faster, so it follows the file where two spellings are in use.
     attributes = _attributes(
         publisher=struct("name") if re.search(rb'"publisher": ?\{', block.data[: 1 << 16]) else TEXT,
@@ -111,19 +112,19 @@ def _unwrapped(rows: pl.DataFrame, attributes: pa.StructType) -> pl.DataFrame:
     )
 
 
-def _parse_states(listing: listings.Listing) -> Parsed:
+def _parse_states(table: id_tables.IdTable) -> Parsed:
     """A monthly file has no record for a DOI that was withdrawn: only this list says so."""
-    state = listing.column("state").str.to_lowercase()
-    listing.require(listing.column("doi").str.contains(_IS_DOI), "no DOI")
-    listing.require(state.is_in(["findable", "registered", "draft"]), "the state is not findable, registered or draft")
-    records = listing.rows.filter(state != "findable").select(
+    state = table.column("state").str.to_lowercase()
+    table.require(table.column("doi").str.contains(_IS_DOI), "no DOI")
+    table.require(state.is_in(["findable", "registered", "draft"]), "the state is not findable, registered or draft")
+    records = table.rows.filter(state != "findable").select(
         entry="line",
-        ident=ident_of("doi", listing.column("doi")),
-        revision=papers.seconds(listing.column("updated")),
+        ident=ident_of("doi", table.column("doi")),
+        revision=papers.seconds(table.column("updated")),
         deleted=True,
         references=pl.lit(None, pl.List(pl.String)),
     )
-    return papers.parsed(listing.lines, listing.rejections, records, REFERENCES.empty())
+    return papers.parsed(table.lines, table.rejections, records, REFERENCES.empty())
 
 
 def _records(rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,10 +9,11 @@ from dataclasses import replace
 import polars as pl
 import pyarrow as pa
 
-from refcat.formats import listings, parquet
+from refcat.formats import id_tables, parquet
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.formats.large_tables import split_table
 from refcat.formats.parquet_shapes import leaf_columns, shaped
 from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
@@ -61,8 +62,8 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     if parquet.is_parquet(file):
         # With its authors and links, a work is several times the size of the row that `split_parquet` expects.
         return (replace(block, context=_PARQUET) for block in parquet.split_parquet(file, block_bytes // 8, _columns))
-    if header := listings.header_with(file, "work_id", "merge_into_id"):
-        return listings.split(file, block_bytes, header)
+    if header := id_tables.header_with(file, "work_id", "merge_into_id"):
+        return split_table(file, block_bytes, header)
     return split_json(file, block_bytes)
 
 
@@ -77,9 +78,9 @@ def parse(block: Block) -> Parsed:
         rejections = [Rejection(line, _NO_ID, id or "") for line, id in rows.filter(~is_work)["line", "id"].rows()]
         lines, works = rows.height, _works(rows.filter(is_work))
     elif block.context:
-        listing = listings.read(block)
-        listing.require(listing.column("work_id", "id").str.contains(_IS_WORK_ID), _NO_ID)
-        lines, rejections, works = listing.lines, listing.rejections, _withdrawn(listing)
+        table = id_tables.read(block)
+        table.require(table.column("work_id", "id").str.contains(_IS_WORK_ID), _NO_ID)
+        lines, rejections, works = table.lines, table.rejections, _withdrawn(table)
     else:
         read = read_json_lines(block.data, _WORK)
         read.require(pl.col("id").str.contains(_IS_WORK_ID), _NO_ID)
@@ -145,13 +146,13 @@ def _type() -> pl.Expr:
     )
 
 
-def _withdrawn(listing: listings.Listing) -> pl.DataFrame:
+def _withdrawn(table: id_tables.IdTable) -> pl.DataFrame:
     """`deleted_ids.csv` names no survivor. The older `merged_ids` files do."""
-    rows = listing.rows.select(
+    rows = table.rows.select(
         entry="line",
-        work=listing.column("work_id", "id"),
-        survivor=listing.column("merge_into_id"),
-        day=papers.seconds(listing.column("deleted_date", "merge_date").str.head(10)),
+        work=table.column("work_id", "id"),
+        survivor=table.column("merge_into_id"),
+        day=papers.seconds(table.column("deleted_date", "merge_date").str.head(10)),
     )
     work, survivor = (ident_of("openalex", pl.lit(identifiers.openalex(rows[name]))) for name in ("work", "survivor"))
     return rows.select(

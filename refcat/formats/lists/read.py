@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from refcat.errors import RefcatError
+from refcat.formats.headers import ONE_COLUMN
 from refcat.formats.lines import MAX_LINE_BYTES, OVERLONG_CAUSE
 from refcat.formats.lists import csl, plain, ris, table
 from refcat.formats.lists.entry import Entry
 from refcat.formats.streams import PEEK_BYTES, Stream, damage_explained, decompressed, open_stream
 from refcat.formats.text import encoding_of
-from refcat.formats.typed_tables import ONE_COLUMN
 
 STANDARD_INPUT = "-"
 

@@ -1,5 +1,7 @@
 """What the columns of a table mean: it has one of reference strings, or several of fields."""
 
+import collections
+import csv
 import functools
 import html
 import itertools
@@ -8,12 +10,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from refcat.errors import RefcatError
+from refcat.formats.headers import ONE_COLUMN, Header, csv_reader, possible_headers
 from refcat.formats.lists.entry import YEAR, Entry, from_fields, unreadable
-from refcat.formats.typed_tables import ONE_COLUMN, Header, prose_rows, readings
 from refcat.normalize.schemes import SCHEMES
 
 _MAX_ROWS_ABOVE_HEADER = 20
 _MAX_HEADER_CELL = 60
+_MAX_LINES_IN_ROW = 1000
 
 # The names that Zotero, Scopus, Web of Science, PubMed and people give their columns, without spaces or punctuation.
 # Of two columns for one field, the first here that is filled counts.
@@ -55,7 +58,8 @@ def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, He
     """How many lines stand above the rows, and the header. Its cells are the columns' names, made plain."""
     lone = None
     for above, line in enumerate(head[:_MAX_ROWS_ABOVE_HEADER], 1):
-        plain = (replace(header, cells=list(map(_plain, header.cells))) for header in _readings(line))
+        written = possible_headers(line.strip("\r\n"))
+        plain = (replace(header, cells=list(map(_plain, header.cells))) for header in written)
         if not (headers := [header for header in plain if _is_header(header.cells, column)]):
             continue
         best = max(headers, key=lambda header: (len(_KNOWN.intersection(header.cells)), len(header.cells)))
@@ -74,7 +78,7 @@ def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header
         raise RefcatError(f"no header row has a column called {column!r}")
     lines = [line for line in head[:50] if line.strip()]
     widths: dict[str, list[int]] = {}
-    for header in (header for line in lines for header in _readings(line)):
+    for header in (header for line in lines for header in possible_headers(line.strip("\r\n"))):
         # In prose, a space follows each comma.
         if len(header.cells) > 1 and re.search(rf"{re.escape(header.separator)}\S", header.text):
             widths.setdefault(header.separator, []).append(len(header.cells))
@@ -88,7 +92,7 @@ def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header
 
 def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[Entry]:
     width = len(header.cells)
-    for line, cells in prose_rows(itertools.islice(lines, above, None), header.separator, above + 1):
+    for line, cells in _rows(itertools.islice(lines, above, None), header.separator, above + 1):
         if not "".join(cells).strip(" \t,;|") or cells[0].lower() == header.cells[0] != "":
             continue  # an empty row, or the header again where files were joined
         if any(map(str.strip, cells[width:])):
@@ -99,6 +103,35 @@ def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[E
             )
         else:
             yield from_columns(dict(zip(header.cells, cells, strict=False)), line)
+
+
+def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """The first line and the cells of each row from `line` on.
+
+    In prose a stray quote is no fault: its line is read on its own, and the lines that it would swallow are read again.
+    """
+    taken: list[str] = []
+    again: collections.deque[str] = collections.deque()
+
+    def feed() -> Iterator[str]:
+        while len(taken) < _MAX_LINES_IN_ROW and (text := again.popleft() if again else next(lines, None)):
+            taken.append(text)
+            yield text
+
+    while True:
+        try:
+            for cells in csv_reader(feed(), separator, strict=True):
+                yield line, cells
+                line += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            again.extendleft(reversed(taken[1:]))
+            alone = taken[0].rstrip("\n")
+            is_unquoted = separator in ("\t", ONE_COLUMN) or len(alone) >= csv.field_size_limit()
+            yield line, alone.split(separator) if is_unquoted else next(csv_reader([alone], separator))
+            line += 1
+            taken.clear()
 
 
 def from_columns(row: Mapping[str, str], line: int = 0) -> Entry:
@@ -120,10 +153,6 @@ def _fields_in(columns: tuple[str, ...]) -> list[tuple[str, list[str]]]:
 @functools.lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
-
-
-def _readings(line: str) -> Iterator[Header]:
-    return (header for header in readings(line.strip("\r\n")) if header.separator != " ")
 
 
 def _is_header(names: Sequence[str], column: str | None) -> bool:

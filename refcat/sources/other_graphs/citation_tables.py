@@ -8,7 +8,8 @@ import polars as pl
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Rejection
-from refcat.formats.typed_tables import Header, readings, table_rows
+from refcat.formats.headers import SEPARATORS, Header, possible_headers
+from refcat.formats.large_tables import table_rows
 from refcat.normalize import identifiers
 from refcat.sources.other_graphs import graph_rows, openalex
 from refcat.sources.source import Parsed
@@ -29,7 +30,7 @@ def find_header(lines: Sequence[str]) -> tuple[int, Header]:
     for above, line in enumerate(lines):
         if _DOI.search(line):
             with_dois.append(above)
-        for header in readings(line):
+        for header in possible_headers(line, SEPARATORS + " "):
             dois = [position for position, cell in enumerate(header.cells) if _DOI.search(cell)]
             if not dois and (_columns(header) or _is_meta(header) or openalex.lists_deletions(header)):
                 return above + 1, header

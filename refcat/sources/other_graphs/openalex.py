@@ -3,11 +3,11 @@
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.formats import listings
+from refcat.formats import id_tables
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.headers import Header
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
 from refcat.formats.parquet import read_block
-from refcat.formats.typed_tables import Header
 from refcat.normalize import identifiers
 from refcat.sources.other_graphs import graph_rows
 from refcat.sources.source import Parsed
@@ -46,11 +46,11 @@ def lists_deletions(header: Header) -> bool:
 
 
 def parse_deletions(block: Block) -> Parsed:
-    listing = listings.read(block)
-    listing.rows = listing.rows.with_columns(id=listing.column("work_id"))
-    listing.require(_work_id("id").is_not_null(), _NO_ID)
-    deleted = graph_rows.deletions(listing.rows.select(_work_id("id")))
-    return Parsed(listing.lines, {graph_rows.NAMINGS: deleted}, listing.rejections)
+    table = id_tables.read(block)
+    table.rows = table.rows.with_columns(id=table.column("work_id"))
+    table.require(_work_id("id").is_not_null(), _NO_ID)
+    deleted = graph_rows.deletions(table.rows.select(_work_id("id")))
+    return Parsed(table.lines, {graph_rows.NAMINGS: deleted}, table.rejections)
 
 
 def _tables(rows: pl.DataFrame) -> dict[Table, pl.DataFrame]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from refcat.formats import parquet
 from refcat.formats.blocks import Block
 from refcat.formats.json_documents import begins_like_json, split_json
+from refcat.formats.large_tables import header_of, split_table
 from refcat.formats.streams import open_stream
-from refcat.formats.typed_tables import header_of, split_table
 from refcat.inputs import InputFile
 from refcat.sources.other_graphs import citation_tables, graph_rows, openalex
 from refcat.sources.source import Parsed, Source
@@ -22,10 +22,8 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
         yield from (replace(block, context=_PARQUET) for block in blocks)
         return
     with open_stream(file.path) as stream:
-        if not begins_like_json(stream.peek()):
-            yield from split_table(stream, block_bytes, citation_tables.find_header)
-            return
-    yield from split_json(file, block_bytes)
+        is_json = begins_like_json(stream.peek())
+    yield from split_json(file, block_bytes) if is_json else split_table(file, block_bytes, citation_tables.find_header)
 
 
 def parse(block: Block) -> Parsed:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from refcat.formats.blocks import Block, Rejection
-from refcat.formats.streams import open_stream
-from refcat.formats.typed_tables import header_naming, header_of, split_table, table_rows
+from refcat.formats.headers import header_naming
+from refcat.formats.large_tables import header_of, split_table, table_rows
 from refcat.inputs import InputFile
 from refcat.normalize import fields
 
@@ -16,8 +16,7 @@ _FIELDS = {"doi": ["doi"], "pmid": ["pmid"], "pmcid": ["pmc", "pmcid"], "arxiv":
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    with open_stream(file.path) as stream:
-        yield from split_table(stream, block_bytes, header_naming(_NEEDED, _NO_HEADER))
+    return split_table(file, block_bytes, header_naming(_NEEDED, _NO_HEADER))
 
 
 def citations(data: bytes, context: str) -> tuple[pl.DataFrame, list[Rejection]]:

@@ -1,22 +1,22 @@
 """The long CSV files of identifiers and dates that come with a dump of JSON. No cell of theirs holds a line break."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.headers import FindHeader, header_naming, possible_headers
 from refcat.formats.json_documents import begins_like_json
+from refcat.formats.large_tables import header_of, table_rows
 from refcat.formats.streams import open_stream
 from refcat.formats.text import decode_text
-from refcat.formats.typed_tables import FindHeader, header_naming, header_of, readings, split_table, table_rows
 from refcat.inputs import InputFile
 
 _HEAD_BYTES = 1 << 12
 
 
 @dataclass
-class Listing:
+class IdTable:
     rows: pl.DataFrame  # as `table_rows` gives them
     names: list[str]
     lines: int
@@ -36,20 +36,15 @@ class Listing:
 
 
 def header_with(file: InputFile, *names: str) -> FindHeader | None:
-    """For `split`, if the file is a table with one of these columns."""
+    """For `split_table`, if the file is a table with one of these columns."""
     with open_stream(file.path) as stream:
         head = stream.peek()[:_HEAD_BYTES]
     lines = [] if begins_like_json(head) else decode_text(head).splitlines()
-    found = {name for line in lines for header in readings(line) if header.separator != " " for name in header.names}
+    found = {name for line in lines for header in possible_headers(line) for name in header.names}
     return next((header_naming([name], f"no header names {name}") for name in names if name in found), None)
 
 
-def split(file: InputFile, block_bytes: int, find: FindHeader) -> Iterator[Block]:
-    with open_stream(file.path) as stream:
-        yield from split_table(stream, block_bytes, find)
-
-
-def read(block: Block) -> Listing:
+def read(block: Block) -> IdTable:
     header = header_of(block.context)
     rows = table_rows(block.data, header, {f"cell{position}": position for position in range(len(header.cells))})
-    return Listing(rows, header.names, rows.height)
+    return IdTable(rows, header.names, rows.height)

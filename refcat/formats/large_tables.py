@@ -1,0 +1,78 @@
+"""Cuts a CSV or TSV of any size into blocks, and parses those. A row is one line."""
+
+import codecs
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, replace
+from typing import IO
+
+import orjson
+import polars as pl
+
+from refcat.formats.blocks import Block
+from refcat.formats.headers import MAX_LINES_ABOVE, SEPARATORS, FindHeader, Header
+from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE, line_blocks, text_lines
+from refcat.formats.streams import PEEK_BYTES, Stream, open_stream
+from refcat.formats.text import encoding_of
+from refcat.inputs import InputFile
+
+
+def split_table(file: InputFile, block_bytes: int, find: FindHeader) -> Iterator[Block]:
+    """The blocks are in UTF-8, and have the header as their context, for `header_of` to read."""
+    with open_stream(file.path) as stream:
+        blocks = line_blocks(_in_utf8(stream), max(block_bytes, PEEK_BYTES))
+        first = next(blocks, Block(b""))
+        lines = first.data.split(b"\n", MAX_LINES_ABOVE)
+        above, header = find([line[:PEEK_BYTES].decode(errors="replace").strip("\r") for line in lines])
+        first = replace(first, data=b"\n".join(lines[above:]), first_line=1 + above)
+        for block in itertools.chain([first], blocks):
+            yield replace(block, context=orjson.dumps(astuple(header)).decode())
+
+
+def _in_utf8(stream: Stream) -> IO[bytes]:
+    encoding = encoding_of(stream.peek())
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        return stream
+    return codecs.EncodedFile(stream, "utf-8", encoding, errors="replace")
+
+
+def header_of(context: str) -> Header:
+    return Header(*orjson.loads(context))
+
+
+def table_rows(data: bytes, header: Header, columns: Mapping[str, int]) -> pl.DataFrame:
+    """A block's rows, with `line`, `text`, the cells at these positions by name, and a `fault` if they can't be read.
+
+    This takes a pattern and not a CSV reader, so that a stray quote costs one line and every line keeps its number.
+    """
+    text = pl.col("text")
+    lines = text_lines(data).with_columns(text.str.strip_prefix("\ufeff"))
+    # The header comes again where files were joined end to end.
+    lines = lines.filter(text.str.contains(rf'[^\s"{SEPARATORS}]'), text != header.text)
+    rows = lines.with_columns(text.str.extract_groups(_row_pattern(header, columns)).struct.unnest())
+    fault = (
+        pl.when(text == OVERLONG.decode())
+        .then(pl.lit(OVERLONG_CAUSE))
+        .when(pl.any_horizontal(pl.col(*columns).str.contains("\ufffd", literal=True)))
+        .then(pl.lit("not UTF-8, as the file's first lines are"))
+        .when(pl.col(next(iter(columns))).is_null())
+        .then(pl.lit("not the columns of the other rows"))
+    )
+    return rows.with_columns(*(_unquoted(rows[name]) for name in columns), fault=fault)
+
+
+def _row_pattern(header: Header, columns: Mapping[str, int]) -> str:
+    separator = rf"\x{ord(header.separator):02x}"
+    cell = rf' *"(?:[^"\t]|"")*" *|[^{separator}]*'
+    gap = " +" if header.separator == " " else separator
+    groups = {position: f"<{name}>" for name, position in columns.items()}
+    needed = gap.join(f"(?{groups.get(position, ':')}{cell})" for position in range(max(groups) + 1))
+    return rf"^{needed}(?:{gap}(?:{cell})){{0,{len(header.cells) - max(groups) - 1}}}[{separator}\s]*$"
+
+
+def _unquoted(cells: pl.Series) -> pl.Series:
+    """Only where quotes are around all of a cell: a TSV may quote nothing, and hold the title `"Tides" (song)`."""
+    cells = cells.str.strip_chars(" ")
+    quoted = cells.str.contains(r'^"(?:[^"]|"")*"$').fill_null(False)
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return inner.zip_with(quoted, cells)
