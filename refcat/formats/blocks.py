@@ -1,6 +1,7 @@
 """What a file is cut into, and what is set aside of that."""
 
 import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 
@@ -32,3 +33,24 @@ class Block:
 
     def line_in_file(self, line: int) -> int:
         return self.first_line + (self.line_offsets[line - 1] if self.line_offsets else line - 1)
+
+
+def blocks_of(
+    items: Iterator[tuple[int, bytes]],
+    block_bytes: int,
+    terminator: bytes,
+    stand_in: bytes,
+    weigh: Callable[[bytes], int] = len,
+) -> Iterator[Block]:
+    """Packs records, each given with the line on which it begins. A terminator inside one becomes `stand_in`."""
+    while True:
+        lines, held, size = [], [], 0
+        for line, item in items:
+            lines.append(line)
+            held.append(item.replace(terminator, stand_in))
+            if (size := size + weigh(item)) >= block_bytes:
+                break
+        if not lines:
+            return
+        offsets = tuple(line - lines[0] for line in lines)
+        yield Block(terminator.join([*held, b""]), lines[0], line_offsets=offsets, terminator=terminator)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from refcat.errors import RefcatError
+from refcat.formats.streams import BZIP2, corrupt
 
 _FRAME_MARK, _END_MARK = 0x314159265359, 0x177245385090
 _MARK_BITS, _CRC_BITS = 48, 32
@@ -19,7 +19,6 @@ _MAX_FRAME_BYTES = 900_000  # unpacked, before runs of one byte are expanded
 _MAX_PACKED_BYTES = 4 << 20
 _HEADER_BYTES = 24  # enough to see what follows a mark
 _READ_BYTES = 1 << 20
-_STREAM_START = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,12 @@ class Frame:
         try:
             return bz2.decompress(b"BZh9" + (stream << -length % 8).to_bytes((length + 7) // 8))
         except (OSError, ValueError) as error:
-            raise _corrupt(str(error)) from None
+            raise corrupt(error) from None
 
 
 def is_bzip2(path: str) -> bool:
     with Path(path).open("rb") as file:
-        return bool(_STREAM_START.match(file.read(_HEADER_BYTES)))
+        return bool(BZIP2.match(file.read(_HEADER_BYTES)))
 
 
 def frames(path: str) -> Iterator[Frame]:
@@ -58,13 +57,13 @@ def frames(path: str) -> Iterator[Frame]:
                 stream_crc = ((stream_crc << 1 | stream_crc >> 31) & 0xFFFFFFFF) ^ crc
                 yield frame
             elif crc != stream_crc:
-                raise _corrupt(f"the stream that ends at byte {frame.byte:,} has lost a part")
+                raise corrupt(f"the stream that ends at byte {frame.byte:,} has lost a part")
             elif not re.fullmatch(rb"BZh[1-9]|\0*", _after_end(frame.data, frame.skipped)):
-                raise _corrupt(f"no stream follows the one that ends at byte {frame.byte:,}")
+                raise corrupt(f"no stream follows the one that ends at byte {frame.byte:,}")
             else:
                 stream_crc = 0
         if is_open:
-            raise _corrupt("its last stream does not end")
+            raise corrupt("its last stream does not end")
 
 
 def join(some: list[Frame]) -> bytes:
@@ -97,7 +96,7 @@ def _from_mark_to_mark(file: IO[bytes]) -> Iterator[Frame]:
         buffer, passed, searched = buffer[done:], passed + done, max(limit - 8 * done, 0)
         last = None if last is None else last % 8
         if len(buffer) > _MAX_PACKED_BYTES:
-            raise _corrupt(f"what follows byte {passed:,} is not bzip2")
+            raise corrupt(f"what follows byte {passed:,} is not bzip2")
 
 
 def _marks(data: bytes, first_bit: int, end_bit: int) -> list[int]:
@@ -128,7 +127,3 @@ def _after_end(data: bytes, skipped: int) -> bytes:
 def _bits(data: bytes, first: int, count: int) -> int:
     start, stop = first // 8, (first + count + 7) // 8
     return int.from_bytes(data[start:stop].ljust(stop - start, b"\0")) >> -(first + count) % 8 & (1 << count) - 1
-
-
-def _corrupt(cause: str) -> RefcatError:
-    return RefcatError(f"the file is truncated or corrupt ({cause})")

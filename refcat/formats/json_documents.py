@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from refcat.errors import RefcatError
-from refcat.formats.blocks import Block
+from refcat.formats.blocks import Block, blocks_of
 from refcat.formats.json_values import MAX_DEPTH, TOO_DEEP_CAUSE, marks_outside_strings
 from refcat.formats.lines import MAX_LINE_BYTES, block_weight, line_blocks
 from refcat.formats.streams import open_stream
@@ -35,7 +35,7 @@ _BASE_LEVEL = 8  # deeper than any envelope, so that levels stay positive in a b
 def split_json(file: InputFile, block_bytes: int) -> Iterator[Block]:
     with open_stream(file.path) as stream:
         if _DOCUMENT.match(stream.peek().removeprefix(codecs.BOM_UTF8)):
-            yield from _blocks(_records(_Cursor(stream)), block_bytes)
+            yield from blocks_of(_records(_Cursor(stream)), block_bytes, b"\n", b"\r", block_weight)
         else:
             # A last line that does not begin like a record is not the rest of one.
             yield from (replace(block, may_be_cut=False) for block in line_blocks(stream, block_bytes))
@@ -43,19 +43,6 @@ def split_json(file: InputFile, block_bytes: int) -> Iterator[Block]:
 
 def begins_like_json(head: bytes) -> bool:
     return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
-
-
-def _blocks(records: Iterator[tuple[int, bytes]], block_bytes: int) -> Iterator[Block]:
-    while True:
-        lines, data, size = [], bytearray(), 0
-        for line, record in records:
-            lines.append(line)
-            data += record.replace(b"\n", b"\r") + b"\n"
-            if (size := size + block_weight(record)) >= block_bytes:
-                break
-        if not lines:
-            return
-        yield Block(bytes(data), lines[0], line_offsets=tuple(line - lines[0] for line in lines), terminator=b"\n")
 
 
 def _records(cursor: "_Cursor") -> Iterator[tuple[int, bytes]]:

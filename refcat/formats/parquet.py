@@ -11,11 +11,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
-from refcat.formats.streams import open_stream
+from refcat.formats.streams import corrupt, open_stream
 from refcat.inputs import InputFile
 
+CONTEXT = "parquet"  # of its blocks, by which a source tells them from those of other formats
 _BYTES_PER_ROW = 600
 
 
@@ -33,10 +33,10 @@ def split_parquet(file: InputFile, block_bytes: int, choose: Callable[[list[str]
             columns = choose(reader.schema_arrow.names)
             for batch in reader.iter_batches(block_bytes // _BYTES_PER_ROW + 1, columns=columns, use_threads=False):
                 batch.validate(full=True)
-                yield Block(_serialized(batch), row)
+                yield Block(_serialized(batch), row, context=CONTEXT)
                 row += batch.num_rows
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise RefcatError(f"the file is truncated or corrupt ({error})") from None
+            raise corrupt(error) from None
 
 
 def read_block(block: Block) -> pl.DataFrame:

@@ -23,11 +23,12 @@ Stream: TypeAlias = "io.BufferedReader[Any]"
 PEEK_BYTES = 1 << 16
 _LARGE_BYTES = 16 << 20
 ZIP = re.compile(rb"PK(?:\x03\x04|\x05\x06)")
+BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 _GZIP = re.compile(rb"\x1f\x8b")
 _LONG_WINDOWS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes them
 _DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[], Any]] = {
     re.compile(rb"(?s)\x28\xb5\x2f\xfd|.\x2a\x4d\x18"): functools.partial(zstd.ZstdDecompressor, options=_LONG_WINDOWS),
-    re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"): bz2.BZ2Decompressor,
+    BZIP2: bz2.BZ2Decompressor,
     re.compile(rb"\xfd7zXZ"): lzma.LZMADecompressor,
 }
 _DAMAGE = (OSError, EOFError, isal_zlib.error, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
@@ -111,7 +112,11 @@ def damage_explained() -> Iterator[None]:
     except _DAMAGE as error:  # type: ignore[misc]
         if getattr(error, "errno", None):  # the system's fault, not the file's
             raise
-        raise RefcatError(f"the file is truncated or corrupt ({error})") from None
+        raise corrupt(error) from None
+
+
+def corrupt(cause: object) -> RefcatError:
+    return RefcatError(f"the file is truncated or corrupt ({cause})")
 
 
 class _Frames(io.RawIOBase):

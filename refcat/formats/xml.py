@@ -13,7 +13,7 @@ from typing import IO, Any
 from lxml import etree
 
 from refcat.errors import RefcatError
-from refcat.formats.blocks import Block, Rejection
+from refcat.formats.blocks import Block, Rejection, blocks_of
 from refcat.formats.streams import open_stream
 from refcat.inputs import InputFile
 
@@ -56,19 +56,7 @@ def element_blocks(
     stream: IO[bytes], block_bytes: int, tags: Collection[str], sets: Collection[str] = ()
 ) -> Iterator[Block]:
     """A block's `line_offsets` give the line on which each of its elements begins."""
-    elements = _cut(stream, tags, sets)
-    while True:
-        lines, held, size = [], [], 0
-        for line, element in elements:
-            lines.append(line)
-            held.append(element.replace(_END, b"\1"))
-            if (size := size + len(element)) >= block_bytes:
-                break
-        if not lines:
-            return
-        yield Block(
-            _END.join([*held, b""]), lines[0], line_offsets=tuple(line - lines[0] for line in lines), terminator=_END
-        )
+    return blocks_of(_cut(stream, tags, sets), block_bytes, _END, b"\1")
 
 
 def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Iterator[tuple[int, bytes]]:

@@ -4,7 +4,6 @@ Its references are links that its own matcher has made, with no text.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
@@ -34,7 +33,6 @@ _WORK = struct(
     primary_location=struct("landing_page_url", "raw_source_name", "raw_type", source=_VENUE),
     referenced_works=TEXTS,
 )
-_PARQUET = "parquet"
 _NO_ID = "no OpenAlex work id"
 _IS_WORK_ID = r"(?i)^\s*(?:\S*openalex\.org/(?:works/)?)?w[0-9]+\s*$"
 _DAY = 24 * 60 * 60
@@ -61,7 +59,7 @@ _TYPES = {
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     if parquet.is_parquet(file):
         # With its authors and links, a work is several times the size of the row that `split_parquet` expects.
-        return (replace(block, context=_PARQUET) for block in parquet.split_parquet(file, block_bytes // 8, _columns))
+        return parquet.split_parquet(file, block_bytes // 8, _columns)
     if header := id_tables.header_with(file, "work_id", "merge_into_id"):
         return split_table(file, block_bytes, header)
     return split_json(file, block_bytes)
@@ -72,7 +70,7 @@ def _columns(names: list[str]) -> list[str]:
 
 
 def parse(block: Block) -> Parsed:
-    if block.context == _PARQUET:
+    if block.context == parquet.CONTEXT:
         rows = shaped(parquet.read_block(block), _WORK)
         is_work = pl.col("id").str.contains(_IS_WORK_ID).fill_null(False)
         rejections = [Rejection(line, _NO_ID, id or "") for line, id in rows.filter(~is_work)["line", "id"].rows()]

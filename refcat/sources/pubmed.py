@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -55,7 +54,7 @@ Row = dict[str, Any]
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    named = _FILE_NAME.search(Path(file.path).name)
+    named = _FILE_NAME.search(file.name)
     order = int(named[1]) * _FILES_A_YEAR + int(named[2]) if named else _UNNUMBERED
     with open_stream(file.path) as stream:
         tags = _TAGS_UNTIL_2016 if b"<MedlineCitationSet" in stream.peek() else _TAGS

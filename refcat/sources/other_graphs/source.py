@@ -1,7 +1,6 @@
 """Another citation graph, to compare ours with. Its files are told apart by their content."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from refcat.formats import parquet
 from refcat.formats.blocks import Block
@@ -12,22 +11,18 @@ from refcat.inputs import InputFile
 from refcat.sources.other_graphs import citation_tables, graph_rows, openalex
 from refcat.sources.source import Parsed, Source
 
-_PARQUET = "parquet"
-
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    """A block's context is a table's header, or nothing for OpenAlex's JSON."""
+    """A block's context is Parquet's, a table's header, or nothing for OpenAlex's JSON."""
     if parquet.is_parquet(file):
-        blocks = parquet.split_parquet(file, block_bytes, openalex.columns)
-        yield from (replace(block, context=_PARQUET) for block in blocks)
-        return
+        return parquet.split_parquet(file, block_bytes, openalex.columns)
     with open_stream(file.path) as stream:
         is_json = begins_like_json(stream.peek())
-    yield from split_json(file, block_bytes) if is_json else split_table(file, block_bytes, citation_tables.find_header)
+    return split_json(file, block_bytes) if is_json else split_table(file, block_bytes, citation_tables.find_header)
 
 
 def parse(block: Block) -> Parsed:
-    if block.context == _PARQUET:
+    if block.context == parquet.CONTEXT:
         return openalex.parse_parquet(block)
     if not block.context:
         return openalex.parse_json(block)

@@ -119,12 +119,10 @@ def _value(pairs: pl.Expr, key: str) -> pl.Expr:
 def _vancouver_names(authors: pl.Expr) -> pl.Expr:
     """From `Orlen P, Vask T, etal`. Double brackets hold an organisation."""
     name = fields.filled(pl.element().str.replace_all(r"\(\(|\)\)|\bet ?al\b\.?", ""))
-    names = _without_markup(authors).str.extract_all(r"\s*\(\(.*?\)\)|[^,]+").list.eval(name).list.drop_nulls()
-    return pl.when(names.list.len() > 0).then(names)
+    return fields.filled_list(_without_markup(authors).str.extract_all(r"\s*\(\(.*?\)\)|[^,]+").list.eval(name))
 
 
 def _names(authors: pl.Expr) -> pl.Expr:
     person = pl.element()
     name = pl.concat_str(_value(person, "first"), _value(person, "last"), separator=" ", ignore_nulls=True)
-    names = authors.str.extract_all(r"\{[^{}]*\}").list.eval(fields.filled(_without_markup(name))).list.drop_nulls()
-    return pl.when(names.list.len() > 0).then(names)
+    return fields.filled_list(authors.str.extract_all(r"\{[^{}]*\}").list.eval(fields.filled(_without_markup(name))))
