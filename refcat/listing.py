@@ -25,7 +25,7 @@ class Page:
     listing: str = ""
     offset: int = 0
     length: int = 0
-    identity: str = ""
+    identity: str = ""  # the SHA-256 of its bytes
 
     def read(self) -> list[Any]:
         with contextlib.suppress(FileNotFoundError), Path(self.listing).open("rb") as listing:
@@ -45,7 +45,7 @@ class Skipped:
 
 
 def sorted_on_disk(names: Iterator[bytes]) -> Iterator[bytes]:
-    """A few are sorted in memory."""
+    """In order, with bounded memory: many names go through SQLite."""
     first = list(itertools.islice(names, _NAMES_SORTED_IN_MEMORY))
     if len(first) < _NAMES_SORTED_IN_MEMORY:
         yield from sorted(first)
@@ -80,6 +80,9 @@ class Listing:
         if self.size:
             filecmp.clear_cache()
             is_same = self.path.exists() and filecmp.cmp(self.path, self.partial, shallow=False)
-            self.partial.unlink() if is_same else self.partial.replace(self.path)
+            if is_same:
+                self.partial.unlink()
+            else:
+                self.partial.replace(self.path)
         elif not is_read_only():
             self.path.unlink(missing_ok=True)

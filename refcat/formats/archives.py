@@ -50,13 +50,13 @@ def members(path: str, not_data: str, nesting: int) -> Iterator[Member]:
 
 
 def _why_skipped(name: str, not_data: str) -> str:
-    """A folder's name may begin with anything, since an archive may be of `.cache/dump/`."""
+    """A hidden folder is no reason to skip a member: the whole archive may be of `.cache/dump/`."""
     *folders, file = name.split("/")
     reasons = (why_not_data(f"{folder}/", not_data, any_hidden=False) for folder in folders)
     return why_not_data(file or ".", not_data, "".join(folders[-1:])) or next(filter(None, reasons), "")
 
 
-def read_through(content: IO[bytes]) -> Iterator[bytes]:
+def _read_through(content: IO[bytes]) -> Iterator[bytes]:
     with _tar_damage_explained(), damage_explained():
         yield from iter(functools.partial(content.read, _COPY_BYTES), b"")
 
@@ -68,7 +68,7 @@ def _zipped(path: str) -> Iterator[Member]:
                 yield Member(entry.filename, skipped=_NO_FILE)
             elif not entry.filename.endswith("/"):
                 with open_zipped(archive, entry) as content:
-                    yield Member(entry.filename, entry.file_size, read_through(content))
+                    yield Member(entry.filename, entry.file_size, _read_through(content))
 
 
 def _tarred(path: str) -> Iterator[Member]:
@@ -85,14 +85,15 @@ def _tarred(path: str) -> Iterator[Member]:
 
 
 def _hard_links(path: str, links: dict[str, list[str]]) -> Iterator[Member]:
-    """Such a link is a file like any other, whose content a tar has under an earlier name. That takes a second pass."""
+    """A tar has a hard link's content only under an earlier name, so it is fetched in a second pass."""
     for entry, content in _tar_entries(path):
         if entry.isfile() and entry.name in links:
             with tempfile.TemporaryFile() as copy:
                 copy.writelines(content)
                 for name in links.pop(entry.name):
                     copy.seek(0)
-                    yield Member(name, entry.size, read_through(copy), "it is listed twice" * (name == entry.name))
+                    skipped = "it is listed twice" if name == entry.name else ""
+                    yield Member(name, entry.size, _read_through(copy), skipped)
     for target, names in links.items():
         yield from (Member(name, skipped=f"it is a link to {shown(target)}, which is no file here") for name in names)
 
@@ -104,9 +105,10 @@ def _tar_entries(path: str) -> Iterator[tuple[tarfile.TarInfo, Iterable[bytes]]]
         tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader, ignore_zeros=True) as tar,
     ):
         for entry in iter(tar.next, None):
+            # tarfile would keep every header in memory.
             tar.members.clear()  # type: ignore[attr-defined]
             content = tar.extractfile(entry) if entry.isfile() else None
-            yield entry, read_through(content) if content else ()
+            yield entry, _read_through(content) if content else ()
 
 
 @contextlib.contextmanager

@@ -76,7 +76,7 @@ def _is_among(wanted: bytes) -> bytes:
 
 
 def _load_leniently(line: bytes) -> Any:
-    """What Python writes and orjson refuses, NaN and half a surrogate pair, costs no more than that value."""
+    """Python writes NaN and halves of surrogate pairs, which orjson refuses. The rest of such a record is kept."""
     try:
         return json.loads(line.removeprefix(codecs.BOM_UTF8).decode(), parse_int=_whole_number)
     except UnicodeDecodeError as error:

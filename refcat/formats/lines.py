@@ -21,7 +21,7 @@ CUT_OFF = "the file is truncated or corrupt: it ends in the middle of this line"
 _MAX_SKIPPED_BYTES = 8 * MAX_LINE_BYTES
 
 _READ_BYTES = 1 << 20
-# A row costs memory however few bytes it took, so a line, or an item after a comma, counts for so much of a block.
+# A parsed `{}` costs far more memory than its two bytes, so each line and each comma weighs at least this much.
 _LEAST_LINE_BYTES, _LEAST_ITEM_BYTES = 128, 16
 # Where a JSON object begins: a line's start, or the last column of a line of Open Library's or of CDXJ.
 _JSON_START = re.compile(rb'^\s*\{|(?<=[\t ])\{(?="|$)')

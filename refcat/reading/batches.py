@@ -16,13 +16,16 @@ from refcat.reading.finding import Found
 
 SMALL_FILE_BYTES = 4 << 20
 BATCH_BYTES = 32 << 20  # on average
-FEW_FILES = 100  # an input of no more has no batches
+FEW_FILES = 100  # an input with no more files than this is not batched
 _LEAST_FILE_BYTES = 64 << 10
 _SKIPPED_PER_PAGE = 10_000
 
 
 def ends_batch(name: str, size: int) -> bool:
-    """By the file alone, so that adding, changing or removing one leaves the other batches as they were."""
+    """A file ends its batch with a chance of `size / BATCH_BYTES`, drawn from its name.
+
+    Its neighbours play no part, so adding, changing or removing a file leaves the other batches as they were.
+    """
     lot = int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:4])
     return lot % BATCH_BYTES < max(size, _LEAST_FILE_BYTES)
 

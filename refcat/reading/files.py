@@ -22,7 +22,7 @@ from refcat.storage import Output, Product
 
 @dataclass(frozen=True)
 class _Unkeyed:
-    """An argument that does not change a unit's rows."""
+    """An argument that does not change a unit's rows, and so is left out of its fingerprint."""
 
     value: Any
     identity: str = ""

@@ -53,7 +53,7 @@ class Tally:
 
     @property
     def badness(self) -> tuple[bool, float]:
-        """If any file is past the share that is allowed, so is the worst by this measure."""
+        """Ranks files so that only the worst need be checked: if any fails `check_rejected`, that one does."""
         return self.unreadable > min(FEW_LINES, self.lines / 3), self.unreadable / max(self.lines, 1)
 
     def add(self, origin: Origin, rejection: Rejection) -> None:

@@ -31,7 +31,7 @@ class Share:
 
     @property
     def identity(self) -> list[Any]:
-        """Not where it is from, so that lines may be added before it."""
+        """Without its position, so that its result stays cached when lines are added before it."""
         return [self.sha256, self.label, self.block and replace(self.block, first_line=1)]
 
     def members(self) -> Iterator[Member]:

@@ -23,17 +23,18 @@ def read_overrides(path: str) -> list[Override]:
 
 
 def _override(path: str, line: int, cells: dict[str, str]) -> Override:
+    where = f"{path}: line {line}"
     action, index = cells.get("action", ""), cells.get("ref_index", "").removesuffix(".0")
     if action.lower() not in LINK_ACTIONS + WORK_ACTIONS:
-        raise RefcatError(f"{path}: line {line}: the action is {action!r}, and must be force, forbid, join or split")
+        raise RefcatError(f"{where}: the action is {action!r}, and must be force, forbid, join or split")
     if missing := [name for name in ("source", "target") if not cells.get(name)]:
-        raise RefcatError(f"{path}: line {line}: no {missing[0]}")
+        raise RefcatError(f"{where}: no {missing[0]}")
     if index and not (index.isascii() and index.isdigit() and len(index) < 10):
-        raise RefcatError(f"{path}: line {line}: ref_index is {index!r}, and must be a whole number or empty")
+        raise RefcatError(f"{where}: ref_index is {index!r}, and must be a whole number or empty")
     if index and action.lower() == "forbid":
-        raise RefcatError(f"{path}: line {line}: a link is forbidden for all of a work's references, so omit ref_index")
+        raise RefcatError(f"{where}: a link is forbidden for all of a work's references, so omit ref_index")
     if index and action.lower() in WORK_ACTIONS:
-        raise RefcatError(f"{path}: line {line}: {action} is about two works and no reference, so omit ref_index")
+        raise RefcatError(f"{where}: {action} is about two works and no reference, so omit ref_index")
     if "\ufffd" in cells["source"] + cells["target"]:
-        raise RefcatError(f"{path}: line {line}: a character is damaged: save the file as CSV UTF-8")
+        raise RefcatError(f"{where}: a character is damaged: save the file as CSV UTF-8")
     return Override(line, action.lower(), cells["source"], cells["target"], int(index) if index else None)

@@ -36,4 +36,4 @@ class Source:
     parse: Callable[[Block], Parsed]
     not_data: str = ""  # a pattern for the files, and `folders/`, that come with its data and are skipped
     paper_bytes: int = 0  # a bad file that is smaller holds one paper, and is set aside like a bad line
-    allows_empty_files: bool = False  # they are skipped, and else fail the build
+    allows_empty_files: bool = False  # whether an empty file is skipped, instead of being an error

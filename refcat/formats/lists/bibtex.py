@@ -46,7 +46,7 @@ def read_bibtex(lines: Iterable[str]) -> Iterator[Entry]:
         parsed = bibtexparser.parse_string(_WITHOUT_KEY.sub(r"\1,", text), parse_stack=[])
         blocks = [_despite_repeats(block) for block in parsed.blocks]
         macros |= {block.key.lower(): _value(block.value, macros) for block in blocks if type(block) is model.String}
-        by_key = {block.key.lower(): block for block in blocks if isinstance(block, model.Entry)}
+        by_key = {block.key.lower(): block for block in blocks if isinstance(block, model.Entry) and block.key}
         for block in blocks:
             line, raw = first_line + (block.start_line or 0), block.raw or ""
             if isinstance(block, model.Entry):
@@ -78,7 +78,7 @@ def _despite_repeats(block: model.Block) -> model.Block:
 
 def _entry(block: model.Entry, by_key: dict[str, model.Entry], macros: dict[str, str], line: int) -> Entry:
     own = _fields(block, macros)
-    if parent := by_key.get(own.get("crossref", "").lower() or "\n"):
+    if parent := by_key.get(own.get("crossref", "").lower()):
         shared = _fields(parent, macros)
         own = {"booktitle": shared.get("title", "")} | {n: shared[n] for n in _INHERITED if n in shared} | own
     try:
@@ -120,7 +120,7 @@ def _value(written: str, macros: dict[str, str]) -> str:
 @functools.lru_cache(maxsize=4096)
 def _prose(tex: str) -> str:
     if "\\" in tex:
-        # Exporters leave these two unescaped, and TeX would drop the one and all that follows the other.
+        # Exporters leave these two unescaped, and TeX would drop an `&` and all that follows a `%`.
         tex = _TEX.latex_to_text(re.sub(r"(?<!\\)([&%])", r"\\\1", tex))
     return " ".join(tex.replace("{", "").replace("}", "").replace("--", "–").replace("~", " ").split())
 

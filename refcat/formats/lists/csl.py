@@ -1,5 +1,6 @@
 """CSL-JSON as Zotero and Pandoc write it: an array of items, or an item a line. An item may also be a string."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -72,7 +73,7 @@ def _text(value: Any) -> str:
     """Crossref's own JSON has a list where CSL has a string. pandas has NaN for an empty cell, and 12.0 for 12."""
     value = next(iter(_listed(value)), None)
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else "" if value != value else str(value)
+        return "" if math.isnan(value) else f"{value:.0f}" if value.is_integer() else str(value)
     return str(value).encode(errors="replace").decode() if isinstance(value, str | int) else ""
 
 
@@ -86,6 +87,5 @@ def _name(person: Any) -> str:
 def _date(issued: Any) -> str:
     if not isinstance(issued, Mapping):
         return _text(issued)
-    return _text(next(iter(_listed(issued.get("date-parts"))), None)) or _text(
-        issued.get("raw") or issued.get("literal")
-    )
+    first_date = next(iter(_listed(issued.get("date-parts"))), None)
+    return _text(first_date) or _text(issued.get("raw") or issued.get("literal"))

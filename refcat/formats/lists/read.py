@@ -32,7 +32,7 @@ _NOT_LISTS = {
 
 
 def read_list(path: str, kind: str | None = None, column: str | None = None) -> Iterator[Entry]:
-    """`kind` is one of FORMATS, where the first lines would mislead. `column` names a table's column of strings."""
+    """`kind` names the format, where the first lines would mislead. `column` names a table's column of strings."""
     try:
         with _open(path) as stream, damage_explained():
             lines = _lines(stream)
@@ -60,7 +60,7 @@ def _lines(stream: Stream) -> Iterator[str]:
             return
         if len(line) == MAX_LINE_BYTES:
             raise RefcatError(f"line {number}: {OVERLONG_CAUSE}")
-        # A mark stands where files were joined, and a fence around a list that was pasted from Markdown.
+        # Files that were joined have a byte-order mark each, and a list that was pasted from Markdown has fences.
         yield "\n" if line.startswith("```") else line.removeprefix("\ufeff")
 
 

@@ -72,7 +72,8 @@ def _in_footnote(body: str, name: str, language: str) -> list[Citation]:
     """Its templates, or else its words. It may be a list of several works, and may name one more beside a template."""
     found, rest = _take_templates(body, language)
     if len(found) == 1 and _ONLY_AN_IDENTIFIER.fullmatch(rest):  # as in `{{cite journal|...}} {{doi|...}}`
-        found = [(0, [templates.identifiers_in(rest) | found[0][1][0]])]
+        [(_, [citation])] = found
+        found = [(0, [templates.identifiers_in(rest) | citation])]
     elif found:
         found += [
             (run.start(), _in_words(run[0])) for run in _RUN_OF_WORDS.finditer(rest) if _IDENTIFIED.search(run[0])
