@@ -292,3 +292,13 @@ def test_commas_in_text_are_no_items_and_short_items_make_short_blocks():
     assert not why_too_large(b'{"refs": ["%b"]}' % (b"," * 600_000))
     dense = b'{"ident": "a", "refs": [%b{}]}\n' % (b"{}," * 10_000) * 100
     assert max(block.data.count(b",") for block in line_blocks(io.BytesIO(dense), 1 << 21)) < 400_000
+
+
+def test_progress_can_be_asked_of_a_file_that_was_closed_meanwhile(tmp_path):
+    (path := tmp_path / "input").write_bytes(LINES)
+    assert streams.bytes_read(str(path)) == 0
+    with streams.open_file(str(path)) as stream:
+        stream.read()
+        assert streams.bytes_read(str(path)) == len(LINES)
+        stream.raw.close()  # as another thread may, while the file is still listed as open
+        assert streams.bytes_read(str(path)) == 0
