@@ -139,7 +139,9 @@ def person_name(person: Element) -> tuple[str | None, str | None]:
                 given = text_of(child)
         return (f"{given} {surname}" if given and surname else surname or text_of(person)), surname
     if tag == "collab":  # which may go on to list its members
-        own = [person.text, *(text_of(child) if child.tag != "contrib-group" else None for child in person)]
+        own = [person.text]
+        for child in person:
+            own += [None if child.tag == "contrib-group" else text_of(child), child.tail]
         return "".join(filter(None, own)).strip() or None, None
     if tag in ("name-alternatives", "collab-alternatives") and len(person):
         names = [person_name(form) for form in person]

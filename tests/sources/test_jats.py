@@ -149,3 +149,9 @@ def test_a_bundle_and_an_archive_of_single_articles_give_the_same(read):
 def test_a_web_page_is_no_article(read):
     with pytest.raises(RefcatError, match=r"not JATS.*no <front>"):
         read(SOURCE, "<html><body><article><p>Not found</p></article></body></html>")
+
+
+def test_a_group_keeps_the_words_after_markup_in_its_name(read):
+    group = "<collab>The <italic>Littorina</italic> Genome Consortium</collab>"
+    meta = f"{ids(doi='10.5555/a')}<contrib-group><contrib>{group}</contrib></contrib-group>"
+    assert read(SOURCE, article(meta)).records[0]["authors"] == ["The Littorina Genome Consortium"]
