@@ -58,7 +58,8 @@ def from_item(item: Any) -> Entry:
     people = item.get("author") or item.get("editor") or item.get("authors") or []
     if isinstance(people, str) or not any(name in item for name in _ONLY_IN_CSL):
         names = people if isinstance(people, str) else ";".join(map(_name, _listed(people))) + ";"
-        return from_columns({str(name): _text(value) for name, value in item.items()} | {"authors": names})
+        row = {str(name): _date(value) if name == "issued" else _text(value) for name, value in item.items()}
+        return from_columns(row | {"authors": names})
     given = {name: _text(item.get(variable) or item.get(variable.lower())) for name, variable in _VARIABLES.items()}
     given["container"] = given["container"] or _text(item.get("container-title-short"))
     given["year"] = _date(item.get("issued") or item.get("year"))

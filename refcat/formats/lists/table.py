@@ -92,8 +92,10 @@ def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header
 
 def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[Entry]:
     width = len(header.cells)
+    # As the file has them, since `header.cells` are renamed.
+    names = [name.strip().lower() for name in next(csv_reader([header.text], header.separator))]
     for line, cells in _rows(itertools.islice(lines, above, None), header.separator, above + 1):
-        if not "".join(cells).strip(" \t,;|") or cells[0].lower() == header.cells[0] != "":
+        if not "".join(cells).strip(" \t,;|") or [cell.strip().lower() for cell in cells] == names:
             continue  # an empty row, or the header again where files were joined
         if any(map(str.strip, cells[width:])):
             cells = _with_last_cell_whole(cells, header)
