@@ -4,15 +4,15 @@ Its references are links that its own matcher has made, with no text.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
 
-from refcat.formats import listings, parquet
+from refcat.formats import id_tables, parquet
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
+from refcat.formats.large_tables import split_table
 from refcat.formats.parquet_shapes import leaf_columns, shaped
 from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
@@ -33,7 +33,6 @@ _WORK = struct(
     primary_location=struct("landing_page_url", "raw_source_name", "raw_type", source=_VENUE),
     referenced_works=TEXTS,
 )
-_PARQUET = "parquet"
 _NO_ID = "no OpenAlex work id"
 _IS_WORK_ID = r"(?i)^\s*(?:\S*openalex\.org/(?:works/)?)?w[0-9]+\s*$"
 _DAY = 24 * 60 * 60
@@ -60,9 +59,9 @@ _TYPES = {
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     if parquet.is_parquet(file):
         # With its authors and links, a work is several times the size of the row that `split_parquet` expects.
-        return (replace(block, context=_PARQUET) for block in parquet.split_parquet(file, block_bytes // 8, _columns))
-    if header := listings.header_with(file, "work_id", "merge_into_id"):
-        return listings.split(file, block_bytes, header)
+        return parquet.split_parquet(file, block_bytes // 8, _columns)
+    if header := id_tables.header_with(file, "work_id", "merge_into_id"):
+        return split_table(file, block_bytes, header)
     return split_json(file, block_bytes)
 
 
@@ -71,15 +70,15 @@ def _columns(names: list[str]) -> list[str]:
 
 
 def parse(block: Block) -> Parsed:
-    if block.context == _PARQUET:
+    if block.context == parquet.CONTEXT:
         rows = shaped(parquet.read_block(block), _WORK)
         is_work = pl.col("id").str.contains(_IS_WORK_ID).fill_null(False)
         rejections = [Rejection(line, _NO_ID, id or "") for line, id in rows.filter(~is_work)["line", "id"].rows()]
         lines, works = rows.height, _works(rows.filter(is_work))
     elif block.context:
-        listing = listings.read(block)
-        listing.require(listing.column("work_id", "id").str.contains(_IS_WORK_ID), _NO_ID)
-        lines, rejections, works = listing.lines, listing.rejections, _withdrawn(listing)
+        table = id_tables.read(block)
+        table.require(table.column("work_id", "id").str.contains(_IS_WORK_ID), _NO_ID)
+        lines, rejections, works = table.lines, table.rejections, _withdrawn(table)
     else:
         read = read_json_lines(block.data, _WORK)
         read.require(pl.col("id").str.contains(_IS_WORK_ID), _NO_ID)
@@ -145,13 +144,13 @@ def _type() -> pl.Expr:
     )
 
 
-def _withdrawn(listing: listings.Listing) -> pl.DataFrame:
+def _withdrawn(table: id_tables.IdTable) -> pl.DataFrame:
     """`deleted_ids.csv` names no survivor. The older `merged_ids` files do."""
-    rows = listing.rows.select(
+    rows = table.rows.select(
         entry="line",
-        work=listing.column("work_id", "id"),
-        survivor=listing.column("merge_into_id"),
-        day=papers.seconds(listing.column("deleted_date", "merge_date").str.head(10)),
+        work=table.column("work_id", "id"),
+        survivor=table.column("merge_into_id"),
+        day=papers.seconds(table.column("deleted_date", "merge_date").str.head(10)),
     )
     work, survivor = (ident_of("openalex", pl.lit(identifiers.openalex(rows[name]))) for name in ("work", "survivor"))
     return rows.select(

@@ -1,5 +1,6 @@
 """CSL-JSON as Zotero and Pandoc write it: an array of items, or an item a line. An item may also be a string."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -57,7 +58,8 @@ def from_item(item: Any) -> Entry:
     people = item.get("author") or item.get("editor") or item.get("authors") or []
     if isinstance(people, str) or not any(name in item for name in _ONLY_IN_CSL):
         names = people if isinstance(people, str) else ";".join(map(_name, _listed(people))) + ";"
-        return from_columns({str(name): _text(value) for name, value in item.items()} | {"authors": names})
+        row = {str(name): _date(value) if name == "issued" else _text(value) for name, value in item.items()}
+        return from_columns(row | {"authors": names})
     given = {name: _text(item.get(variable) or item.get(variable.lower())) for name, variable in _VARIABLES.items()}
     given["container"] = given["container"] or _text(item.get("container-title-short"))
     given["year"] = _date(item.get("issued") or item.get("year"))
@@ -72,7 +74,7 @@ def _text(value: Any) -> str:
     """Crossref's own JSON has a list where CSL has a string. pandas has NaN for an empty cell, and 12.0 for 12."""
     value = next(iter(_listed(value)), None)
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else "" if value != value else str(value)
+        return "" if math.isnan(value) else f"{value:.0f}" if value.is_integer() else str(value)
     return str(value).encode(errors="replace").decode() if isinstance(value, str | int) else ""
 
 
@@ -86,6 +88,5 @@ def _name(person: Any) -> str:
 def _date(issued: Any) -> str:
     if not isinstance(issued, Mapping):
         return _text(issued)
-    return _text(next(iter(_listed(issued.get("date-parts"))), None)) or _text(
-        issued.get("raw") or issued.get("literal")
-    )
+    first_date = next(iter(_listed(issued.get("date-parts"))), None)
+    return _text(first_date) or _text(issued.get("raw") or issued.get("literal"))
