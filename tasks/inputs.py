@@ -40,7 +40,17 @@ class InputStage(Stage):
         """What the setting names, each with its label."""
         return [("", pattern) for pattern in getattr(self.settings, self.setting) if pattern]
 
-    def fetches(self) -> list[Fetch]:
+    def fetches(self) -> list[luigi.Task]:
+        """The tasks that must be complete before `files` is called: the user's own that make some, and downloads."""
+        return [*self._producers(), *self._downloads()]
+
+    def _producers(self) -> list[luigi.Task]:
+        return [task for setting, task in self.producers if setting == self.setting]
+
+    def awaited(self) -> list[luigi.Task]:
+        return [task for task in self._producers() if not task.complete()]
+
+    def _downloads(self) -> list[Fetch]:
         sources = tuple(dict.fromkeys(pattern for _, pattern in self.patterns() if is_remote(pattern)))
         return [self.sibling(Fetch, setting=self.setting, sources=sources)] if sources else []
 
@@ -56,7 +66,9 @@ class InputStage(Stage):
         return Finder(self.source.not_data if self.source else "", data_dir, TOP_NAMES, is_own)
 
     def files(self) -> list[InputFile]:
-        copies = {source: files for fetch in self.fetches() for source, files in fetch.files().items()}
+        if waiting := self.awaited():
+            raise RefcatError(f"{waiting[0]}, which makes an input of {self}, is not complete")
+        copies = {source: files for fetch in self._downloads() for source, files in fetch.files().items()}
         labelled = (
             dataclasses.replace(file, label=label)
             for label, pattern in self.patterns()

@@ -77,19 +77,14 @@ class Stage(RefcatTask):
 
     @functools.cached_property
     def own_arguments(self) -> dict[str, Any]:
-        if waiting := self.awaited():
-            raise RefcatError(f"{waiting[0]}, which makes an input of {self}, is not complete")
         return {name: getattr(self.settings, name) for name in self.uses} | self.arguments()
 
     def recipe(self) -> Recipe:
         return write_recipe(self.function, self.own_arguments, list(vars(self.settings)))
 
-    def _producers(self) -> list[luigi.Task]:
-        """The user's own tasks that make the files which this stage reads."""
-        return [task for setting, task in self.producers if setting == getattr(self, "setting", None)]
-
     def awaited(self) -> list[luigi.Task]:
-        return [task for task in self._producers() if not task.complete()]
+        """The user's own tasks that have yet to make an input of this stage."""
+        return []
 
     @property
     def folder(self) -> Path:
@@ -112,7 +107,7 @@ class Stage(RefcatTask):
     def requires(self) -> list[RefcatTask]:
         """Only the direct predecessors, so that the scheduler's graph can be followed."""
         indirect = {earlier for stage in self.upstream.values() for earlier in stage.ancestry}
-        return [*(stage for stage in self.upstream.values() if stage not in indirect), *self._producers()]
+        return [stage for stage in self.upstream.values() if stage not in indirect]
 
     def output(self) -> TablesTarget:
         return TablesTarget(self)

@@ -8,13 +8,13 @@ import luigi
 import polars as pl
 import pytest
 import refcat.tasks
-from refcat.tasks import Build, ExportDoiTable, ExportEdges, ReadRefs
+from refcat.tasks import Build, ExportDoiTable, ExportEdges, ExportWorks, ReadRefs
 
 from refcat.engine import lock
 from refcat.errors import RefcatError
 from tests.archive_server import ArchiveServer
 from tests.operations.support import REFCAT_BUILD, files_in, stages_run, started, succeeded
-from tests.support import raw_ref, run, write_lines
+from tests.support import raw_ref, release, run, write_lines
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -59,6 +59,22 @@ def test_the_example_in_the_docs_makes_an_input_and_reads_the_results(unbuilt):
     assert ours["target_release_ident"] == cited["ident"]
     top = pl.read_csv(unbuilt.folder / "most-cited-2026-03.csv").row(0, named=True)
     assert top["citations"] == sum(row.get("target_release_ident") == top["ident"] for row in unbuilt.rows()) > 1
+
+
+def test_a_task_can_make_the_overrides_that_join_works(tmp_path, in_process):
+    class WriteOverrides(luigi.Task):
+        def output(self):
+            return luigi.LocalTarget(tmp_path / "overrides.csv")
+
+        def run(self):
+            with self.output().open("w") as file:
+                file.write("action,source,target\njoin,translation,original\n")
+
+    releases = tmp_path / "releases.jsonl"
+    write_lines(releases, [release("original", "Gezeiten der Nordsee"), release("translation", "North Sea tides")])
+    works = ExportWorks(data_dir=tmp_path / "out", releases=releases, overrides=WriteOverrides())
+    assert in_process(works).status == luigi.LuigiStatusCode.SUCCESS
+    assert works.output().scan().collect()["work"].n_unique() == 1
 
 
 def test_a_task_can_be_yielded_from_a_forked_task(unbuilt):
