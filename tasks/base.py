@@ -40,14 +40,15 @@ class RefcatTask(SettingsTask):
         default=(), description="set by refcat", **_UNLISTED | {"visibility": ParameterVisibility.PRIVATE}
     )
 
-    is_a_step: ClassVar[bool] = True  # of `stage 7 of 30`
+    is_a_step: ClassVar[bool] = True  # whether it is counted in `stage 7 of 30`
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._born_with = {*vars(self), "_born_with"}
+        self._initial_attributes = {*vars(self), "_initial_attributes"}  # which `forget` keeps
 
     @classmethod
     def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Luigi calls this to make a task. Here the task is assigned to the run that has its settings."""
         kwargs, withheld = _restored(split_producers(kwargs))
         try:
             values = dict(super().get_param_values(params, args, kwargs | {"producers": ()}))
@@ -65,6 +66,7 @@ class RefcatTask(SettingsTask):
         return list((values | {"producers": kwargs["producers"]}).items())
 
     def to_str_params(self, only_significant: bool = False, only_public: bool = False) -> dict[str, str]:
+        """What the scheduler is told, and makes its command to re-run from."""
         params = super().to_str_params(only_significant, only_public)
         params["data_dir"] = rerun.shown(absolute(self.data_dir))
         if "with_settings" in params:
@@ -81,7 +83,7 @@ class RefcatTask(SettingsTask):
 
     def forget(self) -> None:
         """Drop all that was found out about the inputs and the cache."""
-        for name in vars(self).keys() - self._born_with:
+        for name in vars(self).keys() - self._initial_attributes:
             is_state = name.startswith("_") and hasattr(type(self), name)  # with its first value in the class
             if is_state or isinstance(getattr(type(self), name, None), functools.cached_property):
                 delattr(self, name)
@@ -153,7 +155,7 @@ def _restored(kwargs: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _end_with_luigi() -> None:
-    """For a process that Luigi forked for one task: the main process speaks for it."""
+    """Have a process that Luigi forked for one task end silently with the main one, which reports the stop."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     sys.warnoptions.append("ignore:resource_tracker")  # which frees a stopped task's semaphores, and would warn of it

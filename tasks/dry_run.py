@@ -36,6 +36,7 @@ def _in_order(task: Stage | Fetch, found: dict[Stage | Fetch, None]) -> list[Sta
 
 
 def _direct(task: Stage | Fetch) -> list[Stage | Fetch]:
+    """Build's own `requires` first hashes every input, and gives nothing if one is missing."""
     return Stage.requires(task) if isinstance(task, Build) else task.requires()
 
 

@@ -37,7 +37,7 @@ class InputStage(Stage):
         return bool(self.patterns())
 
     def patterns(self) -> list[tuple[str, str]]:
-        """What the setting names, each with its label."""
+        """What the setting names, each after its label: a Wikipedia's language, the name of another graph, or none."""
         return [("", pattern) for pattern in getattr(self.settings, self.setting) if pattern]
 
     def fetches(self) -> list[luigi.Task]:
@@ -61,7 +61,7 @@ class InputStage(Stage):
         return list(dict.fromkeys((label, pattern) for label, pattern in self.patterns() if not is_remote(pattern)))
 
     def finder(self, label: str) -> Finder:
-        """For all the inputs with this label."""
+        """One serves all the patterns with this label, so that a file which two of them match is read once."""
         data_dir = Path(self.settings.data_dir).expanduser().resolve()
         return Finder(self.source.not_data if self.source else "", data_dir, TOP_NAMES, is_own)
 
@@ -94,7 +94,6 @@ class InputStage(Stage):
         return (((label, pattern), *finder(label).find(pattern)) for label, pattern in self.local_patterns())
 
     def check_names(self) -> None:
-        """Like `check_inputs`, but it reads and writes no file."""
         for _, _, found in self._found():
             collections.deque(found, maxlen=0)
 

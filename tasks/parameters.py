@@ -154,12 +154,14 @@ def _parameter(setting: dataclasses.Field) -> luigi.Parameter:
         description=setting.metadata["help"].replace("%", "%%"),
         config_path={"section": SECTION, "name": setting.name},
         positional=False,
-        # The scheduler knows a task by its run. A URL may hold a token, and luigid shows all to anyone.
+        # `started` stands for the other settings in a task's identity. They are private since a URL may hold a token,
+        # and luigid shows public parameters to anyone.
         significant=setting.name == "data_dir",
         visibility=ParameterVisibility.PUBLIC if setting.name == "data_dir" else ParameterVisibility.PRIVATE,
     )
 
 
+# A luigi.Task with a parameter for each field of Settings.
 SettingsTask: Any = type(luigi.Task)(
     "SettingsTask", (luigi.Task,), {setting.name: _parameter(setting) for setting in dataclasses.fields(Settings)}
 )

@@ -56,7 +56,7 @@ class CheckCitedReleases(Stage):
 
 
 class Build(Stage):
-    """Complete while `current` is this build. What it is compared with, and how strictly, is no part of that."""
+    """Publishes a snapshot, and is complete while that is `current`. A changed --max-shrink is no reason to run."""
 
     function: ClassVar[Any] = staticmethod(publish)
     needs = {**_FINDINGS, **_FOLDERS, "checked": CheckCitedReleases}
@@ -142,7 +142,7 @@ class Build(Stage):
         return outcome
 
     def _stages_in_use(self) -> list[Stage]:
-        """With those that only a task of the user's own requires, which may not have read them yet."""
+        """The build's stages, and any others that a task of the user's own requires and may not have read yet."""
         in_use = [*self.stages]
         for task in list(session().required):
             if isinstance(task, Stage) and not isinstance(task, Build) and task.started == self.started:

@@ -10,7 +10,7 @@ from refcat.settings import option
 
 Recipe = dict[str, dict[str, str]]
 
-_NAMED = 3
+_MAX_NAMES = 3  # that a reason lists
 _ARGUMENTS = {"plugins": "the code of your own keys", "source": "its reader", "month": "the month"}
 
 
@@ -29,7 +29,7 @@ def write_recipe(function: Callable[..., Any], arguments: Mapping[str, Any], set
 
 
 def _modules(value: Any) -> Iterator[str]:
-    """Of a function, or of the functions of a source."""
+    """The module of a function, or those of a Source's functions."""
     for member in vars(value).values() if dataclasses.is_dataclass(value) else [value]:
         if callable(member) and hasattr(member, "__qualname__"):
             yield member.__module__
@@ -69,4 +69,6 @@ def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 
 
 def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+    """As in `a, b, c and 4 more`."""
+    more = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,4 +1,4 @@
-"""What Luigi has no public way to say or tell. setup.cfg pins Luigi's minor version for the sake of this file."""
+"""Uses of Luigi's worker and scheduler that it has no public API for. This is why setup.cfg pins its minor version."""
 
 import contextlib
 import json
@@ -37,7 +37,7 @@ class Worker:
         self._explain(task.task_id, RUNNING, _KILLED, resources=task.process_resources())
 
     def fail_unfinished(self, cause: str) -> None:
-        """Fail the tasks at work, or between tasks the last one. It is not worth a long wait for an absent luigid."""
+        """Fail the tasks at work, or else the run's final task. An absent luigid gets only a short wait."""
         thread = threading.Thread(target=self._fail_unfinished, args=[cause], daemon=True)
         thread.start()
         thread.join(_PATIENCE_SECONDS)

@@ -61,6 +61,8 @@ class Run:
 
 
 class Session:
+    """The runs of one Luigi worker, with their locks on data directories."""
+
     def __init__(self) -> None:
         self.worker: Worker | None = None
         self.agenda = Agenda()
@@ -73,7 +75,7 @@ class Session:
         self._is_attending = self._may_write = False
 
     def name_run(self, settings: Settings) -> str:
-        """The time at which these settings were first seen. So equal settings give equal tasks, within a session."""
+        """The value of `started`: when this session first saw these settings. So equal settings give equal tasks."""
         key = _comparable(settings)
         if key not in self._names:
             now = datetime.now(UTC)
@@ -102,7 +104,10 @@ class Session:
 
     @contextlib.contextmanager
     def attending(self, task: "RefcatTask", dry: bool = False) -> Iterator[None]:
-        """Outside a worker, as in a bare `task.complete()`, each question is answered afresh and leaves no lock."""
+        """Wraps every use of a task's inputs or cache. With `dry`, no lock is taken.
+
+        Outside a worker, as in a bare `task.complete()`, the outermost block looks afresh and leaves no lock.
+        """
         if self.worker or self._is_attending:
             self.adopt(task)
             yield
@@ -162,7 +167,7 @@ def settings_of_run(name: str) -> Settings | None:
 
 
 def is_run_of(name: str, settings: Settings) -> bool:
-    """False for a name that was given to other settings, as `clone` passes on."""
+    """False if the run of that name has other settings, as after `task.clone(refs=...)`, which copies the name."""
     return bool(name) and _comparable(_named.get(name, settings)) == _comparable(settings)
 
 

@@ -39,7 +39,7 @@ class Stage(RefcatTask):
     uses: ClassVar[tuple[str, ...]] = ()
     outcome: ClassVar[str] = "done"  # formatted with the product's counts
 
-    _edition = ""  # names its files, once they have been found whole
+    _files_digest = ""  # of the files that it wrote, once they have been found whole
 
     @staticmethod
     @abc.abstractmethod
@@ -50,7 +50,7 @@ class Stage(RefcatTask):
         return True
 
     def can_run(self) -> bool:
-        """When it is asked for by name."""
+        """Whether it has anything to work on, when it is asked for by name."""
         return self.wanted()
 
     def arguments(self) -> dict[str, Any]:
@@ -77,6 +77,7 @@ class Stage(RefcatTask):
 
     @functools.cached_property
     def own_arguments(self) -> dict[str, Any]:
+        """Those that count for the fingerprint, and come from no other stage."""
         return {name: getattr(self.settings, name) for name in self.uses} | self.arguments()
 
     def recipe(self) -> Recipe:
@@ -92,16 +93,17 @@ class Stage(RefcatTask):
 
     @property
     def marker(self) -> Path:
+        """The file that lists the stage's product. It is written last."""
         return self.folder / f"{self.fingerprint}.json"
 
     def check_inputs(self) -> None:
         """Raise at once what would else stop this stage only when its turn came."""
 
     def check_names(self) -> None:
-        """Like `check_inputs`, but only as far as it takes no reading."""
+        """For a dry run: like `check_inputs`, but it reads and writes no file."""
 
     def why_undone(self) -> str:
-        """For a dry run, which has found nothing changed."""
+        """The reason that a dry run gives where nothing has changed, and yet the stage is not done."""
         return "its files are missing or damaged, or its last run left work over"
 
     def requires(self) -> list[RefcatTask]:
@@ -122,16 +124,16 @@ class Stage(RefcatTask):
         return False
 
     def _is_made(self) -> bool:
-        """Only if all upstream is too, since Luigi looks no further than the first task that is."""
-        if not self._edition and self.marker.exists() and all(stage.is_done() for stage in self.upstream.values()):
+        """The stages upstream must be done too, since Luigi does not look behind a task that is complete."""
+        if not self._files_digest and self.marker.exists() and all(stage.is_done() for stage in self.upstream.values()):
             product = cache.confirm(self.marker, self.this_run.work_dir)
             if product and product.notes.get("made_from") == self._made_from():
-                self._edition = fingerprint(product.parts)
-        return bool(self._edition)
+                self._files_digest = fingerprint(product.parts)
+        return bool(self._files_digest)
 
     def _made_from(self) -> str:
         """The same rows may be cut up in another way, so a stage fits only the very files that it was made from."""
-        return fingerprint([stage._edition for stage in self.upstream.values()])
+        return fingerprint([stage._files_digest for stage in self.upstream.values()])
 
     def product(self) -> Product:
         if self._is_made() and (product := cache.load_intact(self.marker, self.this_run.work_dir)):
@@ -143,7 +145,7 @@ class Stage(RefcatTask):
         needs = {stage.task_family: stage.fingerprint for stage in self.upstream.values()}
         product.notes["recipe"] = self.recipe() | {"needs": needs}
         cache.save(product, self.marker, self.this_run.work_dir)
-        self._edition = ""
+        self._files_digest = ""
 
     def work(self, progress: TaskProgress) -> str:
         if not self.can_run():
@@ -155,7 +157,7 @@ class Stage(RefcatTask):
             try:
                 product = self._call(runner)
             except RefcatError as error:
-                if not isinstance(error, MachineError):  # or else each month's bad input would leave its share behind
+                if not isinstance(error, MachineError):  # drop what earlier bad inputs left, or it would pile up
                     cache.prune(self.folder, {marker.name for marker in cache.markers(self.folder)}, runner.wanted)
                 raise
         self.mark_done(product.lasting())

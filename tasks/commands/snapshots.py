@@ -16,9 +16,9 @@ from ..options import add_data_dir, data_dir
 
 
 def add_parser(commands: Any) -> None:
-    listing = commands.add_parser("snapshots", help="list the snapshots")
-    add_data_dir(listing)
-    listing.set_defaults(command=list_snapshots)
+    parser = commands.add_parser("snapshots", help="list the snapshots")
+    add_data_dir(parser)
+    parser.set_defaults(command=list_snapshots)
 
 
 def named_snapshot(options: argparse.Namespace, name: str) -> Snapshot:

@@ -129,7 +129,7 @@ def test_a_worker_with_another_installation_is_refused(cluster, behind, installa
     assert message in log and not stages_run(log)
 
 
-def test_so_is_one_that_joins_later(cluster, behind):
+def test_a_worker_with_other_code_that_joins_later_is_refused(cluster, behind):
     [first] = cluster.add_workers()
     with behind.held() as process:
         cluster.add_workers(first_on_path=other_code(behind))

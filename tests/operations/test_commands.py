@@ -168,7 +168,7 @@ def test_a_wrong_value_exits_2_and_is_named_as_it_was_typed(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("wrong", [{"keys": ".x:y"}, {"crowd_limit": "many"}], ids=str)
-def test_so_it_is_under_luigi(unbuilt, wrong):
+def test_a_wrong_value_exits_2_under_luigi_too(unbuilt, wrong):
     with unbuilt.start(LUIGI_BUILD, **wrong) as process:
         [line] = failed(process).splitlines()
     assert process.returncode == 2 and line.startswith(f"ERROR: {option(*wrong)} ")
