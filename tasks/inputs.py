@@ -37,10 +37,20 @@ class InputStage(Stage):
         return bool(self.patterns())
 
     def patterns(self) -> list[tuple[str, str]]:
-        """What the setting names, each with its label."""
+        """What the setting names, each after its label: a Wikipedia's language, the name of another graph, or none."""
         return [("", pattern) for pattern in getattr(self.settings, self.setting) if pattern]
 
-    def fetches(self) -> list[Fetch]:
+    def fetches(self) -> list[luigi.Task]:
+        """The tasks that must be complete before `files` is called: the user's own that make some, and downloads."""
+        return [*self._producers(), *self._downloads()]
+
+    def _producers(self) -> list[luigi.Task]:
+        return [task for setting, task in self.producers if setting == self.setting]
+
+    def awaited(self) -> list[luigi.Task]:
+        return [task for task in self._producers() if not task.complete()]
+
+    def _downloads(self) -> list[Fetch]:
         sources = tuple(dict.fromkeys(pattern for _, pattern in self.patterns() if is_remote(pattern)))
         return [self.sibling(Fetch, setting=self.setting, sources=sources)] if sources else []
 
@@ -51,12 +61,14 @@ class InputStage(Stage):
         return list(dict.fromkeys((label, pattern) for label, pattern in self.patterns() if not is_remote(pattern)))
 
     def finder(self, label: str) -> Finder:
-        """For all the inputs with this label."""
+        """One serves all the patterns with this label, so that a file which two of them match is read once."""
         data_dir = Path(self.settings.data_dir).expanduser().resolve()
         return Finder(self.source.not_data if self.source else "", data_dir, TOP_NAMES, is_own)
 
     def files(self) -> list[InputFile]:
-        copies = {source: files for fetch in self.fetches() for source, files in fetch.files().items()}
+        if waiting := self.awaited():
+            raise RefcatError(f"{waiting[0]}, which makes an input of {self}, is not complete")
+        copies = {source: files for fetch in self._downloads() for source, files in fetch.files().items()}
         labelled = (
             dataclasses.replace(file, label=label)
             for label, pattern in self.patterns()
@@ -82,7 +94,6 @@ class InputStage(Stage):
         return (((label, pattern), *finder(label).find(pattern)) for label, pattern in self.local_patterns())
 
     def check_names(self) -> None:
-        """Like `check_inputs`, but it reads and writes no file."""
         for _, _, found in self._found():
             collections.deque(found, maxlen=0)
 
