@@ -129,14 +129,17 @@ def _parse_states(table: id_tables.IdTable) -> Parsed:
 
 def _records(rows: pl.DataFrame) -> pl.DataFrame:
     item, publisher = pl.element().struct, pl.col("publisher")
-    name = pl.coalesce(item["givenName"] + " " + item["familyName"], item["name"], item["familyName"])
+    name = pl.coalesce(fields.filled(item["givenName"] + " " + item["familyName"]), item["name"], item["familyName"])
+    # A name such as `(:unav)` is DataCite's way to say that there is none.
+    is_named = name.str.contains(r"\S") & ~name.str.starts_with("(:")
     rows = (
         rows.with_columns(
-            published_in=pl.col("relatedItems").list.filter(item["relationType"] == "IsPublishedIn").list.first()
+            published_in=pl.col("relatedItems").list.filter(item["relationType"] == "IsPublishedIn").list.first(),
+            people=pl.col("creators").list.filter(is_named),
         )
         .with_columns(
             doi=identifiers.doi(rows["doi"]),
-            authors=pl.col("creators").list.eval(name),
+            authors=pl.col("people").list.eval(name),
             venue=_venue(),
             year=fields.year_in(pl.col("publicationYear").cast(pl.String)),
             deleted=pl.when(~pl.col("isActive") | (pl.col("state").str.to_lowercase() != "findable")).then(True),
@@ -144,8 +147,7 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         .with_columns(type=_type())
     )
     venue = pl.col("venue").struct
-    # A name such as `(:unav)` is DataCite's way to say that there is none.
-    has_authors = ~pl.col("authors").list.first().str.starts_with("(:")
+    has_authors = pl.col("people").list.len() > 0
     issued = _first("dates", item["dateType"] == "Issued", "date").str.extract("^[0-9]{4}(?:-[0-9]{2}){0,2}", 0)
     isbns = pl.col("identifiers").list.filter(item["identifierType"] == "ISBN").list.eval(item["identifier"])
     named = pl.col("creators").list.eval(item["nameIdentifiers"].list.eval(item["nameIdentifier"]).list.join(" "))
@@ -159,7 +161,7 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         subtitle=one_line(_title("Subtitle")),
         original_title=one_line(_title("TranslatedTitle")),
         authors=pl.when(has_authors).then("authors"),
-        surnames=pl.when(has_authors).then(pl.col("creators").list.eval(item["familyName"])),
+        surnames=pl.when(has_authors).then(pl.col("people").list.eval(item["familyName"])),
         orcids=papers.orcids(named.list.join(" ").str.extract_all(_ORCID)),
         date=pl.when(issued.str.head(4) == pl.col("year").cast(pl.String)).then(issued),
         container=one_line(venue["title"]),

@@ -140,3 +140,12 @@ def test_withdrawn_dois_are_deletions_in_the_records_and_in_the_list_of_states(r
 def test_another_sources_file_is_refused(read):
     with pytest.raises(RefcatError, match="not a file of DataCite records"):
         read(SOURCE, json_lines([{"id": "https://openalex.org/W1", "doi": "https://doi.org/10.5555/a"}]))
+
+
+@pytest.mark.parametrize("nameless", [{}, {"name": " "}, {"givenName": "", "familyName": ""}, {"name": "(:unav)"}])
+def test_a_creator_without_a_name_is_left_out(read, nameless):
+    holm, group = {"givenName": "Åsa", "familyName": "Holm"}, {"name": "Tide Group", "givenName": "", "familyName": ""}
+    lists = [[nameless, holm], [holm, nameless], [nameless], [group]]
+    found = read(SOURCE, json_lines(flat(f"10.5555/{n}", creators=creators) for n, creators in enumerate(lists)))
+    assert [record.get("authors") for record in found.records] == [["Åsa Holm"], ["Åsa Holm"], None, ["Tide Group"]]
+    assert [record.get("surnames") for record in found.records[:3]] == [["Holm"], ["Holm"], None]
