@@ -34,6 +34,7 @@ _FIRST_TAG = re.compile(rb"<(?:%b|([A-Za-z_][\w:.-]*+)[^<>]*+>)" % _IGNORED, re.
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _DEFAULT_NAMESPACE = re.compile(rb"""\A(<[^<>]*?)\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')""")
 _NAMED_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z][\w.-]{0,31});")
+_ENTITY_OR_LITERAL = re.compile(rb"<(?:%b)|%b" % (_IGNORED, _NAMED_ENTITY.pattern), re.DOTALL)
 _PREFIX = re.compile(rb"[<\s]([A-Za-z][\w.-]{0,31}):[A-Za-z]")
 XLINK = "http://www.w3.org/1999/xlink"
 
@@ -188,7 +189,7 @@ class Elements:
     def _parse(self, written: bytes) -> Element:
         if written == _OVERLONG:
             raise ValueError(_OVERLONG_CAUSE)
-        written = _NAMED_ENTITY.sub(_characters, written)
+        written = _with_entities_replaced(written)
         if b"xmlns" in written[: written.find(b">")]:
             written = _DEFAULT_NAMESPACE.sub(rb"\1", written)
         try:
@@ -206,6 +207,14 @@ class Elements:
             # libxml2 counts lines from the element's first.
             fault = re.sub(r" line \d+|, line \d+, column \d+$", "", error.msg.strip()).strip()
             raise ValueError(f"not XML: {fault}, in line {error.lineno} of the element that begins here") from None
+
+
+def _with_entities_replaced(written: bytes) -> bytes:
+    """But not in CDATA, where `&eacute;` is plain text. Only an element with such an entity is searched for CDATA."""
+    replaced, count = _NAMED_ENTITY.subn(_characters, written)
+    if count and b"<![CDATA[" in written:
+        return _ENTITY_OR_LITERAL.sub(lambda found: _characters(found) if found[1] else found[0], written)
+    return replaced
 
 
 def _characters(entity: re.Match[bytes]) -> bytes:

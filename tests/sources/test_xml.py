@@ -117,3 +117,14 @@ def test_only_the_formats_own_root_may_be_empty():
         read("<html><body>503</body></html>")
     with pytest.raises(RefcatError, match="not XML"):
         read('{"item": "<item/>"}')
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("&eacute;<![CDATA[&eacute;\nR&D;]]>&eacute;", "é&eacute;\nR&D;é"),
+        ("<!-- <![CDATA[ -->&eacute;<![CDATA[&agr;]]>", "é&agr;"),
+    ],
+)
+def test_entities_in_cdata_stay_as_written(body, text):
+    assert read(f"<item>{body}</item>") == ([(1, text)], [])
