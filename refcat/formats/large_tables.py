@@ -1,10 +1,11 @@
 """Cuts a CSV or TSV of any size into blocks, and parses those. A row is one line."""
 
 import codecs
+import io
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, replace
-from typing import IO
+from typing import IO, Any
 
 import orjson
 import polars as pl
@@ -33,7 +34,24 @@ def _in_utf8(stream: Stream) -> IO[bytes]:
     encoding = encoding_of(stream.peek())
     if codecs.lookup(encoding).name.startswith("utf-8"):
         return stream
-    return codecs.EncodedFile(stream, "utf-8", encoding, errors="replace")
+    return io.BufferedReader(_Recoded(stream, encoding), PEEK_BYTES)
+
+
+class _Recoded(io.RawIOBase):
+    """A stream as UTF-8. `codecs.EncodedFile` would read far ahead, and end a line at a form feed or U+2028."""
+
+    def __init__(self, stream: Stream, encoding: str) -> None:
+        self.texts = codecs.iterdecode(iter(lambda: stream.read(PEEK_BYTES), b""), encoding, "replace")
+        self.unread = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        ready = self.unread or next(self.texts, "").encode()
+        data, self.unread = ready[: len(buffer)], ready[len(buffer) :]
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def header_of(context: str) -> Header:
