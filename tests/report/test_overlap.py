@@ -100,6 +100,11 @@ def test_todays_openalex_snapshot_has_deletions(overlap, layout):
     assert overlap(works, "work_id,deleted_date\nhttps://openalex.org/W3,2026-01-02\nW9,2026-01-02\n") == (1, 2, 0)
 
 
+def test_an_openalex_id_may_be_the_address_of_its_page(overlap):
+    works = openalex((1, {"doi": A, "referenced_works": ["https://openalex.org/works/W2"]}), (2, {"doi": B}))
+    assert overlap(works.replace("org/W1", "org/works/W1")) == (1, 2, 0)
+
+
 def test_the_opencitations_index_is_read_through_meta(overlap):
     index = "id,citing,cited\n1-2,omid:br/1,omid:br/2\n2-3,omid:br/2,omid:br/3\n"
     meta = (

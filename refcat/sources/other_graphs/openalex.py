@@ -9,6 +9,7 @@ from refcat.formats.headers import Header
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
 from refcat.formats.parquet import read_block
 from refcat.normalize import identifiers
+from refcat.normalize.text import view
 from refcat.sources.other_graphs import graph_rows
 from refcat.sources.source import Parsed
 from refcat.storage import Table
@@ -60,4 +61,4 @@ def _tables(rows: pl.DataFrame) -> dict[Table, pl.DataFrame]:
 
 
 def _work_id(column: str) -> pl.Expr:
-    return pl.col(column).str.extract(r"^\s*(?:\S*openalex\.org/)?[Ww]([0-9]+)\s*$")
+    return view(pl.col(column), identifiers.openalex)
