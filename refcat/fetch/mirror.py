@@ -11,7 +11,7 @@ from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, location
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import Mismatch, Received, check_room, received
 from refcat.fetch.upstream import Upstream, service_of
-from refcat.inputs import HASHES, InputFile, identify
+from refcat.inputs import HASHES, InputFile, identify, remembered_hashes
 
 log = logging.getLogger("refcat")
 _MB = 10**6
@@ -107,11 +107,8 @@ class Mirror:
 
     def _intact(self, ledger: Ledger) -> dict[str, InputFile]:
         names = self._finished(ledger)
-        files = dict(zip(names, self._identify(names), strict=True))
-        return {name: file for name, file in files.items() if file.sha256 == ledger.written[name]}
-
-    def _identify(self, names: list[str]) -> list[InputFile]:
-        return identify([self.folder / name for name in names], self.folder / HASHES)
+        files = identify([self.folder / name for name in names], self.folder / HASHES)
+        return {name: file for name, file in zip(names, files, strict=True) if file.sha256 == ledger.written[name]}
 
     def _missing(self, ledger: Ledger, here: Collection[str]) -> dict[str, list[Remote]]:
         """By source. A file that two of them name goes with the first."""
@@ -141,7 +138,7 @@ class Mirror:
         for source, remotes in missing.items():
             try:
                 for remote in remotes:
-                    self._download(ledger, source, remote, intact, meter)
+                    self._download(ledger, source, remote, meter)
             except NetworkError as error:
                 if source in looked_again or not self._look_again(ledger, source, error):
                     raise
@@ -161,7 +158,7 @@ class Mirror:
         log.warning("%s; looking up %s again", error, public(source))
         return self._resolve(ledger, source) or is_spoiled
 
-    def _download(self, ledger: Ledger, source: str, remote: Remote, intact: list[str], meter: "_Meter") -> None:
+    def _download(self, ledger: Ledger, source: str, remote: Remote, meter: "_Meter") -> None:
         name = location(remote)
         if ledger.written.get(name) != "":
             (self.folder / name).unlink(missing_ok=True)  # a damaged copy
@@ -169,8 +166,9 @@ class Mirror:
             ledger.save()
         if not (self.folder / name).exists():  # else a run was killed between the download and its hash
             self.upstream.download(source, remote, self.folder / name, meter.for_file(received(self.folder / name)))
-        intact.append(name)
-        ledger.written[name] = self._identify(intact)[-1].sha256  # with the others, so that their hashes are kept
+        with remembered_hashes(self.folder / HASHES) as hashes:
+            hashes.used |= hashes.known  # else the other files' hashes would be forgotten
+            ledger.written[name] = hashes.identify(str(self.folder / name)).sha256
         ledger.save()
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from refcat import inputs
 from refcat.errors import RefcatError
 from refcat.fetch.client import public
 from refcat.fetch.ledger import release_pins
@@ -214,3 +215,13 @@ def test_a_password_with_a_slash_is_not_shown(fetch):
 def test_is_remote():
     assert all(map(is_remote, ["HTTPS://example.org/a", "fatcat:latest", "openlibrary:latest"]))
     assert not any(map(is_remote, ["fatcat/latest.gz", "./fatcat:latest", "dumps/http://x", "a:b.gz"]))
+
+
+def test_each_file_is_hashed_once_and_not_checked_after_every_download(server, fetch, monkeypatch):
+    stamped, hashed, stamp_of, sha256_of = [], [], inputs.stamp_of, inputs.sha256_of
+    monkeypatch.setattr(inputs, "stamp_of", lambda path: stamped.append(path) or stamp_of(path))
+    monkeypatch.setattr(inputs, "sha256_of", lambda path: hashed.append(path) or sha256_of(path))
+    server.files |= {f"part{n}": File(b"%d" % n) for n in range(12)}
+    fetch(*(f"{server.url}/files/part{n}" for n in range(12)), setting="refs")
+    assert len(hashed) == 12
+    assert stamped.count(hashed[0]) == stamped.count(hashed[-1])
