@@ -1,27 +1,28 @@
 """Finds the works that a user names in the catalog."""
 
-import re
-
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS, one_release_each
 from refcat.engine.lookup import select
+from refcat.normalize.schemes import canonical_idents, is_fatcat_ident
 from refcat.normalize.typed_names import read_identifier, read_names
 from refcat.storage import Product
-
-_SAYS_ITS_SCHEME = re.compile(r"(?:w|pmc)[0-9]+$|.*[:/]")
 
 
 def typed_idents(names: pl.Series) -> pl.DataFrame:
     """For each name that a user typed: its `book` or `article`, or else its ident as `value`."""
     kinds = read_names(names.to_list())
-    idents = [f"doi:{doi}" if doi else ident and _as_ident(ident) for doi, ident in kinds.select("doi", "ident").rows()]
+    name = pl.col("ident").str.replace("^w[0-9]+$", "openalex:$0").str.replace("^pmc[0-9]+$", "pmcid:$0")
+    # Names that state their scheme take one call for each scheme. Only the others, such as URLs, are read one by one.
+    stated = canonical_idents(kinds.select(pl.when(~is_fatcat_ident(name)).then(name)).to_series())
+    known = ("doi:" + kinds["doi"]).fill_null(stated)
+    idents = [ident or (given and _as_ident(given)) for ident, given in zip(known, kinds["ident"], strict=True)]
     return kinds.select("article", "book", value=pl.Series(idents, dtype=pl.String))
 
 
 def _as_ident(name: str) -> str:
-    """`W602` and `PMC9` say what they are. Any other bare name is taken for a fatcat ident."""
-    return next(iter(read_identifier(name)), name) if _SAYS_ITS_SCHEME.match(name) else name
+    """A bare name is taken for a fatcat ident."""
+    return next(iter(read_identifier(name)), name) if ":" in name or "/" in name else name
 
 
 def resolve(names: pl.Series, catalog: Product) -> pl.DataFrame:
