@@ -45,7 +45,9 @@ _SourceSettings: Any = make_dataclass(
 @dataclass(frozen=True)
 class Settings(_SourceSettings):
     overlap_with: tuple[str, ...] = _inputs("another citation graph to compare with")
-    overrides: tuple[str, ...] = _setting((), "FILE", "a CSV of links to force or forbid")
+    overrides: tuple[str, ...] = _setting(
+        (), "FILE", "a CSV of links to force or forbid, and of works to join or split"
+    )
     max_rejected: float = _setting(0.01, "SHARE", "the share of a file's lines that may be unreadable")
 
     processes: int = _setting(0, "N", "worker processes; 0 is one per core")
