@@ -29,7 +29,7 @@ class IndexCaptures(Stage):
 class CountUncoveredPages(Stage):
     function = staticmethod(count_uncovered)
     needs = {"pages": FindPages, "captures": IndexCaptures}
-    outcome = "{mentions:,} citations of pages that the CDX files lack"
+    outcome = "{citations:,} citations of pages that the CDX files lack"
 
 
 class AskWayback(Stage):

@@ -48,7 +48,7 @@ def _count(out: Output, captures: Lookup | None, read: Part) -> None:
     wanted = read.read().filter("likely", pl.col("rank") < best_covered)
     counts = wanted.group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), cited=pl.col("ref").n_unique())
     write_table(out, UNCOVERED, counts)
-    out.counts["mentions"] = int(counts["cited"].sum())
+    out.counts["citations"] = int(counts["cited"].sum())
 
 
 def ask_wayback(
