@@ -105,7 +105,7 @@ WORK = pl.Schema(
 # The fields of REFERENCE that say what is cited.
 CITED_FIELDS = REFERENCE.names()[REFERENCE.names().index("target_ident") :]
 
-# A reference that no paper or book took, and that may hold a URL. `ref` is its row in its chunk.
+# A reference that may hold a URL. `ref` is its row in its chunk.
 WEB_QUERY = pl.Schema({"ref": pl.UInt32(), "source_year": NUMBER, "url": TEXT, "unstructured": TEXT})
 
 WEB_LINK = pl.Schema(

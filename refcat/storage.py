@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 4096
 _ARROW = ".arrow"
+_MAPPED_AT_ONCE = 64
 
 # The bucket of a row whose `key` is a 64-bit hash.
 KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
@@ -133,6 +134,9 @@ class Part:
         return scan([self])
 
     def read(self, *columns: str) -> pl.DataFrame:
+        if self.is_raw:
+            rows = _mapped(self.path)
+            return pl.DataFrame(rows.select(columns) if columns else rows)
         return _collect(self.scan(), columns)
 
 
@@ -154,14 +158,16 @@ def _mapped(path: str) -> pa.Table:
 
 
 def _read_arrow(parts: Sequence[Part], start: int, stop: int) -> pl.DataFrame:
-    """Only the pages with these buckets' rows are read. They are copied, so that one file is mapped at a time."""
-    copies = []
-    for table in (_mapped(part.path) for part in parts):
-        first, end = np.searchsorted(table["bucket"].to_numpy(), [start, stop])
-        copies.append(
-            pa.concat_batches(table[first:end].to_batches() or [pa.RecordBatch.from_pylist([], table.schema)])
-        )
-    return pl.DataFrame(pa.concat_batches(copies))
+    """Only the pages with these buckets' rows are read. They are copied, so that few files are open at a time."""
+
+    def copy(some: Sequence[Part]) -> pa.Table:
+        tables = [_mapped(part.path) for part in some]
+        wanted = (table[slice(*np.searchsorted(table["bucket"].to_numpy(), [start, stop]))] for table in tables)
+        batches = [batch for table in wanted for batch in table.to_batches()]
+        return pa.concat_batches(batches or [pa.RecordBatch.from_pylist([], tables[0].schema)])
+
+    copies = [copy(parts[first : first + _MAPPED_AT_ONCE]) for first in range(0, len(parts), _MAPPED_AT_ONCE)]
+    return pl.DataFrame(pa.concat_batches(copies) if copies[1:] else copies[0])
 
 
 def crc(path: str | Path) -> int:
@@ -190,6 +196,8 @@ class Partition:
         return scan(self.parts).filter(pl.col("bucket").is_between(self.start, self.stop - 1))
 
     def read(self, *columns: str) -> pl.DataFrame:
+        if self.parts and self.parts[0].is_raw:
+            return _read_arrow(self.parts, self.start, self.stop).select(columns or pl.all())
         return _collect(self.scan(), columns)
 
 
@@ -249,9 +257,8 @@ class Output:
 
     def write_bucketed(self, table: Table, frame: pl.DataFrame, within: Partition | None = None) -> None:
         """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
-        if not frame["bucket"].is_sorted():
-            frame = frame.sort("bucket", maintain_order=True)
-        self._write_frame(table, frame, within, row_group_size=max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
+        row_group = max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP)
+        self._write_frame(table, in_bucket_order(frame), within, row_group_size=row_group)
 
     def write_bytes(
         self, table: Table, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
@@ -288,6 +295,13 @@ class Output:
         self.add(table, path, frame.height, weight(frame), within)
 
 
+def in_bucket_order(frame: pl.DataFrame) -> pl.DataFrame:
+    """The rows of one bucket keep their order. NumPy sorts 16-bit numbers several times as fast as Polars."""
+    if frame["bucket"].is_sorted():
+        return frame
+    return frame.rechunk()[np.argsort(frame["bucket"].to_numpy(), kind="stable")]
+
+
 def weight(frame: pl.DataFrame) -> int:
     # Polars' estimate leaves out the 16 bytes that every string costs.
     return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
@@ -298,7 +312,12 @@ def detached(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(frame.to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
-def total_rows(parts: Sequence[Part]) -> int:
+class _HasRows(Protocol):
+    @property
+    def rows(self) -> int: ...
+
+
+def total_rows(parts: Iterable[_HasRows]) -> int:
     return sum(part.rows for part in parts)
 
 

@@ -127,4 +127,4 @@ class VerifyBookCandidates(BookStage, VerifyCandidates):
 class FindPages(Stage):
     function = staticmethod(find_pages)
     needs = {"references": CleanReferences, "papers": VerifyCandidates, "books": VerifyBookCandidates}
-    outcome = "{queries:,} distinct references may be to web pages"
+    outcome = "{queries:,} unlinked references have the URL of a page"

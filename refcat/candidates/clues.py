@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from refcat.candidates import sketches
+from refcat.engine.hashes import spans
 from refcat.normalize import text, titles
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
 from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
@@ -28,10 +29,7 @@ def cross(few: pl.DataFrame, many: pl.DataFrame) -> pl.DataFrame:
     few = few.sort("row") if not few["row"].is_sorted() else few
     rows = many["row"].to_numpy()
     per_row = np.bincount(few["row"].to_numpy(), minlength=int(rows.max(initial=0)) + 1)
-    counts = per_row[rows]
-    from_many = np.repeat(np.arange(len(rows), dtype=np.uint32), counts)
-    starts = (np.cumsum(per_row) - per_row)[rows] - (np.cumsum(counts) - counts)
-    from_few = (np.repeat(starts, counts) + np.arange(len(from_many))).astype(np.uint32)
+    from_many, from_few = spans((np.cumsum(per_row) - per_row).astype(np.uint32)[rows], per_row[rows])
     return few[from_few].hstack(many.drop("row")[from_many])
 
 

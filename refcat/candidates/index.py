@@ -10,15 +10,16 @@ from refcat.candidates.clues import RecordClues
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
+from refcat.engine.hashes import is_repeated, opens_run
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.schema import FLAG, KEY, NUMBER
-from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
+from refcat.storage import BUCKETS, Output, Packing, Part, Partition, Product, Table, total_rows
 
 # `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
 _ENTRY = {"key": KEY, "record": KEY, "sketch": KEY, "year": NUMBER, "is_loose": FLAG}
-INDEX = Table("index", pl.Schema({**_ENTRY, "crowd": pl.UInt16()}))
+INDEX = Table("index", pl.Schema({**_ENTRY, "crowd": pl.UInt16()}), Packing.RAW)
 FILTER = Table("filter")
 _STRETCHES = Table.transient("stretches")  # of a filter
 _ENTRIES = Table.transient("entries", pl.Schema({**_ENTRY, "name": KEY, "shows_year": FLAG}))
@@ -120,14 +121,13 @@ def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     """In order of the keys. A crowd is then the length of a run, which needs no hash table."""
     # The entries come as a few sorted runs, which a stable sort only has to merge.
     entries = entries[np.argsort(entries["key"].to_numpy(), kind="stable")]
-    keys = entries["key"].to_numpy()
-    lengths = np.diff(np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True])) if len(keys) else np.zeros(0, int)
+    lengths = np.diff(np.flatnonzero(opens_run(entries["key"])), append=entries.height)
     return entries.with_columns(pl.col("key").set_sorted(), crowd=np.repeat(lengths, lengths))
 
 
 def _compare_entries(out: Output, old: Partition, new: Partition, bits: int) -> None:
-    hashed = (side.scan().select("key", entry=pl.struct(pl.exclude("bucket")).hash()) for side in (old, new))
-    _write_filter(out, pl.concat(hashed).collect().filter(pl.col("entry").is_unique())["key"], new, bits)
+    entries = pl.concat(side.read().drop("bucket") for side in (old, new))
+    _write_filter(out, entries["key"].filter(~is_repeated(entries.hash_rows())), new, bits)
 
 
 def _write_filter(out: Output, keys: pl.Series, share: Partition, bits: int) -> None:

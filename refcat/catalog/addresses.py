@@ -15,14 +15,16 @@ from refcat.errors import MachineError
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.schema import FLAG, KEY, RECORD, TEXT, TEXTS
-from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table
+from refcat.storage import BUCKETS, Output, Packing, Part, Partition, Product, Table
 
 MAX_CHUNK_ROWS = 1 << 20
 
 GIVEN = Table("given", RECORD)
 # Row by row beside GIVEN. The normal form loses what tells `CD8+ cells` from `CD8- cells`.
 NORMAL = Table(
-    "normal", pl.Schema({**NORMAL_RECORD, "source": TEXT, "title_has_plus": FLAG, "digest": KEY, "row": pl.UInt32()})
+    "normal",
+    pl.Schema({**NORMAL_RECORD, "source": TEXT, "title_has_plus": FLAG, "digest": KEY, "row": pl.UInt32()}),
+    Packing.QUICK,
 )
 # The rows of a chunk that are releases, and what each is known by.
 RELEASES = Table(
@@ -38,6 +40,7 @@ RELEASES = Table(
             "retracted": FLAG,
         }
     ),
+    Packing.QUICK,
 )
 
 
@@ -58,6 +61,11 @@ def first_address(unit: str) -> int:
 def row_bucket(row: pl.Expr) -> pl.Expr:
     """For a table in the order of a chunk's rows, so that a reader of a few can skip the other row groups."""
     return (row // (MAX_CHUNK_ROWS // BUCKETS)).cast(pl.UInt16).alias("bucket")
+
+
+def is_listed(rows: pl.DataFrame) -> pl.Expr:
+    """Whether a record's `row` is one of those that these rows have."""
+    return pl.col("row").is_in(rows["row"].implode())
 
 
 def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source: str | None = None) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from refcat.catalog.addresses import (
     chunks_of,
     deliver,
     filled_partitions,
+    is_listed,
     write_normal,
 )
 from refcat.catalog.components import MEMBERS
@@ -53,21 +54,26 @@ def _name_lone_records(
     out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery
 ) -> None:
     records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES]).hstack(chunk.given.read("retracted", "entry"))
-    records = _with_choices(records, disputes.read()).join(dropped.read(), on="row", how="anti", maintain_order="left")
+    records = _with_choices(records.filter(~is_listed(dropped.read())), disputes.read())
     records = _without_disowned(out, records)
     groups = members.read()
     if groups.height:
         shared = records.join(groups, on="row")
         given = chunk.given.read()[shared["row"]]
         write_table(out, _TO_MERGE, given.with_columns(shared.drop("row", "group"), key=shared["group"].hash()))
-    lone = records.join(groups, on="row", how="anti", maintain_order="left").with_columns(
+    lone = records.filter(~is_listed(groups)).with_columns(
         ident=pl.coalesce(_CHOICES),
-        idents=pl.concat_list(_CHOICES).list.drop_nulls(),
-        fatcat_works=pl.concat_list("work").list.drop_nulls(),
+        idents=_as_list(*_CHOICES),
+        fatcat_works=_as_list("work"),
         records=pl.concat_list(pl.concat_str("source", "ident", separator=" ")),
     )
     out.write(RELEASES, conform(lone, RELEASES.schema))
     out.counts["releases"] = lone.height
+
+
+def _as_list(*names: str) -> pl.Expr:
+    """Those that are not null, or null if all are. This is ten times as fast as dropping nulls from a list."""
+    return pl.concat_str(names, separator="\0", ignore_nulls=True).replace("", None).str.split("\0")
 
 
 def _without_disowned(out: Output, records: pl.DataFrame) -> pl.DataFrame:
@@ -85,7 +91,7 @@ def _with_choices(records: pl.DataFrame, disputes: pl.DataFrame) -> pl.DataFrame
     columns = {"fatcat_ident": pl.when(is_fatcat_ident(col("ident"))).then("ident")}
     for name in RELEASE_SCHEMES:
         disputed = disputes.filter(scheme=name)
-        is_disputed, is_lost = (col("row").is_in(some["row"].implode()) for some in (disputed, disputed.filter("lost")))
+        is_disputed, is_lost = is_listed(disputed), is_listed(disputed.filter("lost"))
         columns |= {
             f"{name}_ident": pl.when(~is_disputed).then(ident_of(name, col(name))),
             name: pl.when(~is_lost).then(name),

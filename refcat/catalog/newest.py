@@ -6,6 +6,7 @@ from refcat.catalog.addresses import by_address
 from refcat.catalog.records import COPIES, PART_ORDER
 from refcat.catalog.shared_keys import KEYS
 from refcat.catalog.tables import IDENTIFIER_KEY, OUTDATED
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
@@ -25,7 +26,7 @@ def pick_newest(run: Runner, records: Product) -> Product:
 
 def _pick_newest(out: Output, some: Partition, part_order: Part) -> None:
     copies = some.read()
-    repeated = copies["key"].is_duplicated()
+    repeated = is_repeated(copies["key"])
     rivals = copies.filter(repeated).join(part_order.read(), on="part")
     rivals = rivals.sort("revision", "order", "position", descending=True, nulls_last=True).drop("order")
     is_newest = rivals["key"].is_first_distinct()

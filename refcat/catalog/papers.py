@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.catalog.addresses import NORMAL, Delivery, RecordChunk, chunks_of, deliver
+from refcat.catalog.addresses import NORMAL, Delivery, RecordChunk, chunks_of, deliver, is_listed
 from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.redirects import REDIRECTED
@@ -77,9 +77,7 @@ def _write_chunk(
         work=pl.coalesce("work_joined", "work", "ident"),
         fatcat_work="work",
         key=col("ident").hash(),
-        retracted=pl.any_horizontal(
-            "retracted", "work_retracted", col("row").is_in(retracted.read()["row"].implode())
-        ).fill_null(False),
+        retracted=pl.any_horizontal("retracted", "work_retracted", is_listed(retracted.read())).fill_null(False),
     )
     aliases = declared(given.select("relations", releases["row"])).filter(kind="alias").select("row", alias="ident")
     releases = _with_aliases(releases, pl.concat([redirected.read(), aliases], how="diagonal"))
@@ -109,7 +107,7 @@ def _with_aliases(releases: pl.DataFrame, further: pl.DataFrame) -> pl.DataFrame
 
 
 def _with_reasons(out: Output, releases: pl.DataFrame, reasons: pl.DataFrame) -> pl.DataFrame:
-    is_parted = col("row").is_in(releases.filter("is_parted")["row"].implode())
+    is_parted = is_listed(releases.select("row", "is_parted").filter("is_parted"))
     reasons = reasons.filter(~is_parted | col("reason").is_in([OVERRIDE, SPLIT]))
     of_work = _listed(releases, reasons.with_columns(why=pl.format("{} {}", "reason", "other")), "why")
     for reason, count in reasons.unique(["row", "reason"])["reason"].value_counts().rows():
@@ -123,7 +121,8 @@ def _count(out: Output, releases: pl.DataFrame) -> None:
     works = releases.filter("preferred").select(records=pl.coalesce("work_records", "records"))
     for name, rows in (("releases", releases), ("works", works)):
         sources = rows.select("records").with_row_index("row").explode("records").drop_nulls()
-        sources = sources.select("row", source=col("records").str.split_exact(" ", 1).struct[0]).unique()
+        sources = sources.select("row", source=col("records").str.head(col("records").str.find(" ", literal=True)))
+        sources = sources.filter((col("source").hash() + col("row")).is_first_distinct())
         out.counts.update({f"{name}:{source}": count for source, count in sources["source"].value_counts().rows()})
         out.counts[name] = rows.height
     out.counts.update(in_releases=int(releases["records"].list.len().sum()), retracted=int(releases["retracted"].sum()))

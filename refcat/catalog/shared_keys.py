@@ -17,15 +17,16 @@ from refcat.catalog.addresses import (
     deliver,
     filled_partitions,
 )
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.schema import KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table
+from refcat.storage import Output, Packing, Part, Partition, Product, Table
 
 col = pl.col
 
 # A key, the address of what has it, and what kind of key it is.
-KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}))
+KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}), Packing.RAW)
 SHARERS = by_address("sharers", shared_key=KEY, kind=TEXT)
 
 _FACTS = (
@@ -55,7 +56,7 @@ def fetch_facts(run: Runner, sharers: Product, chunks: Sequence[RecordChunk], fa
 
 def _keep_shared(out: Output, some: Partition, crowd: tuple[str, int] | None) -> None:
     keys = some.read()
-    shared = keys.filter(col("key").is_duplicated())
+    shared = keys.filter(is_repeated(keys["key"]))
     if crowd:
         kind, limit = crowd
         shared = shared.filter((col("kind") != kind) | (pl.len().over("key") <= limit))

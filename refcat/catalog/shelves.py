@@ -15,7 +15,7 @@ from refcat.engine.shuffle import partition
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table, detached, rows_in
+from refcat.storage import Output, Packing, Part, Partition, Product, Table, detached, rows_in
 
 col = pl.col
 
@@ -28,7 +28,7 @@ AMENDMENTS = Table(
     "amendments", pl.Schema({"row": pl.UInt32(), "key": KEY, "preferred": FLAG, **dict.fromkeys(AMENDED, TEXT)})
 )
 # The `digest` changes with any field of the record.
-DIRECTORY = Table("directory", pl.Schema({"key": KEY, "address": KEY, "digest": KEY}))
+DIRECTORY = Table("directory", pl.Schema({"key": KEY, "address": KEY, "digest": KEY}), Packing.RAW)
 SHELF_TABLES = (NORMAL, AMENDMENTS, DIRECTORY)
 _LISTED = Table.transient("listed", DIRECTORY.schema)
 
@@ -124,4 +124,4 @@ def make_directory(run: Runner, written: Product) -> list[Part]:
 
 
 def _sort_directory(out: Output, some: Partition) -> None:
-    out.write_bucketed(DIRECTORY, some.scan(DIRECTORY.schema).collect(), some)
+    out.write_bucketed(DIRECTORY, some.scan(DIRECTORY.schema).collect().sort("key"), some)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
@@ -12,14 +13,14 @@ from refcat.normalize.names import MAX_AUTHORS
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, WORK, conform
-from refcat.storage import Output, Partition, Product, Table, stable_bucket
+from refcat.storage import Output, Packing, Partition, Product, Table, stable_bucket
 
 col = pl.col
 
 IDENTIFIER_KEY = col("value").hash().alias("key")
 
 # By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
-CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}))
+CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}), Packing.QUICK)
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
 OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
 
@@ -30,7 +31,7 @@ _ENTRY = pl.Schema(
     }
 )
 # For each scheme, from an identifier's `value` to what has it. That of `target` has every ident and alias.
-IDENTIFIERS = {scheme: Table(scheme, _ENTRY) for scheme in MENTIONED_SCHEMES}
+IDENTIFIERS = {scheme: Table(scheme, _ENTRY, Packing.QUICK) for scheme in MENTIONED_SCHEMES}
 _UNSORTED = {
     scheme: Table.transient(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
     for scheme in MENTIONED_SCHEMES
@@ -40,7 +41,7 @@ _UNSORTED = {
 MAX_RECORDS_PER_IDENTIFIER = 4
 
 _VALUES: dict[str, list[pl.Expr]] = {
-    "target": [col("ident"), col("idents").list.set_difference(pl.concat_list("ident"))],
+    "target": [col("idents")],
     **{name: [col(name)] for name in RECORD_SCHEMES},
     "arxiv": [col("arxiv"), without_version(col("arxiv"))],
     # A chapter has its book's ISBN, which does not name the chapter.
@@ -61,9 +62,7 @@ def write_identifiers(out: Output, records: pl.DataFrame, schemes: Sequence[str]
         is_ordinary=~col("is_placeholder") & col("type").ne_missing("book"),
         version=version_of(col("arxiv")).cast(pl.Int16, strict=False),
     )
-    aliases = _with_values(
-        entries, records.get_column("aliases", default=pl.Series([None] * records.height, dtype=TEXTS))
-    )
+    aliases = _with_values(entries, conform(records, pl.Schema({"aliases": TEXTS})).to_series())
     for scheme in schemes:
         own = pl.concat(_with_values(entries, records.select(value).to_series()) for value in _VALUES[scheme])
         prefix = "" if scheme == "target" else f"{scheme}:"
@@ -90,7 +89,7 @@ def sort_identifiers(run: Runner, written: Product, schemes: Sequence[str]) -> P
 def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[Partition]) -> None:
     for scheme, some in zip(schemes, partitions, strict=True):
         entries = some.scan(_UNSORTED[scheme].schema).collect()
-        shared = entries["key"].is_duplicated()
+        shared = is_repeated(entries["key"])
         # An alias gives way to a release that has the identifier as its own.
         ranked = entries.filter(shared).filter(col("is_alias") == col("is_alias").min().over("key"))
         ranked = ranked.sort("key", -col("version"), "ident", "record").unique(

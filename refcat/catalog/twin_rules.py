@@ -106,9 +106,8 @@ _same_kind = (
 _other_part = differs("part") | (col("part").is_null() != col("part_b").is_null()) & ~_same_spot
 _other_page_letter = both("page") & col("page_letter").ne_missing(col("page_letter_b"))  # S214 is not 214
 
-ARE_TWINS = pl.all_horizontal(
-    _title_agrees,
-    _authors_agree,
+# Twins pass both tests. This one is cheap and rules out most pairs, so it comes first.
+FACTS_AGREE = pl.all_horizontal(
     _year_agrees,
     _venue_agrees,
     _place_agrees,
@@ -122,6 +121,7 @@ ARE_TWINS = pl.all_horizontal(
     *(~differs(name) for name in ("edition", "section", "han_title", "han_name", "body")),
     _same_spot | _distinct_title & (~_registered_twice | _explains_two_identifiers),
 ).fill_null(False)
+WORDS_AGREE = (_title_agrees & _authors_agree).fill_null(False)
 
 # How sure a pair of twins is, surest first: one title in one place, one place, or anything that the rules accept.
 SURENESS = (_same_spot & same("letters"), _same_spot, pl.lit(True))

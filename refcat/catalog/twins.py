@@ -8,7 +8,7 @@ from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.catalog.shared_keys import beside_first
 from refcat.catalog.ties import write_ties
-from refcat.catalog.twin_rules import ARE_TWINS, MAY_BE_TWIN, SURENESS
+from refcat.catalog.twin_rules import FACTS_AGREE, MAY_BE_TWIN, SURENESS, WORDS_AGREE
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.schema import KEY, TEXT
@@ -40,16 +40,25 @@ def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
 
 def write_alike(out: Output, facts: pl.DataFrame) -> None:
     """Compare all that share a key."""
-    pairs = facts.join(facts, on="key", suffix="_b").filter(col("address") < col("address_b"))
-    compared = agreement.with_findings(pairs.unique(["address", "address_b"]))
+    sharers = facts.select("key", "address", "year").with_row_index("row")
+    near = sharers.join(sharers, on="key", suffix="_b").filter(
+        col("address") < col("address_b"), ~agreement.years_differ
+    )
+    near = near.unique(["address", "address_b"])
+    pairs = facts[near["row"]].hstack(facts.select(pl.all().name.suffix("_b"))[near["row_b"]])
+    compared = agreement.with_findings(_where(pairs, FACTS_AGREE))
     sureness = pl.coalesce(pl.when(test).then(level) for level, test in enumerate(SURENESS))
-    # Lazily, so that what several rules share is worked out once.
-    alike = compared.lazy().with_columns(alike=ARE_TWINS, sureness=sureness).collect().filter("alike")
+    alike = _where(compared, WORDS_AGREE).with_columns(sureness=sureness)
     ways = [
         alike.select("sureness", key=f"address{a}", other=f"address{b}", ident=f"ident{a}")
         for a, b in (("", "_b"), ("_b", ""))
     ]
     write_table(out, ALIKE, pl.concat(ways))
+
+
+def _where(pairs: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
+    """Lazily, so that what several rules share is worked out once."""
+    return pairs.filter(pairs.lazy().select(condition).collect(engine="in-memory").to_series())
 
 
 def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:

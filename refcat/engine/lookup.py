@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, cast
 
-import numpy as np
 import polars as pl
 
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
+from refcat.engine.hashes import SortedKeys, distinct
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import partition_count, single_buckets, split
 from refcat.engine.unit import UnitFunction
@@ -25,6 +25,7 @@ from refcat.storage import (
     Product,
     Table,
     holding,
+    in_bucket_order,
     rows_in,
     total_rows,
 )
@@ -68,26 +69,26 @@ class Lookup:
 
     def read(self, *columns: str) -> pl.DataFrame:
         if self.answers is not None:
-            rows = self.answers.scan().filter(pl.col("asker") == _asker(self.request.identity)).drop("asker")
-        elif not self.table:
-            rows = REQUEST.to_frame().lazy().select("key")
+            rows = self.answers.read().filter(asker=pl.lit(_asker(self.request.identity), pl.UInt64))
+        elif self.table:
+            whole, keys = _whole(self.table)
+            rows = whole[keys.find(self.request.read("key")["key"])[1]]
         else:
-            rows = _whole(self.table).lazy().join(self.request.scan().select("key"), on="key", how="semi")
-        return rows.select(columns or pl.exclude("bucket")).collect().rechunk()
+            rows = REQUEST.to_frame()
+        return rows.select(columns or pl.exclude("asker", "bucket"))
 
 
 @functools.lru_cache(maxsize=1)
-def _whole(table: tuple[Part | Shelf, ...]) -> pl.DataFrame:
+def _whole(table: tuple[Part | Shelf, ...]) -> tuple[pl.DataFrame, SortedKeys]:
     """A small table, kept for the worker's next chunk."""
-    return pl.concat((some.read() for some in table), rechunk=True)
+    rows = pl.concat((some.read() for some in table), rechunk=True)
+    return rows, SortedKeys(rows["key"])
 
 
 def write_request(out: Output, table: Table, keys: pl.Series) -> None:
     """Write the keys that a later stage's `look_up` is to find."""
     asker = pl.lit(_asker(f"{out.unit}/{out.path(table, '').name}"), pl.UInt64)
-    ordered = np.sort(keys.drop_nulls().to_numpy())
-    wanted = pl.DataFrame({"key": ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]})
-    out.write_bucketed(table, wanted.with_columns(KEY_BUCKET, asker=asker))
+    out.write_bucketed(table, distinct(keys).to_frame("key").with_columns(KEY_BUCKET, asker=asker))
 
 
 def write_table(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:
@@ -103,7 +104,7 @@ def look_up(
     lookups = [Lookup(fingerprint(table_identity, request), request) for request in requests]
     if sum(part.weight for part in table) <= run.partition_bytes:
         lookups = [replace(lookup, table=tuple(table)) for lookup in lookups]
-    elif not total_rows(requests) or not sum(some.rows for some in table):
+    elif not total_rows(requests) or not total_rows(table):
         lookups = [replace(lookup, table=tuple(table[:1])) for lookup in lookups]  # only for its columns
     else:
         return _in_waves(run, function, table, [(lookup, *call) for lookup, call in zip(lookups, calls, strict=True)])
@@ -138,9 +139,7 @@ def _in_waves(run: Runner, function: UnitFunction, table: Keyed, calls: list[Cal
     waiting = _waiting(run, function, calls, done)
     run.usage.units_reused += len(calls) - len(waiting)
     asked = sum(calls[n][0].request.rows for n in waiting)
-    count = max(
-        min(asked // (_COPIES * sum(some.rows for some in table)), len(waiting) // (_MIN_TURNS * run.pool.workers)), 1
-    )
+    count = max(min(asked // (_COPIES * total_rows(table)), len(waiting) // (_MIN_TURNS * run.pool.workers)), 1)
     for wave in (waiting[first::count] for first in range(count)):
         if not all(done[n] for n in wave):
             for n, product in zip(wave, _run_wave(run, function, table, [calls[n] for n in wave]), strict=True):
@@ -159,7 +158,7 @@ def _waiting(run: Runner, function: UnitFunction, calls: list[Call], done: list[
 
 
 def _run_wave(run: Runner, function: UnitFunction, table: Keyed, calls: list[Call]) -> list[Product]:
-    requests = list(dict.fromkeys(lookup.request for lookup, *_ in calls))
+    requests = sorted({lookup.request for lookup, *_ in calls}, key=lambda request: _asker(request.identity))
     made_before = len(run.made)
     buckets = [_asker(lookup.request.identity) >> 48 for lookup, *_ in calls]
     answers = single_buckets(run, _answer(run, table, requests), buckets)
@@ -173,7 +172,7 @@ def _run_wave(run: Runner, function: UnitFunction, table: Keyed, calls: list[Cal
 
 def _answer(run: Runner, table: Keyed, requests: list[Part]) -> list[Part]:
     table_weight = sum(some.weight for some in table)
-    answers_weight = total_rows(requests) * (table_weight / sum(some.rows for some in table) + 32)
+    answers_weight = total_rows(requests) * (table_weight / total_rows(table) + 32)
     if isinstance(table[0], Part):
         count = partition_count(run, table_weight + answers_weight)
         sides = (split(run, parts, count) for parts in (cast("Sequence[Part]", table), requests))
@@ -205,10 +204,8 @@ def _take_from_shelves(out: Output, shelves: list[Shelf], requests: Partition, m
 
 
 def _write_answers(out: Output, rows: pl.DataFrame, requests: pl.DataFrame) -> None:
-    """The answers are put in order while they are row numbers, so that the wide columns are moved only once."""
-    rows = rows.rechunk()
-    found = requests.join(rows.select("key").with_row_index("row"), on="key")
-    found = found.with_columns(bucket=(pl.col("asker") // (1 << 48)).cast(pl.UInt16))
-    found = found[np.argsort(found["bucket"].to_numpy(), kind="stable")]
-    answers = rows[found["row"]].hstack(found.select("asker", "bucket"))
+    """The requests are put in order of their askers first, so that the wide columns are moved only once."""
+    requests = in_bucket_order(requests.with_columns(bucket=(pl.col("asker") // (1 << 48)).cast(pl.UInt16)))
+    asked, found = SortedKeys(rows["key"]).find(requests["key"])
+    answers = rows.rechunk()[found].hstack(requests.select("asker", "bucket")[asked])
     out.write_bucketed(_ANSWERS.like(answers), answers)

@@ -11,6 +11,7 @@ from refcat.storage import BUCKETS, Output, Packing, Part, Partition, Table
 
 # A file is read by at most about this many partitions. Each pays to open it, so with more it is cheaper to regroup.
 MAX_READERS = 96
+MAX_RAW_READERS = 512  # Arrow files are opened faster
 _FAN_OUT = 32
 
 # Work below this share of a partition is not worth spreading over the workers.
@@ -63,7 +64,7 @@ def single_buckets(run: Runner, parts: Sequence[Part], buckets: Sequence[int]) -
 def _too_wide(parts: Sequence[Part], count: int) -> dict[tuple[int, int], list[Part]]:
     groups = defaultdict(list)
     for part in parts:
-        if (part.stop - part.start) * count > MAX_READERS * BUCKETS:
+        if (part.stop - part.start) * count > (MAX_RAW_READERS if part.is_raw else MAX_READERS) * BUCKETS:
             groups[part.start, part.stop].append(part)
     return {bounds: group for bounds, group in groups.items() if len(group) > _FAN_OUT}
 

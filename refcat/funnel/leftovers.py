@@ -8,12 +8,12 @@ from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.funnel.verifying import DECISIONS
 from refcat.normalize.mentions import MENTION
-from refcat.references.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES
+from refcat.references.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES, is_among
 from refcat.schema import WEB_QUERY, conform
 from refcat.storage import Output, Part, Product, Table, scan
-from refcat.web.links import WEB_QUERIES
+from refcat.web.links import URLS, cited_urls
 
-_WITH_URLS = Table("with-urls", WEB_QUERY)
+_ALL_URLS = Table("all-urls", URLS.schema)
 
 
 def book_queries(
@@ -53,23 +53,23 @@ def web_queries(references: pl.LazyFrame) -> pl.DataFrame:
 
 
 def unlinked(queries: pl.DataFrame, owners: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
-    linked = owners.join(queries, on="ref", how="semi").join(decisions.drop_nulls("ident"), on="piece", how="semi")
-    return queries.join(linked, on="ref", how="anti", maintain_order="left")
+    linked = owners.filter(is_among(decisions.drop_nulls("ident")))
+    return queries.filter(~pl.col("ref").is_in(linked["ref"].implode()))
 
 
 def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
-    """The references with a URL are kept too, so that a later month need not look for them again."""
-    with_urls = run.map(_find_urls, by_chunk(references[GIVEN]))
+    """The URLs of linked references are kept too, so that a later month need not look for any again."""
+    found = run.map(_find_urls, by_chunk(references[GIVEN]))
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
-    pages = run.map(_find_pages, by_chunk(with_urls[_WITH_URLS], references[OWNERS], *decisions))
-    return Product.gather([pages, with_urls])
+    pages = run.map(_find_pages, by_chunk(found[_ALL_URLS], references[OWNERS], *decisions))
+    return Product.gather([pages, found])
 
 
 def _find_urls(out: Output, given: Part) -> None:
-    out.write(_WITH_URLS, web_queries(given.scan()))
+    out.write(_ALL_URLS, cited_urls(web_queries(given.scan())))
 
 
-def _find_pages(out: Output, with_urls: Part, owners: Part, *decisions: Part) -> None:
-    queries = unlinked(with_urls.read(), owners.read(), scan(decisions).select("piece", "ident").collect())
-    out.write(WEB_QUERIES, queries)
-    out.counts["queries"] = queries.height
+def _find_pages(out: Output, all_urls: Part, owners: Part, *decisions: Part) -> None:
+    urls = unlinked(all_urls.read(), owners.read(), scan(decisions).select("piece", "ident").collect())
+    out.write(URLS, urls)
+    out.counts["queries"] = urls["ref"].n_unique()

@@ -221,7 +221,13 @@ def clipped(spaced: pl.Series, length: int) -> pl.Series:
 
 def without_umlaut_e(normal: pl.Series) -> pl.Series:
     """Mueller becomes Muller, as Müller does."""
-    return _on_bytes(normal, lambda data: data.replace(b"ae", b"a").replace(b"oe", b"o").replace(b"ue", b"u"))
+
+    def shortened(data: bytes) -> np.ndarray:
+        codes = np.frombuffer(data, np.uint8)
+        may_have_umlaut = (codes == ord("a")) | (codes == ord("o")) | (codes == ord("u"))
+        return codes[np.append(True, ~(may_have_umlaut[:-1] & (codes[1:] == ord("e"))))]
+
+    return _on_bytes(normal, shortened)
 
 
 def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray], around: str = "") -> pl.Series:

@@ -12,6 +12,16 @@ from refcat.normalize.url_wrappers import OPAQUE_COPY, unwrap
 
 MAX_URL_LENGTH = 2048
 MAX_BREAKS = 3  # that a capture may close
+FOUND_URL = pl.Schema(
+    {
+        "ref": pl.UInt32(),
+        "written": pl.String(),  # as it stands in the reference
+        "after": pl.String(),  # the text that follows it there
+        "whole": pl.Boolean(),
+        "url": pl.String(),
+        "surt": pl.String(),
+    }
+)
 READING = pl.Schema(
     {
         "ref": pl.UInt32(),
@@ -71,7 +81,7 @@ _IDENTIFIER = "|".join(
 
 
 def find_urls(queries: pl.DataFrame) -> pl.DataFrame:
-    """The pages that WEB_QUERY rows name: `ref`, `url`, `surt`, and the `written` URL with the text `after` it.
+    """The pages that WEB_QUERY rows name, as FOUND_URL rows.
 
     A URL that stands for a DOI, an arXiv id, a PMID or a PMCID names no page. One that is not `whole` may go on in
     the text after it, and is no link as it stands.

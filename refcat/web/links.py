@@ -7,34 +7,42 @@ import polars as pl
 from refcat.engine.lookup import REQUEST, Lookup, look_up, select, write_request
 from refcat.engine.runner import Runner
 from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, distance
-from refcat.normalize.urls import READING, find_urls, readings
-from refcat.schema import NUMBER, WEB_LINK, WEB_QUERY, conform
+from refcat.normalize.urls import FOUND_URL, READING, find_urls, readings
+from refcat.schema import NUMBER, WEB_LINK, conform
 from refcat.storage import Output, Part, Product, Table, total_rows
 from refcat.web.captures import CAPTURE, CAPTURES
 
-WEB_QUERIES = Table("queries", WEB_QUERY)
+URLS = Table("urls", pl.Schema({**FOUND_URL, "year": NUMBER}))  # with the year of the citing work
 WEB_LINKS = Table("links", WEB_LINK)
 READINGS = Table("readings", pl.Schema({**READING, "key": pl.UInt64(), "year": NUMBER}))
 CAPTURE_REQUESTS = Table("requests", REQUEST)
 
 PLAYBACK = "https://web.archive.org/web/"
 _UNDATED = 9999  # so that a work without a year gets the newest capture
-_MENTION = ("ref", "plain")
+_CITED_URL = ("ref", "plain")
+
+
+def cited_urls(queries: pl.DataFrame) -> pl.DataFrame:
+    """URLS, from WEB_QUERY rows."""
+    if queries.is_empty():  # as for most chunks of some sources, which are spared the patterns
+        return URLS.empty()
+    years = queries.select("ref", year=pl.col("source_year").fill_null(_UNDATED))
+    return find_urls(queries).join(years, on="ref", maintain_order="left")
 
 
 def link_pages(run: Runner, pages: Product, captures: Product, answers: Product) -> Product:
-    """A part of WEB_LINKS for each part of WEB_QUERIES."""
+    """A part of WEB_LINKS for each part of URLS."""
     table = captures[CAPTURES] + answers[CAPTURES]
     if not total_rows(table):
-        return run.map(_link_unchecked, [(queries,) for queries in pages[WEB_QUERIES]])
+        return run.map(_link_unchecked, [(urls,) for urls in pages[URLS]])
     read = read_urls(run, pages)
     linked = look_up(run, _link, table, read[CAPTURE_REQUESTS], [(part,) for part in read[READINGS]])
     return Product(read.parts | linked.parts, linked.counts)  # with the readings, so that they stay cached
 
 
 def read_urls(run: Runner, pages: Product) -> Product:
-    """For each part of WEB_QUERIES, its READINGS and the CAPTURE_REQUESTS for them."""
-    return run.map(_read_urls, [(queries,) for queries in pages[WEB_QUERIES]])
+    """For each part of URLS, its READINGS and the CAPTURE_REQUESTS for them."""
+    return run.map(_read_urls, [(urls,) for urls in pages[URLS]])
 
 
 def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -42,33 +50,31 @@ def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.Data
 
     `table` is the CAPTURES of IndexCaptures and ReadWaybackAnswers, and may be empty.
     """
-    read = _readings(queries)
+    read = _readings(cited_urls(queries))
     judged = _with_nearest_capture(read, select(table, read["key"]) if table else CAPTURE.to_frame())
     chosen = _choose(judged)
-    marks = chosen.select(*_MENTION, "surt", chosen=True)
-    shown = judged.join(marks, on=[*_MENTION, "surt"], how="left", maintain_order="left")
+    marks = chosen.select(*_CITED_URL, "surt", chosen=True)
+    shown = judged.join(marks, on=[*_CITED_URL, "surt"], how="left", maintain_order="left")
     return shown.select("ref", "url", "surt", "status", pl.col("chosen").fill_null(False)), _links(chosen)
 
 
-def _link_unchecked(out: Output, queries: Part) -> None:
-    links = WEB_LINK.to_frame()
-    if queries.rows:
-        found = find_urls(queries.read()).filter("whole").unique(["ref", "surt"], keep="first", maintain_order=True)
-        found = found.select("ref", target_url="url", target_url_surt="surt", target_archive_status=pl.lit(NOT_CHECKED))
-        links = conform(found, WEB_LINK)
+def _link_unchecked(out: Output, urls: Part) -> None:
+    found = urls.read().filter("whole").unique(["ref", "surt"], keep="first", maintain_order=True)
+    found = found.select("ref", target_url="url", target_url_surt="surt", target_archive_status=pl.lit(NOT_CHECKED))
+    links = conform(found, WEB_LINK)
     out.write(WEB_LINKS, links)
     out.counts["links"] += links.height
 
 
-def _read_urls(out: Output, queries: Part) -> None:
-    read = _readings(queries.read())
+def _read_urls(out: Output, urls: Part) -> None:
+    read = _readings(urls.read())
     out.write(READINGS, read)
     write_request(out, CAPTURE_REQUESTS, read["key"])
 
 
-def _readings(queries: pl.DataFrame) -> pl.DataFrame:
-    years = queries.select("ref", year=pl.col("source_year").fill_null(_UNDATED))
-    return readings(find_urls(queries)).with_columns(KEY).join(years, on="ref", maintain_order="left")
+def _readings(urls: pl.DataFrame) -> pl.DataFrame:
+    years = urls.select("ref", "year").unique()
+    return readings(urls.drop("year")).with_columns(KEY).join(years, on="ref", maintain_order="left")
 
 
 def _link(out: Output, captures: Lookup, read: Part) -> None:
@@ -94,7 +100,7 @@ def _choose(judged: pl.DataFrame) -> pl.DataFrame:
     confirmed = pl.col("status") == ARCHIVED
     standing = judged.filter(confirmed | (pl.col("rank") == 0))
     ordered = standing.sort("ref", ~confirmed, "rank", maintain_order=True)
-    return ordered.unique(_MENTION, keep="first", maintain_order=True)
+    return ordered.unique(_CITED_URL, keep="first", maintain_order=True)
 
 
 def _links(chosen: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from refcat.schema import WEB_QUERY
 from refcat.sources.cdx import SOURCE as CDX
 from refcat.storage import Output
 from refcat.web.captures import index_captures
-from refcat.web.links import WEB_QUERIES
+from refcat.web.links import URLS, cited_urls
 from tests.archive_server import ArchiveServer
 
 
@@ -28,7 +28,7 @@ def pages(tmp_path):
         for chunk in chunks:
             pairs = [(cited, 2015) if isinstance(cited, str) else cited for cited in chunk]
             rows = [(ref, year, None, text) for ref, (text, year) in enumerate(pairs)]
-            out.write(WEB_QUERIES, pl.DataFrame(rows, WEB_QUERY, orient="row"))
+            out.write(URLS, cited_urls(pl.DataFrame(rows, WEB_QUERY, orient="row")))
         return out.product
 
     return make

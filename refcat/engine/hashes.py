@@ -1,0 +1,43 @@
+"""Finds equal 64-bit hashes by sorting them, which is several times as fast as Polars' hash tables."""
+
+import numpy as np
+import polars as pl
+
+
+class SortedKeys:
+    """The keys of a table, ready to be joined with others."""
+
+    def __init__(self, keys: pl.Series) -> None:
+        self._rows = None if keys.is_sorted() else keys.arg_sort().to_numpy()
+        self._keys = keys if self._rows is None else keys.gather(self._rows)
+
+    def find(self, wanted: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        """For each match, its row in `wanted` and its row in the table. Wanted keys in order are found fastest."""
+        first, stop = (self._keys.search_sorted(wanted, side).to_numpy() for side in ("left", "right"))
+        from_wanted, found = spans(first, stop - first)
+        return from_wanted, found if self._rows is None else self._rows[found]
+
+
+def spans(firsts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each span's numbers, and which span they are from: 5 and 9, of lengths 2 and 1, give [0, 0, 1] and [5, 6, 9]."""
+    which = np.repeat(np.arange(len(firsts), dtype=np.uint32), lengths)
+    shifts = (firsts + lengths).astype(np.uint32, copy=False) - np.cumsum(lengths, dtype=np.uint32)
+    return which, np.repeat(shifts, lengths) + np.arange(len(which), dtype=np.uint32)
+
+
+def distinct(keys: pl.Series) -> pl.Series:
+    """In order, and without null."""
+    ordered = keys.drop_nulls().sort()
+    return ordered.filter(opens_run(ordered))
+
+
+def is_repeated(keys: pl.Series) -> pl.Series:
+    """As `is_duplicated`, for keys that are never null."""
+    ordered = keys.sort()
+    return keys.is_in(ordered.filter(~opens_run(ordered)).implode())
+
+
+def opens_run(ordered: pl.Series) -> np.ndarray:
+    """Whether each value differs from the one before it."""
+    values = ordered.to_numpy()
+    return np.append(True, values[1:] != values[:-1])[: len(values)]
