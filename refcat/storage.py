@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 from isal import isal_zlib
 
 BUCKETS = 1 << 16
@@ -47,6 +48,7 @@ class Packing(enum.Enum):
     COMPACT = enum.auto()  # Parquet with zstd
     QUICK = enum.auto()  # Parquet with LZ4: half as large again, and read in half the time
     RAW = enum.auto()  # Arrow as it is in memory: three times as fast again, but text is several times as large
+    STEPS = enum.auto()  # Parquet with the steps between numbers, which are tiny for row numbers. For no text
 
 
 @dataclass(frozen=True)
@@ -253,12 +255,11 @@ class Output:
         self.notes = self.product.notes
 
     def write(self, table: Table, frame: pl.DataFrame) -> None:
-        self._write_frame(table, frame, None, statistics=False)
+        self._write_frame(table, frame, None, row_group=None)
 
     def write_bucketed(self, table: Table, frame: pl.DataFrame, within: Partition | None = None) -> None:
         """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
-        row_group = max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP)
-        self._write_frame(table, in_bucket_order(frame), within, row_group_size=row_group)
+        self._write_frame(table, in_bucket_order(frame), within, max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
 
     def write_bytes(
         self, table: Table, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
@@ -279,20 +280,31 @@ class Output:
         part = Part(str(path), rows, weight or size, start, stop, *checks, self.chunk, table.is_transient)
         self.product.parts.setdefault(table.name, []).append(part)
 
-    def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, **options: Any) -> None:
+    def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, row_group: int | None) -> None:
         frame = table.checked(frame)
-        if table.packing is Packing.RAW:
-            path, rows = self.path(table, _ARROW), frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-            with path.open("wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
-                writer.write_table(rows)
-        else:
-            path, encoded = self.path(table, ".parquet"), io.BytesIO()  # so that a full disk is a plain OSError
-            if table.packing is Packing.QUICK:
-                frame.write_parquet(encoded, compression="lz4", **options)
+        path = self.path(table, _ARROW if table.packing is Packing.RAW else ".parquet")
+        with path.open("wb") as file:
+            if table.packing is Packing.RAW:
+                rows = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+                with pa.ipc.new_file(file, rows.schema) as writer:
+                    writer.write_table(rows)
             else:
-                frame.write_parquet(encoded, compression="zstd", compression_level=1, **options)
-            path.write_bytes(encoded.getbuffer())
+                file.write(_as_parquet(frame, table.packing, row_group))
         self.add(table, path, frame.height, weight(frame), within)
+
+
+def _as_parquet(frame: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
+    """In memory, so that a full disk is a plain OSError. Only row groups that may be skipped need statistics."""
+    encoded, is_grouped = io.BytesIO(), row_group is not None
+    if packing is Packing.STEPS:
+        steps = {name: "DELTA_BINARY_PACKED" for name, dtype in frame.schema.items() if dtype == pl.UInt32}
+        options = {"use_dictionary": False, "column_encoding": steps, "compression": "zstd", "compression_level": 1}
+        pq.write_table(frame.to_arrow(), encoded, row_group, write_statistics=is_grouped, **options)
+    elif packing is Packing.QUICK:
+        frame.write_parquet(encoded, compression="lz4", row_group_size=row_group, statistics=is_grouped)
+    else:
+        frame.write_parquet(encoded, compression_level=1, row_group_size=row_group, statistics=is_grouped)
+    return encoded.getbuffer()
 
 
 def in_bucket_order(frame: pl.DataFrame) -> pl.DataFrame:
@@ -329,15 +341,15 @@ def stable_buckets(values: Iterable[str | None]) -> pl.Series:
     return pl.select(stable_bucket(pl.lit(pl.Series(values, dtype=pl.String).drop_nulls()))).to_series()
 
 
-def rows_in(parts: Sequence[Part], buckets: pl.Series, wanted: pl.Expr) -> pl.DataFrame:
+def rows_in(parts: Sequence[Part], buckets: pl.Series, wanted: pl.Expr, *columns: str) -> pl.DataFrame:
     """A few rows of these buckets. Other parts are not opened, and other row groups are not read."""
-    found = []
+    found, shown = [], columns or pl.exclude("bucket")
     for part in holding(parts, buckets):
         own = buckets.filter(buckets.is_between(part.start, part.stop - 1))
-        found.append(part.scan().filter(pl.col("bucket").is_in(own.implode())).filter(wanted).collect())
-    return pl.concat(found or [parts[0].scan().head(0).collect()]).drop("bucket")
+        found.append(part.scan().filter(pl.col("bucket").is_in(own.implode())).filter(wanted).select(shown).collect())
+    return pl.concat(found or [parts[0].scan().head(0).select(shown).collect()])
 
 
-def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series) -> pl.DataFrame:
+def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series, *columns: str) -> pl.DataFrame:
     """The rows whose key is among the values, from parts that have the `stable_bucket` of that key."""
-    return rows_in(parts, stable_buckets(values), key.is_in(values.cast(pl.String).drop_nulls().implode()))
+    return rows_in(parts, stable_buckets(values), key.is_in(values.cast(pl.String).drop_nulls().implode()), *columns)

@@ -28,6 +28,7 @@ class MergeReferences(Stage):
     }
     outcome = (
         "references: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, {self_loops:,} self-loops"
+        "; {taken_over:,} as before"
     )
 
 

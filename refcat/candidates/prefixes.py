@@ -11,10 +11,10 @@ import polars as pl
 from refcat.candidates.index import KeyFilter
 from refcat.candidates.terms import Terms
 from refcat.schema import KEY
-from refcat.storage import Output, Part, Table
+from refcat.storage import Output, Packing, Part, Table
 
 # The pieces, each with how many of PREFIXES are its own. `basis` is a hash of all that its keys follow from.
-KEYED = Table("keyed", pl.Schema({"piece": pl.UInt32(), "basis": KEY, "count": pl.UInt32()}))
+KEYED = Table("keyed", pl.Schema({"piece": pl.UInt32(), "basis": KEY, "count": pl.UInt32()}), Packing.STEPS)
 PREFIXES = Table("prefixes")  # bare 32-bit numbers, which nothing compresses
 
 

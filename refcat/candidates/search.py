@@ -14,14 +14,14 @@ from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up_chunks, write_request
 from refcat.engine.runner import Runner
-from refcat.references.clean import PIECES, is_among
+from refcat.references.clean import PIECES, is_among, read_pieces
 from refcat.schema import KEY
-from refcat.storage import Output, Part, Product, Table, total_rows
+from refcat.storage import Output, Packing, Part, Product, Table, total_rows
 
 col = pl.col
 
 # The pieces that SCORED is about, whether or not they have pairs there.
-_SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "basis": KEY}))
+_SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "basis": KEY}), Packing.STEPS)
 _KEPT = (SCORED, _SEARCHED, KEYED, PREFIXES)
 _TAKEN_OVER = Table.transient("taken-over", SCORED.schema)
 _KNOWN_KEYS = Table.transient("known-keys", KNOWN_KEY)
@@ -87,7 +87,7 @@ def _choose_keys(out: Output, search: _Search, earlier: Earlier, pieces: Part, e
         wanted = wanted.filter(~is_among(same))
 
     known, chosen, prefixes = KeyFilter(search.filter), [], []
-    for terms in search_terms(pieces.read().filter(is_among(wanted)).with_columns(basis), search.keys):
+    for terms in search_terms(read_pieces(pieces, wanted).with_columns(basis), search.keys):
         chosen.append(terms.known_keys(known))
         if same is None:
             prefixes.append(prefixes_of(terms))

@@ -40,7 +40,7 @@ def normalize_sources(run: Runner, **sources: Product) -> Product:
         (chunk, source)
         for source, product in sources.items()
         if product[RECORDS]
-        for chunk in pack([product[RECORDS]], rows)
+        for chunk in pack([product[RECORDS]], rows, rows // 2)
     ]
     in_order = [_number(part) for product in sources.values() for part in product[RECORDS]]
     # Even an empty catalog has a part of each table, which gives look-ups their columns.

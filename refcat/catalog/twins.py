@@ -41,10 +41,8 @@ def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
 def write_alike(out: Output, facts: pl.DataFrame) -> None:
     """Compare all that share a key."""
     sharers = facts.select("key", "address", "year").with_row_index("row")
-    near = sharers.join(sharers, on="key", suffix="_b").filter(
-        col("address") < col("address_b"), ~agreement.years_differ
-    )
-    near = near.unique(["address", "address_b"])
+    near = sharers.join(sharers, on="key", suffix="_b").filter(~agreement.years_differ)
+    near = near.filter(col("address") < col("address_b")).unique(["address", "address_b"])
     pairs = facts[near["row"]].hstack(facts.select(pl.all().name.suffix("_b"))[near["row_b"]])
     compared = agreement.with_findings(_where(pairs, FACTS_AGREE))
     sureness = pl.coalesce(pl.when(test).then(level) for level, test in enumerate(SURENESS))

@@ -44,14 +44,17 @@ def chunk_of(arguments: Iterable[object]) -> str:
     return names.pop() if names else ""
 
 
-def pack(sources: Sequence[Sequence[Part]], rows: int) -> list[Chunk]:
-    """At least one chunk. A part that is added, changed or removed alters only its own."""
-    chunks = []
+def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) -> list[Chunk]:
+    """At least one chunk. A part that is added, changed or removed alters only its own.
+
+    Each chunk has a fixed cost, so small parts are grouped, up to `grouped_rows` if that is given.
+    """
+    chunks, grouped_rows = [], grouped_rows or rows
     for parts in sources:
-        small = [part for part in parts if part.rows < rows // 8]
-        chunks += [Chunk(group) for group in _groups([(fingerprint(part), part) for part in small], rows, 0)]
+        small = [part for part in parts if part.rows < grouped_rows // 2]
+        chunks += [Chunk(group) for group in _groups([(fingerprint(part), part) for part in small], grouped_rows, 0)]
         for part in parts:
-            if part.rows >= rows // 8:
+            if part.rows >= grouped_rows // 2:
                 length = ceil(part.rows / ceil(part.rows / (rows * 1.3)))
                 chunks += [Chunk((part,), offset, length) for offset in range(0, part.rows, length)]
     # The largest go first, so that the workers finish together.

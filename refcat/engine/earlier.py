@@ -24,5 +24,5 @@ def last_product(run: Runner) -> Product:
 
 def earlier_parts(product: Product, *tables: Table) -> dict[str, tuple[Part, ...]]:
     """By the name of their chunk. Other code may have made the product, with other tables."""
-    parts = [product[table] for table in tables]
+    parts = [[part for part in product[table] if part.chunk] for table in tables]
     return {chunk[0].chunk: chunk for chunk in by_chunk(*parts)} if all(parts) else {}

@@ -10,11 +10,16 @@ class SortedKeys:
     def __init__(self, keys: pl.Series) -> None:
         self._rows = None if keys.is_sorted() else keys.arg_sort().to_numpy()
         self._keys = keys if self._rows is None else keys.gather(self._rows)
+        # At the first of each run of equal keys, how long that is. A last 0 is for what comes after all keys.
+        starts = np.flatnonzero(opens_run(self._keys))
+        self._lengths = np.zeros(len(keys) + 1, np.uint32)
+        self._lengths[starts] = np.diff(starts, append=len(keys))
 
     def find(self, wanted: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """For each match, its row in `wanted` and its row in the table. Wanted keys in order are found fastest."""
-        first, stop = (self._keys.search_sorted(wanted, side).to_numpy() for side in ("left", "right"))
-        from_wanted, found = spans(first, stop - first)
+        first = self._keys.search_sorted(wanted)
+        is_there = self._keys.gather(first, null_on_oob=True).eq_missing(wanted).to_numpy()
+        from_wanted, found = spans(first.to_numpy(), self._lengths.take(first.to_numpy()) * is_there)
         return from_wanted, found if self._rows is None else self._rows[found]
 
 

@@ -68,7 +68,7 @@ def _reuse_freed_memory() -> None:
     """By default each large array is new memory from the kernel, and the page faults cost a tenth of a build."""
     os.environ.update(
         POLARS_THP="1",
-        _RJEM_MALLOC_CONF="dirty_decay_ms:20000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
+        _RJEM_MALLOC_CONF="dirty_decay_ms:4000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0",
         ARROW_DEFAULT_MEMORY_POOL="system",
     )
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

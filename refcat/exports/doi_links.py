@@ -6,7 +6,7 @@ from refcat.catalog.agreement import is_preprint
 from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
-from refcat.graph.merge import EDGES
+from refcat.graph.merged import EDGES
 from refcat.schema import EDGE, FLAG, TEXT, TEXTS
 from refcat.storage import Output, Partition, Product, Table, stable_bucket
 

@@ -13,8 +13,8 @@ from refcat.engine.shuffle import copartition
 from refcat.exports.by_work import IS_BOOK
 from refcat.exports.files import write_lines
 from refcat.exports.tables import WORKS
-from refcat.graph.biblioref import BIBLIOREF, FRAMES, json_documents, read_unmatched
-from refcat.graph.merge import EDGES
+from refcat.graph.biblioref import BIBLIOREF, json_documents, read_unmatched
+from refcat.graph.merged import EDGES
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, TEXT, WORK
@@ -46,7 +46,7 @@ _FATCAT_WORK = pl.when(_IN_FATCAT).then(pl.coalesce(_FORMER_WORK, "work")).alias
 
 
 def export_elasticsearch(run: Runner, graph: Product, works: Product) -> Product:
-    read = run.map(_file_unmatched, list(zip(graph[BIBLIOREF], graph[FRAMES], strict=True)))[_UNMATCHED]
+    read = run.map(_file_unmatched, [(file,) for file in graph[BIBLIOREF]])[_UNMATCHED]
     unmatched = run.map(_write_unmatched, copartition(run, read, works[WORKS], growth=2))
     filed = run.map(_file_edges_by_target, copartition(run, graph[EDGES], works[WORKS]))
     targets = run.map(_file_targets_by_work, [(part,) for part in works[WORKS]])[_TARGETS]
@@ -54,10 +54,8 @@ def export_elasticsearch(run: Runner, graph: Product, works: Product) -> Product
     return Product.gather([edges, filed, unmatched]).only(BULK)
 
 
-def _file_unmatched(out: Output, biblioref: Part, frames: Part) -> None:
-    out.write_bucketed(
-        _UNMATCHED, read_unmatched(biblioref, frames).select(*_SHARED, "cited", stable_bucket(EDGE_SOURCE))
-    )
+def _file_unmatched(out: Output, biblioref: Part) -> None:
+    out.write_bucketed(_UNMATCHED, read_unmatched(biblioref).select(*_SHARED, "cited", stable_bucket(EDGE_SOURCE)))
 
 
 def _write_unmatched(out: Output, unmatched: Partition, works: Partition) -> None:

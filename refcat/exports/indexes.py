@@ -7,7 +7,7 @@ from refcat.engine.shuffle import partition
 from refcat.exports.by_work import IS_BOOK
 from refcat.exports.files import write_parquet
 from refcat.exports.tables import WORKS
-from refcat.graph.merge import EDGES
+from refcat.graph.merged import EDGES
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
 from refcat.schema import EDGE_TARGET

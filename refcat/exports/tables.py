@@ -6,7 +6,7 @@ from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, copartition, partition
 from refcat.exports.files import write_parquet
-from refcat.graph.merge import EDGES
+from refcat.graph.merged import EDGES
 from refcat.schema import EDGE, WORK
 from refcat.snapshot import layout
 from refcat.storage import Output, Partition, Product, Table

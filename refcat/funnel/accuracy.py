@@ -112,8 +112,9 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
 
 
 def _describe(idents: pl.Series, matcher: Matcher) -> pl.DataFrame:
-    text = pl.concat_str("first_author", "title", "container", "year", separator=". ", ignore_nulls=True)
-    works = rows_with(matcher.catalog[CATALOG_WORKS], col("ident"), idents)
+    shown = ("first_author", "title", "container", "year")
+    works = rows_with(matcher.catalog[CATALOG_WORKS], col("ident"), idents, "ident", "doi", "work_doi", *shown)
+    text = pl.concat_str(shown, separator=". ", ignore_nulls=True)
     return works.select("ident", linked_doi=pl.coalesce("doi", "work_doi"), linked_text=text)
 
 

@@ -17,15 +17,17 @@ from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request
 from refcat.engine.runner import Runner
-from refcat.references.clean import PIECES, is_among
+from refcat.references.clean import is_among, read_pieces
 from refcat.schema import FLAG, KEY
-from refcat.storage import Output, Part, Product, Table, scan
+from refcat.storage import Output, Packing, Part, Product, Table, scan
 
 col = pl.col
 
 _ADDRESS_REQUEST = Table("address-request", REQUEST)
-_PIECE_DIGESTS = Table("piece-digests", pl.Schema({"piece": pl.UInt32(), "digest": KEY, "is_same": FLAG}))
-_TAKEN_OVER = Table("taken-over")
+_PIECE_DIGESTS = Table(
+    "piece-digests", pl.Schema({"piece": pl.UInt32(), "digest": KEY, "is_same": FLAG}), Packing.STEPS
+)
+_EARLIER_DECISIONS = Table("earlier-decisions")  # of the last build. Those that `is_same` marks still hold
 _POOLED_REQUEST = Table("pooled-request", REQUEST)
 
 # Pairs are wide once judged, so only so many are at a time.
@@ -45,24 +47,46 @@ class Judge:
     table: Table
 
 
+@dataclass(frozen=True)
+class _JudgedChunk:
+    request: Part  # for the records of the pieces that have changed
+    digests: Part
+    earlier: Part
+    pairs: Part
+    pieces: Part
+    further: Sequence[Part]
+
+    def changed(self) -> list[pl.DataFrame]:
+        """The judge's tables, without the pieces whose decisions are taken over."""
+        known = self.digests.read("piece", "is_same")
+        pairs, *further = (
+            part.read().filter(~is_among(known.filter("is_same"))) for part in (self.pairs, *self.further)
+        )
+        return [pairs, read_pieces(self.pieces, known.filter(~col("is_same"))), *further]
+
+    def with_taken_over(self, decisions: pl.DataFrame) -> pl.DataFrame:
+        same = self.digests.read("piece", "is_same").filter("is_same")
+        return pl.concat([decisions, self.earlier.read().filter(is_among(same))]) if same.height else decisions
+
+
 def judge_chunks(run: Runner, judge: Judge, catalog: Product, *tables: Sequence[Part]) -> Product:
     """`tables` are the requests for the pairs' records, the pairs, the pieces, and what further the judge takes."""
     earlier = earlier_parts(last_product(run), _PIECE_DIGESTS, judge.table)
     code = int(fingerprint(judge, _find_changes)[:15], 16)
     calls = [(request, code, Earlier(earlier.get(request.chunk, ())), *own) for request, *own in by_chunk(*tables)]
     compared = look_up_chunks(run, _find_changes, catalog[DIRECTORY], calls)
-    chunks = by_chunk(compared[_ADDRESS_REQUEST], compared[_PIECE_DIGESTS], compared[_TAKEN_OVER], *tables[1:])
-    batches = _batches(run, chunks)
-    pooled = run.map(_pool_requests, [([chunk[0] for chunk in batch],) for batch in batches])
-    calls = [(judge, [chunk[1:] for chunk in batch]) for batch in batches]
+    chunks = by_chunk(compared[_ADDRESS_REQUEST], compared[_PIECE_DIGESTS], compared[_EARLIER_DECISIONS], *tables[1:])
+    batches = _batches(run, [_JudgedChunk(*parts[:5], further=parts[5:]) for parts in chunks])
+    pooled = run.map(_pool_requests, [([chunk.request for chunk in batch],) for batch in batches])
+    calls = [(judge, batch) for batch in batches]
     judged = look_up(run, _judge_changes, shelves_of(catalog), pooled[_POOLED_REQUEST], calls)
     return Product.gather([compared, pooled, judged])
 
 
-def _batches(run: Runner, chunks: list[tuple[Part, ...]]) -> list[list[tuple[Part, ...]]]:
+def _batches(run: Runner, chunks: list[_JudgedChunk]) -> list[list[_JudgedChunk]]:
     """Chunks that ask for few records are judged together: the rules take a tenth of a second even for one pair."""
-    few = [chunk for chunk in chunks if chunk[0].rows <= run.partition_rows * _FEW_RECORDS]
-    many = [[chunk] for chunk in chunks if chunk[0].rows > run.partition_rows * _FEW_RECORDS]
+    few = [chunk for chunk in chunks if chunk.request.rows <= run.partition_rows * _FEW_RECORDS]
+    many = [[chunk] for chunk in chunks if chunk.request.rows > run.partition_rows * _FEW_RECORDS]
     return many + [few[first : first + _BATCH_CHUNKS] for first in range(0, len(few), _BATCH_CHUNKS)]
 
 
@@ -76,13 +100,13 @@ def _find_changes(
     paired = pairs.read().join(records.read(), left_on="record", right_on="key", how="left")
     own = (rows.filter(is_among(paired)) for rows in (pieces.read("piece", "revision"), *map(Part.read, further)))
     digests = _piece_digests([paired.drop("address"), *own], code)
-    is_same, taken_over = pl.lit(False), digests.select("piece").clear()
     if earlier.parts:
-        is_same = col("digest").is_in(earlier.parts[0].read("digest").to_series().implode())
-        taken_over = earlier.parts[1].read().filter(is_among(digests.filter(is_same)))
-    digests = digests.with_columns(is_same=is_same)
+        before, out.product[_EARLIER_DECISIONS] = earlier.parts[0].read("digest"), [earlier.parts[1]]
+    else:
+        out.write(_EARLIER_DECISIONS, pl.DataFrame())
+        before = digests.clear()
+    digests = digests.with_columns(is_same=col("digest").is_in(before["digest"].implode()))
     out.write(_PIECE_DIGESTS, digests)
-    out.write(_TAKEN_OVER.like(taken_over), taken_over)
     write_request(out, _ADDRESS_REQUEST, paired.filter(is_among(digests.filter(~col("is_same"))))["address"])
     out.counts.update(judged=int((~digests["is_same"]).sum()), taken_over=int(digests["is_same"].sum()))
 
@@ -93,24 +117,18 @@ def _piece_digests(frames: Sequence[pl.DataFrame], code: int) -> pl.DataFrame:
     return pl.concat(hashed).group_by("piece").agg(col("digest").sum()).sort("piece")
 
 
-def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[tuple[Part, ...]]) -> None:
+def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[_JudgedChunk]) -> None:
     """Each chunk's pieces are numbered on from those of the chunk before, and get their own numbers back."""
-    bounds, opened = [0], []
-    for digests, _, pairs, pieces, *further in chunks:
-        known = digests.read("piece", "is_same")
-        changed, same = known.filter(~col("is_same")), known.filter("is_same")
-        described = pieces.read().filter(is_among(changed)) if changed.height else PIECES.empty()
-        others = [part.read().filter(~is_among(same)) for part in (pairs, *further)]
-        opened.append([rows.with_columns(col("piece") + bounds[-1]) for rows in (others[0], described, *others[1:])])
-        bounds.append(
-            max(bounds[-1], *(rows.select(col("piece").max().fill_null(0)).item() for rows in opened[-1])) + 1
-        )
-    decided = _decide(judge, from_look_up(fetched.read()), [pl.concat(rows) for rows in zip(*opened, strict=True)])
-    for (digests, taken_over, *_), (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
+    bounds, renumbered = [0], []
+    for chunk in chunks:
+        tables = [rows.with_columns(col("piece") + bounds[-1]) for rows in chunk.changed()]
+        bounds.append(max(rows.select(col("piece").max().fill_null(bounds[-1])).item() for rows in tables) + 1)
+        renumbered.append(tables)
+    decided = _decide(judge, from_look_up(fetched.read()), [pl.concat(rows) for rows in zip(*renumbered, strict=True)])
+    for chunk, (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
         own = decided.filter(col("piece").is_between(first, stop - 1)).with_columns(col("piece") - first)
-        decisions = pl.concat([own, taken_over.read()]) if taken_over.rows else own
-        out.chunk = digests.chunk
-        out.write(judge.table, decisions)
+        out.chunk = chunk.pieces.chunk
+        out.write(judge.table, decisions := chunk.with_taken_over(own))
         out.counts["links"] += decisions["ident"].count()
 
 

@@ -19,26 +19,30 @@ LIST = pl.Schema(
     {"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}
 )
 LISTS = Table("lists", pl.Schema({**LIST, "unit": TEXT}))  # with the unit whose file of biblioref has its rows
+# How many references of a frame have these `fields` and that `best` outcome.
+OUTCOMES = Table(
+    "outcomes", pl.Schema({"frame": pl.UInt16(), "fields": pl.UInt32(), "best": pl.UInt8(), "references": pl.UInt32()})
+)
 
 _SAME_WORK = col("target_work_ident") == col("source_work_ident")
 IS_SELF_LOOP = (_SAME_WORK | (col("target_release_ident") == col("source_release_ident"))).fill_null(False)
 
-# Best first. A reference with several rows counts by its best, and one that kept none is a duplicate.
-_OUTCOMES = (*STEPS, "unmatched", "self_loops", "duplicates")
+# A reference with several rows counts by its best, and one that kept none is a duplicate.
+_BEST_FIRST = (*STEPS, "unmatched", "self_loops", "duplicates")
 
 
 def with_outcomes(references: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """Add each one's `best` outcome. `references` are all that went in, and `rows` have their position there."""
-    outcome = pl.when(IS_SELF_LOOP).then(_OUTCOMES.index("self_loops")).otherwise(STEP_RANK).cast(pl.UInt8)
+    outcome = pl.when(IS_SELF_LOOP).then(_BEST_FIRST.index("self_loops")).otherwise(STEP_RANK).cast(pl.UInt8)
     counted = rows.lazy().filter(col("kept") | IS_SELF_LOOP).select("reference", outcome=outcome).drop_nulls().collect()
-    best = np.full(references.height, _OUTCOMES.index("duplicates"), np.uint8)
+    best = np.full(references.height, _BEST_FIRST.index("duplicates"), np.uint8)
     np.minimum.at(best, counted["reference"].to_numpy(), counted["outcome"].to_numpy())
     return references.with_columns(best=best)
 
 
 def sum_up_lists(references: pl.DataFrame) -> pl.DataFrame:
     """LIST, from references with their outcomes."""
-    linked, unmatched = col("best") < len(STEPS), col("best") == _OUTCOMES.index("unmatched")
+    linked, unmatched = col("best") < len(STEPS), col("best") == _BEST_FIRST.index("unmatched")
     return references.group_by("source", maintain_order=True).agg(
         col("bucket").first(),
         col("source_year").max(),
@@ -48,10 +52,15 @@ def sum_up_lists(references: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def account(references: pl.DataFrame) -> Counter[str]:
+def count_outcomes(references: pl.DataFrame) -> pl.DataFrame:
+    """OUTCOMES, from references with their outcomes and frames."""
+    return references.group_by("frame", "fields", "best").len("references")
+
+
+def account(outcomes: pl.DataFrame) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for present, number, count in references.group_by("fields", "best").len().iter_rows():
-        counts.update(dict.fromkeys(_names(_OUTCOMES[number], present), count))
+    for present, number, count in outcomes.group_by("fields", "best").agg(col("references").sum()).iter_rows():
+        counts.update(dict.fromkeys(_names(_BEST_FIRST[number], present), count))
     return counts
 
 

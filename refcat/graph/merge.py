@@ -4,35 +4,30 @@ import logging
 
 import polars as pl
 
-from refcat.engine.lookup import write_table
+from refcat.engine.earlier import Earlier, earlier_parts, last_product
+from refcat.engine.fingerprint import fingerprint
+from refcat.engine.hashes import is_repeated
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.graph.accounting import IS_SELF_LOOP, LISTS, account, sum_up_lists, with_outcomes
-from refcat.graph.biblioref import write_biblioref
-from refcat.graph.missing import NAMINGS, namings
+from refcat.graph.accounting import IS_SELF_LOOP, with_outcomes
+from refcat.graph.biblioref import frame_of, frame_width
+from refcat.graph.merged import MERGED_TABLES, Merged, can_be_copied
 from refcat.graph.overrides import OVERRIDE, OVERRIDES, apply_overrides, idle_overrides
 from refcat.graph.place import Lists, chunk_lists
 from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
-from refcat.graph.rows import ROW, MatchedChunk, matched_chunks, read_rows
+from refcat.graph.rows import ROW, MatchedChunk, list_digests, matched_chunks, read_rows, read_verdicts
 from refcat.graph.standing import STANDING, provenance_rank
-from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, TEXT, UNMATCHED
-from refcat.storage import Output, Packing, Partition, Product, Table, stable_bucket, total_rows
+from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, UNMATCHED
+from refcat.storage import BUCKETS, Output, Packing, Partition, Product, Table, total_rows
 
 col = pl.col
 
 log = logging.getLogger("refcat")
 
-# Each unit that merges writes one part of these, of LISTS, of NAMINGS and of biblioref. It has all the rows of its
-# citing works. The words of unmatched references are in biblioref alone.
-EDGES = Table("edges", EDGE, Packing.QUICK)
-UNMATCHED_COUNTS = Table(
-    "unmatched-counts", pl.Schema({"match_provenance": TEXT, "match_reason": TEXT, "rows": pl.UInt32()})
-)
-# The `cited_key` of each unmatched row, with the unit that wrote the row and its number there.
-UNMATCHED_KEYS = Table(
-    "unmatched-keys", pl.Schema({"key": KEY, "source_bucket": pl.UInt16(), "unit": TEXT, "number": pl.UInt32()})
-)
+# For each frame of a chunk, a hash of all that its rows follow from.
+_FRAME_DIGESTS = Table("frame-digests", pl.Schema({"frame": pl.UInt16(), "digest": KEY}))
+_KEPT = (_FRAME_DIGESTS, *MERGED_TABLES)
 _SENT = Table.transient("sent", ROW, Packing.QUICK)
 
 _IS_LINK = col("step").is_not_null()
@@ -53,7 +48,11 @@ def merge_references(
         lists = chunk_lists(placed, are_shared)
         return [(chunk, lists[chunk.chunk]) for chunk in chunks if chunk.chunk in lists]
 
-    merged = run.each(_merge_in_chunk, calls(are_shared=False))
+    earlier, code = earlier_parts(last_product(run), *_KEPT), fingerprint(_merge)
+    merged = run.each(
+        _merge_in_chunk,
+        [(chunk, lists, code, Earlier(earlier.get(chunk.chunk, ()))) for chunk, lists in calls(are_shared=False)],
+    )
     sent = run.map(_send_to_buckets, calls(are_shared=True))[_SENT]
     if sent or total_rows(overrides[OVERRIDES]) or not merged:  # even an empty graph has a part of each table
         merged += run.each(_merge_in_buckets, copartition(run, sent, overrides[OVERRIDES], growth=1.5))
@@ -64,52 +63,54 @@ def merge_references(
     return graph
 
 
-def _merge_in_chunk(out: Output, chunk: MatchedChunk, lists: Lists) -> None:
-    _merge(out, read_rows(chunk, lists), OVERRIDE.to_frame(), None)
+def _merge_in_chunk(out: Output, chunk: MatchedChunk, lists: Lists, code: str, earlier: Earlier) -> None:
+    """Only the frames with a list or a verdict that is not what it was. The others are taken over."""
+    width, verdicts = frame_width(chunk.given.rows, BUCKETS), read_verdicts(chunk)
+    placed = lists.read()
+    frames = placed.select(frame_of(col("bucket"), width)).to_series()
+    digests = list_digests(chunk, placed, verdicts, code).to_frame("digest").group_by(frames).sum()
+    out.write(_FRAME_DIGESTS, digests)
+    parts, same = dict(zip(_KEPT, earlier.parts, strict=False)), frames.clear()
+    if parts and can_be_copied(parts):
+        same = digests.join(parts[_FRAME_DIGESTS].read(), on=["frame", "digest"], how="semi")["frame"]
+    is_same = frames.is_in(same.implode())
+    merged = _merge(read_rows(chunk, placed.filter(~is_same), verdicts), OVERRIDE.to_frame(), width)
+    (merged.with_earlier(parts, same, width) if len(same) else merged).write(out)
+    out.counts["taken_over"] = int(placed["length"].filter(is_same).sum())
 
 
 def _send_to_buckets(out: Output, chunk: MatchedChunk, lists: Lists) -> None:
-    out.write_bucketed(_SENT, read_rows(chunk, lists))
+    out.write_bucketed(_SENT, read_rows(chunk, lists.read(), read_verdicts(chunk), are_shared=True))
 
 
-def _merge_in_buckets(out: Output, sent: Partition, overrides: Partition) -> None:
-    _merge(out, sent.scan(ROW).collect(), overrides.scan(OVERRIDE).collect(), sent)
+def _merge_in_buckets(out: Output, sent: Partition, some_overrides: Partition) -> None:
+    rows, overrides = sent.scan(ROW).collect(), some_overrides.scan(OVERRIDE).collect()
+    out.notes["idle_overrides"] = idle_overrides(rows.with_columns(EDGE_SOURCE), overrides)
+    _merge(rows, overrides, frame_width(rows.height, sent.stop - sent.start)).write(out, sent)
 
 
-def _merge(out: Output, rows: pl.DataFrame, overrides: pl.DataFrame, within: Partition | None) -> None:
+def _merge(rows: pl.DataFrame, overrides: pl.DataFrame, width: int) -> Merged:
     rows = rows.with_columns(EDGE_SOURCE, reference=col("opens_reference").cum_sum() - 1)
     references = rows.select("source", "source_year", "bucket", "fields", "digest").filter(rows["opens_reference"])
-    out.notes["idle_overrides"] = idle_overrides(rows, overrides)
     rows = apply_overrides(rows, overrides)
     rows = join_repeats(_with_identity(rows.rechunk()))
     rows = _one_row_each(rows)
     references = with_outcomes(references, rows)
-    out.counts.update(account(references))
-    out.write_bucketed(LISTS, sum_up_lists(references).with_columns(unit=pl.lit(out.unit)), within)
-    rows = with_ids(rows.with_columns(kept=col("kept") & ~IS_SELF_LOOP))
-    out.counts["conflicts"] = rows["match_conflict"].filter(rows["kept"]).count()
-    _write_rows(out, _finished(rows, _IS_LINK, EDGE), _finished(rows, ~_IS_LINK, UNMATCHED), within)
+    rows = _finished(with_ids(rows.with_columns(kept=col("kept") & ~IS_SELF_LOOP)))
+    return Merged.of(references, rows, width)
 
 
-def _write_rows(out: Output, edges: pl.DataFrame, unmatched: pl.DataFrame, within: Partition | None) -> None:
-    write_biblioref(out, edges, unmatched, within)
-    out.write_bucketed(EDGES, edges.drop("named_dois"), within)
-    out.write(UNMATCHED_COUNTS, unmatched.group_by("match_provenance", "match_reason").len("rows"))
-    keys = unmatched.select(key="cited_key", source_bucket="bucket", unit=pl.lit(out.unit)).with_row_index("number")
-    write_table(out, UNMATCHED_KEYS, keys.drop_nulls("key"))
-    named = pl.concat(map(namings, (edges, unmatched.with_columns(match_conflict=pl.lit(None, TEXT)))))
-    out.write_bucketed(NAMINGS, named.with_columns(stable_bucket(col("target_doi"))))
-
-
-def _finished(rows: pl.DataFrame, wanted: pl.Expr, schema: pl.Schema) -> pl.DataFrame:
-    """The kept rows of one kind, in the order of their lists."""
-    positions = rows.select("row", "bucket", "source_key", "ref_index", wanted=wanted & col("kept")).filter("wanted")
+def _finished(rows: pl.DataFrame) -> pl.DataFrame:
+    """The kept rows, in the order of their lists. Only an unmatched one has `cited`."""
+    positions = rows.select("row", "bucket", "source_key", "ref_index").filter(rows["kept"])
     order = positions.sort("bucket", "source_key", "ref_index", "row")["row"]
-    picked = rows.select(name for name in rows.columns if name in {*schema, "bucket", "others", "named_dois"})[order]
     several = pl.when(col("others").str.contains("\n", literal=True)).then("others")
-    sources = pl.coalesce(several, pl.when(col("match_status").is_not_null()).then("match_provenance"))
-    named = picked.with_columns(col("match_status").fill_null("unmatched"), match_provenances=sources.str.split("\n"))
-    return named.select(*schema, "bucket", "named_dois")
+    sources = pl.coalesce(several, pl.when(_IS_LINK).then("match_provenance"))
+    named = rows.with_columns(
+        col("match_status").fill_null("unmatched"), pl.when(~_IS_LINK).then("cited"), match_provenances=sources
+    )
+    shown = named.select(*(EDGE | UNMATCHED), "bucket", "named_dois")[order]
+    return shown.with_columns(col("match_provenances").str.split("\n"))
 
 
 def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
@@ -129,7 +130,7 @@ def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
 def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:
     """Of the rows that cite one thing, the best is `kept`. It lists the `others`' sources too, a line each."""
     group = rows["source_key"] + rows["identity"]
-    repeated = group.is_duplicated()
+    repeated = is_repeated(group)
     best = (
         rows.filter(repeated)
         .with_columns(group=group.filter(repeated))

@@ -4,6 +4,7 @@ import base64
 
 import polars as pl
 
+from refcat.engine.hashes import is_repeated
 from refcat.graph.standing import STANDING
 
 col = pl.col
@@ -13,7 +14,7 @@ def with_ids(rows: pl.DataFrame) -> pl.DataFrame:
     """`rows` have `row`, their position, and `kept`. Only the ids of those that are kept are unique."""
     rows = rows.with_columns(_id=_plain_id(rows["source_wikipedia_article"].drop_nulls().unique()))
     kept = rows.select("row", id_key=col("_id").hash()).filter(rows["kept"])
-    shared = rows[kept.filter(col("id_key").is_duplicated())["row"]].sort(STANDING, "identity")
+    shared = rows[kept["row"].filter(is_repeated(kept["id_key"]))].sort(STANDING, "identity")
     later = shared.select("row", "_id", nth=pl.int_range(1, pl.len() + 1).over("_id")).filter(col("nth") > 1)
     numbered = later.select(pl.format("{}-{}", "_id", "nth")).to_series()
     return rows.with_columns(rows["_id"].scatter(later["row"], numbered))

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from refcat.engine.chunks import by_chunk
+from refcat.engine.fingerprint import fingerprint
 from refcat.funnel.verifying import DECISIONS
 from refcat.graph import cited
 from refcat.graph.missing import with_named_dois
 from refcat.graph.outcomes import outcomes
-from refcat.graph.place import CITING_SIDE, Lists, with_refs
+from refcat.graph.place import CITING_SIDE, with_refs
 from refcat.normalize.schemes import SCHEMES
 from refcat.references.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
 from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED, conform
@@ -69,11 +71,25 @@ def matched_chunks(references: Product, papers: Product, books: Product, pages: 
     return [MatchedChunk(*parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
 
 
-def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
-    """ROW, in the order of the buckets. Only in a shared list, where it tells repeats, does a link have `cited`."""
-    placed = lists.read()
+def read_verdicts(chunk: MatchedChunk) -> pl.DataFrame:
+    """For each `ref`, its links or why it has none."""
+    owners, books = chunk.owners.read(), scan(filter(None, [chunk.books]), DECISION).collect()
+    found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
+    return with_named_dois(found.rechunk(), owners, chunk.mentions.read())
+
+
+def list_digests(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: pl.DataFrame, code: str) -> pl.Series:
+    """For each of the chunk's PLACED_LISTS, a hash of all that its rows follow from."""
+    by_ref = np.zeros(chunk.given.rows + 1, np.uint64)
+    np.add.at(by_ref, verdicts["ref"].to_numpy() + 1, verdicts.hash_rows().to_numpy())
+    before, first = by_ref.cumsum(), placed["first"].to_numpy()
+    own = placed.hash_rows(int(fingerprint(code, chunk.given, chunk.cited_keys)[:15], 16)).to_numpy()
+    return pl.Series(own + before[first + placed["length"].to_numpy()] - before[first])
+
+
+def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, found: pl.DataFrame, are_shared: bool = False) -> pl.DataFrame:
+    """ROW for some PLACED_LISTS, in their order. Only in a shared list, where it tells repeats, has a link `cited`."""
     listed = with_refs(placed.select("first", "length").with_row_index("list"))
-    found = _verdicts(chunk)
     positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
     found = pl.concat([found, found.clear(1)], rechunk=True)  # a last row of nulls, for those without a verdict
     given = chunk.given.read("index", "key", "locator", *CITED_FIELDS)
@@ -93,7 +109,7 @@ def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
     )
     rows = pl.concat(sides, how="horizontal")
 
-    worded = rows.select(col("step").is_null() | lists.are_shared).to_series().arg_true()
+    worded = rows.select(col("step").is_null() | are_shared).to_series().arg_true()
     used = [name for name in CITED_FIELDS if given[name].count()] or CITED_FIELDS
     words = cited.as_json(
         conform(given.select(used)[positions["ref"].gather(worded)], given.select(CITED_FIELDS).schema)
@@ -104,9 +120,3 @@ def read_rows(chunk: MatchedChunk, lists: Lists) -> pl.DataFrame:
         match_reason=pl.coalesce("match_reason", _NO_CANDIDATE),
         match_conflict=pl.coalesce("match_conflict", pl.when(_CITED_TOO_EARLY).then(pl.lit("citedbefore"))),
     ).select(*ROW, "bucket")
-
-
-def _verdicts(chunk: MatchedChunk) -> pl.DataFrame:
-    owners, books = chunk.owners.read(), scan(filter(None, [chunk.books]), DECISION).collect()
-    found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
-    return with_named_dois(found, owners, chunk.mentions.read())

@@ -9,7 +9,7 @@ from refcat.catalog.tables import CATALOG_WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
-from refcat.graph.merge import EDGES
+from refcat.graph.merged import EDGES
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 OUTCOMES = ("linked", "unmatched", "duplicates", "self_loops", "rejected")

@@ -15,11 +15,11 @@ from refcat.normalize.pieces import split_references
 from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
 from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
-from refcat.storage import Output, Packing, Product, Table, total_rows
+from refcat.storage import Output, Packing, Part, Product, Table, total_rows
 
 # Each of these has one part for each chunk. `ref` is a reference's row in GIVEN.
 GIVEN = Table("given", REFERENCE)
-OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}))
+OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), Packing.STEPS)
 # While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
 PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
 MENTIONS = Table("mentions", MENTION)
@@ -70,6 +70,11 @@ def _numbered(rows: pl.DataFrame, name: str) -> pl.DataFrame:
 def is_among(rows: pl.DataFrame) -> pl.Expr:
     """Whether a row's piece is one of those that these rows have."""
     return pl.col("piece").is_in(rows["piece"].implode()).fill_null(False)
+
+
+def read_pieces(pieces: Part, wanted: pl.DataFrame) -> pl.DataFrame:
+    """The rows of PIECES for the pieces that `wanted` has. The text of the others is not decoded."""
+    return pieces.scan().filter(is_among(wanted)).collect().rechunk() if wanted.height else PIECES.empty()
 
 
 def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:

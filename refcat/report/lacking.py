@@ -9,8 +9,8 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.graph.biblioref import BIBLIOREF, FRAMES, unmatched_lines
-from refcat.graph.merge import UNMATCHED_KEYS
+from refcat.graph.biblioref import BIBLIOREF, FRAMES, read_lines
+from refcat.graph.merged import UNMATCHED_KEYS
 from refcat.normalize.shown import shown_text
 from refcat.report.citation_text import citation_text
 from refcat.storage import Output, Part, Partition, Product
@@ -38,8 +38,8 @@ def _count_keys(out: Output, some: Partition) -> None:
     leaders = repeated.top_k(TOP, by=["references", "key"], reverse=[False, True])
     rows = some.scan().filter(col("key").is_in(leaders["key"].implode())).collect()
     # The citing works of the first buckets are a sample that does not depend on the partitions.
-    sample = rows.filter(col("source_bucket").rank("min").over("key") <= _SPELLINGS).sort("source_bucket", "number")
-    spellings = sample.group_by("key").agg(rows=pl.struct("unit", "number").head(_MAX_SPELLINGS))
+    sample = rows.filter(col("source_bucket").rank("min").over("key") <= _SPELLINGS).sort("source_bucket", "line")
+    spellings = sample.group_by("key").agg(rows=pl.struct("unit", "source_bucket", "line").head(_MAX_SPELLINGS))
     out.notes["leaders"] = leaders.join(spellings, on="key").to_dicts()
 
 
@@ -47,12 +47,12 @@ def _describe(out: Output, files: Sequence[Part], frames: Sequence[Part], top: l
     wanted = defaultdict(list)
     for thing in top:
         for row in thing["rows"]:
-            wanted[row["unit"]].append((thing["key"], row["number"]))
+            wanted[row["unit"]].append((thing["key"], (row["source_bucket"], row["line"])))
     spellings = defaultdict(list)
     for file, its_frames in zip(files, frames, strict=True):
         if file.unit in wanted:
-            keys, numbers = zip(*wanted[file.unit], strict=True)
-            for key, line in zip(keys, unmatched_lines(file, its_frames, numbers), strict=True):
+            keys, places = zip(*wanted[file.unit], strict=True)
+            for key, line in zip(keys, read_lines(file, its_frames, places), strict=True):
                 spellings[key].append(line)
     out.notes["lacking"] = [
         {"references": thing["references"], "text": _usual_text(spellings[thing["key"]])} for thing in top

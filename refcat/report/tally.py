@@ -9,7 +9,7 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.graph.merge import EDGES, UNMATCHED_COUNTS
+from refcat.graph.merged import EDGES, UNMATCHED_COUNTS
 from refcat.normalize.schemes import SCHEMES
 from refcat.schema import EDGE_SOURCE, KEY
 from refcat.storage import KEY_BUCKET, Output, Part, Partition, Product, Table

@@ -3,7 +3,7 @@ import pytest
 
 from refcat.catalog.tables import CATALOG_WORKS
 from refcat.errors import RefcatError
-from refcat.graph.merge import EDGES
+from refcat.graph.merged import EDGES
 from refcat.publish.checks import check_accounting, check_cited_releases, check_shrinkage
 from refcat.schema import conform
 from refcat.storage import Output, Product, stable_bucket

@@ -53,7 +53,8 @@ _CARRIED = Table(
     ),
 )
 
-_PAIR = EDGE_SOURCE.hash(1) ^ EDGE_TARGET.hash(2)  # made afresh for both sides, so Polars' own hash will do
+# Made afresh for both sides, so Polars' own hash will do.
+_PAIR = (EDGE_SOURCE.hash(1) ^ EDGE_TARGET.hash(2)).alias("pair")
 _KINDS = {kind: col(field).is_not_null() for kind, field in TARGET_KINDS.items()}
 _IS_ALONE = col("has_fate").fill_null(False) & col("other_ident").is_null()
 _IS_SELF_LOOP_THERE = (col("other_source_work") == col("other_target")).fill_null(False)
@@ -73,12 +74,9 @@ def compare_edges(
 def _find_differing_edges(
     out: Output, old: Partition, new: Partition, old_lists: Partition, new_lists: Partition, fates: Partition
 ) -> None:
-    before, after = (side.scan(EDGE).select(_PAIR).collect().to_series() for side in (old, new))
+    before, after = (side.scan(EDGE).select("bucket", _PAIR).collect() for side in (old, new))
     differing = pl.concat(
-        side.scan(EDGE)
-        .with_row_index()
-        .filter(col("index").is_in((~own.is_in(other.implode())).arg_true().implode()))
-        .select(EDGE_SOURCE, EDGE_TARGET, *_KEPT, **_KINDS, is_new=is_new)
+        _edges_among(side, own.filter(~col("pair").is_in(other["pair"].implode()))).with_columns(is_new=is_new)
         for is_new, side, own, other in ((False, old, before, after), (True, new, after, before))
     )
     digests = pl.concat(side.scan(LIST).select("source", "digest") for side in (old_lists, new_lists))
@@ -93,6 +91,13 @@ def _find_differing_edges(
     )
     bucket = stable_bucket(pl.coalesce("target_release_ident", "target"))
     out.write_bucketed(_DIFFERING, described.select(*_DIFFERING.schema, bucket).collect())
+
+
+def _edges_among(edges: Partition, wanted: pl.DataFrame) -> pl.LazyFrame:
+    """Asking for their buckets first spares most edges the decoding of their text."""
+    nearby = edges.scan(EDGE).filter(col("bucket").is_in(wanted["bucket"].implode()))
+    shown = nearby.select(EDGE_SOURCE, EDGE_TARGET, _PAIR, *_KEPT, **_KINDS).collect()
+    return shown.lazy().filter(col("pair").is_in(wanted["pair"].implode())).drop("pair")
 
 
 def _carry_targets_over(out: Output, differing: Partition, fates: Partition, bystanders: Partition) -> None:
