@@ -99,6 +99,8 @@ WORK = pl.Schema(
         "records": TEXTS,  # each as its source's setting and its ident there: `pubmed pmid:123`
         "joined": TEXTS,  # why its records are one release, and why it is in its work: `twin doi:10.5555/a`
         "aliases": TEXTS,  # idents that lead here: redirects, its records' own, and its former fatcat works
+        "orcids": TEXTS,
+        "work_doi": TEXT,  # the best DOI of a work that has several releases
     }
 )
 

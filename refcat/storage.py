@@ -20,7 +20,6 @@ BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 4096
 _ARROW = ".arrow"
-_MAPPED_AT_ONCE = 64
 
 # The bucket of a row whose `key` is a 64-bit hash.
 KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
@@ -160,15 +159,12 @@ def _mapped(path: str) -> pa.Table:
 
 
 def _read_arrow(parts: Sequence[Part], start: int, stop: int) -> pl.DataFrame:
-    """Only the pages with these buckets' rows are read. They are copied, so that few files are open at a time."""
-
-    def copy(some: Sequence[Part]) -> pa.Table:
-        tables = [_mapped(part.path) for part in some]
-        wanted = (table[slice(*np.searchsorted(table["bucket"].to_numpy(), [start, stop]))] for table in tables)
-        batches = [batch for table in wanted for batch in table.to_batches()]
-        return pa.concat_batches(batches or [pa.RecordBatch.from_pylist([], tables[0].schema)])
-
-    copies = [copy(parts[first : first + _MAPPED_AT_ONCE]) for first in range(0, len(parts), _MAPPED_AT_ONCE)]
+    """These buckets' rows are copied, so that one file is mapped at a time. A mapped file counts as memory in use."""
+    copies = []
+    for table in (_mapped(part.path) for part in parts):
+        first, end = np.searchsorted(table["bucket"].to_numpy(), [start, stop])
+        batches = table[first:end].to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
+        copies.append(pa.concat_batches(batches))
     return pl.DataFrame(pa.concat_batches(copies) if copies[1:] else copies[0])
 
 

@@ -10,7 +10,7 @@ from refcat.candidates.clues import RecordClues
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
-from refcat.engine.hashes import is_repeated, opens_run
+from refcat.engine.hashes import is_repeated, run_lengths
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
@@ -121,7 +121,7 @@ def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     """In order of the keys. A crowd is then the length of a run, which needs no hash table."""
     # The entries come as a few sorted runs, which a stable sort only has to merge.
     entries = entries[np.argsort(entries["key"].to_numpy(), kind="stable")]
-    lengths = np.diff(np.flatnonzero(opens_run(entries["key"])), append=entries.height)
+    lengths = run_lengths(entries["key"])
     return entries.with_columns(pl.col("key").set_sorted(), crowd=np.repeat(lengths, lengths))
 
 

@@ -5,9 +5,10 @@ import polars as pl
 from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, write_normal
 from refcat.catalog.shelves import AMENDMENTS, CATALOG_RECORD, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import (
-    CATALOG_WORKS,
+    WORKS,
     record_key,
     sort_identifiers,
+    sort_works,
     write_identifiers,
     write_works,
 )
@@ -34,10 +35,8 @@ def build_book_catalog(run: Runner, editions: Product) -> Product:
     count = max(count, 2 * total_rows(spread) // MAX_CHUNK_ROWS + 1)  # each becomes a shelf
     merged = run.map(_merge_editions, [(some,) for some in split(run, spread, count)])
     findable = run.map(_keep_one_lookalike, [(some,) for some in partition(run, merged[_LOOKALIKES])])
-    catalog = Product.gather(
-        [merged.only(NORMAL, AMENDMENTS, CATALOG_WORKS), sort_identifiers(run, merged, ["isbn"]), findable]
-    )
-    catalog[DIRECTORY] = make_directory(run, merged)
+    catalog = Product.gather([merged.only(NORMAL, AMENDMENTS), sort_identifiers(run, merged, ["isbn"]), findable])
+    catalog[DIRECTORY], catalog[WORKS] = make_directory(run, merged), sort_works(run, merged)
     return catalog
 
 

@@ -9,19 +9,19 @@ from refcat.catalog.redirects import REDIRECTED
 from refcat.catalog.relations import RETRACTED, declared
 from refcat.catalog.shelves import AMENDED, AMENDMENTS, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import (
-    CATALOG_WORKS,
     OUTDATED,
+    WORKS,
     sort_identifiers,
+    sort_works,
     write_identifiers,
     write_works,
 )
 from refcat.catalog.ties import REASONS
 from refcat.catalog.works import IN_WORK
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
 from refcat.errors import MachineError
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_of
-from refcat.storage import Output, Part, Product, Table
+from refcat.storage import Output, Part, Product
 
 col = pl.col
 
@@ -35,7 +35,7 @@ def build_catalog(run: Runner, records: Product, newest: Product, releases: Prod
     journals = learn_journals(run, [chunk.normal for chunk in chunks])
     written = run.map(_write_chunk, [(journals, *call) for call in zip(chunks, *findings, strict=True)])
     catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
-    catalog[CATALOG_WORKS] = _in_few_parts_per_bucket(run, written, CATALOG_WORKS)
+    catalog[WORKS] = sort_works(run, written)
     catalog[NORMAL], catalog[AMENDMENTS] = releases[NORMAL], written[AMENDMENTS]
     catalog[DIRECTORY] = make_directory(run, written)
     catalog[OUTDATED] = [part for part in newest[OUTDATED] + releases[OUTDATED] if part.rows]
@@ -43,11 +43,6 @@ def build_catalog(run: Runner, records: Product, newest: Product, releases: Prod
     catalog.counts.update({name: n for name, n in releases.counts.items() if name.startswith(("kept", "replaced"))})
     _check_accounting(catalog)
     return catalog
-
-
-def _in_few_parts_per_bucket(run: Runner, written: Product, table: Table) -> list[Part]:
-    """Each chunk's part spans all buckets. Where there are many, they are regrouped here once, not by every reader."""
-    return list(dict.fromkeys(part for some in partition(run, written[table]) for part in some.parts))
 
 
 def _check_accounting(catalog: Product) -> None:

@@ -7,20 +7,24 @@ import polars as pl
 from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import copartition
+from refcat.engine.shuffle import COPYING, copartition, partition
 from refcat.normalize.identifiers import version_of, without_version
 from refcat.normalize.names import MAX_AUTHORS
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
+from refcat.normalize.text import per_distinct
 from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, WORK, conform
-from refcat.storage import Output, Packing, Partition, Product, Table, stable_bucket
+from refcat.snapshot import layout
+from refcat.snapshot.parquet import write_parquet
+from refcat.storage import Output, Packing, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col
 
 IDENTIFIER_KEY = col("value").hash().alias("key")
 
-# By the `stable_bucket` of the ident. `work_doi` is the best DOI of a work that has several releases.
-CATALOG_WORKS = Table("works", pl.Schema({**WORK, "orcids": TEXTS, "work_doi": TEXT}), Packing.QUICK)
+# By the `stable_bucket` of the ident. These files go into the snapshot as they are.
+WORKS = Table(layout.WORKS, WORK)
+_UNSORTED_WORKS = Table.transient("unsorted-works", WORK)
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
 OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
 
@@ -101,27 +105,25 @@ def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
     """What exports and reports show. The two frames hold the same releases or books, as read and as normalised."""
-    known = (
-        "ident",
-        "work",
-        *RECORD_SCHEMES,
-        "isbns",
-        "retracted",
-        "preferred",
-        "records",
-        "joined",
-        "aliases",
-        "work_doi",
-    )
+    known = ("ident", "work", *RECORD_SCHEMES, "isbns", "retracted", "preferred", "records", "joined", "aliases")
     works = given.with_columns(
         title=shown_title(pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)).replace("", None),
-        container=shown_text(col("container")),
+        container=per_distinct(col("container"), shown_text),
         first_author=col("authors").list.first(),
         authors=col("authors").list.head(MAX_AUTHORS),
         retracted=False,
         preferred=True,
-    ).with_columns(normal[name] for name in known if name in normal.columns)
-    out.write_bucketed(CATALOG_WORKS, conform(works, CATALOG_WORKS.schema).with_columns(stable_bucket(col("ident"))))
+    ).with_columns(normal[name] for name in (*known, "work_doi") if name in normal.columns)
+    out.write_bucketed(_UNSORTED_WORKS, conform(works, WORK).with_columns(stable_bucket(col("ident"))))
+
+
+def sort_works(run: Runner, written: Product) -> list[Part]:
+    """WORKS, from the units that called `write_works`."""
+    return run.map(_sort_works, [(some,) for some in partition(run, written[_UNSORTED_WORKS], COPYING)])[WORKS]
+
+
+def _sort_works(out: Output, some: Partition) -> None:
+    write_parquet(out, WORKS, some.scan(WORK).collect(), some)
 
 
 def one_release_each(entries: pl.DataFrame) -> pl.DataFrame:

@@ -46,3 +46,8 @@ def opens_run(ordered: pl.Series) -> np.ndarray:
     """Whether each value differs from the one before it."""
     values = ordered.to_numpy()
     return np.append(True, values[1:] != values[:-1])[: len(values)]
+
+
+def run_lengths(ordered: pl.Series) -> np.ndarray:
+    """How often each distinct value stands there."""
+    return np.diff(np.flatnonzero(opens_run(ordered)), append=len(ordered))

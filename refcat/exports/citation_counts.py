@@ -5,12 +5,12 @@ from math import ceil
 
 import polars as pl
 
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, split
 from refcat.exports.by_work import IS_BOOK, count_citations
 from refcat.exports.files import write_spreadsheet
 from refcat.exports.indexes import CITATION_INDEX, citations
-from refcat.exports.tables import WORKS
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.schema import TEXT, WORK
 from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, scan, stable_bucket, total_rows

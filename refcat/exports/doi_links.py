@@ -3,7 +3,7 @@
 import polars as pl
 
 from refcat.catalog.agreement import is_preprint
-from refcat.catalog.tables import CATALOG_WORKS
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.graph.merged import EDGES
@@ -25,10 +25,8 @@ _BETWEEN_DOIS = Table("between-dois", DOI_LINKS.schema)
 def pair_dois(run: Runner, graph: Product, catalog: Product) -> Product:
     if not graph[EDGES]:
         return Product()
-    citing = run.map(_describe_citing_works, copartition(run, graph[EDGES], catalog[CATALOG_WORKS], growth=2))[
-        _FROM_DOIS
-    ]
-    partitions = [pair for pair in copartition(run, citing, catalog[CATALOG_WORKS], growth=2) if pair[0].parts]
+    citing = run.map(_describe_citing_works, copartition(run, graph[EDGES], catalog[WORKS], growth=2))[_FROM_DOIS]
+    partitions = [pair for pair in copartition(run, citing, catalog[WORKS], growth=2) if pair[0].parts]
     cited = run.map(_describe_cited_works, partitions)[_BETWEEN_DOIS]
     return run.map(_drop_repeats, [(links,) for links in partition(run, cited) if links.parts])
 
@@ -80,6 +78,6 @@ def _drop_repeats(out: Output, links: Partition) -> None:
 def _records(works: Partition) -> pl.DataFrame:
     """Other graphs link the very DOI that was cited. Only a published copy that has none goes by its work's."""
     doi = pl.coalesce("doi", pl.when(~is_preprint(pl.col("stage"))).then("work_doi"))
-    records = works.scan(CATALOG_WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
+    records = works.scan(WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
     date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))
     return records.with_columns(date=date).drop("year")

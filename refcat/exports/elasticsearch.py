@@ -8,11 +8,11 @@ import hashlib
 
 import polars as pl
 
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.exports.by_work import IS_BOOK
 from refcat.exports.files import write_lines
-from refcat.exports.tables import WORKS
 from refcat.graph.biblioref import BIBLIOREF, json_documents, read_unmatched
 from refcat.graph.merged import EDGES
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident

@@ -1,30 +1,11 @@
-"""The kinds of file that a snapshot is made of."""
+"""The text files of a snapshot."""
 
 import io
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from refcat.storage import Output, Partition, Table, in_bucket_order, weight
-
-# A look-up decodes a row group for each row that it describes.
-ROW_GROUP = 4096
-ROW_GROUP_BYTES = 1 << 20
-
-
-def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:
-    """A partition's rows are put in order of their bucket, so that a look-up reads one row group."""
-    rows = table.checked(in_bucket_order(rows) if within else rows)
-    encoded = pa.BufferOutputStream()  # through memory, so that a full disk is a plain OSError
-    row_group = min(ROW_GROUP, ROW_GROUP_BYTES * rows.height // (weight(rows) + 1) + 1)
-    # Polars would try a dictionary for each column of each small row group, which takes a third longer for no gain.
-    options = {"use_dictionary": False, "write_statistics": ["bucket"], "compression": "zstd", "compression_level": 1}
-    pq.write_table(rows.to_arrow(compat_level=pl.CompatLevel.oldest()), encoded, row_group, **options)
-    path = out.path(table, ".parquet")
-    path.write_bytes(encoded.getvalue())
-    out.add(table, path, rows.height, weight(rows), within)
-    out.counts["rows"] += rows.height
+from refcat.storage import Output, Table
 
 
 def write_lines(out: Output, table: Table, lines: pl.DataFrame, suffix: str) -> None:

@@ -2,17 +2,17 @@
 
 import polars as pl
 
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.exports.by_work import IS_BOOK
-from refcat.exports.files import write_parquet
-from refcat.exports.tables import WORKS
 from refcat.graph.merged import EDGES
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
 from refcat.schema import EDGE_TARGET
 from refcat.snapshot import layout
 from refcat.snapshot.index_rows import CITATION, NAME, name_of
+from refcat.snapshot.parquet import write_parquet
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col

@@ -4,11 +4,11 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.exports.files import write_parquet
 from refcat.graph.accounting import LIST, LISTS
 from refcat.graph.biblioref import BIBLIOREF
 from refcat.snapshot import layout
 from refcat.snapshot.index_rows import LIST_PART
+from refcat.snapshot.parquet import write_parquet
 from refcat.storage import Output, Partition, Product, Table
 
 _EXPORTED = Table(layout.LISTS, pl.Schema({**LIST, **LIST_PART}))

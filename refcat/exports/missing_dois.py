@@ -2,10 +2,10 @@
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, partition
-from refcat.exports.files import write_parquet
 from refcat.graph.missing import NAMINGS
 from refcat.snapshot.index_rows import NAMING
 from refcat.snapshot.layout import MISSING_DOIS
+from refcat.snapshot.parquet import write_parquet
 from refcat.storage import Output, Partition, Product, Table
 
 _INDEX = Table(MISSING_DOIS, NAMING)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from refcat.catalog.tables import CATALOG_WORKS
+from refcat.catalog.tables import WORKS
 from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
 from refcat.funnel.matcher import Matcher
@@ -113,7 +113,7 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
 
 def _describe(idents: pl.Series, matcher: Matcher) -> pl.DataFrame:
     shown = ("first_author", "title", "container", "year")
-    works = rows_with(matcher.catalog[CATALOG_WORKS], col("ident"), idents, "ident", "doi", "work_doi", *shown)
+    works = rows_with(matcher.catalog[WORKS], col("ident"), idents, "ident", "doi", "work_doi", *shown)
     text = pl.concat_str(shown, separator=". ", ignore_nulls=True)
     return works.select("ident", linked_doi=pl.coalesce("doi", "work_doi"), linked_text=text)
 

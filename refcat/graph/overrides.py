@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog.naming import resolve
-from refcat.catalog.tables import CATALOG_WORKS, IDENTIFIERS
+from refcat.catalog.tables import IDENTIFIERS, WORKS
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.graph.standing import provenance_rank
@@ -33,7 +33,7 @@ _IS_FORCED = col("action") == "force"
 
 def resolve_overrides(run: Runner, files: Sequence[InputFile], catalog: Product, books: Product) -> Product:
     releases = Product(catalog.only(IDENTIFIERS["target"]).parts)
-    resolved = run.one(_resolve_overrides, files, releases, books[CATALOG_WORKS])
+    resolved = run.one(_resolve_overrides, files, releases, books[WORKS])
     for warning in resolved.notes["warnings"]:
         log.warning("%s", warning)
     return resolved

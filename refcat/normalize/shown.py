@@ -34,7 +34,7 @@ def _shown_title(title: pl.Series) -> pl.Series:
 
 
 def _shown_text(text: pl.Series) -> pl.Series:
-    text = mend(mend(text, "&", unescape), _HAS_MARKUP, _without_tags)
+    text = mend(mend(text, "&", unescape), "<", lambda some: mend(some, _HAS_MARKUP, _without_tags))
     return mend(text, _ODD_SPACE, lambda some: some.str.replace_all(r"\s+", " ").str.strip_chars())
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from refcat.catalog.tables import CATALOG_WORKS
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.errors import RefcatError
@@ -20,7 +20,7 @@ _A_BUG = "This is a fault in refcat, not in the input: please report it"
 def check_cited_releases(run: Runner, graph: Product, catalog: Product) -> Product:
     """Fails unless every release that an edge cites is in the catalog."""
     cited = run.map(_list_cited_releases, [(part,) for part in graph[EDGES]])[_CITED]
-    found = run.map(_look_for_releases, copartition(run, cited, catalog[CATALOG_WORKS]))
+    found = run.map(_look_for_releases, copartition(run, cited, catalog[WORKS]))
     if missing := found.counts["missing"]:
         raise RefcatError(f"{missing:,} cited releases are not in the catalog, such as {found.notes['one']}. {_A_BUG}")
     return found

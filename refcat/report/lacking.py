@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 import polars as pl
 
+from refcat.engine.hashes import opens_run, run_lengths
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.graph.biblioref import BIBLIOREF, FRAMES, read_lines
@@ -33,7 +34,9 @@ def rank_lacking(run: Runner, graph: Product) -> Product:
 
 
 def _count_keys(out: Output, some: Partition) -> None:
-    repeated = some.read("key").group_by("key").len("references").filter(col("references") > 1)
+    keys = some.read("key")["key"].sort()
+    repeated = pl.DataFrame({"key": keys.filter(opens_run(keys)), "references": run_lengths(keys)})
+    repeated = repeated.filter(col("references") > 1)
     out.counts["repeated"] = repeated.height
     leaders = repeated.top_k(TOP, by=["references", "key"], reverse=[False, True])
     rows = some.scan().filter(col("key").is_in(leaders["key"].implode())).collect()

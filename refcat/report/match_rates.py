@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
-from refcat.exports.tables import WORKS
 from refcat.graph.accounting import LISTS
 from refcat.normalize.shown import shown_text
 from refcat.report.describe import Entry

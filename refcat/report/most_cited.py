@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.exports.by_work import CITING_WORK, count_citations
 from refcat.exports.indexes import CITATION_INDEX, citations, with_releases
-from refcat.exports.tables import WORKS
 from refcat.normalize.captures import ARCHIVE_STATUSES, NOT_CHECKED
 from refcat.report.describe import Entry, describe_works, without_unset
 from refcat.report.tally import count_by

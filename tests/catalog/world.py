@@ -7,7 +7,7 @@ from refcat.catalog.newest import pick_newest
 from refcat.catalog.papers import build_catalog
 from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
-from refcat.catalog.tables import CATALOG_WORKS
+from refcat.catalog.tables import WORKS
 from refcat.catalog.works import join_works
 from refcat.schema import RECORD, RECORDS
 from refcat.sources.registry import RECORD_SOURCES
@@ -53,6 +53,6 @@ def catalog(runner, files, partition_rows=200_000, corrections=()):
     lines = [f"overrides.csv: line {number + 2}" for number in range(len(corrections))]
     works = join_works(run("Works"), releases, newest, corrections, lines)
     product = build_catalog(run("Catalog"), records, newest, releases, works)
-    rows = scan(product[CATALOG_WORKS]).drop("bucket").collect().to_dicts()
+    rows = scan(product[WORKS]).drop("bucket").collect().to_dicts()
     assert len(rows) == len({row["ident"] for row in rows})
     return product, {row["ident"]: row for row in rows}

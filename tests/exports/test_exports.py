@@ -8,10 +8,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from refcat.catalog.tables import WORKS
 from refcat.exports.citation_counts import CITATION_COUNTS, export_citation_counts
 from refcat.exports.doi_tables import timespans
 from refcat.exports.indexes import CITATION_INDEX
-from refcat.exports.tables import WORKS
 from refcat.schema import conform
 from refcat.storage import Output, stable_bucket
 from tests.publish.world import FORMULA, SCRIPT, doi, paper, releases

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from refcat.catalog.tables import CATALOG_WORKS
+from refcat.catalog.tables import WORKS
 from refcat.errors import RefcatError
 from refcat.graph.merged import EDGES
 from refcat.publish.checks import check_accounting, check_cited_releases, check_shrinkage
@@ -48,8 +48,8 @@ def test_an_edge_to_a_release_that_does_not_exist_is_refused(tmp_path, runner):
     out = Output(tmp_path, "unit")
     out.write(EDGES, conform(pl.DataFrame({"target_release_ident": ["a", None, "gone", "b"]}), EDGES.schema))
     out.write_bucketed(
-        CATALOG_WORKS,
-        conform(pl.DataFrame({"ident": ["a", "b"]}), CATALOG_WORKS.schema).with_columns(stable_bucket(pl.col("ident"))),
+        WORKS,
+        conform(pl.DataFrame({"ident": ["a", "b"]}), WORKS.schema).with_columns(stable_bucket(pl.col("ident"))),
     )
     with pytest.raises(RefcatError, match="1 cited releases are not in the catalog, such as gone"):
         check_cited_releases(runner(), out.product, out.product)

@@ -3,7 +3,6 @@
 import polars as pl
 
 from refcat.exports.by_work import count_citations
-from refcat.exports.files import write_parquet
 from refcat.exports.indexes import CITATION, citations
 from refcat.normalize.captures import ARCHIVED
 from refcat.publish.changes.edges import CHANGED_CITATIONS
@@ -11,6 +10,7 @@ from refcat.publish.changes.works import CHANGED_WORKS, WORK_CHANGES
 from refcat.report.most_cited import IS_PAGE, PAGE_STATUS
 from refcat.schema import EDGE_SOURCE, TEXT, conform
 from refcat.snapshot import layout
+from refcat.snapshot.parquet import write_parquet
 from refcat.storage import Output, Partition, Table
 
 col = pl.col

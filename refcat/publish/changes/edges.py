@@ -9,7 +9,6 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.exports.files import write_parquet
 from refcat.graph.accounting import LIST
 from refcat.publish.changes.causes import Circumstances, with_causes
 from refcat.publish.changes.graph import Graph
@@ -18,6 +17,7 @@ from refcat.publish.changes.works import BYSTANDERS
 from refcat.report.tally import TARGET_KINDS, count_by, tally_key
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, FLAG, TEXT
 from refcat.snapshot import layout
+from refcat.snapshot.parquet import write_parquet
 from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col

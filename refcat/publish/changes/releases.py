@@ -33,7 +33,8 @@ STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}))
 _NAMES = Table("names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}))
 _GUESSES = Table("guesses", pl.Schema({**FATES.schema, "by_ident": FLAG}))
 
-_DESCRIPTION = [name for name in WORK if name not in ("ident", "work", "preferred", "records", "joined", "aliases")]
+_BY_THE_CATALOG = ("ident", "work", "preferred", "records", "joined", "aliases", "work_doi")
+_DESCRIPTION = [name for name in WORK if name not in _BY_THE_CATALOG]
 
 
 def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Product:
