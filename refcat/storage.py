@@ -15,6 +15,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from isal import isal_zlib
+from numpy.typing import ArrayLike
+
+from refcat.engine.hashes import spans
 
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
@@ -100,7 +103,7 @@ class Part:
     changed_ns: int
     chunk: str = ""  # the name of the chunk of references that it is about, if it is about just one
     is_transient: bool = False
-    former_name: str = ""  # its `identity` in the cache, once a snapshot's copy has taken its place
+    former_name: str = ""  # its `identity` in the cache, where `path` leads elsewhere, as to a snapshot's copy
 
     @property
     def identity(self) -> str:
@@ -113,7 +116,7 @@ class Part:
 
     @property
     def is_raw(self) -> bool:
-        return self.path.endswith(_ARROW)
+        return self.identity.endswith(_ARROW)
 
     def intact(self) -> bool:
         try:
@@ -141,10 +144,10 @@ class Part:
         return _collect(self.scan(), columns)
 
 
-def scan(parts: Iterable[Part], schema: pl.Schema | None = None) -> pl.LazyFrame:
+def scan(parts: Sequence[Part], schema: pl.Schema | None = None) -> pl.LazyFrame:
     """The rows of the parts, in order. `schema` shapes the result where there may be no part."""
     paths = [part.path for part in parts]
-    if paths and paths[0].endswith(_ARROW):
+    if paths and parts[0].is_raw:
         return pl.DataFrame(pa.concat_tables(map(_mapped, paths))).lazy()
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False) if paths else pl.LazyFrame(schema=schema)
 
@@ -158,11 +161,19 @@ def _mapped(path: str) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(path), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
 
+def _rows_of_buckets(table: pa.Table, first: ArrayLike, last: ArrayLike) -> tuple[Any, Any]:
+    """Where these buckets start and end. With any other type of number, NumPy would convert the whole column."""
+    buckets = table["bucket"].to_numpy()
+    return buckets.searchsorted(np.asarray(first, np.uint16)), buckets.searchsorted(
+        np.asarray(last, np.uint16), "right"
+    )
+
+
 def _read_arrow(parts: Sequence[Part], start: int, stop: int) -> pl.DataFrame:
     """These buckets' rows are copied, so that one file is mapped at a time. A mapped file counts as memory in use."""
     copies = []
     for table in (_mapped(part.path) for part in parts):
-        first, end = np.searchsorted(table["bucket"].to_numpy(), [start, stop])
+        first, end = _rows_of_buckets(table, start, stop - 1)
         batches = table[first:end].to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
         copies.append(pa.concat_batches(batches))
     return pl.DataFrame(pa.concat_batches(copies) if copies[1:] else copies[0])
@@ -342,8 +353,16 @@ def rows_in(parts: Sequence[Part], buckets: pl.Series, wanted: pl.Expr, *columns
     found, shown = [], columns or pl.exclude("bucket")
     for part in holding(parts, buckets):
         own = buckets.filter(buckets.is_between(part.start, part.stop - 1))
-        found.append(part.scan().filter(pl.col("bucket").is_in(own.implode())).filter(wanted).select(shown).collect())
+        found.append(_scan_buckets(part, own).filter(wanted).select(shown).collect())
     return pl.concat(found or [parts[0].scan().head(0).select(shown).collect()])
+
+
+def _scan_buckets(part: Part, buckets: pl.Series) -> pl.LazyFrame:
+    if not part.is_raw:
+        return part.scan().filter(pl.col("bucket").is_in(buckets.implode()))
+    table, wanted = _mapped(part.path), buckets.unique().to_numpy()
+    firsts, ends = _rows_of_buckets(table, wanted, wanted)
+    return pl.DataFrame(table.take(spans(firsts, ends - firsts)[1])).lazy()
 
 
 def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series, *columns: str) -> pl.DataFrame:

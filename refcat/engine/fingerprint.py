@@ -31,7 +31,7 @@ SOURCES = read_sources()
 
 
 def fingerprint(*values: Any) -> str:
-    """A hash of plain values and dataclasses. An object with an `identity` stands for that, and any `crc`."""
+    """A hash of plain values and dataclasses. An object with an `identity` stands for that, its `crc` and `chunk`."""
     options = orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS
     return hashlib.sha256(orjson.dumps(values, default=_plain, option=options)).hexdigest()[:24]
 
@@ -39,7 +39,8 @@ def fingerprint(*values: Any) -> str:
 def _plain(value: Any) -> Any:
     if hasattr(value, "identity"):
         # A lost part that is written again, as with another partition size, may hold other rows under its old name.
-        return [value.identity, getattr(value, "crc", None)]
+        # And a reader's part may become another chunk, whose name the parts that are made from it must bear.
+        return [value.identity, getattr(value, "crc", None), getattr(value, "chunk", None)]
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Path):

@@ -56,6 +56,11 @@ class _JudgedChunk:
     pieces: Part
     further: Sequence[Part]
 
+    @staticmethod
+    def of(parts: Sequence[Part]) -> "_JudgedChunk":
+        request, digests, earlier, pairs, pieces, *further = parts
+        return _JudgedChunk(request, digests, earlier, pairs, pieces, further)
+
     def changed(self) -> list[pl.DataFrame]:
         """The judge's tables, without the pieces whose decisions are taken over."""
         known = self.digests.read("piece", "is_same")
@@ -76,7 +81,7 @@ def judge_chunks(run: Runner, judge: Judge, catalog: Product, *tables: Sequence[
     calls = [(request, code, Earlier(earlier.get(request.chunk, ())), *own) for request, *own in by_chunk(*tables)]
     compared = look_up_chunks(run, _find_changes, catalog[DIRECTORY], calls)
     chunks = by_chunk(compared[_ADDRESS_REQUEST], compared[_PIECE_DIGESTS], compared[_EARLIER_DECISIONS], *tables[1:])
-    batches = _batches(run, [_JudgedChunk(*parts[:5], further=parts[5:]) for parts in chunks])
+    batches = _batches(run, list(map(_JudgedChunk.of, chunks)))
     pooled = run.map(_pool_requests, [([chunk.request for chunk in batch],) for batch in batches])
     calls = [(judge, batch) for batch in batches]
     judged = look_up(run, _judge_changes, shelves_of(catalog), pooled[_POOLED_REQUEST], calls)

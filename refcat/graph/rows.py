@@ -73,7 +73,7 @@ def matched_chunks(references: Product, papers: Product, books: Product, pages: 
 
 def read_verdicts(chunk: MatchedChunk) -> pl.DataFrame:
     """For each `ref`, its links or why it has none."""
-    owners, books = chunk.owners.read(), scan(filter(None, [chunk.books]), DECISION).collect()
+    owners, books = chunk.owners.read(), scan([chunk.books] if chunk.books else [], DECISION).collect()
     found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
     return with_named_dois(found.rechunk(), owners, chunk.mentions.read())
 

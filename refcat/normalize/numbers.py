@@ -58,11 +58,14 @@ def _untidy(text: pl.Expr) -> pl.Expr:
 
 def last_page(pages: pl.Expr) -> pl.Expr:
     """The 276 of `269-276` and of `269-76`."""
-    first, last = (pages.str.extract_all("[0-9]+").list.get(end, null_on_oob=True) for end in (0, 1))
-    dropped = (first.str.len_bytes().cast(pl.Int64) - last.str.len_bytes()).clip(0)
-    whole = (first.str.head(dropped) + last).cast(pl.UInt32, strict=False)
-    in_order = pl.when(whole >= first.cast(pl.UInt32, strict=False)).then(whole)
-    return only(pages.str.contains("^[^0-9]*[0-9]+[^0-9]+[0-9]+$"), in_order, pl.UInt32)
+
+    def written_out(ranges: pl.Series) -> pl.Series:
+        first, last = ranges.str.extract_groups("^[^0-9]*([0-9]+)[^0-9]+([0-9]+)$").struct.unnest()
+        dropped = (first.str.len_bytes().cast(pl.Int64) - last.str.len_bytes()).clip(0)
+        whole = (first.str.head(dropped) + last).cast(pl.UInt32, strict=False)
+        return whole.set(~(whole >= first.cast(pl.UInt32, strict=False)).fill_null(False), None)
+
+    return pages.map_batches(written_out, pl.UInt32)
 
 
 def named_part(normal: pl.Expr) -> pl.Expr:

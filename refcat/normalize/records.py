@@ -107,7 +107,12 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
     is_running_head = given.str.to_lowercase().str.contains(subtitle.str.to_lowercase(), literal=True).fill_null(False)
     whole = pl.concat_str(given, pl.when(~is_running_head).then(subtitle), separator=": ", ignore_nulls=True)
     forms = records.select(
-        "type", "edition", given=given, whole=whole, original=original, has_footnote=titles.has_footnote(given)
+        *("type", "edition"),
+        given=given,
+        whole=whole,
+        original=original,
+        foreign=text.if_foreign(given),
+        has_footnote=titles.has_footnote(given),
     )
     is_shorter = col("has_footnote") | (col("whole") != col("given"))
     forms = forms.select(
@@ -119,8 +124,8 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
         edition=only(
             col("edition").is_not_null(), editions.in_field(text.view(col("edition"), text.normalize)), pl.String
         ),
-        other_script=text.is_other_script(col("given")),
-        han_title=pl.coalesce(characters.han_title(col("given")), characters.han_title(col("original"))),
+        other_script=text.is_other_script(col("foreign")),
+        han_title=pl.coalesce(characters.han_title(col("foreign")), characters.han_title(col("original"))),
     )
     title, main = col("title"), col("main_title")
     # What follows a book's subtitle is a remark, such as `(with a foreword by...)`.

@@ -121,7 +121,7 @@ class Built:
     def _hold(self, part: Part) -> Part:
         """The part under a path that still works once its file is deleted."""
         self._descriptors.append(os.open(part.path, os.O_RDONLY))
-        return replace(part, path=f"/dev/fd/{self._descriptors[-1]}")
+        return replace(part, path=f"/dev/fd/{self._descriptors[-1]}", former_name=part.identity)
 
     def _gone(self, name: str) -> StagesGoneError:
         return StagesGoneError(

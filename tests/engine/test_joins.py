@@ -9,7 +9,7 @@ import pytest
 
 from refcat.engine.chunks import by_chunk, chunk_of, pack
 from refcat.engine.lookup import REQUEST, look_up, select, write_request, write_table
-from refcat.engine.shuffle import MAX_READERS, split
+from refcat.engine.shuffle import MAX_RAW_READERS, MAX_READERS, split
 from refcat.errors import RefcatError
 from refcat.storage import BUCKETS, Packing, Part, Table
 
@@ -38,7 +38,8 @@ def answer(out, lookup, position, forbidden):
 
 @pytest.mark.parametrize("packing", [Packing.COMPACT, Packing.RAW])
 def test_hundreds_of_partitions_get_every_row_once_without_each_opening_every_file(runner, packing):
-    run, files, count = runner(), MAX_READERS, 300
+    run, files = runner(), MAX_READERS
+    count = 300 if packing is Packing.COMPACT else MAX_RAW_READERS + 1
     parts = run.map(write_rows, [(list(range(first, 9600, files)), packing) for first in range(files)])[NUMBERS]
     partitions = split(run, parts, count)
     assert (len(partitions), partitions[0].start, partitions[-1].stop) == (count, 0, BUCKETS)

@@ -6,7 +6,9 @@ Set SEEDS to try more histories than one.
 import os
 import random
 import re
+from collections import Counter
 
+import polars as pl
 import pytest
 
 from refcat.candidates.fuzzy import PAIRS
@@ -55,6 +57,12 @@ def cite(chance, paper, citing, index):
     return raw_ref(citing["ident"], index=index, **chance.choice(forms))
 
 
+def with_list(chance, paper, papers):
+    """A record that brings a list of its own, and so replaces the list of an earlier copy."""
+    texts = ("{author} A. ({year}). {title}.".format_map(cited) for cited in chance.sample(papers, 6))
+    return as_release(paper) | {"refs": [{"extra": {"unstructured": text}} for text in texts]}
+
+
 def changes(chance, present, absent):
     """A month's update file. `present` and `absent` follow it."""
     corrected, deleted, redirected, survivors, copied = (chance.sample(list(present), 4) for _ in range(5))
@@ -84,8 +92,18 @@ def candidates(data_dir):
     return {part.chunk: sorted(part.read().rows()) for part in cache.load(marker, data_dir / "work")[PAIRS]}
 
 
+def tables(data_dir):
+    """All of a snapshot that merging has a part in."""
+    folders = {name: data_dir / "current" / name for name in ("edges", "lists", "missing-dois", "cited-by")}
+    rows = {
+        name: Counter(map(str, pl.read_parquet(folder).drop("part", strict=False).rows()))
+        for name, folder in folders.items()
+    }
+    return rows, {name: value for name, value in stats(data_dir).items() if name not in ("changes", "stages")}
+
+
 def searched(log):
-    return int(re.search(r"KeyReferences: .* (\d+) distinct references searched", log)[1])
+    return int(re.search(r"KeyReferences: .* ([\d,]+) distinct references searched", log)[1].replace(",", ""))
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "1"))))
@@ -95,7 +113,7 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
     present, absent = {paper["ident"]: paper for paper in papers[:CATALOGUED]}, papers[CATALOGUED:]
     lists = [(citing, chance.sample(papers, 12)) for citing in chance.sample(papers, 60)]
     refs = [cite(chance, paper, citing, n) for citing, cited in lists for n, paper in enumerate(cited, 1)]
-    write_lines(tmp_path / "releases/0.jsonl", map(as_release, present.values()))
+    write_lines(tmp_path / "releases/0.jsonl", (with_list(chance, paper, papers) for paper in present.values()))
     inputs = ["--releases", tmp_path / "releases", "--refs", write_lines(tmp_path / "refs.jsonl", refs)]
 
     def build(name):
@@ -107,7 +125,7 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
             "--partition-rows=280",
         ]
         log = refcat("build", "--data-dir", tmp_path / name, *inputs, *settings).stderr
-        return log, biblioref(tmp_path / name), stats(tmp_path / name)["references"], candidates(tmp_path / name)
+        return log, biblioref(tmp_path / name), tables(tmp_path / name), candidates(tmp_path / name)
 
     first_log, before, *_ = build("monthly")
     for month in range(1, MONTHS):
@@ -119,4 +137,5 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
         for stage in ("CheckIdentifiers", "VerifyCandidates"):
             judged, taken_over = re.search(rf"{stage}: .* (\d+) judged, (\d+) as before", log).groups()
             assert int(judged) > 0 and int(taken_over) > 0
+        assert 0 < int(re.search(r"MergeReferences: .* (\d+) as before", log)[1]) < len(rows)
         before = rows

@@ -161,7 +161,7 @@ def spoil(path):
 
 def test_deleted_and_damaged_intermediate_files_are_rebuilt(built, clean):
     def file_of(stage):
-        return min((built.work / stage).glob("*/*.parquet"))
+        return min((built.work / stage).glob("*/*-0.*"))
 
     before = built.current()
     file_of("ReadRefs").unlink()

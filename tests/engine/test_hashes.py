@@ -1,0 +1,31 @@
+"""Finding equal hashes by sorting gives what Polars' hash tables give."""
+
+import polars as pl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from refcat.engine.hashes import SortedKeys, distinct, is_repeated, run_lengths
+
+# Few values, so that many are equal, and those at the ends of the range.
+KEYS = st.lists(st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 2, 2**64 - 1]), max_size=12)
+
+
+def series(keys):
+    return pl.Series("key", keys, pl.UInt64)
+
+
+@settings(derandomize=True)
+@given(KEYS, KEYS, st.booleans())
+def test_every_match_is_found_once(table, wanted, is_sorted):
+    table = sorted(table) if is_sorted else table
+    found = SortedKeys(series(table)).find(series(wanted))
+    expected = [(asked, row) for asked, key in enumerate(wanted) for row, own in enumerate(table) if own == key]
+    assert sorted(zip(*found, strict=True)) == expected
+
+
+@settings(derandomize=True)
+@given(KEYS)
+def test_repeats_and_runs(keys):
+    assert is_repeated(series(keys)).to_list() == [keys.count(key) > 1 for key in keys]
+    assert distinct(series([None, *keys])).to_list() == sorted(set(keys))
+    assert list(run_lengths(series(sorted(keys)))) == [keys.count(key) for key in sorted(set(keys))]
