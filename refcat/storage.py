@@ -1,8 +1,6 @@
 """Intermediate files: what they hold, how they are bucketed, and whether they are still whole."""
 
 import contextlib
-import enum
-import io
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,16 +11,13 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 from isal import isal_zlib
-from numpy.typing import ArrayLike
 
-from refcat.engine.hashes import spans
+from refcat.packing import Packing, mapped, read_buckets, read_range, write_frame
 
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 4096
-_ARROW = ".arrow"
 
 # The bucket of a row whose `key` is a 64-bit hash.
 KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
@@ -42,15 +37,6 @@ def _stable_buckets(text: pl.Series) -> pl.Series:
         mixed += word
         mixed *= np.uint64(0x9E3779B97F4A7C15)
     return pl.Series((mixed >> 48).astype(np.uint16)).set(text.is_null(), None)
-
-
-class Packing(enum.Enum):
-    """How a table's parts trade disk for time."""
-
-    COMPACT = enum.auto()  # Parquet with zstd
-    QUICK = enum.auto()  # Parquet with LZ4: half as large again, and read in half the time
-    RAW = enum.auto()  # Arrow as it is in memory: three times as fast again, but text is several times as large
-    STEPS = enum.auto()  # Parquet with the steps between numbers, which are tiny for row numbers. For no text
 
 
 @dataclass(frozen=True)
@@ -116,7 +102,7 @@ class Part:
 
     @property
     def is_raw(self) -> bool:
-        return self.identity.endswith(_ARROW)
+        return self.identity.endswith(Packing.RAW.suffix)
 
     def intact(self) -> bool:
         try:
@@ -139,7 +125,7 @@ class Part:
 
     def read(self, *columns: str) -> pl.DataFrame:
         if self.is_raw:
-            rows = _mapped(self.path)
+            rows = mapped(self.path)
             return pl.DataFrame(rows.select(columns) if columns else rows)
         return _collect(self.scan(), columns)
 
@@ -148,35 +134,13 @@ def scan(parts: Sequence[Part], schema: pl.Schema | None = None) -> pl.LazyFrame
     """The rows of the parts, in order. `schema` shapes the result where there may be no part."""
     paths = [part.path for part in parts]
     if paths and parts[0].is_raw:
-        return pl.DataFrame(pa.concat_tables(map(_mapped, paths))).lazy()
+        return pl.DataFrame(pa.concat_tables(map(mapped, paths))).lazy()
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False) if paths else pl.LazyFrame(schema=schema)
 
 
 def _collect(rows: pl.LazyFrame, columns: Sequence[str]) -> pl.DataFrame:
     """In one piece of memory. Picking rows from a frame with a piece for each row group is 25 times as slow."""
     return rows.select(columns or pl.all()).collect().rechunk()
-
-
-def _mapped(path: str) -> pa.Table:
-    return pa.ipc.open_file(pa.memory_map(path), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
-
-
-def _rows_of_buckets(table: pa.Table, first: ArrayLike, last: ArrayLike) -> tuple[Any, Any]:
-    """Where these buckets start and end. With any other type of number, NumPy would convert the whole column."""
-    buckets = table["bucket"].to_numpy()
-    return buckets.searchsorted(np.asarray(first, np.uint16)), buckets.searchsorted(
-        np.asarray(last, np.uint16), "right"
-    )
-
-
-def _read_arrow(parts: Sequence[Part], start: int, stop: int) -> pl.DataFrame:
-    """These buckets' rows are copied, so that one file is mapped at a time. A mapped file counts as memory in use."""
-    copies = []
-    for table in (_mapped(part.path) for part in parts):
-        first, end = _rows_of_buckets(table, start, stop - 1)
-        batches = table[first:end].to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-        copies.append(pa.concat_batches(batches))
-    return pl.DataFrame(pa.concat_batches(copies) if copies[1:] else copies[0])
 
 
 def crc(path: str | Path) -> int:
@@ -199,14 +163,14 @@ class Partition:
         if not self.parts:
             return pl.LazyFrame(schema={**(schema or {}), "bucket": pl.UInt16})
         if self.parts[0].is_raw:
-            return _read_arrow(self.parts, self.start, self.stop).lazy()
+            return self.read().lazy()
         if all(self.start <= part.start and part.stop <= self.stop for part in self.parts):
             return scan(self.parts)
         return scan(self.parts).filter(pl.col("bucket").is_between(self.start, self.stop - 1))
 
     def read(self, *columns: str) -> pl.DataFrame:
         if self.parts and self.parts[0].is_raw:
-            return _read_arrow(self.parts, self.start, self.stop).select(columns or pl.all())
+            return read_range((part.path for part in self.parts), self.start, self.stop).select(columns or pl.all())
         return _collect(self.scan(), columns)
 
 
@@ -289,29 +253,8 @@ class Output:
 
     def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, row_group: int | None) -> None:
         frame = table.checked(frame)
-        path = self.path(table, _ARROW if table.packing is Packing.RAW else ".parquet")
-        with path.open("wb") as file:
-            if table.packing is Packing.RAW:
-                rows = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-                with pa.ipc.new_file(file, rows.schema) as writer:
-                    writer.write_table(rows)
-            else:
-                file.write(_as_parquet(frame, table.packing, row_group))
+        write_frame(path := self.path(table, table.packing.suffix), frame, table.packing, row_group)
         self.add(table, path, frame.height, weight(frame), within)
-
-
-def _as_parquet(frame: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
-    """In memory, so that a full disk is a plain OSError. Only row groups that may be skipped need statistics."""
-    encoded, is_grouped = io.BytesIO(), row_group is not None
-    if packing is Packing.STEPS:
-        steps = {name: "DELTA_BINARY_PACKED" for name, dtype in frame.schema.items() if dtype == pl.UInt32}
-        options = {"use_dictionary": False, "column_encoding": steps, "compression": "zstd", "compression_level": 1}
-        pq.write_table(frame.to_arrow(), encoded, row_group, write_statistics=is_grouped, **options)
-    elif packing is Packing.QUICK:
-        frame.write_parquet(encoded, compression="lz4", row_group_size=row_group, statistics=is_grouped)
-    else:
-        frame.write_parquet(encoded, compression_level=1, row_group_size=row_group, statistics=is_grouped)
-    return encoded.getbuffer()
 
 
 def in_bucket_order(frame: pl.DataFrame) -> pl.DataFrame:
@@ -358,11 +301,9 @@ def rows_in(parts: Sequence[Part], buckets: pl.Series, wanted: pl.Expr, *columns
 
 
 def _scan_buckets(part: Part, buckets: pl.Series) -> pl.LazyFrame:
-    if not part.is_raw:
-        return part.scan().filter(pl.col("bucket").is_in(buckets.implode()))
-    table, wanted = _mapped(part.path), buckets.unique().to_numpy()
-    firsts, ends = _rows_of_buckets(table, wanted, wanted)
-    return pl.DataFrame(table.take(spans(firsts, ends - firsts)[1])).lazy()
+    if part.is_raw:
+        return read_buckets(part.path, buckets).lazy()
+    return part.scan().filter(pl.col("bucket").is_in(buckets.implode()))
 
 
 def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series, *columns: str) -> pl.DataFrame:

@@ -23,6 +23,7 @@ LAYERS = [
     "inputs listing engine terminal",
     "normalize schema",
     "storage redact errors",
+    "packing hashes",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
 

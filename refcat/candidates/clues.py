@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from refcat.candidates import sketches
-from refcat.engine.hashes import spans
+from refcat.hashes import spans
 from refcat.normalize import text, titles
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
 from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
@@ -16,6 +16,13 @@ _LEADING_NAMES = 3
 _OPENING = 48
 _LAST_NUMBERS = 7
 _MOST_NUMBERS = 9  # in a plain citation
+
+# What RecordClues reads of a record.
+KEYED_FIELDS = (
+    *("type", "is_generic", "title", "main_title", "original_title"),
+    *("letters", "main_letters", "head_letters", "original_letters", "first_surname", "year", "other_year"),
+    *("volume", "other_volumes", "page", "article_number", "journals"),
+)
 
 
 def position() -> pl.Expr:

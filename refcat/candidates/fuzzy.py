@@ -4,11 +4,12 @@ import polars as pl
 
 from refcat.candidates.clues import position
 from refcat.candidates.sketches import has_most_of
-from refcat.engine.hashes import SortedKeys, is_repeated
 from refcat.engine.lookup import REQUEST, write_request
 from refcat.engine.runner import Runner
+from refcat.hashes import SortedKeys, is_repeated
+from refcat.packing import Packing
 from refcat.schema import KEY
-from refcat.storage import Output, Packing, Part, Product, Table
+from refcat.storage import Output, Part, Product, Table
 from refcat.verify.identified import IDENTIFIED
 
 # What identifiers decided. CheckIdentifiers writes it, and the pieces that it has not `settled` are searched for.

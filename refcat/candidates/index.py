@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from refcat.candidates.clues import RecordClues
+from refcat.candidates.clues import KEYED_FIELDS, RecordClues
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
-from refcat.engine.hashes import is_repeated, run_lengths
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
+from refcat.hashes import is_repeated, run_lengths
+from refcat.packing import Packing
 from refcat.schema import FLAG, KEY, NUMBER
-from refcat.storage import BUCKETS, Output, Packing, Part, Partition, Product, Table, total_rows
+from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
 
 # `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
 _ENTRY = {"key": KEY, "record": KEY, "sketch": KEY, "year": NUMBER, "is_loose": FLAG}
@@ -86,7 +87,8 @@ def filter_changes(run: Runner, old: Sequence[Part], index: Product) -> list[Par
 
 
 def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugins: object) -> None:
-    clues = RecordClues(records.records() if isinstance(records, Shelf) else records.read())
+    fields = () if plugins else KEYED_FIELDS  # a key of the user's own may read any
+    clues = RecordClues(records.records(*fields) if isinstance(records, Shelf) else records.read())
     each = (
         key.hashed(key.of_records(clues)).with_columns(
             is_loose=key.is_loose, shows_year=key.is_loose or key.is_yearless
@@ -95,7 +97,8 @@ def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugin
     )
     entries = pl.concat([*each, pl.DataFrame(schema={"sketch": KEY})], how="diagonal")
     # A record may have one key twice, as when its title has no subtitle to lose.
-    entries = entries.filter((pl.col("key") + pl.col("row").hash()).is_first_distinct()).sort("key")
+    is_twice = is_repeated(entries["key"] + entries["row"].hash())
+    entries = pl.concat([entries.filter(~is_twice), entries.filter(is_twice).unique(["key", "row"], keep="first")])
     names = clues.names.filter(pl.col("row").is_first_distinct())
     known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book"))
     known = known.join(names, on="row", how="left", maintain_order="left").drop("row")
@@ -119,10 +122,9 @@ def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> No
 
 def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     """In order of the keys. A crowd is then the length of a run, which needs no hash table."""
-    # The entries come as a few sorted runs, which a stable sort only has to merge.
-    entries = entries[np.argsort(entries["key"].to_numpy(), kind="stable")]
+    entries = entries.sort("key")
     lengths = run_lengths(entries["key"])
-    return entries.with_columns(pl.col("key").set_sorted(), crowd=np.repeat(lengths, lengths))
+    return entries.with_columns(crowd=np.repeat(lengths, lengths))
 
 
 def _compare_entries(out: Output, old: Partition, new: Partition, bits: int) -> None:

@@ -10,8 +10,9 @@ import polars as pl
 
 from refcat.candidates.index import KeyFilter
 from refcat.candidates.terms import Terms
+from refcat.packing import Packing
 from refcat.schema import KEY
-from refcat.storage import Output, Packing, Part, Table
+from refcat.storage import Output, Part, Table
 
 # The pieces, each with how many of PREFIXES are its own. `basis` is a hash of all that its keys follow from.
 KEYED = Table("keyed", pl.Schema({"piece": pl.UInt32(), "basis": KEY, "count": pl.UInt32()}), Packing.STEPS)

@@ -14,9 +14,10 @@ from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up_chunks, write_request
 from refcat.engine.runner import Runner
+from refcat.packing import Packing
 from refcat.references.clean import PIECES, is_among, read_pieces
 from refcat.schema import KEY
-from refcat.storage import Output, Packing, Part, Product, Table, total_rows
+from refcat.storage import Output, Part, Product, Table, total_rows
 
 col = pl.col
 

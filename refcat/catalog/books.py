@@ -17,8 +17,9 @@ from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition, partition_count, split
 from refcat.normalize.records import normalize_records
+from refcat.packing import Packing
 from refcat.schema import KEY, RECORD, RECORDS
-from refcat.storage import Output, Packing, Partition, Product, Table, total_rows
+from refcat.storage import Output, Partition, Product, Table, total_rows
 
 # The records that keys may find. The others are linked only by ISBN.
 FINDABLE = Table("findable", CATALOG_RECORD)

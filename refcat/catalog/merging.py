@@ -25,8 +25,9 @@ from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
+from refcat.packing import Packing
 from refcat.schema import KEY, RECORD, TEXT, conform
-from refcat.storage import Output, Packing, Partition, Product, Table
+from refcat.storage import Output, Partition, Product, Table
 
 col = pl.col
 

@@ -14,8 +14,9 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
+from refcat.packing import Packing
 from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Packing, Part, Partition, Product, Table, detached, rows_in
+from refcat.storage import Output, Part, Partition, Product, Table, rows_in
 
 col = pl.col
 
@@ -54,31 +55,39 @@ class Shelf:
     def weight(self) -> int:
         return self.normal.weight
 
-    def records(self) -> pl.DataFrame:
-        """CATALOG_RECORD."""
-        return self._amended(self.amendments.read()).select(*CATALOG_RECORD)
+    def records(self, *fields: str) -> pl.DataFrame:
+        """CATALOG_RECORD, or its `key` and these fields."""
+        amendments = self.amendments.read()
+        normal = self.normal.read(*fields or _NORMAL_FIELDS)
+        amended = _amend(normal if normal.height == amendments.height else normal[amendments["row"]], amendments)
+        return amended.select("key", *fields) if fields else amended.select(*CATALOG_RECORD)
 
     def read(self, addresses: pl.Series | None = None) -> pl.DataFrame:
         """For a look-up: by the address as `key`, with the record's own key as `record`."""
-        amendments = self.amendments.read().with_columns(address=address(self.amendments.chunk, col("row")))
-        if addresses is not None:
-            amendments = amendments.filter(col("address").is_in(addresses.implode()))
-        records = self._amended(amendments).select(*CATALOG_RECORD.names()[1:], key="address", record="key")
-        return detached(records) if records.height < self.rows / 2 else records
+        amendments = self.amendments.read()
+        if addresses is None:
+            records = self.records()
+        else:
+            amendments = amendments.filter(col("row").is_in((addresses % MAX_CHUNK_ROWS).cast(pl.UInt32).implode()))
+            records = self._with_normal(amendments)
+        own = amendments.select(key=address(self.amendments.chunk, col("row")))
+        return records.rename({"key": "record"}).hstack(own)
 
     def select(self, rows: pl.Series) -> pl.DataFrame:
         """A few records, from just the row groups that hold them."""
-        buckets, is_wanted = pl.select(row_bucket(pl.lit(rows))).to_series().unique(), col("row").is_in(rows.implode())
-        amendments, normal = (rows_in([part], buckets, is_wanted) for part in (self.amendments, self.normal))
-        return _amend(normal, amendments).select(*CATALOG_RECORD)
+        return self._with_normal(_rows_of(self.amendments, rows))
 
-    def _amended(self, amendments: pl.DataFrame) -> pl.DataFrame:
-        normal = self.normal.read(*_NORMAL_FIELDS)
-        return _amend(normal if normal.height == amendments.height else normal[amendments["row"]], amendments)
+    def _with_normal(self, amendments: pl.DataFrame) -> pl.DataFrame:
+        return _amend(_rows_of(self.normal, amendments["row"], *_NORMAL_FIELDS), amendments).select(*CATALOG_RECORD)
+
+
+def _rows_of(part: Part, rows: pl.Series, *columns: str) -> pl.DataFrame:
+    buckets = pl.select(row_bucket(pl.lit(rows))).to_series().unique()
+    return rows_in([part], buckets, col("row").is_in(rows.implode()), *columns).rechunk()
 
 
 def _amend(normal: pl.DataFrame, amendments: pl.DataFrame) -> pl.DataFrame:
-    changes = (amendments[name] for name in AMENDED if amendments[name].count())
+    changes = (amendments[name] for name in AMENDED if name in normal.columns and amendments[name].count())
     fields = (change.fill_null(normal[change.name]).set((change == "").fill_null(False), None) for change in changes)
     return normal.with_columns(*fields, *amendments.drop(*AMENDED))
 

@@ -1,5 +1,6 @@
 """Packs the parts that readers wrote into chunks of about one partition's rows, and keeps a chunk's parts together."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from math import ceil
 import polars as pl
 
 from refcat.engine.fingerprint import fingerprint
-from refcat.storage import Part, scan, total_rows
+from refcat.storage import BUCKETS, Part, Partition, scan, total_rows
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,32 @@ class Chunk:
 
     def scan(self, schema: pl.Schema) -> pl.LazyFrame:
         return scan(self.parts, schema).slice(self.offset, self.length)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Several parts that together are a chunk's rows of one table."""
+
+    parts: tuple[Part, ...]
+
+    @property
+    def chunk(self) -> str:
+        return self.parts[0].chunk
+
+    @property
+    def rows(self) -> int:
+        return total_rows(self.parts)
+
+    def scan(self) -> pl.LazyFrame:
+        return scan(self.parts)
+
+    def read(self, *columns: str) -> pl.DataFrame:
+        return Partition(self.parts, 0, BUCKETS).read(*columns)
+
+
+def stacks(parts: Iterable[Part]) -> dict[str, Stack]:
+    """By the name of their chunk. The parts of one chunk stand together."""
+    return {chunk: Stack(tuple(own)) for chunk, own in itertools.groupby(parts, lambda part: part.chunk)}
 
 
 def by_chunk(*tables: Sequence[Part]) -> list[tuple[Part, ...]]:

@@ -13,10 +13,10 @@ import polars as pl
 
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.hashes import SortedKeys, distinct
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import partition_count, single_buckets, split
 from refcat.engine.unit import UnitFunction
+from refcat.hashes import SortedKeys, distinct
 from refcat.storage import (
     KEY_BUCKET,
     Output,

@@ -7,7 +7,8 @@ from dataclasses import replace
 from math import ceil
 
 from refcat.engine.runner import Runner
-from refcat.storage import BUCKETS, Output, Packing, Part, Partition, Table
+from refcat.packing import Packing
+from refcat.storage import BUCKETS, Output, Part, Partition, Table
 
 # A file is read by at most about this many partitions. Each pays to open it, so with more it is cheaper to regroup.
 MAX_READERS = 96

@@ -17,8 +17,9 @@ from refcat.graph.biblioref import BIBLIOREF, json_documents, read_unmatched
 from refcat.graph.merged import EDGES
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
+from refcat.packing import Packing
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, TEXT, WORK
-from refcat.storage import Output, Packing, Part, Partition, Product, Table, stable_bucket
+from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
 
 col = pl.col
 

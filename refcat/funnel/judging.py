@@ -17,9 +17,10 @@ from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request
 from refcat.engine.runner import Runner
+from refcat.packing import Packing
 from refcat.references.clean import is_among, read_pieces
 from refcat.schema import FLAG, KEY
-from refcat.storage import Output, Packing, Part, Product, Table, scan
+from refcat.storage import Output, Part, Product, Table, scan
 
 col = pl.col
 

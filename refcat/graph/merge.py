@@ -6,7 +6,6 @@ import polars as pl
 
 from refcat.engine.earlier import Earlier, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.hashes import is_repeated
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.graph.accounting import IS_SELF_LOOP, with_outcomes
@@ -18,8 +17,10 @@ from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
 from refcat.graph.rows import ROW, MatchedChunk, list_digests, matched_chunks, read_rows, read_verdicts
 from refcat.graph.standing import STANDING, provenance_rank
+from refcat.hashes import is_repeated
+from refcat.packing import Packing
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, UNMATCHED
-from refcat.storage import BUCKETS, Output, Packing, Partition, Product, Table, total_rows
+from refcat.storage import BUCKETS, Output, Partition, Product, Table, total_rows
 
 col = pl.col
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.engine.chunks import by_chunk
+from refcat.engine.chunks import by_chunk, stacks
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, single_buckets
@@ -126,7 +126,7 @@ def given_references(placed: Product, cleaned: Product, sources: list[str]) -> p
     lists = rows_with(placed[LIST_INDEX], col("source"), pl.Series(sources, dtype=TEXT))
     found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, TEXT))]
     chunks = set(lists["chunk"])
-    for given in (part for part in cleaned[GIVEN] if part.chunk in chunks):
+    for given in stacks(part for part in cleaned[GIVEN] if part.chunk in chunks).values():
         rows = with_refs(lists.filter(chunk=given.chunk)).sort("ref")
         found.append(given.read()[rows["ref"]].with_columns(rows.select("source_year", "source")))
     return pl.concat(found)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from refcat.engine.chunks import by_chunk
+from refcat.engine.chunks import Stack, by_chunk, stacks
 from refcat.engine.fingerprint import fingerprint
 from refcat.funnel.verifying import DECISIONS
 from refcat.graph import cited
@@ -52,7 +52,7 @@ _CITED_TOO_EARLY = col("target_year") - col("source_year") > MAX_LEAD_YEARS
 
 @dataclass(frozen=True)
 class MatchedChunk:
-    given: Part
+    given: Stack
     cited_keys: Part
     owners: Part
     mentions: Part
@@ -66,9 +66,10 @@ class MatchedChunk:
 
 
 def matched_chunks(references: Product, papers: Product, books: Product, pages: Product) -> list[MatchedChunk]:
-    cleaned = (references[table] for table in (GIVEN, CITED_KEYS, OWNERS, MENTIONS))
+    cleaned = (references[table] for table in (CITED_KEYS, OWNERS, MENTIONS))
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
-    return [MatchedChunk(*parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
+    given = stacks(references[GIVEN])
+    return [MatchedChunk(given[parts[0].chunk], *parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
 
 
 def read_verdicts(chunk: MatchedChunk) -> pl.DataFrame:

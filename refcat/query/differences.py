@@ -13,6 +13,7 @@ import polars as pl
 from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.packing import Packing
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.reader import SnapshotReader
@@ -20,7 +21,7 @@ from refcat.report.citation_text import citation_text
 from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, SHOWN_TARGETS, TEXT
 from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.snapshot.layout import BIBLIOREF
-from refcat.storage import Output, Packing, Part, Partition, Table, stable_bucket
+from refcat.storage import Output, Part, Partition, Table, stable_bucket
 from refcat.terminal import printable, table_lines
 
 col = pl.col

@@ -14,11 +14,13 @@ from refcat.normalize.mentions import MENTION, find_mentions
 from refcat.normalize.pieces import split_references
 from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
+from refcat.packing import Packing
 from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
-from refcat.storage import Output, Packing, Part, Product, Table, total_rows
+from refcat.storage import Output, Part, Product, Table, total_rows
 
-# Each of these has one part for each chunk. `ref` is a reference's row in GIVEN.
+# The references as they were given, in a stack of parts for each chunk. `ref` is a reference's row there.
 GIVEN = Table("given", REFERENCE)
+# Each of these has one part for each chunk.
 OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), Packing.STEPS)
 # While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
 PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
@@ -120,9 +122,9 @@ def _keys_of(named: pl.DataFrame, scheme: str) -> pl.Series:
 
 
 def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
-    """The chunk's references as they were given, in one part: the reader's own, if it is just that."""
-    if len(chunk.parts) == 1 and total_rows(chunk.parts) == references.height:
-        out.product[GIVEN] = [replace(chunk.parts[0], chunk=out.chunk)]
+    """The readers' own parts serve, unless the chunk is a slice of one."""
+    if chunk.parts and total_rows(chunk.parts) == references.height:
+        out.product[GIVEN] = [replace(part, chunk=out.chunk) for part in chunk.parts]
     else:
         out.write(GIVEN, references)
 

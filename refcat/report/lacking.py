@@ -7,11 +7,11 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.engine.hashes import opens_run, run_lengths
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.graph.biblioref import BIBLIOREF, FRAMES, read_lines
 from refcat.graph.merged import UNMATCHED_KEYS
+from refcat.hashes import opens_run, run_lengths
 from refcat.normalize.shown import shown_text
 from refcat.report.citation_text import citation_text
 from refcat.storage import Output, Part, Partition, Product
