@@ -1,5 +1,6 @@
 """The catalog's keys: a table from key to record, and a filter that tells in one step which keys it may have."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ NARROWINGS = (("year",), ("name",), ("year", "name"))
 # The filter has a bit for each value of a key's top bits: some 16 a key, and at most 512 MiB of them.
 _MIN_FILTER_BITS, _MAX_FILTER_BITS = 19, 32
 _FILTERED_AT_ONCE = 1 << 15  # so many keys stay in the processor's cache
+_SUMMARY_BYTES = 1 << 21
 _CROWDED_MARK = 1 << 47  # just below the bucket
 
 
@@ -50,8 +52,16 @@ class KeyFilter:
         return self._has_slots(keys.to_numpy(), self.shift)
 
     def may_have_prefixes(self, prefixes: np.ndarray) -> np.ndarray:
-        """For the first 32 bits of keys."""
-        return self._has_slots(prefixes, self.shift - 32)
+        """For the first 32 bits of keys. Where few bits are set, a summary that fits in the cache rules most out."""
+        found = self._summary.take(prefixes >> (33 - len(self._summary).bit_length()))
+        found[found] = self._has_slots(prefixes[found], self.shift - 32)
+        return found
+
+    @functools.cached_property
+    def _summary(self) -> np.ndarray:
+        """Whether any bit is set, for each stretch of the filter."""
+        words = self.bits.view(np.uint64)
+        return np.logical_or.reduce(words.reshape(min(len(words), _SUMMARY_BYTES), -1), axis=1)
 
     def _has_slots(self, keys: np.ndarray, shift: int) -> np.ndarray:
         found = np.empty(len(keys), np.uint8)

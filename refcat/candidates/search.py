@@ -1,5 +1,6 @@
 """Searches the catalog's index for each piece, unless the index has changed at none of the piece's keys."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -106,10 +107,16 @@ def _take_over(
     keyed_before = keyed.read()
     if _common(wanted, keyed_before).height < (1 - _MOST_UNKEYED) * wanted.height:
         return None
-    same = _common(_common(wanted, untouched(keyed_before, prefixes, KeyFilter(changes))), searched.read())
+    same = _common(_common(wanted, untouched(keyed_before, prefixes, _filter_of_changes(changes))), searched.read())
     out.write(_TAKEN_OVER, scored.read().filter(is_among(same)))
     out.product[KEYED], out.product[PREFIXES] = [keyed], [prefixes]
     return same
+
+
+@functools.lru_cache(maxsize=1)
+def _filter_of_changes(changes: Part) -> KeyFilter:
+    """Kept with its summary for the worker's next chunk."""
+    return KeyFilter(changes)
 
 
 def _common(pieces: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Puts together all that is known of a chunk's references: their lists, their own words and their verdicts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from refcat.graph.place import CITING_SIDE, with_refs
 from refcat.normalize.schemes import SCHEMES
 from refcat.references.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
 from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED, conform
-from refcat.storage import Part, Product, scan
+from refcat.storage import Part, Product
 from refcat.verify.decision import DECISION
 from refcat.verify.thresholds import MAX_LEAD_YEARS
 from refcat.web.links import WEB_LINKS
@@ -72,25 +73,44 @@ def matched_chunks(references: Product, papers: Product, books: Product, pages: 
     return [MatchedChunk(given[parts[0].chunk], *parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
 
 
-def read_verdicts(chunk: MatchedChunk) -> pl.DataFrame:
-    """For each `ref`, its links or why it has none."""
-    owners, books = chunk.owners.read(), scan([chunk.books] if chunk.books else [], DECISION).collect()
-    found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
-    return with_named_dois(found.rechunk(), owners, chunk.mentions.read())
+class Verdicts(NamedTuple):
+    """What was decided of a chunk's pieces and pages, and which references own the pieces."""
+
+    owners: pl.DataFrame
+    papers: pl.DataFrame
+    books: pl.DataFrame
+    pages: pl.DataFrame
 
 
-def list_digests(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: pl.DataFrame, code: str) -> pl.Series:
+def read_verdicts(chunk: MatchedChunk) -> Verdicts:
+    books = chunk.books.read() if chunk.books else DECISION.to_frame()
+    return Verdicts(chunk.owners.read(), chunk.papers.read(), books, chunk.pages.read())
+
+
+def list_digests(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: Verdicts, code: str) -> pl.Series:
     """For each of the chunk's PLACED_LISTS, a hash of all that its rows follow from."""
-    by_ref = np.zeros(chunk.given.rows + 1, np.uint64)
-    np.add.at(by_ref, verdicts["ref"].to_numpy() + 1, verdicts.hash_rows().to_numpy())
-    before, first = by_ref.cumsum(), placed["first"].to_numpy()
-    own = placed.hash_rows(int(fingerprint(code, chunk.given, chunk.cited_keys)[:15], 16)).to_numpy()
+    owners, papers, books, pages = verdicts
+    by_piece = _sums(papers["piece"], papers.hash_rows(1), owners.height)
+    by_piece += _sums(books["piece"], books.hash_rows(2), owners.height)
+    by_ref = _sums(owners["ref"], pl.Series(by_piece).gather(owners["piece"]), chunk.given.rows)
+    by_ref += _sums(pages["ref"], pages.hash_rows(), chunk.given.rows)
+    before, first = np.append(np.uint64(0), by_ref.cumsum()), placed["first"].to_numpy()
+    own = placed.hash_rows(int(fingerprint(code, chunk.given, chunk.owners)[:15], 16)).to_numpy()
     return pl.Series(own + before[first + placed["length"].to_numpy()] - before[first])
 
 
-def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, found: pl.DataFrame, are_shared: bool = False) -> pl.DataFrame:
+def _sums(numbers: pl.Series, hashes: pl.Series, count: int) -> np.ndarray:
+    """For each number below `count`, the sum of its hashes."""
+    sums = np.zeros(count, np.uint64)
+    np.add.at(sums, numbers.to_numpy(), hashes.to_numpy())
+    return sums
+
+
+def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: Verdicts, are_shared: bool = False) -> pl.DataFrame:
     """ROW for some PLACED_LISTS, in their order. Only in a shared list, where it tells repeats, has a link `cited`."""
     listed = with_refs(placed.select("first", "length").with_row_index("list"))
+    owners = verdicts.owners.filter(col("ref").is_in(listed["ref"].implode()))
+    found = with_named_dois(outcomes(*verdicts._replace(owners=owners)), owners, chunk.mentions.read())
     positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
     found = pl.concat([found, found.clear(1)], rechunk=True)  # a last row of nulls, for those without a verdict
     given = chunk.given.read("index", "key", "locator", *CITED_FIELDS)
