@@ -1,24 +1,24 @@
-"""Finds equal 64-bit hashes by sorting them, which is several times as fast as Polars' hash tables."""
+"""Joins, counts and sums of 64-bit hashes. By sorting, or by position, they are faster than Polars' hash tables."""
 
 import numpy as np
 import polars as pl
 
 
 class SortedKeys:
-    """The keys of a table, ready to be joined with others."""
+    """The keys of a table, ready to be joined with others. As in any join, null matches nothing."""
 
     def __init__(self, keys: pl.Series) -> None:
-        self._rows = None if keys.is_sorted() else keys.arg_sort().to_numpy()
+        is_ready = keys.is_sorted() and not keys.has_nulls()
+        self._rows = None if is_ready else keys.arg_sort(nulls_last=True).head(keys.count()).to_numpy()
         self._keys = keys if self._rows is None else keys.gather(self._rows)
         # At the first of each run of equal keys, how long that is. A last 0 is for what comes after all keys.
-        starts = np.flatnonzero(opens_run(self._keys))
-        self._lengths = np.zeros(len(keys) + 1, np.uint32)
-        self._lengths[starts] = np.diff(starts, append=len(keys))
+        self._lengths = np.zeros(len(self._keys) + 1, np.uint32)
+        self._lengths[:-1][opens_run(self._keys)] = run_lengths(self._keys)
 
     def find(self, wanted: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """For each match, its row in `wanted` and its row in the table. Wanted keys in order are found fastest."""
         first = self._keys.search_sorted(wanted)
-        is_there = self._keys.gather(first, null_on_oob=True).eq_missing(wanted).to_numpy()
+        is_there = (self._keys.gather(first, null_on_oob=True) == wanted).fill_null(False).to_numpy()
         from_wanted, found = spans(first.to_numpy(), self._lengths.take(first.to_numpy()) * is_there)
         return from_wanted, found if self._rows is None else self._rows[found]
 
@@ -51,3 +51,10 @@ def opens_run(ordered: pl.Series) -> np.ndarray:
 def run_lengths(ordered: pl.Series) -> np.ndarray:
     """How often each distinct value stands there."""
     return np.diff(np.flatnonzero(opens_run(ordered)), append=len(ordered))
+
+
+def sums_by_number(numbers: pl.Series, hashes: pl.Series, count: int) -> np.ndarray:
+    """For each number below `count`, the sum of the hashes beside it, in whatever order they come."""
+    sums = np.zeros(count, np.uint64)
+    np.add.at(sums, numbers.to_numpy(), hashes.to_numpy())
+    return sums

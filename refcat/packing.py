@@ -21,14 +21,14 @@ class Packing(enum.Enum):
     COMPACT = enum.auto()  # Parquet with zstd
     QUICK = enum.auto()  # Parquet with LZ4: half as large again, and read in half the time
     RAW = enum.auto()  # Arrow as it is in memory: three times as fast again, but text is several times as large
-    STEPS = enum.auto()  # for numbers only. Parquet that keeps row numbers as the steps between them, which are tiny
+    DELTAS = enum.auto()  # for numbers only: Parquet that keeps row numbers as their differences, which are tiny
 
     @property
     def suffix(self) -> str:
         return ".arrow" if self is Packing.RAW else ".parquet"
 
 
-def write_frame(path: Path, frame: pl.DataFrame, packing: Packing, row_group: int | None) -> None:
+def write_rows(path: Path, frame: pl.DataFrame, packing: Packing, row_group: int | None) -> None:
     if packing is Packing.RAW:
         rows = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
         with path.open("wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
@@ -40,9 +40,9 @@ def write_frame(path: Path, frame: pl.DataFrame, packing: Packing, row_group: in
 def _as_parquet(frame: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
     """In memory, so that a full disk is a plain OSError. Only row groups that may be skipped need statistics."""
     encoded, is_grouped = io.BytesIO(), row_group is not None
-    if packing is Packing.STEPS:
-        steps = {name: "DELTA_BINARY_PACKED" for name, dtype in frame.schema.items() if dtype == pl.UInt32}
-        options = {"use_dictionary": False, "column_encoding": steps, "compression": "zstd", "compression_level": 1}
+    if packing is Packing.DELTAS:
+        deltas = {name: "DELTA_BINARY_PACKED" for name, dtype in frame.schema.items() if dtype == pl.UInt32}
+        options = {"use_dictionary": False, "column_encoding": deltas, "compression": "zstd", "compression_level": 1}
         pq.write_table(frame.to_arrow(), encoded, row_group, write_statistics=is_grouped, **options)
     elif packing is Packing.QUICK:
         frame.write_parquet(encoded, compression="lz4", row_group_size=row_group, statistics=is_grouped)

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 from isal import isal_zlib
 
-from refcat.packing import Packing, mapped, read_buckets, read_range, write_frame
+from refcat.packing import Packing, mapped, read_buckets, read_range, write_rows
 
 BUCKETS = 1 << 16
 ROW_GROUPS = 64
@@ -226,11 +226,11 @@ class Output:
         self.notes = self.product.notes
 
     def write(self, table: Table, frame: pl.DataFrame) -> None:
-        self._write_frame(table, frame, None, row_group=None)
+        self._write_part(table, frame, None, row_group=None)
 
     def write_bucketed(self, table: Table, frame: pl.DataFrame, within: Partition | None = None) -> None:
         """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
-        self._write_frame(table, in_bucket_order(frame), within, max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
+        self._write_part(table, in_bucket_order(frame), within, max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
 
     def write_bytes(
         self, table: Table, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
@@ -251,9 +251,9 @@ class Output:
         part = Part(str(path), rows, weight or size, start, stop, *checks, self.chunk, table.is_transient)
         self.product.parts.setdefault(table.name, []).append(part)
 
-    def _write_frame(self, table: Table, frame: pl.DataFrame, within: Partition | None, row_group: int | None) -> None:
+    def _write_part(self, table: Table, frame: pl.DataFrame, within: Partition | None, row_group: int | None) -> None:
         frame = table.checked(frame)
-        write_frame(path := self.path(table, table.packing.suffix), frame, table.packing, row_group)
+        write_rows(path := self.path(table, table.packing.suffix), frame, table.packing, row_group)
         self.add(table, path, frame.height, weight(frame), within)
 
 

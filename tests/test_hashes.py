@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from refcat.hashes import SortedKeys, distinct, is_repeated, run_lengths
 
 # Few values, so that many are equal, and those at the ends of the range.
-KEYS = st.lists(st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 2, 2**64 - 1]), max_size=12)
+KEY = st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 2, 2**64 - 1])
+KEYS, SOME_NULL = st.lists(KEY, max_size=12), st.lists(KEY | st.none(), max_size=12)
 
 
 def series(keys):
@@ -15,11 +16,13 @@ def series(keys):
 
 
 @settings(derandomize=True)
-@given(KEYS, KEYS, st.booleans())
+@given(KEYS | SOME_NULL, KEYS | SOME_NULL, st.booleans())
 def test_every_match_is_found_once(table, wanted, is_sorted):
-    table = sorted(table) if is_sorted else table
+    table = series(table).sort().to_list() if is_sorted else table
     found = SortedKeys(series(table)).find(series(wanted))
-    expected = [(asked, row) for asked, key in enumerate(wanted) for row, own in enumerate(table) if own == key]
+    expected = [
+        (asked, row) for asked, key in enumerate(wanted) for row, own in enumerate(table) if own == key is not None
+    ]
     assert sorted(zip(*found, strict=True)) == expected
 
 

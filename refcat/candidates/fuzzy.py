@@ -15,8 +15,8 @@ from refcat.verify.identified import IDENTIFIED
 # What identifiers decided. CheckIdentifiers writes it, and the pieces that it has not `settled` are searched for.
 BY_IDENTIFIER = Table("identified", IDENTIFIED)
 # `rank` counts a piece's records from 0. All that tie for first have 0.
-SCORED = Table("scored", pl.Schema({"piece": pl.UInt32(), "record": KEY, "rank": pl.UInt32()}), Packing.STEPS)
-PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}), Packing.STEPS)
+SCORED = Table("scored", pl.Schema({"piece": pl.UInt32(), "record": KEY, "rank": pl.UInt32()}), Packing.DELTAS)
+PAIRS = Table("pairs", pl.Schema({"piece": pl.UInt32(), "record": KEY}), Packing.DELTAS)
 RECORD_REQUEST = Table("record-request", REQUEST)
 
 _LONE_KEY_YEARS = 1

@@ -45,6 +45,7 @@ def narrowed(by: Sequence[str]) -> pl.Expr:
 
 class KeyFilter:
     def __init__(self, part: Part) -> None:
+        self.part = part
         self.bits = np.asarray(np.memmap(part.path, np.uint8, "r"))
         self.shift = 65 - (8 * len(self.bits)).bit_length()
 
@@ -53,15 +54,10 @@ class KeyFilter:
 
     def may_have_prefixes(self, prefixes: np.ndarray) -> np.ndarray:
         """For the first 32 bits of keys. Where few bits are set, a summary that fits in the cache rules most out."""
-        found = self._summary.take(prefixes >> (33 - len(self._summary).bit_length()))
+        summary = _summary(self.part)
+        found = summary.take(prefixes >> (33 - len(summary).bit_length()))
         found[found] = self._has_slots(prefixes[found], self.shift - 32)
         return found
-
-    @functools.cached_property
-    def _summary(self) -> np.ndarray:
-        """Whether any bit is set, for each stretch of the filter."""
-        words = self.bits.view(np.uint64)
-        return np.logical_or.reduce(words.reshape(min(len(words), _SUMMARY_BYTES), -1), axis=1)
 
     def _has_slots(self, keys: np.ndarray, shift: int) -> np.ndarray:
         found = np.empty(len(keys), np.uint8)
@@ -74,6 +70,13 @@ class KeyFilter:
 
     def may_be_crowded(self, keys: pl.Series) -> np.ndarray:
         return self.may_have(keys ^ _CROWDED_MARK)
+
+
+@functools.lru_cache(maxsize=1)
+def _summary(bits: Part) -> np.ndarray:
+    """For each stretch of a filter, whether any bit is set. It is kept for the worker's next chunk."""
+    words = KeyFilter(bits).bits.view(np.uint64)
+    return np.logical_or.reduce(words.reshape(min(len(words), _SUMMARY_BYTES), -1), axis=1)
 
 
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:

@@ -15,7 +15,7 @@ from refcat.schema import KEY
 from refcat.storage import Output, Part, Table
 
 # The pieces, each with how many of PREFIXES are its own. `basis` is a hash of all that its keys follow from.
-KEYED = Table("keyed", pl.Schema({"piece": pl.UInt32(), "basis": KEY, "count": pl.UInt32()}), Packing.STEPS)
+KEYED = Table("keyed", pl.Schema({"piece": pl.UInt32(), "basis": KEY, "count": pl.UInt32()}), Packing.DELTAS)
 PREFIXES = Table("prefixes")  # bare 32-bit numbers, which nothing compresses
 
 

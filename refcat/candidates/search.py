@@ -1,6 +1,5 @@
 """Searches the catalog's index for each piece, unless the index has changed at none of the piece's keys."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from refcat.candidates.index import FILTER, INDEX, KeyFilter, filter_changes
 from refcat.candidates.prefixes import KEYED, PREFIXES, prefixes_of, untouched, write_prefixes
 from refcat.candidates.terms import KNOWN_KEY, search_terms
 from refcat.engine.chunks import by_chunk
-from refcat.engine.earlier import Earlier, earlier_parts, last_product
+from refcat.engine.earlier import Earlier, are_sound, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up_chunks, write_request
 from refcat.engine.runner import Runner
@@ -23,7 +22,7 @@ from refcat.storage import Output, Part, Product, Table, total_rows
 col = pl.col
 
 # The pieces that SCORED is about, whether or not they have pairs there.
-_SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "basis": KEY}), Packing.STEPS)
+_SEARCHED = Table("searched", pl.Schema({"piece": pl.UInt32(), "basis": KEY}), Packing.DELTAS)
 _KEPT = (SCORED, _SEARCHED, KEYED, PREFIXES)
 _TAKEN_OVER = Table.transient("taken-over", SCORED.schema)
 _KNOWN_KEYS = Table.transient("known-keys", KNOWN_KEY)
@@ -82,7 +81,7 @@ def _choose_keys(out: Output, search: _Search, earlier: Earlier, pieces: Part, e
     settled = exact.read("piece", "settled").filter("settled")
     wanted = pieces.read("piece", "revision").filter(~is_among(settled)).select("piece", basis)
     out.write(_SEARCHED, wanted)
-    same = _take_over(out, wanted, *earlier.parts) if earlier.parts else None
+    same = _take_over(out, wanted, *earlier.parts) if are_sound(earlier.parts[1:]) else None
     if same is None:
         out.write(_TAKEN_OVER, SCORED.empty())
     else:
@@ -107,16 +106,10 @@ def _take_over(
     keyed_before = keyed.read()
     if _common(wanted, keyed_before).height < (1 - _MOST_UNKEYED) * wanted.height:
         return None
-    same = _common(_common(wanted, untouched(keyed_before, prefixes, _filter_of_changes(changes))), searched.read())
+    same = _common(_common(wanted, untouched(keyed_before, prefixes, KeyFilter(changes))), searched.read())
     out.write(_TAKEN_OVER, scored.read().filter(is_among(same)))
     out.product[KEYED], out.product[PREFIXES] = [keyed], [prefixes]
     return same
-
-
-@functools.lru_cache(maxsize=1)
-def _filter_of_changes(changes: Part) -> KeyFilter:
-    """Kept with its summary for the worker's next chunk."""
-    return KeyFilter(changes)
 
 
 def _common(pieces: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:

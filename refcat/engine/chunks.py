@@ -72,9 +72,9 @@ def chunk_of(arguments: Iterable[object]) -> str:
 
 
 def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) -> list[Chunk]:
-    """At least one chunk. A part that is added, changed or removed alters only its own.
+    """At least one chunk, each of about `rows` at most. Adding, changing or removing a part leaves most as they were.
 
-    Each chunk has a fixed cost, so small parts are grouped, up to `grouped_rows` if that is given.
+    Each chunk has a fixed cost, so small parts are grouped. A group has at most `grouped_rows`, or else `rows`.
     """
     chunks, grouped_rows = [], grouped_rows or rows
     for parts in sources:

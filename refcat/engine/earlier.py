@@ -1,5 +1,6 @@
 """What a stage made in its earlier runs, for a stage that can tell which of those results still hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from refcat.engine import cache
@@ -14,6 +15,11 @@ class Earlier:
 
     parts: tuple[Part, ...] = ()
     identity: str = ""
+
+
+def are_sound(parts: Sequence[Part]) -> bool:
+    """Whether there are earlier parts to take rows from. Damage in one would pass into every later month."""
+    return bool(parts) and all(map(cache.has_its_checksum, parts))
 
 
 def last_product(run: Runner) -> Product:

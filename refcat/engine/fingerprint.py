@@ -39,7 +39,7 @@ def fingerprint(*values: Any) -> str:
 def _plain(value: Any) -> Any:
     if hasattr(value, "identity"):
         # A lost part that is written again, as with another partition size, may hold other rows under its old name.
-        # And a reader's part may become another chunk, whose name the parts that are made from it must bear.
+        # A reader's part may be in another chunk then too, and what a unit writes carries the name of its chunk.
         return [value.identity, getattr(value, "crc", None), getattr(value, "chunk", None)]
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

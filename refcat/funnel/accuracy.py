@@ -37,15 +37,15 @@ def estimate_accuracy(
     chunks = by_chunk(references[PIECES], references[MENTIONS])
     drawn = run.map(_draw_sample, [(*chunk, evaluation_sample) for chunk in chunks])
     matcher = Matcher(Product(catalog.parts), Product(index.parts), keys, max_candidates)
-    return Product.gather([drawn, run.one(_match_sample, drawn[_DRAWN], matcher, evaluation_sample)])
+    return Product.gather([drawn, run.one(_match_sample, drawn[_DRAWN], matcher, catalog[WORKS], evaluation_sample)])
 
 
 def _draw_sample(out: Output, pieces: Part, mentions: Part, size: int) -> None:
     out.write(_DRAWN, draw(pieces, mentions, size))
 
 
-def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, size: int) -> None:
-    cases = hide_and_match(lowest_lots((part.read() for part in drawn), size), matcher)
+def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, works: list[Part], size: int) -> None:
+    cases = hide_and_match(lowest_lots((part.read() for part in drawn), size), matcher, works)
     is_missed = col("wanted") & col("work").is_null()
     totals = cases.select(
         col("wanted", "right", "wrong").sum(),
@@ -90,7 +90,7 @@ def lowest_lots(draws: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
     return functools.reduce(lambda *both: detached(pl.concat(both).unique("lot").bottom_k(size, by="lot")), draws)
 
 
-def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
+def hide_and_match(sample: pl.DataFrame, matcher: Matcher, works: Sequence[Part]) -> pl.DataFrame:
     """For each piece: whether a link is `wanted`, and whether the one made without its DOI is `right` or `wrong`.
 
     A link is right if it is to any release of the DOI's work. One that is neither has the cause as `unjudged`.
@@ -105,17 +105,17 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher) -> pl.DataFrame:
         "piece", "ident", "work", "reason"
     )
     cases = sample.join(truth, on="piece", how="left").join(made, on="piece", how="left")
-    cases = cases.join(_describe(made["ident"], matcher), on="ident", how="left").with_columns(unjudged=_why_unjudged())
+    cases = cases.join(_describe(made["ident"], works), on="ident", how="left").with_columns(unjudged=_why_unjudged())
     right = col("works").list.contains(col("work")).fill_null(False) & col("work").is_not_null()
     wrong = col("work").is_not_null() & ~right & col("unjudged").is_null()
     return cases.with_columns(wanted=col("works").is_not_null(), right=right, wrong=wrong).sort("piece")
 
 
-def _describe(idents: pl.Series, matcher: Matcher) -> pl.DataFrame:
+def _describe(idents: pl.Series, works: Sequence[Part]) -> pl.DataFrame:
     shown = ("first_author", "title", "container", "year")
-    works = rows_with(matcher.catalog[WORKS], col("ident"), idents, "ident", "doi", "work_doi", *shown)
+    found = rows_with(works, col("ident"), idents, "ident", "doi", "work_doi", *shown)
     text = pl.concat_str(shown, separator=". ", ignore_nulls=True)
-    return works.select("ident", linked_doi=pl.coalesce("doi", "work_doi"), linked_text=text)
+    return found.select("ident", linked_doi=pl.coalesce("doi", "work_doi"), linked_text=text)
 
 
 def _why_unjudged() -> pl.Expr:

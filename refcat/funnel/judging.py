@@ -13,10 +13,11 @@ import polars as pl
 
 from refcat.catalog.shelves import DIRECTORY, from_look_up, shelves_of
 from refcat.engine.chunks import by_chunk
-from refcat.engine.earlier import Earlier, earlier_parts, last_product
+from refcat.engine.earlier import Earlier, are_sound, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import REQUEST, Lookup, look_up, look_up_chunks, write_request
 from refcat.engine.runner import Runner
+from refcat.hashes import distinct, sums_by_number
 from refcat.packing import Packing
 from refcat.references.clean import is_among, read_pieces
 from refcat.schema import FLAG, KEY
@@ -26,9 +27,10 @@ col = pl.col
 
 _ADDRESS_REQUEST = Table("address-request", REQUEST)
 _PIECE_DIGESTS = Table(
-    "piece-digests", pl.Schema({"piece": pl.UInt32(), "digest": KEY, "is_same": FLAG}), Packing.STEPS
+    "piece-digests", pl.Schema({"piece": pl.UInt32(), "digest": KEY, "is_same": FLAG}), Packing.DELTAS
 )
-_EARLIER_DECISIONS = Table("earlier-decisions")  # of the last build. Those that `is_same` marks still hold
+# The last build's. They still hold for each piece whose digest `is_same`.
+_EARLIER_DECISIONS = Table("earlier-decisions")
 _POOLED_REQUEST = Table("pooled-request", REQUEST)
 
 # Pairs are wide once judged, so only so many are at a time.
@@ -104,9 +106,8 @@ def _find_changes(
     out: Output, records: Lookup, code: int, earlier: Earlier, pairs: Part, pieces: Part, *further: Part
 ) -> None:
     paired = pairs.read().join(records.read(), left_on="record", right_on="key", how="left")
-    own = (rows.filter(is_among(paired)) for rows in (pieces.read("piece", "revision"), *map(Part.read, further)))
-    digests = _piece_digests([paired.drop("address"), *own], code)
-    if earlier.parts:
+    digests = _piece_digests(paired.drop("address"), [pieces.read("piece", "revision"), *map(Part.read, further)], code)
+    if are_sound(earlier.parts):
         before, out.product[_EARLIER_DECISIONS] = earlier.parts[0].read("digest"), [earlier.parts[1]]
     else:
         out.write(_EARLIER_DECISIONS, pl.DataFrame())
@@ -117,10 +118,13 @@ def _find_changes(
     out.counts.update(judged=int((~digests["is_same"]).sum()), taken_over=int(digests["is_same"].sum()))
 
 
-def _piece_digests(frames: Sequence[pl.DataFrame], code: int) -> pl.DataFrame:
-    """A sum of the hashes of each piece's rows, so their order does not matter. The piece's number is among them."""
-    hashed = (rows.select("piece", digest=pl.struct(pl.all()).hash(code + n)) for n, rows in enumerate(frames))
-    return pl.concat(hashed).group_by("piece").agg(col("digest").sum()).sort("piece")
+def _piece_digests(pairs: pl.DataFrame, further: Sequence[pl.DataFrame], code: int) -> pl.DataFrame:
+    """For each piece that has pairs, the sum of the hashes of its rows in all these tables, its number among them."""
+    paired = distinct(pairs["piece"])
+    tables = [pairs, *(rows.filter(is_among(pairs)) for rows in further)]
+    hashes = pl.concat(rows.hash_rows(code + n) for n, rows in enumerate(tables))
+    sums = sums_by_number(pl.concat(rows["piece"] for rows in tables), hashes, paired[-1] + 1 if len(paired) else 0)
+    return pl.DataFrame({"piece": paired, "digest": sums[paired.to_numpy()]})
 
 
 def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[_JudgedChunk]) -> None:

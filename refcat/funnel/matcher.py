@@ -10,14 +10,14 @@ from refcat.candidates.fuzzy import best_candidates, scored_pairs
 from refcat.candidates.index import FILTER, INDEX, KeyFilter
 from refcat.candidates.terms import reference_keys
 from refcat.catalog.shelves import SHELF_TABLES, select_records
-from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS, WORKS
+from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS
 from refcat.engine.lookup import select
 from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.storage import Product
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import decide_identified, judge_identified
 
-CATALOG_TABLES = (*SHELF_TABLES, WORKS, *IDENTIFIERS.values())
+CATALOG_TABLES = (*SHELF_TABLES, *IDENTIFIERS.values())
 INDEX_TABLES = (INDEX, FILTER)
 
 

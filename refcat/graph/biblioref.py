@@ -83,11 +83,11 @@ def read_frames(biblioref: Part, frames: Part) -> pl.DataFrame:
     )
 
 
-def read_lines(biblioref: Part, frames: Part, places: Iterable[tuple[int, int]]) -> Iterator[bytes]:
+def read_lines(biblioref: Part, frames: Part, positions: Iterable[tuple[int, int]]) -> Iterator[bytes]:
     """A few rows, each given as its citing work's bucket and its line in the frame, from 0."""
     listed = frames.read().with_columns(start=col("end").shift(1, fill_value=len(_NO_ROWS)))
     with Path(biblioref.path).open("rb") as file:
-        for bucket, line in places:
+        for bucket, line in positions:
             _, _, end, start = listed.row(listed["frame"].search_sorted(bucket, "right") - 1)
             file.seek(start)
             yield pa.input_stream(pa.py_buffer(file.read(end - start)), "zstd").read().split(b"\n", line + 1)[line]

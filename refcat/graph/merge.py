@@ -4,13 +4,13 @@ import logging
 
 import polars as pl
 
-from refcat.engine.earlier import Earlier, earlier_parts, last_product
+from refcat.engine.earlier import Earlier, are_sound, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.graph.accounting import IS_SELF_LOOP, with_outcomes
 from refcat.graph.biblioref import frame_of, frame_width
-from refcat.graph.merged import MERGED_TABLES, Merged, can_be_copied
+from refcat.graph.merged import MERGED_TABLES, Merged
 from refcat.graph.overrides import OVERRIDE, OVERRIDES, apply_overrides, idle_overrides
 from refcat.graph.place import Lists, chunk_lists
 from refcat.graph.repeats import join_repeats
@@ -65,14 +65,14 @@ def merge_references(
 
 
 def _merge_in_chunk(out: Output, chunk: MatchedChunk, lists: Lists, code: str, earlier: Earlier) -> None:
-    """Only the frames with a list or a verdict that is not what it was. The others are taken over."""
+    """Merges the frames in which a list or a verdict has changed, and takes the others over from the last build."""
     width, verdicts = frame_width(chunk.given.rows, BUCKETS), read_verdicts(chunk)
     placed = lists.read()
     frames = placed.select(frame_of(col("bucket"), width)).to_series()
     digests = list_digests(chunk, placed, verdicts, code).to_frame("digest").group_by(frames).sum()
     out.write(_FRAME_DIGESTS, digests)
     parts, same = dict(zip(_KEPT, earlier.parts, strict=False)), frames.clear()
-    if parts and can_be_copied(parts):
+    if are_sound(earlier.parts):
         same = digests.join(parts[_FRAME_DIGESTS].read(), on=["frame", "digest"], how="semi")["frame"]
     is_same = frames.is_in(same.implode())
     merged = _merge(read_rows(chunk, placed.filter(~is_same), verdicts), OVERRIDE.to_frame(), width)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.engine.cache import has_its_checksum
 from refcat.engine.lookup import write_table
 from refcat.graph.accounting import LISTS, OUTCOMES, account, count_outcomes, sum_up_lists
 from refcat.graph.biblioref import BIBLIOREF, FRAMES, compressed_frames, frame_of, read_frames, write_biblioref
@@ -27,7 +26,7 @@ UNMATCHED_KEYS = Table(
     "unmatched-keys", pl.Schema({"key": KEY, "source_bucket": pl.UInt16(), "unit": TEXT, "line": pl.UInt32()})
 )
 
-# For each table, a bucket in the frame that a row is from.
+# For each table, how to tell which frame a row belongs to: by its citing work's bucket, or the frame's first.
 _SOURCE_BUCKETS = {
     FRAMES: col("frame"),
     EDGES: col("bucket"),
@@ -94,8 +93,3 @@ class Merged:
         out.write(UNMATCHED_COUNTS, reasons.group_by("match_provenance", "match_reason").agg(col("rows").sum()))
         out.counts.update(account(tables[OUTCOMES]))
         out.counts["conflicts"] = tables[EDGES]["match_conflict"].count() + int(reasons["conflicts"].sum())
-
-
-def can_be_copied(parts: Mapping[Table, Part]) -> bool:
-    """Frames are copied unread, so damage to them would pass into every later snapshot."""
-    return has_its_checksum(parts[BIBLIOREF])

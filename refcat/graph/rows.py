@@ -13,6 +13,7 @@ from refcat.graph import cited
 from refcat.graph.missing import with_named_dois
 from refcat.graph.outcomes import outcomes
 from refcat.graph.place import CITING_SIDE, with_refs
+from refcat.hashes import sums_by_number
 from refcat.normalize.schemes import SCHEMES
 from refcat.references.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
 from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED, conform
@@ -90,24 +91,19 @@ def read_verdicts(chunk: MatchedChunk) -> Verdicts:
 def list_digests(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: Verdicts, code: str) -> pl.Series:
     """For each of the chunk's PLACED_LISTS, a hash of all that its rows follow from."""
     owners, papers, books, pages = verdicts
-    by_piece = _sums(papers["piece"], papers.hash_rows(1), owners.height)
-    by_piece += _sums(books["piece"], books.hash_rows(2), owners.height)
-    by_ref = _sums(owners["ref"], pl.Series(by_piece).gather(owners["piece"]), chunk.given.rows)
-    by_ref += _sums(pages["ref"], pages.hash_rows(), chunk.given.rows)
+    by_piece = sums_by_number(papers["piece"], papers.hash_rows(1), owners.height)
+    by_piece += sums_by_number(books["piece"], books.hash_rows(2), owners.height)
+    by_ref = sums_by_number(owners["ref"], pl.Series(by_piece).gather(owners["piece"]), chunk.given.rows)
+    by_ref += sums_by_number(pages["ref"], pages.hash_rows(), chunk.given.rows)
+    # A list is a run of references, so its sum is the difference of two running sums.
     before, first = np.append(np.uint64(0), by_ref.cumsum()), placed["first"].to_numpy()
+    # The unit that wrote the owners wrote the mentions and cited keys too, so it stands for them.
     own = placed.hash_rows(int(fingerprint(code, chunk.given, chunk.owners)[:15], 16)).to_numpy()
     return pl.Series(own + before[first + placed["length"].to_numpy()] - before[first])
 
 
-def _sums(numbers: pl.Series, hashes: pl.Series, count: int) -> np.ndarray:
-    """For each number below `count`, the sum of its hashes."""
-    sums = np.zeros(count, np.uint64)
-    np.add.at(sums, numbers.to_numpy(), hashes.to_numpy())
-    return sums
-
-
 def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: Verdicts, are_shared: bool = False) -> pl.DataFrame:
-    """ROW for some PLACED_LISTS, in their order. Only in a shared list, where it tells repeats, has a link `cited`."""
+    """ROW for some PLACED_LISTS, in their order. A link has `cited` only in a shared list, to find repeats by."""
     listed = with_refs(placed.select("first", "length").with_row_index("list"))
     owners = verdicts.owners.filter(col("ref").is_in(listed["ref"].implode()))
     found = with_named_dois(outcomes(*verdicts._replace(owners=owners)), owners, chunk.mentions.read())

@@ -20,7 +20,7 @@ from refcat.query.evidence import with_punctuation
 from refcat.query.reader import SnapshotReader
 from refcat.references.clean import MENTIONS, PIECES
 from refcat.schema import EDGE, EDGE_SOURCE, TEXTS
-from refcat.snapshot.layout import EDGES
+from refcat.snapshot.layout import EDGES, WORKS
 from refcat.terminal import printable, table_lines
 
 col = pl.col
@@ -84,7 +84,7 @@ def against_hidden_dois(built: Built, size: int) -> Scored:
     chunks = by_chunk(references[PIECES], references[MENTIONS])
     if not chunks or (sample := lowest_lots((draw(pieces, named, size) for pieces, named in chunks), size)).is_empty():
         raise RefcatError("no reference has a DOI and a description too, so there is none to hide: give --truth")
-    matched = hide_and_match(sample, matcher).with_columns(
+    matched = hide_and_match(sample, matcher, built.snapshot.parts(WORKS)).with_columns(
         case=pl.format("#{} {}", "piece", col("readings").list.first())
     )
     unjudged = dict(matched["unjudged"].drop_nulls().value_counts().sort("unjudged").iter_rows())

@@ -21,7 +21,7 @@ from refcat.storage import Output, Part, Product, Table, total_rows
 # The references as they were given, in a stack of parts for each chunk. `ref` is a reference's row there.
 GIVEN = Table("given", REFERENCE)
 # Each of these has one part for each chunk.
-OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), Packing.STEPS)
+OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), Packing.DELTAS)
 # While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
 PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
 MENTIONS = Table("mentions", MENTION)

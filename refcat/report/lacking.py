@@ -54,8 +54,8 @@ def _describe(out: Output, files: Sequence[Part], frames: Sequence[Part], top: l
     spellings = defaultdict(list)
     for file, its_frames in zip(files, frames, strict=True):
         if file.unit in wanted:
-            keys, places = zip(*wanted[file.unit], strict=True)
-            for key, line in zip(keys, read_lines(file, its_frames, places), strict=True):
+            keys, positions = zip(*wanted[file.unit], strict=True)
+            for key, line in zip(keys, read_lines(file, its_frames, positions), strict=True):
                 spellings[key].append(line)
     out.notes["lacking"] = [
         {"references": thing["references"], "text": _usual_text(spellings[thing["key"]])} for thing in top

@@ -178,9 +178,9 @@ def test_deleted_and_damaged_intermediate_files_are_rebuilt(built, clean):
     assert built.rows() == clean.rows()
 
 
-def rot(site, stage, **changes):
+def rot(site, stage, table="*", **changes):
     """Lose the data of a stage's file, while its records have the size and the time that it now has."""
-    path = min((site.work / stage).glob("*/*.parquet"))
+    path = min((site.work / stage).glob(f"*/{table}-0.parquet"))
     path.write_bytes(bytes(path.stat().st_size))
     for marker in (site.work / stage / site.markers()[stage], path.with_name(cache.UNIT_MARKER)):
         product = cache.load(marker, site.work)
@@ -214,6 +214,13 @@ def test_data_that_rotted_with_no_reboot_fails_only_one_run(built, clean):
     shutil.rmtree(built.work / "CompareWithOtherGraphs")
     assert "files of ReadOtherGraphs were deleted or damaged" in built.fail()
     assert "ReadOtherGraphs" in stages_run(built.build())
+
+
+def test_nothing_is_taken_over_from_a_file_that_rotted(built, clean):
+    rot(built, "MergeReferences", "frame-digests")
+    rot(built, "VerifyCandidates", "piece-digests")
+    assert {"VerifyCandidates", "MergeReferences"} <= stages_run(built.build(max_candidates=9))
+    assert built.rows() == clean.rows()
 
 
 def test_a_lost_stage_is_rebuilt_with_other_partitions(built, clean):

@@ -33,8 +33,9 @@ STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}))
 _NAMES = Table("names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}))
 _GUESSES = Table("guesses", pl.Schema({**FATES.schema, "by_ident": FLAG}))
 
-_BY_THE_CATALOG = ("ident", "work", "preferred", "records", "joined", "aliases", "work_doi")
-_DESCRIPTION = [name for name in WORK if name not in _BY_THE_CATALOG]
+# A release is `corrected` if any of its other columns changes.
+_NO_DESCRIPTION = ("ident", "work", "preferred", "records", "joined", "aliases", "orcids", "work_doi")
+_DESCRIPTION = [name for name in WORK if name not in _NO_DESCRIPTION]
 
 
 def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Product:
