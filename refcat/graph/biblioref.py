@@ -26,9 +26,9 @@ BIBLIOREF = Table("biblioref")
 # A `frame` is known by the first of its citing works' buckets. `end` is where in the file it ends.
 FRAMES = Table("frames", pl.Schema({"frame": pl.UInt16(), "rows": pl.UInt32(), "end": pl.Int64()}))
 
-# On average. With 256 the files would be 6% smaller, but a second month could copy half as much.
+# The rows of an average frame. With 256 the files would be 6% smaller, but a second month could copy half as much.
 _FRAME_ROWS = 32
-_SLICE_FRAMES = 1024  # that are text at one time
+_SLICE_FRAMES = 1024  # so many are held as text at a time
 _NO_ROWS = pa.compress(b"", "zstd", asbytes=True)  # opens each file, so that one without rows is valid too
 _CITING = {name for name in EDGE if name.startswith("source_")}
 _OWN_WORDS = ("match_status", "match_reason", "target_archive_status")  # refcat's, so they need no escaping

@@ -17,7 +17,7 @@ col = pl.col
 
 # Each unit that merges writes one part of each table. It has all the rows of its citing works.
 EDGES = Table("edges", EDGE, Packing.QUICK)
-# The words of unmatched references are in biblioref alone.
+# The words of unmatched references are in biblioref alone. These count their rows: in all, and for each frame.
 _REASON = {"match_provenance": TEXT, "match_reason": TEXT, "rows": pl.UInt32()}
 UNMATCHED_COUNTS = Table("unmatched-counts", pl.Schema(_REASON))
 _REASONS = Table("reasons", pl.Schema({"frame": pl.UInt16(), **_REASON, "conflicts": pl.UInt32()}))
