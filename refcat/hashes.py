@@ -1,7 +1,16 @@
 """Joins, counts and sums of 64-bit hashes. By sorting, or by position, they are faster than Polars' hash tables."""
 
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
+
+_Column = TypeVar("_Column", pl.Expr, pl.Series)
+
+
+def hash_pair(first: _Column, second: _Column) -> _Column:
+    """A hash of an ordered pair. With one seed for both, (a, b) and (b, a) would have the same sum."""
+    return first.hash(1) + second.hash(2)
 
 
 class SortedKeys:

@@ -4,7 +4,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refcat.hashes import SortedKeys, distinct, is_repeated, run_lengths
+from refcat.hashes import SortedKeys, distinct, hash_pair, is_repeated, run_lengths
 
 # Few values, so that many are equal, and those at the ends of the range.
 KEY = st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 2, 2**64 - 1])
@@ -24,6 +24,13 @@ def test_every_match_is_found_once(table, wanted, is_sorted):
         (asked, row) for asked, key in enumerate(wanted) for row, own in enumerate(table) if own == key is not None
     ]
     assert sorted(zip(*found, strict=True)) == expected
+
+
+def test_every_ordered_pair_has_its_own_hash():
+    for dtype in (pl.UInt64, pl.String):
+        values = pl.Series("first", [None, *range(300)]).cast(dtype).to_frame()
+        pairs = values.join(values.rename({"first": "second"}), how="cross")
+        assert hash_pair(pairs["first"], pairs["second"]).n_unique() == pairs.height
 
 
 @settings(derandomize=True)

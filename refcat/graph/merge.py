@@ -17,7 +17,7 @@ from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
 from refcat.graph.rows import ROW, MatchedChunk, list_digests, matched_chunks, read_rows, read_verdicts
 from refcat.graph.standing import STANDING, provenance_rank
-from refcat.hashes import is_repeated
+from refcat.hashes import hash_pair, is_repeated
 from refcat.packing import Packing
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, UNMATCHED
 from refcat.storage import BUCKETS, Output, Partition, Product, Table, total_rows
@@ -122,15 +122,13 @@ def _with_identity(rows: pl.DataFrame) -> pl.DataFrame:
     target = pl.coalesce("target_work_ident", release_of_book, EDGE_TARGET) if rows[book].count() else EDGE_TARGET
     rank = provenance_rank(rows["match_provenance"])
     rows = rows.with_row_index("row").with_columns(provenance_rank=rank, source_key=col("source").hash())
-    position = (
-        col("provenance_rank").cast(pl.UInt64) * (1 << 32) + col("ref_index").fill_null(0).abs().cast(pl.UInt64)
-    ).hash()
-    return rows.with_columns(identity=pl.when(_IS_LINK).then(target.hash()).otherwise(col("cited").hash() + position))
+    text = hash_pair(col("cited"), hash_pair(col("match_provenance"), col("ref_index").fill_null(0)))
+    return rows.with_columns(identity=pl.when(_IS_LINK).then(target.hash()).otherwise(text))
 
 
 def _one_row_each(rows: pl.DataFrame) -> pl.DataFrame:
     """Of the rows that cite one thing, the best is `kept`. It lists the `others`' sources too, a line each."""
-    group = rows["source_key"] + rows["identity"]
+    group = hash_pair(rows["source_key"], rows["identity"])
     repeated = is_repeated(group)
     best = (
         rows.filter(repeated)

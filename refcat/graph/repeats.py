@@ -8,6 +8,7 @@ import polars as pl
 
 from refcat.graph.likeness import alike_pairs
 from refcat.graph.standing import STANDING
+from refcat.hashes import hash_pair
 
 col = pl.col
 
@@ -24,7 +25,7 @@ def join_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     listed = rows.filter(rank.min().over("source_key") != rank.max().over("source_key")).select(
         "row", STANDING, "provenance_rank", "step", "cited", source="source_key", crossref_key=_CROSSREF_KEY
     )
-    repeats = _sharing(listed, col("cited").hash())
+    repeats = _sharing(listed, col("cited"))
     repeats = pl.concat([repeats, _sharing(_still_open(listed, repeats), col("crossref_key"))])
     if (left := _still_open(listed, repeats)).height:
         repeats = pl.concat([repeats, _alike(left)])
@@ -36,8 +37,10 @@ def join_repeats(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _sharing(rows: pl.DataFrame, signature: pl.Expr) -> pl.DataFrame:
     """Rows of different lists with one signature. The second such row of a list goes with the other's second."""
-    signed = rows.select("row", "step", "standing", "provenance_rank", signature=signature + col("source"))
-    signed = signed.drop_nulls("signature").sort("standing")
+    signed = rows.filter(signature.is_not_null()).select(
+        "row", "step", "standing", "provenance_rank", signature=hash_pair(col("source"), signature)
+    )
+    signed = signed.sort("standing")
     signed = signed.with_columns(nth=pl.int_range(pl.len()).over("signature", "provenance_rank"))
     paired = signed.select("row", "step", original=col("row").first().over("signature", "nth"))
     return paired.filter(_UNMATCHED, col("row") != col("original")).drop("step")

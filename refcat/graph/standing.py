@@ -20,7 +20,8 @@ STEP_RANK = pl.col("step").cast(pl.Enum(STEPS)).to_physical().fill_null(len(STEP
 _CONTENT = pl.struct(
     pl.when(pl.col("step").is_null()).then("cited"),
     *("ref_key", "ref_locator", "source_year", "source_release_stage", "source_work_ident"),
-    *("target_release_ident", "target_url"),
+    *("ref_index", "match_status", "match_reason", "match_conflict"),
+    *("target_release_ident", "target_openlibrary_work", "target_url", "target_wayback_url"),
 )
 
 
