@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from refcat.engine.storage import Table
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
-from refcat.storage import Table
 
 TEXT = pl.String()
 TEXTS = pl.List(pl.String)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import process
+from .runtime import process
 
 
 @functools.cache
@@ -20,7 +20,7 @@ def _tasks() -> dict[str, Any]:
     finally:
         gc.freeze()
         gc.enable()
-    base = sys.modules[f"{__name__}.base"].RefcatTask
+    base = sys.modules[f"{__name__}.runtime.base"].RefcatTask
     members = (member for module in modules for member in vars(module).values())
     return {task.__name__: task for task in members if isinstance(task, type) and issubclass(task, base)}
 

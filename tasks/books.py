@@ -3,7 +3,7 @@
 from refcat.catalog.openlibrary import join_openlibrary
 
 from .read import READERS
-from .stage import Stage
+from .runtime.stage import Stage
 
 
 class JoinOpenLibrary(Stage):

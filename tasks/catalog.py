@@ -16,11 +16,11 @@ from refcat.graph.overrides import resolve_overrides
 from refcat.sources.overrides import WORK_ACTIONS, Override, read_overrides
 from refcat.sources.registry import RECORD_SOURCES
 
-from .base import RefcatTask
 from .books import JoinOpenLibrary
 from .inputs import InputStage
 from .read import READERS
-from .stage import Stage
+from .runtime.base import RefcatTask
+from .runtime.stage import Stage
 
 
 class BookStage(Stage):

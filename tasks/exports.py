@@ -2,18 +2,18 @@
 
 from typing import ClassVar
 
-from refcat.exports.citation_counts import export_citation_counts
-from refcat.exports.doi_links import pair_dois
-from refcat.exports.doi_tables import export_doi_table, export_opencitations
-from refcat.exports.elasticsearch import export_elasticsearch
-from refcat.exports.indexes import index_citations, index_names
-from refcat.exports.lists import export_lists
-from refcat.exports.missing_dois import index_missing_dois
-from refcat.exports.tables import export_edges, export_works
+from refcat.publish.exports.citation_counts import export_citation_counts
+from refcat.publish.exports.doi_links import pair_dois
+from refcat.publish.exports.doi_tables import export_doi_table, export_opencitations
+from refcat.publish.exports.elasticsearch import export_elasticsearch
+from refcat.publish.exports.indexes import index_citations, index_names
+from refcat.publish.exports.lists import export_lists
+from refcat.publish.exports.missing_dois import index_missing_dois
+from refcat.publish.exports.tables import export_edges, export_works
 
 from .catalog import BuildBookCatalog, BuildCatalog
 from .graph import MergeReferences
-from .stage import Stage
+from .runtime.stage import Stage
 
 
 class Export(Stage):

@@ -12,11 +12,11 @@ from refcat.fetch.client import Client
 from refcat.fetch.mirror import Mirror
 from refcat.fetch.service import Servers
 from refcat.fetch.upstream import SERVER_SETTINGS, Upstream, is_remote
-from refcat.inputs import InputFile
+from refcat.formats.input_files import InputFile
 
-from .base import RefcatTask
-from .parameters import RepeatedParameter
-from .progress import TaskProgress
+from .runtime.base import RefcatTask
+from .runtime.parameters import RepeatedParameter
+from .runtime.progress import TaskProgress
 
 
 class Fetch(RefcatTask):

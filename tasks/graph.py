@@ -6,7 +6,7 @@ from refcat.graph.place import place_references
 
 from .catalog import ReadOverrides
 from .match import CleanReferences, FindCitingWorks, VerifyBookCandidates, VerifyCandidates
-from .stage import Stage
+from .runtime.stage import Stage
 from .web import LinkWebPages
 
 

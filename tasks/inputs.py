@@ -11,19 +11,19 @@ from typing import Any, ClassVar
 import luigi
 
 from refcat.engine.fingerprint import fingerprint
+from refcat.engine.storage import Product
 from refcat.errors import MachineError, RefcatError
 from refcat.fetch.ledger import release_pins
 from refcat.fetch.upstream import is_remote
-from refcat.inputs import InputFile
+from refcat.formats.input_files import InputFile
 from refcat.publish.own_files import TOP_NAMES, is_own
 from refcat.reading.batches import Listed, list_files
 from refcat.reading.finding import Finder, Found
 from refcat.sources.source import Source
-from refcat.storage import Product
 
-from .base import RefcatTask
 from .fetch import Fetch
-from .stage import Stage
+from .runtime.base import RefcatTask
+from .runtime.stage import Stage
 
 
 class InputStage(Stage):

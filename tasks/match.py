@@ -2,20 +2,20 @@
 
 from typing import Any, ClassVar
 
-from refcat.candidates.exact import join_identifier
-from refcat.candidates.fuzzy import find_candidates
-from refcat.candidates.search import key_references
-from refcat.funnel.accuracy import estimate_accuracy
-from refcat.funnel.leftovers import find_pages, select_book_queries
-from refcat.funnel.verifying import check_identifiers, verify_candidates
+from refcat.matching.accuracy import estimate_accuracy
+from refcat.matching.citing import find_citing
+from refcat.matching.clean import clean_references
+from refcat.matching.exact import join_identifier
+from refcat.matching.fuzzy import find_candidates
+from refcat.matching.leftovers import find_pages, select_book_queries
+from refcat.matching.search import key_references
+from refcat.matching.verifying import check_identifiers, verify_candidates
 from refcat.normalize.schemes import MENTIONED_SCHEMES
-from refcat.references.citing import find_citing
-from refcat.references.clean import clean_references
 from refcat.sources.registry import REFERENCE_SOURCES
 
 from .catalog import BookStage, BuildBookCatalog, BuildCatalog, IndexBookKeys, IndexKeys, KeyedStage
 from .read import READERS
-from .stage import Stage, declare
+from .runtime.stage import Stage, declare
 
 
 class CleanReferences(Stage):

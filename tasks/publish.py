@@ -8,28 +8,28 @@ from typing import Any, ClassVar
 import luigi
 
 from refcat.engine import cache
+from refcat.engine.storage import Product
 from refcat.errors import MachineError, RefcatError
 from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
 from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
+from refcat.publish.report.stats import Findings
+from refcat.publish.stages import StageRun
 from refcat.reading.batches import as_named
-from refcat.report.stats import Findings
 from refcat.settings import option
-from refcat.snapshot.stages import StageRun
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
-from refcat.storage import Product
 
 from . import exports, report
-from .base import RefcatTask
 from .catalog import BuildCatalog
 from .graph import MergeReferences, WriteBiblioref
 from .inputs import InputStage
 from .match import EstimateAccuracy, IndexKeys
-from .parameters import check_month
-from .progress import TaskProgress
-from .session import session
-from .stage import Stage
-from .targets import SnapshotTarget
+from .runtime.base import RefcatTask
+from .runtime.parameters import check_month
+from .runtime.progress import TaskProgress
+from .runtime.session import session
+from .runtime.stage import Stage
+from .runtime.targets import SnapshotTarget
 from .web import CheckLiveWeb
 
 _FINDINGS: dict[str, type[Stage]] = {

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from refcat.errors import RefcatError
-from refcat.inputs import InputFile
+from refcat.formats.input_files import InputFile
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
 
 from .inputs import InputStage
-from .stage import declare
+from .runtime.stage import declare
 
 _WITH_LANGUAGE = re.compile(r"([a-z]{2,3}(?:-[a-z]+)*|simple)=(.+)", re.IGNORECASE)
 

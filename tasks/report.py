@@ -1,16 +1,16 @@
 """What the report and stats.json say of the graph."""
 
-from refcat.report.lacking import rank_lacking
-from refcat.report.match_rates import rate_matches
-from refcat.report.most_cited import rank_cited
-from refcat.report.overlap import compare_with_graphs, read_graphs
-from refcat.report.tally import count_rows
+from refcat.publish.report.lacking import rank_lacking
+from refcat.publish.report.match_rates import rate_matches
+from refcat.publish.report.most_cited import rank_cited
+from refcat.publish.report.overlap import compare_with_graphs, read_graphs
+from refcat.publish.report.tally import count_rows
 from refcat.sources.other_graphs.source import SOURCE as OTHER_GRAPH
 
 from .exports import ExportWorks, IndexCitations, PairDois
 from .graph import MergeReferences
 from .inputs import InputStage
-from .stage import Stage
+from .runtime.stage import Stage
 
 
 class CountRows(Stage):

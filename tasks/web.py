@@ -11,10 +11,10 @@ from refcat.web.links import link_pages
 from refcat.web.live import check_live_web
 from refcat.web.wayback import ask_wayback, count_uncovered, stored
 
-from .base import RefcatTask
 from .match import FindPages
 from .read import READERS
-from .stage import Stage
+from .runtime.base import RefcatTask
+from .runtime.stage import Stage
 
 
 class IndexCaptures(Stage):

@@ -4,7 +4,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refcat.hashes import SortedKeys, distinct, hash_pair, is_repeated, run_lengths
+from refcat.engine.hashes import SortedKeys, distinct, hash_pair, is_repeated, run_lengths
 
 # Few values, so that many are equal, and those at the ends of the range.
 KEY = st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 2, 2**64 - 1])

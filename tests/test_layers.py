@@ -1,66 +1,72 @@
-"""Packages form layers, and none imports one above it."""
+"""Packages form layers, none imports one above it, and nothing imports in a circle."""
 
 import ast
 import graphlib
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 
-# From the top. What shares a layer may import its neighbours, but never in a circle.
+# From the top. Packages of one layer may import each other's modules in one direction only.
 LAYERS = [
     "tasks",
     "query demo",
     "publish",
-    "report exports",
     "graph",
-    "funnel",
-    "candidates verify web references",
+    "matching",
+    "candidates web",
     "catalog",
-    "reading settings",
-    "sources",
-    "formats",
-    "fetch snapshot",
-    "inputs listing engine terminal",
-    "normalize schema",
-    "storage redact errors",
-    "packing hashes",
+    "verify",
+    "sources reading formats fetch snapshot settings",
+    "schema normalize",
+    "engine",
+    "storage errors",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
 
+# A module is the tuple of its dotted name's parts. `refcat/__init__.py` is the way in, and may import anything.
+FILES = {
+    (*prefix, *file.relative_to(ROOT).with_suffix("").parts): file
+    for folder, prefix in (("refcat", ()), ("tasks", ("refcat",)))
+    for file in (ROOT / folder).rglob("*.py")
+    if file != ROOT / "refcat" / "__init__.py"
+}
 
-def imported_modules(file):
-    for node in ast.walk(ast.parse(file.read_text())):
+
+def imported_names(module):
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    for node in ast.walk(ast.parse(FILES[module].read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def imports():
-    """Each file of the library, with its package and a module that it imports. `refcat/__init__.py` is the way in."""
-    for file in (ROOT / "refcat").rglob("*.py"):
-        if (package := file.relative_to(ROOT / "refcat").parts[0].removesuffix(".py")) != "__init__":
-            yield from ((file, package, module) for module in imported_modules(file))
+            yield from (tuple(alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = (*(module[: -node.level] if node.level else ()), *filter(None, (node.module or "").split(".")))
+            yield from ((*base, alias.name) for alias in node.names)
 
 
 def own_imports():
-    for file, package, module in imports():
-        if module.startswith("refcat.") and (other := module.split(".")[1]) not in (package, "__version__"):
-            yield file, package, other
+    for module in FILES:
+        for name in imported_names(module):
+            if other := next(
+                (m for m in (name, (*name, "__init__"), name[:-1], (*name[:-1], "__init__")) if m in FILES), 0
+            ):
+                yield module, other
 
 
 def test_no_package_imports_one_above_it():
-    assert [f"{file} imports {other}" for file, package, other in own_imports() if DEPTH[other] < DEPTH[package]] == []
+    assert [(module, other) for module, other in own_imports() if DEPTH[other[1]] < DEPTH[module[1]]] == []
 
 
-def test_no_packages_import_each_other():
-    needs = {name: set() for name in DEPTH}
-    for _, package, other in own_imports():
-        # The schema has a column for each scheme, and what normalises a table reads the schema.
-        if (package, other) != ("schema", "normalize"):
-            needs[package].add(other)
-    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(DEPTH)
+def test_no_packages_or_modules_import_each_other():
+    """An import ties together the two modules or packages at which the dotted names part."""
+    needs = defaultdict(set)
+    for module, other in own_imports():
+        if module != other:
+            length = 1 + next(n for n, (own, others) in enumerate(zip(module, other, strict=False)) if own != others)
+            needs[module[:length]].add(other[:length])
+    assert ("refcat", "normalize") in needs[("refcat", "schema")]
+    graphlib.TopologicalSorter(needs).prepare()  # raises CycleError
 
 
 def test_the_library_knows_nothing_of_luigi():
-    assert [file for file, _, module in imports() if module.partition(".")[0] == "luigi"] == []
+    library = [module for module in FILES if module[1] != "tasks"]
+    assert [module for module in library for name in imported_names(module) if name[0] == "luigi"] == []

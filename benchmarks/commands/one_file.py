@@ -13,8 +13,8 @@ import psutil
 
 from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
-from refcat.inputs import identify
 from refcat.reading.files import read_files
+from refcat.reading.inputs import identify
 from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.sources.fatcat import SOURCE
 

@@ -23,7 +23,7 @@ from isal import igzip
 from lxml import etree
 
 from refcat.formats.xml import split_xml
-from refcat.inputs import identify
+from refcat.reading.inputs import identify
 from refcat.sources.registry import SOURCES
 
 from ..meter import Usage, measure

@@ -1,1 +1,1 @@
-"""Keys, the catalog's index of them, and the joins that pair references with records."""
+"""Search keys, and the catalog's index of them."""

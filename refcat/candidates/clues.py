@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from refcat.candidates import sketches
-from refcat.hashes import spans
+from refcat.engine.hashes import spans
 from refcat.normalize import text, titles
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
 from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize

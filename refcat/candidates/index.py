@@ -11,13 +11,13 @@ from refcat.candidates.clues import KEYED_FIELDS, RecordClues
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
+from refcat.engine.hashes import is_repeated, run_lengths
 from refcat.engine.lookup import write_table
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
-from refcat.hashes import is_repeated, run_lengths
-from refcat.packing import Packing
+from refcat.engine.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
 from refcat.schema import FLAG, KEY, NUMBER
-from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
 
 # `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
 _ENTRY = {"key": KEY, "record": KEY, "sketch": KEY, "year": NUMBER, "is_loose": FLAG}

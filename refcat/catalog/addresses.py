@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition, single_buckets
+from refcat.engine.storage import BUCKETS, Output, Part, Partition, Product, Table
 from refcat.errors import MachineError
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
-from refcat.packing import Packing
 from refcat.schema import FLAG, KEY, RECORD, TEXT, TEXTS
-from refcat.storage import BUCKETS, Output, Part, Partition, Product, Table
 
 MAX_CHUNK_ROWS = 1 << 20
 

@@ -14,12 +14,12 @@ from refcat.catalog.tables import (
 )
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.lookup import write_table
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition, partition_count, split
+from refcat.engine.storage import Output, Partition, Product, Table, total_rows
 from refcat.normalize.records import normalize_records
-from refcat.packing import Packing
 from refcat.schema import KEY, RECORD, RECORDS
-from refcat.storage import Output, Partition, Product, Table, total_rows
 
 # The records that keys may find. The others are linked only by ISBN.
 FINDABLE = Table("findable", CATALOG_RECORD)

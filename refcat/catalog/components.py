@@ -12,8 +12,8 @@ import polars as pl
 from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Partition, Product
 from refcat.schema import KEY
-from refcat.storage import Output, Part, Partition, Product
 
 col = pl.col
 

@@ -10,9 +10,9 @@ from refcat.catalog.naming import typed_idents
 from refcat.catalog.relations import NAMED
 from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import select, write_table
+from refcat.engine.storage import Output, Part, Table
 from refcat.errors import RefcatError
 from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Part, Table
 
 col = pl.col
 

@@ -7,9 +7,9 @@ import polars as pl
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
+from refcat.engine.storage import Output, Part, Partition, Table, scan
 from refcat.normalize.journals import SEPARATOR
 from refcat.schema import KEY, TEXT
-from refcat.storage import Output, Part, Partition, Table, scan
 
 col = pl.col
 

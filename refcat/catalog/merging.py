@@ -22,12 +22,12 @@ from refcat.catalog.precedence import merge_fields, source_rank
 from refcat.catalog.releases import DISPUTES
 from refcat.catalog.tables import OUTDATED
 from refcat.engine.lookup import write_table
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
-from refcat.packing import Packing
 from refcat.schema import KEY, RECORD, TEXT, conform
-from refcat.storage import Output, Partition, Product, Table
 
 col = pl.col
 

@@ -4,9 +4,9 @@ import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS, one_release_each
 from refcat.engine.lookup import select
+from refcat.engine.storage import Product
 from refcat.normalize.schemes import canonical_idents, is_fatcat_ident
 from refcat.normalize.typed_names import read_identifier, read_names
-from refcat.storage import Product
 
 
 def typed_idents(names: pl.Series) -> pl.DataFrame:

@@ -6,13 +6,13 @@ from refcat.catalog.addresses import by_address
 from refcat.catalog.records import COPIES, PART_ORDER
 from refcat.catalog.shared_keys import KEYS
 from refcat.catalog.tables import IDENTIFIER_KEY, OUTDATED
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.hashes import is_repeated
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.schemes import RELEASE_SCHEMES
 from refcat.schema import KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table
 
 col = pl.col
 

@@ -7,11 +7,11 @@ import polars as pl
 from refcat.engine.lookup import REQUEST, Lookup, look_up, write_request, write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.engine.unit import UnitFunction
 from refcat.normalize import fields
 from refcat.schema import FLAG, KEY, RECORD, RECORDS, TEXT, TEXTS, conform
 from refcat.sources.openlibrary import ENTITIES, ENTITY
-from refcat.storage import Output, Part, Partition, Product, Table
 
 # Each round doubles the length of the chains of redirects that are followed to their end.
 REDIRECT_ROUNDS = 6

@@ -19,9 +19,9 @@ from refcat.catalog.tables import (
 from refcat.catalog.ties import REASONS
 from refcat.catalog.works import IN_WORK
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product
 from refcat.errors import MachineError
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_of
-from refcat.storage import Output, Part, Product
 
 col = pl.col
 

@@ -11,8 +11,8 @@ from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product
 from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product
 
 col = pl.col
 

@@ -8,10 +8,10 @@ from refcat.engine.chunks import Chunk, pack
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product, Table
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
 from refcat.schema import FLAG, KEY, RECORD, RECORDS, TEXT
-from refcat.storage import Output, Part, Product, Table
 
 # Each copy of a record, keyed by its source and its ident there.
 COPIES = Table(

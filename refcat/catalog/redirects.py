@@ -10,8 +10,8 @@ from refcat.catalog.shared_keys import KEYS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, total_rows
 from refcat.schema import TEXT
-from refcat.storage import Output, Part, Partition, Product, total_rows
 
 MAX_REDIRECTS = 8
 

@@ -9,9 +9,9 @@ from refcat.catalog.preprints import write_published_as
 from refcat.catalog.shared_keys import beside_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
+from refcat.engine.storage import Output
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import canonical_idents
-from refcat.storage import Output
 
 col = pl.col
 

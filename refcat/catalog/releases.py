@@ -11,8 +11,8 @@ from refcat.catalog.precedence import source_rank
 from refcat.catalog.shared_keys import KEYS, beside_first, facts_by_key
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Partition, Product
 from refcat.schema import FLAG, TEXT
-from refcat.storage import Output, Partition, Product
 
 col = pl.col
 

@@ -17,12 +17,12 @@ from refcat.catalog.addresses import (
     deliver,
     filled_partitions,
 )
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
-from refcat.hashes import is_repeated
-from refcat.packing import Packing
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.schema import KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table
 
 col = pl.col
 

@@ -10,13 +10,13 @@ import polars as pl
 
 from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, address, first_address, row_bucket
 from refcat.engine.lookup import select, write_table
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
+from refcat.engine.storage import Output, Part, Partition, Product, Table, rows_in
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
-from refcat.packing import Packing
 from refcat.schema import FLAG, KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table, rows_in
 
 col = pl.col
 

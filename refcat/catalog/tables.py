@@ -4,20 +4,21 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, copartition, partition
-from refcat.hashes import is_repeated
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.identifiers import version_of, without_version
 from refcat.normalize.names import MAX_AUTHORS
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.normalize.text import per_distinct
-from refcat.packing import Packing
 from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, WORK, conform
 from refcat.snapshot import layout
 from refcat.snapshot.parquet import write_parquet
-from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 

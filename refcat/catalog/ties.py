@@ -5,8 +5,8 @@ import polars as pl
 from refcat.catalog.addresses import by_address
 from refcat.catalog.components import write_links
 from refcat.engine.lookup import write_table
+from refcat.engine.storage import Output
 from refcat.schema import TEXT
-from refcat.storage import Output
 
 REASONS = by_address("reasons", reason=TEXT, other=TEXT)  # `other` is the ident of the release at the far end
 

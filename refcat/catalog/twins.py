@@ -11,8 +11,8 @@ from refcat.catalog.ties import write_ties
 from refcat.catalog.twin_rules import FACTS_AGREE, MAY_BE_TWIN, SURENESS, WORDS_AGREE
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.schema import KEY, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table
 
 col = pl.col
 

@@ -18,10 +18,10 @@ from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, Table, scan, total_rows
 from refcat.errors import RefcatError
 from refcat.normalize.identifiers import version_of
 from refcat.schema import FLAG, TEXT, TEXTS
-from refcat.storage import Output, Part, Partition, Product, Table, scan, total_rows
 
 col = pl.col
 

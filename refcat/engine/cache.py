@@ -18,7 +18,7 @@ from typing import Any
 import orjson
 
 from refcat.engine.sealed import UNFINISHED, is_sealed, read_sealed, write_sealed
-from refcat.storage import Part, Product
+from refcat.engine.storage import Part, Product
 
 UNIT_MARKER = "unit.json"
 _FINGERPRINT = re.compile("[0-9a-f]{24}")

@@ -9,7 +9,7 @@ from math import ceil
 import polars as pl
 
 from refcat.engine.fingerprint import fingerprint
-from refcat.storage import BUCKETS, Part, Partition, scan, total_rows
+from refcat.engine.storage import BUCKETS, Part, Partition, scan, total_rows
 
 
 @dataclass(frozen=True)

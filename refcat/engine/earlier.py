@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from refcat.engine import cache
 from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
-from refcat.storage import Part, Product, Table
+from refcat.engine.storage import Part, Product, Table
 
 
 @dataclass(frozen=True)

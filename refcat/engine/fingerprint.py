@@ -19,7 +19,7 @@ LIBRARIES = ("polars", "unidecode", "jellyfish", "rapidfuzz", "lxml", "mwparserf
 # look-ups for its own callers, which must not tie every stage to them.
 _NO_PART_OF_RESULTS = {
     "refcat",
-    *(f"refcat.{name}" for name in ("errors", "redact", "terminal")),
+    *(f"refcat.{name}" for name in ("errors", "fetch.redact", "query.terminal")),
     *(
         f"refcat.engine.{name}"
         for name in "cache cluster fingerprint lock modules pool progress runner sealed unit worker".split()

@@ -13,11 +13,10 @@ import polars as pl
 
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
+from refcat.engine.hashes import SortedKeys, distinct
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import partition_count, single_buckets, split
-from refcat.engine.unit import UnitFunction
-from refcat.hashes import SortedKeys, distinct
-from refcat.storage import (
+from refcat.engine.storage import (
     KEY_BUCKET,
     Output,
     Part,
@@ -29,6 +28,7 @@ from refcat.storage import (
     rows_in,
     total_rows,
 )
+from refcat.engine.unit import UnitFunction
 
 REQUEST = pl.Schema({"key": pl.UInt64(), "asker": pl.UInt64()})
 _ANSWERS = Table.transient("answers")

@@ -12,9 +12,9 @@ from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.pool import Pool, Progress
 from refcat.engine.progress import REGROUPING
+from refcat.engine.storage import Part, Product
 from refcat.engine.unit import Cost, UnitFunction, run_unit
 from refcat.errors import MachineError, RefcatError
-from refcat.storage import Part, Product
 
 log = logging.getLogger("refcat")
 Call = tuple[Any, ...]

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
-from refcat.packing import Packing
-from refcat.storage import BUCKETS, Output, Part, Partition, Table
+from refcat.engine.storage import BUCKETS, Output, Part, Partition, Table
 
 # A file is read by at most about this many partitions. Each pays to open it, so with more it is cheaper to regroup.
 MAX_READERS = 96

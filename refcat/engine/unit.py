@@ -12,7 +12,7 @@ from typing import Any
 
 from refcat.engine import cache
 from refcat.engine.chunks import chunk_of
-from refcat.storage import Output, Product
+from refcat.engine.storage import Output, Product
 
 UnitFunction = Callable[..., None]
 

@@ -11,7 +11,8 @@ from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, location
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import Mismatch, Received, check_room, received
 from refcat.fetch.upstream import Upstream, service_of
-from refcat.inputs import HASHES, InputFile, identify, remembered_hashes
+from refcat.formats.input_files import InputFile
+from refcat.reading.inputs import HASHES, identify, remembered_hashes
 
 log = logging.getLogger("refcat")
 _MB = 10**6

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from refcat.errors import RefcatError
+from refcat.formats.input_files import shown
 from refcat.formats.not_data import why_not_data
 from refcat.formats.streams import ZIP, damage_explained, open_file, open_zipped
 from refcat.formats.zips import zipped_members
-from refcat.inputs import shown
 
 MAX_NESTING = 3
 _COPY_BYTES = 1 << 20

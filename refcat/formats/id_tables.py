@@ -6,11 +6,11 @@ import polars as pl
 
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.headers import FindHeader, header_naming, possible_headers
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import begins_like_json
 from refcat.formats.large_tables import header_of, table_rows
 from refcat.formats.streams import open_stream
 from refcat.formats.text import decode_text
-from refcat.inputs import InputFile
 
 _HEAD_BYTES = 1 << 12
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, blocks_of
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_values import MAX_DEPTH, TOO_DEEP_CAUSE, marks_outside_strings
 from refcat.formats.lines import MAX_LINE_BYTES, block_weight, line_blocks
 from refcat.formats.streams import open_stream
-from refcat.inputs import InputFile
 
 _ENVELOPE_START = (
     rb'\{\s*"(?:status"\s*:\s*"|(?:items|items-per-page|message|message-type|message-version'

@@ -12,10 +12,10 @@ import polars as pl
 
 from refcat.formats.blocks import Block
 from refcat.formats.headers import MAX_LINES_ABOVE, SEPARATORS, FindHeader, Header
+from refcat.formats.input_files import InputFile
 from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE, line_blocks, text_lines
 from refcat.formats.streams import PEEK_BYTES, Stream, open_stream
 from refcat.formats.text import encoding_of
-from refcat.inputs import InputFile
 
 
 def split_table(file: InputFile, block_bytes: int, find: FindHeader) -> Iterator[Block]:

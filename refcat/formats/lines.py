@@ -10,8 +10,8 @@ import polars as pl
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
+from refcat.formats.input_files import InputFile
 from refcat.formats.streams import is_compressed, open_stream
-from refcat.inputs import InputFile
 
 MAX_LINE_BYTES = 64 << 20
 # A longer line is replaced by this one, which no format reads, so that parsers reject it with its number.

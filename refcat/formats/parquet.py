@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from refcat.formats.blocks import Block
+from refcat.formats.input_files import InputFile
 from refcat.formats.streams import corrupt, open_stream
-from refcat.inputs import InputFile
 
 CONTEXT = "parquet"  # of its blocks, by which a source tells them from those of other formats
 _BYTES_PER_ROW = 600

@@ -14,8 +14,8 @@ from lxml import etree
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection, blocks_of
+from refcat.formats.input_files import InputFile
 from refcat.formats.streams import open_stream
-from refcat.inputs import InputFile
 
 Element = etree._Element
 

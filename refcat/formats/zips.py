@@ -7,8 +7,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+from refcat.formats.input_files import sorted_on_disk
 from refcat.formats.streams import zip_faults_explained
-from refcat.listing import sorted_on_disk
 
 _WINDOW = 2000
 _LONGEST_END = 70_000  # with a comment

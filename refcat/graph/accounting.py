@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from refcat.engine.storage import Table
 from refcat.graph.rows import FIELD_CODES
 from refcat.graph.standing import STEP_RANK, STEPS
 from refcat.schema import KEY, NUMBER, TEXT
-from refcat.storage import Table
 
 col = pl.col
 

@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from refcat.engine.hashes import opens_run
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.graph import json_text
-from refcat.hashes import opens_run
-from refcat.references.clean import starts_run
+from refcat.matching.clean import starts_run
 from refcat.schema import EDGE
-from refcat.storage import Output, Part, Partition, Product, Table, total_rows
 
 col = pl.col
 

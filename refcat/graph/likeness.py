@@ -5,8 +5,8 @@ from rapidfuzz import fuzz
 
 from refcat.candidates.clues import ReferenceClues, cross
 from refcat.graph.cited import as_references
+from refcat.matching.clean import clean
 from refcat.normalize import text
-from refcat.references.clean import clean
 from refcat.verify.evidence import col, has, holds, similarity
 
 # A clue that more of a work's references share says nothing, and pairing them all would be quadratic.

@@ -6,8 +6,11 @@ import polars as pl
 
 from refcat.engine.earlier import Earlier, are_sound, earlier_parts, last_product
 from refcat.engine.fingerprint import fingerprint
+from refcat.engine.hashes import hash_pair, is_repeated
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import BUCKETS, Output, Partition, Product, Table, total_rows
 from refcat.graph.accounting import IS_SELF_LOOP, with_outcomes
 from refcat.graph.biblioref import frame_of, frame_width
 from refcat.graph.merged import MERGED_TABLES, Merged
@@ -17,10 +20,7 @@ from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
 from refcat.graph.rows import ROW, MatchedChunk, list_digests, matched_chunks, read_rows, read_verdicts
 from refcat.graph.standing import STANDING, provenance_rank
-from refcat.hashes import hash_pair, is_repeated
-from refcat.packing import Packing
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, UNMATCHED
-from refcat.storage import BUCKETS, Output, Partition, Product, Table, total_rows
 
 col = pl.col
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from refcat.engine.lookup import write_table
+from refcat.engine.packing import Packing
+from refcat.engine.storage import Output, Part, Partition, Table
 from refcat.graph.accounting import LISTS, OUTCOMES, account, count_outcomes, sum_up_lists
 from refcat.graph.biblioref import BIBLIOREF, FRAMES, compressed_frames, frame_of, read_frames, write_biblioref
 from refcat.graph.missing import NAMINGS, namings
-from refcat.packing import Packing
 from refcat.schema import EDGE, EDGE_SOURCE, KEY, TEXT
-from refcat.storage import Output, Part, Partition, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 

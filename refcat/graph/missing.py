@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from refcat.engine.storage import Table
 from refcat.snapshot.index_rows import NAMING
-from refcat.storage import Table
 
 col = pl.col
 

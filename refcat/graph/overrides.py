@@ -8,12 +8,13 @@ import polars as pl
 from refcat.catalog.naming import resolve
 from refcat.catalog.tables import IDENTIFIERS, WORKS
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product, Table, rows_with
 from refcat.errors import RefcatError
+from refcat.formats.input_files import InputFile
 from refcat.graph.standing import provenance_rank
-from refcat.inputs import InputFile
 from refcat.schema import EDGE, EDGE_SOURCE, NUMBER, TEXT, conform
 from refcat.sources.overrides import LINK_ACTIONS, read_overrides
-from refcat.storage import Output, Part, Product, Table, rows_with, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 log = logging.getLogger("refcat")

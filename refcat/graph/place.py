@@ -11,12 +11,13 @@ from refcat.engine.chunks import by_chunk, stacks
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, single_buckets
+from refcat.engine.storage import Output, Part, Partition, Product, Table, rows_with
 from refcat.graph.overrides import OVERRIDE, OVERRIDES
+from refcat.matching.citing import CITING, REPLACED
+from refcat.matching.clean import GIVEN, GIVEN_LISTS
 from refcat.normalize.schemes import is_fatcat_ident
-from refcat.references.citing import CITING, REPLACED
-from refcat.references.clean import GIVEN, GIVEN_LISTS
 from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, REFERENCE, TEXT
-from refcat.storage import Output, Part, Partition, Product, Table, rows_with, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 

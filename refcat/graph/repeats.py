@@ -6,9 +6,9 @@ the row that it repeats: a linked one if there is any, and otherwise the one fro
 
 import polars as pl
 
+from refcat.engine.hashes import hash_pair
 from refcat.graph.likeness import alike_pairs
 from refcat.graph.standing import STANDING
-from refcat.hashes import hash_pair
 
 col = pl.col
 

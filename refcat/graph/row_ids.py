@@ -4,8 +4,8 @@ import base64
 
 import polars as pl
 
+from refcat.engine.hashes import is_repeated
 from refcat.graph.standing import STANDING
-from refcat.hashes import is_repeated
 
 col = pl.col
 

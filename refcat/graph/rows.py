@@ -8,16 +8,16 @@ import polars as pl
 
 from refcat.engine.chunks import Stack, by_chunk, stacks
 from refcat.engine.fingerprint import fingerprint
-from refcat.funnel.verifying import DECISIONS
+from refcat.engine.hashes import sums_by_number
+from refcat.engine.storage import Part, Product
 from refcat.graph import cited
 from refcat.graph.missing import with_named_dois
 from refcat.graph.outcomes import outcomes
 from refcat.graph.place import CITING_SIDE, with_refs
-from refcat.hashes import sums_by_number
+from refcat.matching.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
+from refcat.matching.verifying import DECISIONS
 from refcat.normalize.schemes import SCHEMES
-from refcat.references.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
 from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED, conform
-from refcat.storage import Part, Product
 from refcat.verify.decision import DECISION
 from refcat.verify.thresholds import MAX_LEAD_YEARS
 from refcat.web.links import WEB_LINKS

@@ -2,13 +2,11 @@
 
 import polars as pl
 
-from refcat.schema import NUMBER
-
 EARLIEST_YEAR, LATEST_YEAR = 1000, 2200
 
 
 def year(number: pl.Expr) -> pl.Expr:
-    return pl.when(number.is_between(EARLIEST_YEAR, LATEST_YEAR)).then(number).cast(NUMBER)
+    return pl.when(number.is_between(EARLIEST_YEAR, LATEST_YEAR)).then(number).cast(pl.Int32)
 
 
 def year_in(text: pl.Expr) -> pl.Expr:
@@ -16,11 +14,11 @@ def year_in(text: pl.Expr) -> pl.Expr:
     number = year(text.cast(pl.Int64, strict=False))
     other = pl.when(number.is_null()).then(text)
     alone = other.str.extract(r"(?:^|[^0-9])([12][0-9]{3})(?:[^0-9]|$)")
-    return pl.coalesce(number, year(pl.coalesce(alone, other.str.extract(r"((?:1[5-9]|20)[0-9]{2})")).cast(NUMBER)))
+    return pl.coalesce(number, year(pl.coalesce(alone, other.str.extract(r"((?:1[5-9]|20)[0-9]{2})")).cast(pl.Int32)))
 
 
 def index(number: pl.Expr) -> pl.Expr:
-    return pl.when(number >= 0).then(number).cast(NUMBER, strict=False)
+    return pl.when(number >= 0).then(number).cast(pl.Int32, strict=False)
 
 
 def filled(text: pl.Expr) -> pl.Expr:

@@ -8,7 +8,6 @@ import polars as pl
 from refcat.normalize import dois, identifiers
 from refcat.normalize.identifiers import DOI_START, ISBN
 from refcat.normalize.schemes import MENTIONED_SCHEMES, SCHEMES, Canonical, Scheme
-from refcat.schema import conform
 
 MENTION = pl.Schema(
     {
@@ -48,7 +47,8 @@ def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:
         "isbn": _isbns(pieces, others),
     }
     found |= {name: _in_field_and_text(pieces, others, scheme) for name, scheme in SCHEMES.items() if name not in found}
-    mentions = pl.concat(conform(found[name].with_columns(scheme=pl.lit(name)), MENTION) for name in MENTIONED_SCHEMES)
+    by_scheme = [found[name].with_columns(scheme=pl.lit(name, MENTION["scheme"])) for name in MENTIONED_SCHEMES]
+    mentions = pl.concat([MENTION.to_frame(), *by_scheme], how="diagonal_relaxed").select(MENTION.names()).cast(MENTION)
     return mentions.filter(pl.col("value") != "").with_columns(
         pl.col("reading").fill_null(0), pl.col("unsure").fill_null(False)
     )

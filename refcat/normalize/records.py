@@ -9,7 +9,6 @@ from refcat.normalize.names import normalize_authors, publisher_word
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
 from refcat.normalize.sparing import only
 from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
-from refcat.schema import FLAG, NUMBER, TEXT, TEXTS
 
 col = pl.col
 
@@ -18,43 +17,43 @@ MAX_TITLE_CHARACTERS = 600
 # Text is in the normal form. Each form of `letters` is that title without gaps, and without its leading article.
 NORMAL_RECORD = pl.Schema(
     {
-        **dict.fromkeys(("ident", "work", "type", "stage", "issn", *RECORD_SCHEMES), TEXT),
-        "isbns": TEXTS,
-        "related_dois": TEXTS,
-        "year": NUMBER,
-        "other_year": NUMBER,
-        "title": TEXT,  # with its subtitle
-        "main_title": TEXT,  # without its subtitle field, footnote, edition or volume; null if it has none of them
-        "original_title": TEXT,  # in its own language; of a digest, that of the article
-        **dict.fromkeys(("letters", "main_letters", "head_letters", "original_letters"), TEXT),
-        "han_title": TEXT,
-        "title_words": NUMBER,
-        "title_numbers": NUMBER,
-        "title_digits": TEXT,
-        "part": TEXT,  # of a series, or the volume that a book's title names, in digits
-        "edition": TEXT,  # or version: 2, 3.4.1
-        **dict.fromkeys(("other_script", "is_generic", "is_placeholder", "is_notice"), FLAG),
-        "is_digest": FLAG,  # an abstracting service's entry for an article
-        "surnames": TEXTS,
-        "author_keys": TEXTS,  # each a surname and an initial
-        "author_count": NUMBER,
-        "names": TEXT,  # all the authors' whole names
-        "first_name": TEXT,  # the first author's whole name
-        "first_surname": TEXT,
-        "han_name": TEXT,
-        "body": TEXT,  # the words of the first author that is no person
+        **dict.fromkeys(("ident", "work", "type", "stage", "issn", *RECORD_SCHEMES), pl.String()),
+        "isbns": pl.List(pl.String),
+        "related_dois": pl.List(pl.String),
+        "year": pl.Int32(),
+        "other_year": pl.Int32(),
+        "title": pl.String(),  # with its subtitle
+        "main_title": pl.String(),  # without its subtitle, footnote, edition or volume; null if it has none of them
+        "original_title": pl.String(),  # in its own language; of a digest, that of the article
+        **dict.fromkeys(("letters", "main_letters", "head_letters", "original_letters"), pl.String()),
+        "han_title": pl.String(),
+        "title_words": pl.Int32(),
+        "title_numbers": pl.Int32(),
+        "title_digits": pl.String(),
+        "part": pl.String(),  # of a series, or the volume that a book's title names, in digits
+        "edition": pl.String(),  # or version: 2, 3.4.1
+        **dict.fromkeys(("other_script", "is_generic", "is_placeholder", "is_notice"), pl.Boolean()),
+        "is_digest": pl.Boolean(),  # an abstracting service's entry for an article
+        "surnames": pl.List(pl.String),
+        "author_keys": pl.List(pl.String),  # each a surname and an initial
+        "author_count": pl.Int32(),
+        "names": pl.String(),  # all the authors' whole names
+        "first_name": pl.String(),  # the first author's whole name
+        "first_surname": pl.String(),
+        "han_name": pl.String(),
+        "body": pl.String(),  # the words of the first author that is no person
         **dict.fromkeys(("volume", "issue", "page", "last_page", "article_number"), pl.UInt32()),
         "other_volumes": pl.List(pl.UInt32),  # what else references give as its volume
-        "page_letter": TEXT,
-        "container": TEXT,
-        "container_letters": TEXT,
-        "journal": TEXT,  # the container's significant words
-        "journal_starts": TEXT,
-        "journals": TEXT,  # all its names, as `journals.SEPARATOR` describes
-        "section": TEXT,
-        "journal_phrases": NUMBER,
-        "in_proceedings": FLAG,
-        "publisher": TEXT,  # only a book's, and only its first significant word
+        "page_letter": pl.String(),
+        "container": pl.String(),
+        "container_letters": pl.String(),
+        "journal": pl.String(),  # the container's significant words
+        "journal_starts": pl.String(),
+        "journals": pl.String(),  # all its names, as `journals.SEPARATOR` describes
+        "section": pl.String(),
+        "journal_phrases": pl.Int32(),
+        "in_proceedings": pl.Boolean(),
+        "publisher": pl.String(),  # only a book's, and only its first significant word
     }
 )
 
@@ -182,7 +181,7 @@ def _place(records: pl.DataFrame) -> pl.DataFrame:
     # Journals that number their articles end the DOI with the number, and often give no page, or page 1.
     number_in_doi = pl.when(col("page").fill_null(1) == 1).then("doi").str.extract(r"([0-9]{3,8})\s*$").cast(pl.UInt32)
     # JHEP's issue of March 2015 is cited as volume 2015, 1503 or 3, and its records have either of the first two.
-    is_year = (volume.cast(NUMBER, strict=False) - year).abs() <= 1
+    is_year = (volume.cast(pl.Int32, strict=False) - year).abs() <= 1
     is_month = (volume // 100 == year % 100) & (volume % 100).is_between(1, 12) & (volume > 100) & issue.is_null()
     last = col("last_volume")
     is_double = (last > volume) & (last - volume <= numbers.MAX_JOINED_VOLUMES)
@@ -199,7 +198,7 @@ def _place(records: pl.DataFrame) -> pl.DataFrame:
     return place.with_columns(
         other_volumes=others,
         issue=pl.when(is_month).then(volume % 100).otherwise(issue),
-        other_year=pl.coalesce("other_year", pl.when(is_year & (volume != year)).then(volume).cast(NUMBER)),
+        other_year=pl.coalesce("other_year", pl.when(is_year & (volume != year)).then(volume).cast(pl.Int32)),
         article_number=pl.coalesce("article_number", number_in_doi),
     ).drop("year", "doi", "last_volume")
 

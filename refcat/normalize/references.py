@@ -7,30 +7,29 @@ from refcat.normalize.identifiers import DOI_START, NEW_ARXIV, OLD_ARXIV
 from refcat.normalize.names import publisher_word
 from refcat.normalize.pieces import SIGNAL
 from refcat.normalize.sparing import only
-from refcat.schema import NUMBER, TEXT
 
 # A piece is a reference, or the part of its string that cites one work. Text is in the normal form.
 PIECE = pl.Schema(
     {
         "piece": pl.UInt32(),
-        "cited_in": NUMBER,
-        "raw": TEXT,  # the string, without its identifiers, URLs and dates
-        "title": TEXT,
-        "authors": TEXT,
-        "container": TEXT,
-        "journal": TEXT,  # the significant words of the container, or of a string that has just a journal and a place
-        "section": TEXT,  # the D of Phys. Rev. D, or of volume D95
-        "year": NUMBER,
+        "cited_in": pl.Int32(),
+        "raw": pl.String(),  # the string, without its identifiers, URLs and dates
+        "title": pl.String(),
+        "authors": pl.String(),
+        "container": pl.String(),
+        "journal": pl.String(),  # the significant words of the container, or of a string of only journal and place
+        "section": pl.String(),  # the D of Phys. Rev. D, or of volume D95
+        "year": pl.Int32(),
         "volume": pl.UInt32(),
         "issue": pl.UInt32(),
         "page": pl.UInt32(),
         "last_page": pl.UInt32(),
-        "page_letter": TEXT,
-        "edition": TEXT,
-        "han": TEXT,  # all its Chinese characters
-        "han_name": TEXT,
-        "author_count": NUMBER,
-        "publisher": TEXT,  # its first significant word
+        "page_letter": pl.String(),
+        "edition": pl.String(),
+        "han": pl.String(),  # all its Chinese characters
+        "han_name": pl.String(),
+        "author_count": pl.Int32(),
+        "publisher": pl.String(),  # its first significant word
         "has_publisher": pl.Boolean(),
         "other_script": pl.Boolean(),
     }
@@ -105,7 +104,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
             edition=only(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
             han=characters.han(pl.col("foreign_title").str.head(MAX_CHARACTERS)),
             han_name=characters.han_name(pl.col("foreign_authors")),
-            author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(NUMBER),
+            author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(pl.Int32),
             other_script=text.is_other_script(pl.col("foreign_title")),
             publisher=publisher_word(pl.col("publisher")),
             has_publisher=pl.col("publisher").is_not_null(),

@@ -8,9 +8,10 @@ import polars as pl
 from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.errors import RefcatError
 from refcat.graph.merged import EDGES
-from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 OUTCOMES = ("linked", "unmatched", "duplicates", "self_loops", "rejected")
 _CITED = Table.transient("cited", pl.Schema({"ident": pl.String}))

@@ -13,10 +13,10 @@ from isal import isal_zlib
 
 from refcat.engine.pool import Progress
 from refcat.engine.sealed import UNFINISHED
+from refcat.engine.storage import Part
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS
 from refcat.snapshot.manifest import Entry
-from refcat.storage import Part
 
 _NEXT = ".refcat.next"  # the link that is to become `current`, and until then says what is unfinished
 _COPIES_AT_ONCE = 4

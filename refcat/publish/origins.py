@@ -6,11 +6,11 @@ from typing import Any
 from refcat import __version__
 from refcat.engine.fingerprint import library_versions
 from refcat.fetch.client import public
-from refcat.inputs import InputFile
+from refcat.fetch.redact import redact
+from refcat.formats.input_files import InputFile
 from refcat.publish.changes.origins import rule_fingerprints
-from refcat.redact import redact
+from refcat.publish.stages import StageRun
 from refcat.settings import Settings
-from refcat.snapshot.stages import StageRun
 from refcat.sources.registry import SOURCES
 
 _CREDITS = {

@@ -12,6 +12,7 @@ import orjson
 
 from refcat.engine import cache
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Part, total_rows
 from refcat.errors import RefcatError
 from refcat.publish.changes.compare import Changes, compare_graphs
 from refcat.publish.changes.graph import graph_of, published_graph
@@ -19,15 +20,14 @@ from refcat.publish.checks import check_accounting, check_shrinkage
 from refcat.publish.draft import Draft, clear_leftovers, files_of
 from refcat.publish.origins import describe_origins
 from refcat.publish.rejected import list_left_out
-from refcat.report.page import as_previous_report, render_report
-from refcat.report.stats import Findings, gather_stats, stage_costs
+from refcat.publish.report.page import as_previous_report, render_report
+from refcat.publish.report.stats import Findings, gather_stats, stage_costs
+from refcat.publish.stages import StageRun
 from refcat.settings import Settings
 from refcat.snapshot import layout
 from refcat.snapshot.history import History, read_history
 from refcat.snapshot.manifest import FORMAT_VERSION, Snapshot, counts_of, read_snapshot
-from refcat.snapshot.stages import StageRun
 from refcat.snapshot.verify import is_whole, recounted
-from refcat.storage import Part, total_rows
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.engine.runner import Runner
-from refcat.listing import Skipped
+from refcat.engine.storage import Output, Part, Product, Table
+from refcat.publish.stages import StageRun
+from refcat.reading.listing import Skipped
 from refcat.reading.rejections import REJECTED, Position, located
 from refcat.snapshot import layout
-from refcat.snapshot.stages import StageRun
-from refcat.storage import Output, Part, Product, Table
 
 _LINES, _FILES = Table(layout.REJECTED), Table(layout.SKIPPED)
 

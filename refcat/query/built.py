@@ -12,13 +12,13 @@ import polars as pl
 
 from refcat.engine import cache
 from refcat.engine.fingerprint import is_this_code
+from refcat.engine.storage import Part, Product, Table
 from refcat.errors import RefcatError
-from refcat.funnel.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
-from refcat.references.clean import GIVEN
+from refcat.matching.clean import GIVEN
+from refcat.matching.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
 from refcat.schema import REFERENCE
 from refcat.snapshot.layout import MANIFEST
 from refcat.snapshot.manifest import Snapshot
-from refcat.storage import Part, Product, Table
 from refcat.web.captures import CAPTURES
 
 _MATCHING_STAGES = ("CleanReferences", "KeyReferences", "VerifyCandidates")

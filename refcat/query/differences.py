@@ -10,19 +10,20 @@ from typing import Any
 import orjson
 import polars as pl
 
+from refcat.engine.packing import Packing
 from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.packing import Packing
+from refcat.engine.storage import Output, Part, Partition, Table
+from refcat.publish.report.citation_text import citation_text
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.reader import SnapshotReader
-from refcat.report.citation_text import citation_text
+from refcat.query.terminal import printable, table_lines
 from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, SHOWN_TARGETS, TEXT
 from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.snapshot.layout import BIBLIOREF
-from refcat.storage import Output, Part, Partition, Table, stable_bucket
-from refcat.terminal import printable, table_lines
+from refcat.storage import stable_bucket
 
 col = pl.col
 

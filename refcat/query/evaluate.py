@@ -13,15 +13,15 @@ from refcat.catalog.naming import typed_idents
 from refcat.engine.chunks import by_chunk
 from refcat.errors import RefcatError
 from refcat.formats.typed_tables import read_table
-from refcat.funnel.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
+from refcat.matching.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
+from refcat.matching.clean import MENTIONS, PIECES
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.evidence import with_punctuation
 from refcat.query.reader import SnapshotReader
-from refcat.references.clean import MENTIONS, PIECES
+from refcat.query.terminal import printable, table_lines
 from refcat.schema import EDGE, EDGE_SOURCE, TEXTS
 from refcat.snapshot.layout import EDGES, WORKS
-from refcat.terminal import printable, table_lines
 
 col = pl.col
 

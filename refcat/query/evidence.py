@@ -7,7 +7,7 @@ import polars as pl
 
 from refcat.candidates.clues import ReferenceClues
 from refcat.candidates.keys import choose_keys
-from refcat.funnel.matcher import Matching
+from refcat.matching.matcher import Matching
 from refcat.normalize import text
 from refcat.normalize.tokens import spelling
 from refcat.verify import choose

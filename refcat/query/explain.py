@@ -6,19 +6,19 @@ import orjson
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.formats.lists.entry import MAX_CHARACTERS
-from refcat.funnel.leftovers import book_queries, web_queries
-from refcat.funnel.matcher import Matcher
 from refcat.graph import cited
+from refcat.matching.clean import clean
+from refcat.matching.leftovers import book_queries, web_queries
+from refcat.matching.matcher import Matcher
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.schemes import SCHEMES
 from refcat.query import evidence, lookups
 from refcat.query.built import Built, Funnel
+from refcat.query.lists.entry import MAX_CHARACTERS
 from refcat.query.reader import SnapshotReader
 from refcat.query.subjects import identify
-from refcat.references.clean import clean
+from refcat.query.terminal import printable
 from refcat.schema import REFERENCE, SHOWN_TARGETS, conform
-from refcat.terminal import printable
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
 

@@ -6,8 +6,8 @@ from typing import Any
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.query import releases
 from refcat.query.lookups_table import RETRACTED
+from refcat.query.terminal import printable
 from refcat.schema import SHOWN_TARGETS
-from refcat.terminal import printable
 from refcat.verify import choose
 
 Explained = dict[str, Any]

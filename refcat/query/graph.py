@@ -15,8 +15,8 @@ from refcat.snapshot.layout import CURRENT, MANIFEST
 from refcat.snapshot.manifest import Snapshot, find_snapshot, read_snapshot
 
 if TYPE_CHECKING:
-    from refcat.formats.lists.entry import Entry
     from refcat.query.built import Built
+    from refcat.query.lists.entry import Entry
 
 Result = TypeVar("Result")
 
@@ -61,7 +61,7 @@ class Graph:
         A reference is a string, a CSL item, or a mapping with the columns of a table such as `title` and `year`.
         `cited_in` is the year of the work that cites them, which rules out later records.
         """
-        from refcat.formats.lists.csl import from_item
+        from refcat.query.lists.csl import from_item
 
         if isinstance(strings, os.PathLike):
             raise RefcatError("match takes the references themselves, and match_file the path of a list")
@@ -76,7 +76,7 @@ class Graph:
         column: str | None = None,
     ) -> list[Match]:
         """`match`, for a file of any kind that `refcat match` reads, with that command's options."""
-        from refcat.formats.lists.read import read_list
+        from refcat.query.lists.read import read_list
 
         return _rows(self.match_entries(read_list(str(Path(path).expanduser()), format, column), cited_in))
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.exports.by_work import CITING_WORK
+from refcat.publish.exports.by_work import CITING_WORK
 from refcat.query import releases
 from refcat.query.reader import SnapshotReader, buckets_of
 from refcat.query.subjects import Subject, identify, unknown

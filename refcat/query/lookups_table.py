@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from refcat.publish.report.citation_text import citation_text
 from refcat.query import releases
 from refcat.query.lookups import Answer
-from refcat.report.citation_text import citation_text
-from refcat.terminal import printable, table_lines
+from refcat.query.terminal import printable, table_lines
 
 RETRACTED = "[RETRACTED] "
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from refcat.formats.lists.entry import Entry
-from refcat.funnel.leftovers import book_queries, unlinked, web_queries
 from refcat.graph.outcomes import outcomes
+from refcat.matching.clean import clean
+from refcat.matching.leftovers import book_queries, unlinked, web_queries
 from refcat.normalize.schemes import SCHEMES
 from refcat.query import releases
 from refcat.query.built import Funnel
+from refcat.query.lists.entry import Entry
 from refcat.query.reader import SnapshotReader
-from refcat.references.clean import clean
 from refcat.schema import CITED_FIELDS, EDGE, NUMBER, REFERENCE, TEXT, WEB_LINK, WORK, conform
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links

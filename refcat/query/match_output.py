@@ -7,11 +7,11 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.exports.files import without_formulas
+from refcat.publish.exports.files import without_formulas
 from refcat.query import releases
 from refcat.query.lookups_table import marked_title, target_name
 from refcat.query.match import UNREADABLE
-from refcat.terminal import printable, table_lines
+from refcat.query.terminal import printable, table_lines
 
 col = pl.col
 

@@ -14,12 +14,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from refcat.engine.storage import BUCKETS, stable_buckets, weight
 from refcat.errors import RefcatError
 from refcat.schema import conform
 from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import MANIFEST
 from refcat.snapshot.manifest import PublishedPart, Snapshot
-from refcat.storage import BUCKETS, stable_buckets, weight
 
 KEPT_BYTES = 128 << 20  # of decoded row groups, for the next look-up
 _OPEN_FILES = 128

@@ -14,8 +14,8 @@ from refcat.normalize.typed_names import read_identifier, read_kind
 from refcat.normalize.urls import find_urls
 from refcat.query import releases
 from refcat.query.reader import SnapshotReader
+from refcat.query.terminal import printable
 from refcat.schema import WEB_QUERY, conform
-from refcat.terminal import printable
 
 MAX_ID_CHARACTERS = 4000
 _WORKS_LISTED = 10

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from refcat.errors import RefcatError
-from refcat.inputs import HASHES, Hashes, InputFile, Stamp, remembered_hashes, sha256_of, shown, stamp_of
-from refcat.listing import Listing, Page, Skipped
+from refcat.formats.input_files import InputFile, Stamp, sha256_of, shown, stamp_of
 from refcat.reading.finding import Found
+from refcat.reading.inputs import HASHES, Hashes, remembered_hashes
+from refcat.reading.listing import Listing, Page, Skipped
 
 SMALL_FILE_BYTES = 4 << 20
 BATCH_BYTES = 32 << 20  # on average

@@ -9,15 +9,15 @@ from typing import Any
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.runner import Call, Runner
+from refcat.engine.storage import Output, Product
 from refcat.errors import RefcatError
+from refcat.formats.input_files import InputFile, shown
 from refcat.formats.streams import bytes_read
-from refcat.inputs import InputFile, shown
 from refcat.reading.batches import SMALL_FILE_BYTES, Batch
 from refcat.reading.parsing import Parser, named
 from refcat.reading.rejections import Origin, Tally, check_beginning, check_rejected, joined
 from refcat.reading.sharing import Cutter, Share, holds_files
 from refcat.sources.source import Source
-from refcat.storage import Output, Product
 
 
 @dataclass(frozen=True)

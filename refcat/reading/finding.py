@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from refcat.errors import RefcatError
+from refcat.formats.input_files import shown, sorted_on_disk
 from refcat.formats.not_data import why_not_data
-from refcat.inputs import shown
-from refcat.listing import sorted_on_disk
 
 _WILDCARD = re.compile(r"[*?[]")
 _READ_ELSEWHERE = "it is read under another name"

@@ -13,17 +13,17 @@ from pathlib import Path
 
 import polars as pl
 
+from refcat.engine.storage import Output, Table, weight
 from refcat.errors import MachineError, RefcatError
 from refcat.formats import archives
 from refcat.formats.archives import Member
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.input_files import InputFile
 from refcat.formats.lines import CUT_OFF, block_weight
 from refcat.formats.streams import open_file
-from refcat.inputs import InputFile
 from refcat.reading.contract import parse_block
 from refcat.reading.rejections import Origin, Tally, check_beginning, joined, write_rejected
 from refcat.sources.source import Parsed, Source
-from refcat.storage import Output, Table, weight
 
 _REJECTIONS_PER_PART = 50_000
 _LONGEST_NAME = 250

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from refcat.engine.storage import Output, Product, Table
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Rejection
 from refcat.sources.source import Source
-from refcat.storage import Output, Product, Table
 
 # However small the share, a few bad lines pass, unless they are over a third of the file.
 FEW_LINES = 10

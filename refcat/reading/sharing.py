@@ -12,8 +12,8 @@ from typing import Any
 from refcat.formats import archives
 from refcat.formats.archives import Member
 from refcat.formats.blocks import Block
+from refcat.formats.input_files import InputFile
 from refcat.formats.streams import open_file
-from refcat.inputs import InputFile
 from refcat.reading.batches import BATCH_BYTES, ends_batch
 from refcat.reading.parsing import named, unpacked
 from refcat.reading.rejections import joined

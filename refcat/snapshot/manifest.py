@@ -11,10 +11,10 @@ from typing import Any
 import orjson
 import polars as pl
 
+from refcat.engine.storage import BUCKETS, Part
 from refcat.errors import RefcatError
 from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
-from refcat.storage import BUCKETS, Part
 
 FORMAT_VERSION = 2
 _READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)

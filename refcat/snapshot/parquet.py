@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from refcat.storage import Output, Partition, Table, in_bucket_order, weight
+from refcat.engine.storage import Output, Partition, Table, in_bucket_order, weight
 
 # A look-up decodes a row group for each row that it describes.
 ROW_GROUP = 4096

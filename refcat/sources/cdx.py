@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import polars as pl
 
+from refcat.engine.storage import KEY_BUCKET, Table
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.input_files import InputFile
 from refcat.formats.lines import CUT_OFF, OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
-from refcat.inputs import InputFile
 from refcat.normalize.captures import KEY, SUCCESSFUL, capture_time, thin
 from refcat.normalize.surt import surt
 from refcat.normalize.text import mend
 from refcat.sources.source import Parsed, Source
-from refcat.storage import KEY_BUCKET, Table
 
 LISTED_CAPTURES = Table(
     "captures",

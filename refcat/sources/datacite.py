@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from refcat.formats import id_tables
 from refcat.formats.blocks import Block
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXT, read_json_lines, struct
 from refcat.formats.large_tables import split_table
-from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.normalize.text import view

@@ -12,10 +12,10 @@ from lxml import etree
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_lines import INTEGER, TEXTS, struct
 from refcat.formats.streams import open_stream
 from refcat.formats.xml import MAX_DEPTH, Element, children, text_of
-from refcat.inputs import InputFile
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from refcat.formats import id_tables, parquet
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
 from refcat.formats.large_tables import split_table
 from refcat.formats.parquet_shapes import leaf_columns, shaped
-from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.schema import RECORDS, REFERENCES

@@ -6,13 +6,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from refcat.engine.storage import KEY_BUCKET, Table
 from refcat.formats.blocks import Block
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
 from refcat.formats.lines import OVERLONG, split_lines
 from refcat.normalize import fields
 from refcat.schema import NUMBER, TEXT, conform
 from refcat.sources.source import Parsed, Source
-from refcat.storage import KEY_BUCKET, Table
 
 KINDS = ("edition", "work", "author", "redirect", "delete")
 

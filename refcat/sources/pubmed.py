@@ -9,10 +9,10 @@ import polars as pl
 import pyarrow as pa
 
 from refcat.formats.blocks import Block
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_lines import INTEGER, TEXTS, struct
 from refcat.formats.streams import open_stream
 from refcat.formats.xml import Element, Elements, children, split_xml, text_of
-from refcat.inputs import InputFile
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.schema import RECORDS, REFERENCES

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from refcat.engine.storage import Table
 from refcat.formats.blocks import Block, Rejection
-from refcat.inputs import InputFile
-from refcat.storage import Table
+from refcat.formats.input_files import InputFile
 
 
 @dataclass

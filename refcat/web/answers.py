@@ -10,10 +10,10 @@ import polars as pl
 
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Product, Table
 from refcat.errors import RefcatError
-from refcat.inputs import InputFile
+from refcat.formats.input_files import InputFile
 from refcat.normalize.captures import KEY, capture_time, thin
-from refcat.storage import Output, Product, Table
 from refcat.web.captures import CAPTURE, CAPTURES
 
 ASKED = Table("asked", pl.Schema({"key": pl.UInt64(), "month": pl.String()}))

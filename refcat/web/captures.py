@@ -5,9 +5,9 @@ import polars as pl
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
+from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.normalize.captures import ARCHIVED, thin
 from refcat.sources.cdx import LISTED_CAPTURES
-from refcat.storage import Output, Partition, Product, Table
 
 CAPTURE = pl.Schema(
     {"key": pl.UInt64(), "surt": pl.String(), "status": pl.String(), "time": pl.Datetime("ms"), "original": pl.String()}

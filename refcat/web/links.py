@@ -6,10 +6,10 @@ import polars as pl
 
 from refcat.engine.lookup import REQUEST, Lookup, look_up, select, write_request
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product, Table, total_rows
 from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, distance
 from refcat.normalize.urls import FOUND_URL, READING, find_urls, readings
 from refcat.schema import NUMBER, WEB_LINK, conform
-from refcat.storage import Output, Part, Product, Table, total_rows
 from refcat.web.captures import CAPTURE, CAPTURES
 
 URLS = Table("urls", pl.Schema({**FOUND_URL, "year": NUMBER}))  # with the year of the citing work

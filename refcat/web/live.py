@@ -10,8 +10,8 @@ import polars as pl
 
 from refcat.engine.pool import Progress
 from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product, Table
 from refcat.normalize.captures import ARCHIVED
-from refcat.storage import Output, Part, Product, Table
 from refcat.web.guard import Forbidden, final_status
 from refcat.web.links import WEB_LINKS
 from refcat.web.shortlist import shortlist

@@ -7,7 +7,7 @@ import orjson
 import polars as pl
 
 from refcat.engine.runner import Runner
-from refcat.storage import Output, Part, Table, detached
+from refcat.engine.storage import Output, Part, Table, detached
 
 _LIST = Table("shortlist")
 

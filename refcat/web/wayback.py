@@ -11,10 +11,11 @@ from refcat.engine.lookup import Lookup, look_up, write_table
 from refcat.engine.pool import Progress
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError, Overloaded, check_url
-from refcat.inputs import HASHES, InputFile, identify
-from refcat.storage import Output, Part, Partition, Product, Table
+from refcat.formats.input_files import InputFile
+from refcat.reading.inputs import HASHES, identify
 from refcat.web import answers
 from refcat.web.captures import CAPTURE, CAPTURES
 from refcat.web.cdx_api import CdxApi

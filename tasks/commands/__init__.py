@@ -1,1 +1,1 @@
-"""The verbs of the `refcat` command. Each module has `add_parser(commands)`, and is named like its verb."""
+"""The `refcat` command. A subcommand is a module of its name, with a function `add_parser(commands)`."""

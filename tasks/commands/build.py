@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from refcat.errors import RefcatError, SettingError
-from refcat.redact import redact
-from refcat.report.summary import summary_lines
+from refcat.fetch.redact import redact
+from refcat.publish.report.summary import summary_lines
+from refcat.query.terminal import printable
 from refcat.snapshot.layout import CURRENT
-from refcat.terminal import printable
 
-from ..dry_run import plan
-from ..launch import TaskFailed, launch
-from ..options import add_settings, given_settings
-from ..parameters import check_settings
 from ..publish import Build, Monthly
+from ..runtime.parameters import check_settings
+from .dry_run import plan
+from .launch import TaskFailed, launch
+from .options import add_settings, given_settings
 
 
 def add_parser(commands: Any) -> None:

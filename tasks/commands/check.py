@@ -4,11 +4,11 @@ import argparse
 from typing import Any
 
 from refcat.errors import RefcatError
+from refcat.query.terminal import printable
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.verify import faults
-from refcat.terminal import printable
 
-from ..options import add_data_dir
+from .options import add_data_dir
 from .snapshots import named_snapshot
 
 

@@ -10,7 +10,7 @@ from refcat.publish.cleanup import all_but_newest, check_deletable, delete_snaps
 from refcat.snapshot.history import read_history
 from refcat.snapshot.manifest import find_snapshot
 
-from ..options import add_data_dir
+from .options import add_data_dir
 from .snapshots import built_directory
 
 

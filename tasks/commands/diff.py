@@ -11,12 +11,12 @@ from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
 from refcat.errors import RefcatError
 from refcat.publish.changes.compare import compare_snapshots
-from refcat.publish.diff import LISTS, diff_lines, json_lines
+from refcat.query.diff import LISTS, diff_lines, json_lines
 from refcat.settings import Settings
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, read_snapshot
 
-from ..options import add_settings, given_settings
+from .options import add_settings, given_settings
 from .snapshots import named_snapshot
 
 

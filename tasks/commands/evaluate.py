@@ -8,7 +8,7 @@ import orjson
 
 from refcat.errors import RefcatError, UsageError
 
-from ..options import add_data_dir, data_dir
+from .options import add_data_dir, data_dir
 
 if TYPE_CHECKING:
     from refcat.query.built import Built

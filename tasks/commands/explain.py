@@ -8,7 +8,7 @@ import orjson
 
 from refcat.errors import RefcatError
 
-from ..options import add_data_dir, data_dir
+from .options import add_data_dir, data_dir
 
 
 def add_parser(commands: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from refcat.errors import RefcatError
 
-from ..options import add_data_dir, data_dir
+from .options import add_data_dir, data_dir
 
 FORMATS = ("text", "lines", "paragraphs", "bibtex", "ris", "csl-json", "csv")
 
@@ -34,9 +34,9 @@ def add_parser(commands: Any) -> None:
 
 
 def match(options: argparse.Namespace) -> None:
-    from refcat.formats.lists.read import read_list
     from refcat.query import match_output
     from refcat.query.graph import Graph
+    from refcat.query.lists.read import read_list
 
     graph = Graph(data_dir(options))
     path = os.path.expanduser(options.file)  # noqa: PTH111 - Path's own raises for an unknown user

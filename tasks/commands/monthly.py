@@ -5,10 +5,10 @@ from typing import Any
 
 from refcat.errors import SettingError, UsageError
 
-from ..options import given_settings
-from ..parameters import check_month
 from ..publish import Monthly
+from ..runtime.parameters import check_month
 from .build import add_build_options, build
+from .options import given_settings
 
 
 def add_parser(commands: Any) -> None:

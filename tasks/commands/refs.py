@@ -8,7 +8,7 @@ import orjson
 
 from refcat.snapshot.layout import CURRENT
 
-from ..options import add_data_dir
+from .options import add_data_dir
 
 if TYPE_CHECKING:
     from refcat.query.lookups import Answer

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from refcat.errors import RefcatError
+from refcat.query.terminal import table_lines
 from refcat.snapshot.history import read_history
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, find_snapshot
-from refcat.terminal import table_lines
 
-from ..options import add_data_dir, data_dir
+from .options import add_data_dir, data_dir
 
 
 def add_parser(commands: Any) -> None:

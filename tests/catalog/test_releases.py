@@ -6,7 +6,7 @@ import pytest
 from refcat.catalog.naming import resolve
 from refcat.catalog.tables import OUTDATED
 from refcat.engine.runner import Runner
-from refcat.storage import total_rows
+from refcat.engine.storage import total_rows
 from tests.catalog.world import catalog, paper, related
 
 MOSS, TAX = "Seasonal growth of mosses on basalt", "Tax reform and household debt"

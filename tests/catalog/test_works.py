@@ -8,8 +8,8 @@ import pytest
 
 from refcat.catalog.components import LINKS, MEMBERS, find_components, write_links
 from refcat.engine.runner import Runner
+from refcat.engine.storage import scan
 from refcat.errors import RefcatError
-from refcat.storage import scan
 from tests.catalog.cases import ONE_WORK, PREPRINT, TWO_WORKS, records
 from tests.catalog.world import catalog, paper, related
 

@@ -9,9 +9,9 @@ from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
 from refcat.catalog.tables import WORKS
 from refcat.catalog.works import join_works
+from refcat.engine.storage import scan
 from refcat.schema import RECORD, RECORDS
 from refcat.sources.registry import RECORD_SOURCES
-from refcat.storage import scan
 
 ARTICLE = {"type": "article-journal", "stage": "published", "year": 2001, "container": "Journal of Coastal Tides"}
 

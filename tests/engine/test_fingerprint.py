@@ -27,9 +27,9 @@ from pathlib import Path
 from refcat.engine import fingerprint, pool, worker
 
 terms = worker.Terms.of_this_process(Path("lock"))
-with open("refcat/storage.py", "a") as storage:
+with open("refcat/engine/storage.py", "a") as storage:
     storage.write("EDITED = True")
-print(fingerprint.code_fingerprint("refcat.funnel.verifying"))
+print(fingerprint.code_fingerprint("refcat.matching.verifying"))
 print(pool.LocalPool(1, terms).submit(list).exception())
 """
 PRINT = "from refcat.engine.fingerprint import code_fingerprint as f; print(*(f('refcat.' + m) for m in {}))"
@@ -68,14 +68,14 @@ def test_the_registry_rests_on_the_modules_that_it_imports_by_name():
 
 
 def test_scheduling_code_is_no_part_of_a_result():
-    behind = code_behind("refcat.funnel.verifying")
+    behind = code_behind("refcat.matching.verifying")
     assert {"refcat.engine.lookup", "refcat.storage"} <= behind.keys()
     assert not {"refcat.engine.pool", "refcat.engine.runner", "refcat.engine.worker"} & behind.keys()
 
 
 def test_a_template_is_part_of_its_module():
-    styles = Path(refcat.__file__).with_name("report").glob("**/*.css")
-    assert next(styles).read_bytes() in SOURCES["refcat.report.page"].data
+    styles = Path(refcat.__file__).with_name("publish").glob("**/*.css")
+    assert next(styles).read_bytes() in SOURCES["refcat.publish.report.page"].data
     assert outline(Text(b"", "", b"one")).digest != outline(Text(b"", "", b"another")).digest
 
 
@@ -83,7 +83,7 @@ def test_an_edit_during_a_run_is_never_filed_under_the_old_name(tmp_path):
     shutil.copytree(Path(refcat.__file__).parent, tmp_path / "refcat")
     (tmp_path / "lock").write_text("a run")
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
-    before = run("python", "-c", PRINT.format(["funnel.verifying"]), **options).stdout
+    before = run("python", "-c", PRINT.format(["matching.verifying"]), **options).stdout
     named, refusal = run("python", "-c", EDIT_THEN_WORK, **options).stdout.splitlines()
     assert named == before.strip() and "has other code than this run" in refusal
-    assert run("python", "-c", PRINT.format(["funnel.verifying"]), **options).stdout != before
+    assert run("python", "-c", PRINT.format(["matching.verifying"]), **options).stdout != before

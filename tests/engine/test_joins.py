@@ -9,10 +9,10 @@ import pytest
 
 from refcat.engine.chunks import by_chunk, chunk_of, pack
 from refcat.engine.lookup import REQUEST, look_up, select, write_request, write_table
+from refcat.engine.packing import Packing
 from refcat.engine.shuffle import MAX_RAW_READERS, MAX_READERS, split
+from refcat.engine.storage import BUCKETS, Part, Table
 from refcat.errors import RefcatError
-from refcat.packing import Packing
-from refcat.storage import BUCKETS, Part, Table
 
 NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}))
 ASKED, FOUND = Table("asked", REQUEST), Table("found", pl.Schema({"number": pl.Int64}))

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from refcat.engine import cache
+from refcat.engine.storage import Table
 from refcat.errors import MachineError, RefcatError
-from refcat.storage import Table
 
 
 def write_number(out, number, forbidden=None):

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from refcat.engine import cache
-from refcat.storage import Output, Table, detached, stable_bucket
+from refcat.engine.storage import Output, Table, detached
+from refcat.storage import stable_bucket
 
 
 def buckets(texts):

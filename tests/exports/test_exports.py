@@ -9,11 +9,12 @@ import pyarrow as pa
 import pytest
 
 from refcat.catalog.tables import WORKS
-from refcat.exports.citation_counts import CITATION_COUNTS, export_citation_counts
-from refcat.exports.doi_tables import timespans
-from refcat.exports.indexes import CITATION_INDEX
+from refcat.engine.storage import Output
+from refcat.publish.exports.citation_counts import CITATION_COUNTS, export_citation_counts
+from refcat.publish.exports.doi_tables import timespans
+from refcat.publish.exports.indexes import CITATION_INDEX
 from refcat.schema import conform
-from refcat.storage import Output, stable_bucket
+from refcat.storage import stable_bucket
 from tests.publish.world import FORMULA, SCRIPT, doi, paper, releases
 from tests.support import biblioref
 

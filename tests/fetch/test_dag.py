@@ -4,13 +4,13 @@ import gzip
 import json
 
 import pytest
+from refcat.tasks.commands.launch import launch
 from refcat.tasks.fetch import Fetch
-from refcat.tasks.launch import launch
 from refcat.tasks.read import ReadRefs, ReadReleases, ReadWikipedia
-from refcat.tasks.stage import Stage
+from refcat.tasks.runtime.stage import Stage
 
+from refcat.engine.storage import Product
 from refcat.errors import RefcatError
-from refcat.storage import Product
 from tests.archive_server import status
 from tests.support import raw_ref, release, run, write_lines
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from refcat import inputs
 from refcat.errors import RefcatError
 from refcat.fetch.client import public
 from refcat.fetch.ledger import release_pins
 from refcat.fetch.upstream import is_remote
+from refcat.reading import inputs
 from tests.archive_server import FATCAT_FILE, File, cut, status
 
 

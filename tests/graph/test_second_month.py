@@ -11,8 +11,8 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from refcat.candidates.fuzzy import PAIRS
 from refcat.engine import cache
+from refcat.matching.fuzzy import PAIRS
 from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
 
 WORDS = "tidal mixing sediment estuary basalt moss growth household debt reform glacier retreat signal noise".split()

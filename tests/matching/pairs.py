@@ -4,10 +4,10 @@ import orjson
 import polars as pl
 
 from refcat.formats.blocks import Block
+from refcat.matching.clean import clean
 from refcat.normalize.mentions import MENTION
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES
-from refcat.references.clean import clean
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import fatcat, raw_refs
 from refcat.verify.features.versions import as_pairs

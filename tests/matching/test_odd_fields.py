@@ -7,8 +7,8 @@ import pytest
 
 from refcat.candidates.clues import RecordClues, ReferenceClues
 from refcat.candidates.keys import KEYS
+from refcat.matching.clean import clean
 from refcat.normalize.records import NORMAL_RECORD, normalize_records
-from refcat.references.clean import clean
 from refcat.schema import RECORD, REFERENCE
 from refcat.verify.described import judge_described
 from refcat.verify.judge import judge, pair_up

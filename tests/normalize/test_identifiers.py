@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from refcat.matching.clean import clean
 from refcat.normalize import identifiers
-from refcat.references.clean import clean
 from refcat.schema import REFERENCE, conform
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)

@@ -73,7 +73,7 @@ def edited_package(site, file, old, new):
 
 
 def other_code(site):
-    return edited_package(site, "storage.py", "ROW_GROUPS = ", "ROW_GROUPS = 2 * ")
+    return edited_package(site, "engine/storage.py", "ROW_GROUPS = ", "ROW_GROUPS = 2 * ")
 
 
 def other_refcat(site):

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from refcat.tasks.cli import main
+from refcat.tasks.commands.cli import main
 
 from refcat.settings import option
 from tests.operations.support import (
@@ -179,7 +179,7 @@ def test_a_look_up_loads_neither_luigi_nor_the_dag(clean):
     loaded = run(
         "refcat", "refs-out", clean.rows()[0]["source_release_ident"], "--data-dir", clean.data, env=environment
     )
-    assert "refcat.query" in loaded.stderr and not re.search(r"luigi|refcat\.tasks\.base", loaded.stderr)
+    assert "refcat.query" in loaded.stderr and not re.search(r"luigi|refcat\.tasks\.runtime\.base", loaded.stderr)
 
 
 def test_make_takes_a_python_that_luigi_installs_on_or_says_that_there_is_none(tmp_path):

@@ -36,7 +36,7 @@ class Count(luigi.Task):
 @pytest.fixture
 def in_process(pool, monkeypatch):
     """`luigi.build`, with workers that are already started."""
-    monkeypatch.setattr("refcat.tasks.session.LocalPool", lambda workers, terms: pool)
+    monkeypatch.setattr("refcat.tasks.runtime.session.LocalPool", lambda workers, terms: pool)
     return lambda *tasks: luigi.build(tasks, local_scheduler=True, log_level="WARNING", detailed_summary=True)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from refcat.errors import SettingError
-from refcat.redact import learn_secrets, redact
+from refcat.fetch.redact import learn_secrets, redact
 from refcat.settings import Settings
 from tests.operations.support import LUIGI_BUILD, REFCAT_BUILD, deaf_port
 
@@ -54,7 +54,7 @@ def test_a_url_in_any_quotes_or_brackets_is_refused(around):
 @pytest.mark.parametrize("start", ["http://me:hunter2@", "en=“http://me:hunter2@", "me:hunter hunter2@", ""])
 @pytest.mark.parametrize("space", " \t\xa0")
 def test_a_query_with_a_space_is_taken_out_whole(monkeypatch, start, space):
-    monkeypatch.setattr("refcat.redact._known", set())
+    monkeypatch.setattr("refcat.fetch.redact._known", set())
     learn_secrets([value := f"{start}example.org/a?n=a{space}b&t=hunter3"])
     shown = redact(f"{value}: no such file, not {value!r}")
     assert "hunter" not in shown and "example.org/a: no such file" in shown

@@ -7,13 +7,14 @@ import random
 import polars as pl
 import pytest
 
-from refcat.exports.indexes import CITATION
+from refcat.engine.storage import Output, Table
 from refcat.graph.accounting import LIST
 from refcat.publish.changes.compare import compare_graphs
 from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.origins import changed_inputs, changed_rules
+from refcat.publish.exports.indexes import CITATION
 from refcat.schema import EDGE, WORK, conform
-from refcat.storage import Output, Table, stable_bucket
+from refcat.storage import stable_bucket
 from tests.publish.months import PAGE, doi
 from tests.support import refcat, stats
 

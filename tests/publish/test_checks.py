@@ -2,11 +2,12 @@ import polars as pl
 import pytest
 
 from refcat.catalog.tables import WORKS
+from refcat.engine.storage import Output, Product
 from refcat.errors import RefcatError
 from refcat.graph.merged import EDGES
 from refcat.publish.checks import check_accounting, check_cited_releases, check_shrinkage
 from refcat.schema import conform
-from refcat.storage import Output, Product, stable_bucket
+from refcat.storage import stable_bucket
 
 
 def counts(edges, provenances=None, **targets):

@@ -4,10 +4,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from refcat.engine.storage import Output, Table
 from refcat.errors import RefcatError
 from refcat.publish.draft import Draft, clear_leftovers
 from refcat.snapshot.manifest import read_snapshot
-from refcat.storage import Output, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 
 def drafted(data_dir, text):

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from refcat.errors import RefcatError
-from refcat.formats.lists.read import read_list
+from refcat.query.lists.read import read_list
 
 STRINGS = [
     "Imre K, Müller J. Seasonal growth of mosses on basalt; a survey. Plant Notes. 2010;12(3):345-60.",

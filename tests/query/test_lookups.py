@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 import refcat as package
+from refcat.engine.storage import stable_buckets
 from refcat.query import releases
 from refcat.query.reader import buckets_of
 from refcat.query.rows import Citation
-from refcat.storage import stable_buckets
-from refcat.terminal import table_lines
+from refcat.query.terminal import table_lines
 from tests.query.conftest import ISBN, OTHER_EDITION
 from tests.support import refcat
 

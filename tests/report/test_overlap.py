@@ -6,13 +6,13 @@ import zipfile
 import polars as pl
 import pytest
 
+from refcat.engine.storage import Output
 from refcat.errors import RefcatError
-from refcat.exports.doi_links import DOI_LINKS
-from refcat.inputs import identify
+from refcat.publish.exports.doi_links import DOI_LINKS
+from refcat.publish.report.overlap import compare_with_graphs, pairs_of, read_graphs
+from refcat.reading.inputs import identify
 from refcat.reading.rejections import located
-from refcat.report.overlap import compare_with_graphs, pairs_of, read_graphs
 from refcat.schema import conform
-from refcat.storage import Output
 from tests.support import stats
 
 A, B, C = "10.5555/a", "10.5555/b", "10.5555/(sici)1-2(1997)38:2<167::aid-x1>3.0.co;2-z,1"

@@ -9,7 +9,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from refcat.report.page import render_report
+from refcat.publish.report.page import render_report
 from refcat.verify.reasons import SENTENCES
 from tests.publish.months import KELP, PAGE
 from tests.publish.world import SCRIPT

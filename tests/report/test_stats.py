@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from refcat.report.charts import year_chart
-from refcat.report.page import margin, share
+from refcat.publish.report.charts import year_chart
+from refcat.publish.report.page import margin, share
 from refcat.verify.reasons import SENTENCES
 from tests.publish.world import LACKING, PAPERS, SCRIPT, paper, references, releases
 from tests.support import biblioref, refcat, stats, write_lines

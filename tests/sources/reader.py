@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from refcat.inputs import identify
+from refcat.engine.storage import Product, scan
 from refcat.publish.own_files import TOP_NAMES, is_own
 from refcat.reading.batches import list_files
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
+from refcat.reading.inputs import identify
 from refcat.reading.rejections import located
 from refcat.schema import RECORDS, REFERENCES
-from refcat.storage import Product, scan
 
 
 @dataclass

@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from refcat.engine.storage import scan
 from refcat.errors import RefcatError
 from refcat.reading.files import read_files
 from refcat.reading.rejections import located
@@ -15,7 +16,6 @@ from refcat.sources.datacite import SOURCE as DATACITE
 from refcat.sources.grobid import SOURCE as GROBID
 from refcat.sources.jats import SOURCE as JATS
 from refcat.sources.raw_refs import SOURCE as RAW_REFS
-from refcat.storage import scan
 from tests.sources.reader import gz, json_lines, tar, write_files, zipped
 from tests.sources.test_grobid import BOOK, HEADER, tei
 from tests.support import biblioref, raw_ref, refcat, stats

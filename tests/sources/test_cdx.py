@@ -8,8 +8,8 @@ import pytest
 
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block
-from refcat.inputs import identify
 from refcat.reading.files import read_files
+from refcat.reading.inputs import identify
 from refcat.sources.cdx import LISTED_CAPTURES
 from refcat.sources.cdx import SOURCE as CDX
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from refcat import listing
 from refcat.errors import RefcatError
+from refcat.formats import input_files
 from refcat.formats.archives import members
-from refcat.inputs import identify
 from refcat.publish.own_files import TOP_NAMES, is_own
 from refcat.reading.finding import Finder
+from refcat.reading.inputs import identify
 from refcat.sources.grobid import SOURCE as GROBID
 from tests.sources.reader import write_files, zipped
 
@@ -71,7 +71,7 @@ def test_a_file_is_read_once_however_it_is_reached(find, tmp_path):
 
 
 def test_globs_and_order_agree_with_pythons(find, tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "_NAMES_SORTED_IN_MEMORY", 4)
+    monkeypatch.setattr(input_files, "_NAMES_SORTED_IN_MEMORY", 4)
     chance = random.Random(1)
     folders, files = ["a", "a-b", "b", ".c", "é"], ["x.gz", "y.gz", "x", ".z.gz", "ü.gz", "a.gz"]
     touch(tmp_path, *("/".join([*chance.choices(folders, k=n % 4), chance.choice(files)]) for n in range(200)))

@@ -5,8 +5,8 @@ import pytest
 
 from refcat.errors import RefcatError
 from refcat.formats import json_documents
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import split_json
-from refcat.inputs import InputFile
 
 AWKWARD = ['"', "\\", '\\"', "]}", "{[", ",", "\n", '"items":[', "é", "\\\\", " " * 900]
 

@@ -5,7 +5,7 @@ import pytest
 from refcat.formats.headers import Header
 from refcat.formats.large_tables import split_table
 from refcat.formats.streams import bytes_read
-from refcat.inputs import identify
+from refcat.reading.inputs import identify
 
 
 def blocks_of(folder, data):

@@ -1,5 +1,5 @@
-from refcat.formats.lists.csl import from_item
-from refcat.formats.lists.read import read_list
+from refcat.query.lists.csl import from_item
+from refcat.query.lists.read import read_list
 
 
 def inputs(tmp_path, table, **options):

@@ -6,7 +6,7 @@ import pytest
 
 from refcat.errors import RefcatError
 from refcat.formats import bzip2
-from refcat.inputs import identify
+from refcat.reading.inputs import identify
 from refcat.schema import REFERENCES
 from refcat.sources.wikipedia import articles, dump, templates
 from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA

@@ -1,11 +1,11 @@
 import polars as pl
 import pytest
 
-from refcat.inputs import identify
+from refcat.engine.storage import Output
 from refcat.reading.files import read_files
+from refcat.reading.inputs import identify
 from refcat.schema import WEB_QUERY
 from refcat.sources.cdx import SOURCE as CDX
-from refcat.storage import Output
 from refcat.web.captures import index_captures
 from refcat.web.links import URLS, cited_urls
 from tests.archive_server import ArchiveServer

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from refcat.tasks.launch import launch
+from refcat.tasks.commands.launch import launch
 from refcat.tasks.web import CheckLiveWeb, LinkWebPages
 
-from refcat.storage import scan
+from refcat.engine.storage import scan
 from refcat.web.links import WEB_LINKS
 from tests.archive_server import status
 from tests.support import raw_ref, release, write_lines
@@ -38,7 +38,7 @@ def settings(server, tmp_path):
 
 @pytest.fixture
 def build(settings, pool, monkeypatch):
-    monkeypatch.setattr("refcat.tasks.session.LocalPool", lambda workers, terms: pool)  # already started
+    monkeypatch.setattr("refcat.tasks.runtime.session.LocalPool", lambda workers, terms: pool)  # already started
     return lambda task=LinkWebPages, **more: launch(task, **settings, **more)
 
 

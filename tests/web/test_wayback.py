@@ -5,9 +5,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from refcat.engine.storage import Product
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError
-from refcat.storage import Product
 from refcat.web import cdx_api
 from refcat.web.answers import STORE, read_answers
 from refcat.web.cdx_api import CdxApi

@@ -2,16 +2,16 @@
 
 import polars as pl
 
-from refcat.exports.by_work import count_citations
-from refcat.exports.indexes import CITATION, citations
+from refcat.engine.storage import Output, Partition, Table
 from refcat.normalize.captures import ARCHIVED
 from refcat.publish.changes.edges import CHANGED_CITATIONS
 from refcat.publish.changes.works import CHANGED_WORKS, WORK_CHANGES
-from refcat.report.most_cited import IS_PAGE, PAGE_STATUS
+from refcat.publish.exports.by_work import count_citations
+from refcat.publish.exports.indexes import CITATION, citations
+from refcat.publish.report.most_cited import IS_PAGE, PAGE_STATUS
 from refcat.schema import EDGE_SOURCE, TEXT, conform
 from refcat.snapshot import layout
 from refcat.snapshot.parquet import write_parquet
-from refcat.storage import Output, Partition, Table
 
 col = pl.col
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Product
 from refcat.errors import RefcatError
 from refcat.publish.changes.cited import NEWLY_ARCHIVED, REGROUPED, TOP, compare_cited
 from refcat.publish.changes.edges import ADDED, CHANGED_CITATIONS, REMOVED, compare_edges
@@ -14,11 +15,10 @@ from refcat.publish.changes.graph import Graph, published_graph
 from refcat.publish.changes.origins import changed_inputs, changed_rules, circumstances
 from refcat.publish.changes.releases import FATES, follow_releases
 from refcat.publish.changes.works import BYSTANDERS, CHANGED_WORKS, WORK_CHANGES, regroup_works
-from refcat.report.describe import Entry, describe_works, without_unset
-from refcat.report.most_cited import most_cited
-from refcat.report.tally import largest_first, tally_of
+from refcat.publish.report.describe import Entry, describe_works, without_unset
+from refcat.publish.report.most_cited import most_cited
+from refcat.publish.report.tally import largest_first, tally_of
 from refcat.snapshot.manifest import Snapshot
-from refcat.storage import Product
 
 
 @dataclass(frozen=True)

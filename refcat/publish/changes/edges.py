@@ -9,16 +9,17 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.graph.accounting import LIST
 from refcat.publish.changes.causes import Circumstances, with_causes
 from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.releases import FATES
 from refcat.publish.changes.works import BYSTANDERS
-from refcat.report.tally import TARGET_KINDS, count_by, tally_key
+from refcat.publish.report.tally import TARGET_KINDS, count_by, tally_key
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, FLAG, TEXT
 from refcat.snapshot import layout
 from refcat.snapshot.parquet import write_parquet
-from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
+from refcat.engine.storage import Part
 from refcat.snapshot import layout
 from refcat.snapshot.manifest import Snapshot
 from refcat.snapshot.verify import is_whole
-from refcat.storage import Part
 
 _FOLDERS = (layout.EDGES, layout.CITED_BY, layout.WORKS, layout.LISTS)
 

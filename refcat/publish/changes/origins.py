@@ -6,12 +6,12 @@ from typing import Any
 
 from refcat.publish.changes.causes import Circumstances
 from refcat.publish.changes.graph import Graph
+from refcat.publish.stages import StageRun
 from refcat.settings import option
-from refcat.snapshot.stages import StageRun
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
 EXAMPLES = 5
-_AFTER_THE_GRAPH = ("refcat.exports.", "refcat.report.", "refcat.publish.")
+_AFTER_THE_GRAPH = "refcat.publish."
 _MATCHING_SETTINGS = ("keys", "crowd_limit", "max_candidates")
 
 

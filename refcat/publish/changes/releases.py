@@ -6,9 +6,10 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
 from refcat.schema import FLAG, TEXT, WORK, conform
-from refcat.storage import Output, Part, Partition, Product, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 

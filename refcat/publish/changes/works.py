@@ -4,9 +4,10 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.publish.changes.releases import MOVES, STAYED
 from refcat.schema import FLAG, TEXT
-from refcat.storage import Output, Partition, Product, Table, stable_bucket
+from refcat.storage import stable_bucket
 
 col = pl.col
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.storage import KEY_BUCKET, Table
+from refcat.engine.storage import KEY_BUCKET, Table
 
 # A citation between two DOIs.
 PAIRS = Table("pairs", pl.Schema({"key": pl.UInt64}))

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.engine.storage import Table
 from refcat.errors import RefcatError
 from refcat.formats import id_tables
 from refcat.formats.blocks import Block, Rejection
@@ -12,7 +13,6 @@ from refcat.normalize import identifiers
 from refcat.normalize.text import view
 from refcat.sources.other_graphs import graph_rows
 from refcat.sources.source import Parsed
-from refcat.storage import Table
 
 _WORK = struct("id", "doi", referenced_works=TEXTS)
 _NO_ID = "no OpenAlex work id"

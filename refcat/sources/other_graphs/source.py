@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from refcat.formats import parquet
 from refcat.formats.blocks import Block
+from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import begins_like_json, split_json
 from refcat.formats.large_tables import header_of, split_table
 from refcat.formats.streams import open_stream
-from refcat.inputs import InputFile
 from refcat.sources.other_graphs import citation_tables, graph_rows, openalex
 from refcat.sources.source import Parsed, Source
 

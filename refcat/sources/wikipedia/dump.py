@@ -11,9 +11,9 @@ import polars as pl
 from refcat.errors import RefcatError
 from refcat.formats import bzip2
 from refcat.formats.blocks import Block, Rejection
+from refcat.formats.input_files import InputFile
 from refcat.formats.streams import open_stream
 from refcat.formats.xml import Elements, children, element_blocks, split_xml
-from refcat.inputs import InputFile
 from refcat.sources.wikipedia import articles, templates
 
 PLAIN, PACKED = "xml", "bzip2"  # a block's data: its pages, or bzip2's frames

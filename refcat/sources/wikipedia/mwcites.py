@@ -6,8 +6,8 @@ import polars as pl
 
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.headers import header_naming
+from refcat.formats.input_files import InputFile
 from refcat.formats.large_tables import header_of, split_table, table_rows
-from refcat.inputs import InputFile
 from refcat.normalize import fields
 
 _NEEDED = ("page_title", "type", "id")

@@ -8,7 +8,7 @@ import polars as pl
 
 from refcat.formats import parquet
 from refcat.formats.blocks import Block, Rejection
-from refcat.inputs import InputFile
+from refcat.formats.input_files import InputFile
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source

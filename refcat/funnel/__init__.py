@@ -1,1 +1,0 @@
-"""Takes references through identifiers, papers, books and web pages, in that order."""

@@ -1,0 +1,147 @@
+"""Cleans references, chunk by chunk. Every later stage keeps these chunks, and knows a reference by its row in one."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from refcat.catalog.tables import IDENTIFIER_KEY
+from refcat.engine.chunks import Chunk, pack
+from refcat.engine.lookup import REQUEST, write_request
+from refcat.engine.packing import Packing
+from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product, Table, total_rows
+from refcat.normalize.mentions import MENTION, find_mentions
+from refcat.normalize.pieces import split_references
+from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
+from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
+from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
+
+# The references as they were given, in a stack of parts for each chunk. `ref` is a reference's row there.
+GIVEN = Table("given", REFERENCE)
+# Each of these has one part for each chunk.
+OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), Packing.DELTAS)
+# While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
+PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
+MENTIONS = Table("mentions", MENTION)
+CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
+_OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswith(("source_", "provenance", "entry"))}
+# Each run of references with one citing work and source, from row `first`. `value` is the canonical `source_ident`.
+# The `digest` is the sum of its references' hashes.
+GIVEN_LISTS = Table(
+    "given-lists", pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, "digest": KEY, **_OF_A_LIST})
+)
+IDENTIFIER_REQUESTS = {scheme: Table(f"{scheme}-request", REQUEST) for scheme in MENTIONED_SCHEMES}
+CITING_REQUEST = Table("citing-request", REQUEST)
+ENTRY_REQUEST = Table("entry-request", REQUEST)
+
+
+class Cleaned(NamedTuple):
+    owners: pl.DataFrame  # OWNERS. Row n has the whole of reference n; the pieces cut from strings follow
+    pieces: pl.DataFrame  # PIECE
+    mentions: pl.DataFrame  # MENTION
+    hashes: pl.Series  # of what each reference says
+
+
+def clean(references: pl.DataFrame) -> Cleaned:
+    """From REFERENCE. References that say the same share their pieces, so a much cited work is matched once."""
+    # The citing year only matters where it may rule a record out. Without it, more references are alike.
+    cited_in = pl.when((pl.col("source_year") <= pl.col("year")).fill_null(True)).then("source_year")
+    authors = pl.col("authors").list.head(MAX_AUTHORS).list.join("; ")
+    said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors)
+    hashes = said.drop("source_year").hash_rows()
+    content = (hashes + said["source_year"].hash()).to_frame("content")
+    is_new = content["content"].is_first_distinct()
+    distinct = _numbered(said.filter(is_new), "ref")
+    pieces = _numbered(split_references(distinct), "piece")
+    numbered = _numbered(content.filter(is_new), "piece")
+    own = _numbered(content.join(numbered, on="content", how="left", maintain_order="left"), "ref")
+    cut = (
+        pieces.select("piece", own_piece="ref").slice(distinct.height).join(own, left_on="own_piece", right_on="piece")
+    )
+    owners = pl.concat([own.select("piece", "ref"), cut.select("piece", "ref")])
+    return Cleaned(owners, normalize_references(pieces), find_mentions(pieces), hashes)
+
+
+def _numbered(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """`match` runs in the user's own process, where polars[rt64] would number rows with UInt64."""
+    return rows.with_row_index(name).cast({name: pl.UInt32})
+
+
+def is_among(rows: pl.DataFrame) -> pl.Expr:
+    """Whether a row's piece is one of those that these rows have."""
+    return pl.col("piece").is_in(rows["piece"].implode()).fill_null(False)
+
+
+def read_pieces(pieces: Part, wanted: pl.DataFrame) -> pl.DataFrame:
+    """The rows of PIECES for the pieces that `wanted` has. The text of the others is not decoded."""
+    return pieces.scan().filter(is_among(wanted)).collect().rechunk() if wanted.height else PIECES.empty()
+
+
+def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
+    starts = references.select(starts_run(*_OF_A_LIST)).to_series()
+    lists = references.select(*_OF_A_LIST).with_row_index("first").filter(starts)
+    return lists.with_columns(
+        length=pl.col("first").shift(-1, fill_value=references.height) - pl.col("first"),
+        digest=np.add.reduceat(hashes.to_numpy(), lists["first"].to_numpy()),
+        value=canonical_idents(lists["source_ident"]).fill_null(lists["source_ident"]),
+    )
+
+
+def starts_run(*names: str) -> pl.Expr:
+    """Whether a row differs from the one before, as the first reference of a list does."""
+    changes = (pl.col(name).ne_missing(pl.col(name).shift(1)) for name in names)
+    return pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)
+
+
+def clean_references(run: Runner, **sources: Product) -> Product:
+    chunks = pack([source[REFERENCES] for source in sources.values()], run.partition_rows)
+    return run.map(_clean_references, [(chunk,) for chunk in chunks])
+
+
+def _clean_references(out: Output, chunk: Chunk) -> None:
+    out.chunk = chunk.name
+    references = chunk.scan(REFERENCE).collect()
+    cleaned = clean(references)
+    _keep_given(out, chunk, references)
+    out.write(OWNERS, cleaned.owners)
+    out.write(PIECES, cleaned.pieces.with_columns(revision=pl.lit(int(out.unit[:16], 16), KEY)))
+    out.write(MENTIONS, cleaned.mentions)
+    out.write(CITED_KEYS, _cited_keys(references.height, cleaned))
+    for scheme, request in IDENTIFIER_REQUESTS.items():
+        write_request(out, request, _keys_of(cleaned.mentions, scheme))
+    out.write(GIVEN_LISTS, lists := _lists(references, cleaned.hashes))
+    write_request(out, CITING_REQUEST, lists.drop_nulls("value").select(IDENTIFIER_KEY).to_series())
+    write_request(out, ENTRY_REQUEST, lists["entry"])
+    out.counts["references"] = references.height
+
+
+def _keys_of(named: pl.DataFrame, scheme: str) -> pl.Series:
+    return named.filter(pl.col("scheme") == scheme).select(IDENTIFIER_KEY).to_series()
+
+
+def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
+    """The readers' own parts serve, unless the chunk is a slice of one."""
+    if chunk.parts and total_rows(chunk.parts) == references.height:
+        out.product[GIVEN] = [replace(part, chunk=out.chunk) for part in chunk.parts]
+    else:
+        out.write(GIVEN, references)
+
+
+def _cited_keys(count: int, cleaned: Cleaned) -> pl.DataFrame:
+    """For each reference, a key for counting the citations of what the catalog lacks."""
+    has_place = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
+    initial = pl.col("container").str.strip_prefix(".the").str.slice(1, 1)
+    author, name = pl.col("authors").str.extract("[a-z]{3,}", 0), pl.coalesce("title", "container")
+    by_name = pl.when(author.is_not_null() & name.is_not_null()).then(pl.struct(author, name, "volume").hash())
+    by_string = pl.when(pl.col("raw").str.len_bytes() > 30).then(pl.col("raw").hash())
+    pieces = cleaned.pieces.lazy()
+    keys = pl.Series("cited_key", dtype=pl.UInt64).extend_constant(None, cleaned.owners.height)
+    for known in (
+        pieces.filter(has_place).select("piece", key=pl.struct("volume", "page", "year", initial).hash()).collect(),
+        pieces.filter(~has_place).select("piece", key=pl.coalesce(by_name, by_string)).collect(),
+        cleaned.mentions.filter(pl.col("piece").is_first_distinct()).select("piece", IDENTIFIER_KEY),
+    ):
+        keys = keys.scatter(known["piece"], known["key"])
+    return keys.gather(cleaned.owners["piece"].head(count)).to_frame()

@@ -1,0 +1,66 @@
+"""Verification as stages: first of the records that identifiers name, and then of the fuzzy candidates."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from refcat.engine.lookup import write_request
+from refcat.engine.runner import Runner
+from refcat.engine.storage import Output, Part, Product, Table, scan
+from refcat.matching.clean import MENTIONS, PIECES
+from refcat.matching.exact import NAMED
+from refcat.matching.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
+from refcat.matching.judging import Judge, judge_chunks
+from refcat.verify.decision import DECISION
+from refcat.verify.described import decide, judge_described
+from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identified, sort_out_bare
+
+DECISIONS = Table("decisions", DECISION)
+_DOUBTFUL = Table("doubtful", NAMED.schema)
+_BARE = Table("bare", IDENTIFIED)
+
+
+def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
+    named = defaultdict(list)
+    for part in Product.gather(joins.values())[NAMED]:
+        named[part.chunk].append(part)
+    sorted_out = run.map(_sort_out_bare, [(pieces, *named[pieces.chunk]) for pieces in references[PIECES]])
+    checked = judge_chunks(
+        run,
+        Judge(_decide_identified, BY_IDENTIFIER),
+        catalog,
+        *(sorted_out[RECORD_REQUEST], sorted_out[_DOUBTFUL], references[PIECES]),
+        *(references[MENTIONS], sorted_out[_BARE]),
+    )
+    return Product.gather([sorted_out, checked])
+
+
+def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
+    doubtful, bare = sort_out_bare(scan(pairs, NAMED.schema).collect(), pieces.read("piece"))
+    out.write(_DOUBTFUL, doubtful)
+    out.write(_BARE, bare)
+    write_request(out, RECORD_REQUEST, doubtful["record"])
+
+
+def _decide_identified(
+    records: pl.DataFrame, pairs: pl.DataFrame, pieces: pl.DataFrame, mentions: pl.DataFrame, bare: pl.DataFrame
+) -> pl.DataFrame:
+    chosen = judge_identified(pairs, pieces, records)
+    return pl.concat([bare, decide_identified(chosen, mentions.join(bare, on="piece", how="anti"))])
+
+
+def verify_candidates(
+    run: Runner, references: Product, catalog: Product, exact: Product, candidates: Product
+) -> Product:
+    return judge_chunks(
+        run,
+        Judge(_decide_described, DECISIONS),
+        catalog,
+        *(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER]),
+    )
+
+
+def _decide_described(
+    records: pl.DataFrame, pairs: pl.DataFrame, pieces: pl.DataFrame, identified: pl.DataFrame
+) -> pl.DataFrame:
+    return decide(identified, judge_described(pairs, pieces, records))

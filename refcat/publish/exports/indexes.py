@@ -1,0 +1,83 @@
+"""A snapshot's two indexes: its edges by what they cite, and its releases by all that names them."""
+
+import polars as pl
+
+from refcat.catalog.tables import WORKS
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import partition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
+from refcat.graph.merged import EDGES
+from refcat.normalize.identifiers import without_version
+from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
+from refcat.publish.exports.by_work import IS_BOOK
+from refcat.schema import EDGE_TARGET
+from refcat.snapshot import layout
+from refcat.snapshot.index_rows import CITATION, NAME, name_of
+from refcat.snapshot.parquet import write_parquet
+from refcat.storage import stable_bucket
+
+col = pl.col
+
+CITATION_INDEX = Table(layout.CITED_BY, CITATION)
+NAME_INDEX = Table(layout.NAMES, NAME)
+_FILED_EDGES = Table.transient("filed-edges", CITATION)
+_FILED_NAMES = Table.transient("filed-names", NAME)
+
+
+def index_citations(run: Runner, graph: Product) -> Product:
+    filed = run.map(_file_edges_by_target, [(part,) for part in graph[EDGES]])[_FILED_EDGES]
+    return run.map(_write_citations, [(rows,) for rows in partition(run, filed)])
+
+
+def index_names(run: Runner, works: Product) -> Product:
+    filed = run.map(_file_releases_by_name, [(part,) for part in works[WORKS]])[_FILED_NAMES]
+    return run.map(_write_names, [(rows,) for rows in partition(run, filed)])
+
+
+def citations(index: pl.LazyFrame) -> pl.LazyFrame:
+    """Each edge once."""
+    return index.filter(~col("alias"))
+
+
+def with_releases(works: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+    """Add the release and the URL by which each of these `cited` things is most often cited."""
+    spellings = edges.join(works, on="cited", how="semi").group_by("cited", "target_release_ident", "target_url").len()
+    commonest = spellings.sort(col("len").cast(pl.Int64).neg(), "target_release_ident", "target_url")
+    names = commonest.unique("cited", keep="first").select("cited", release="target_release_ident", url="target_url")
+    return works.join(names, on="cited", how="left", maintain_order="left")
+
+
+def _file_edges_by_target(out: Output, part: Part) -> None:
+    edges = (
+        part.scan().select(EDGE_TARGET.alias("cited"), pl.lit(False).alias("alias"), *CITATION.names()[2:]).collect()
+    )
+    book = col("target_openlibrary_work")
+    aliases = edges.filter(book != col("cited")).with_columns(cited=book, alias=True)
+    out.write_bucketed(_FILED_EDGES, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))
+
+
+def _file_releases_by_name(out: Output, part: Part) -> None:
+    works = part.read("ident", "work", "type", "isbns", "aliases", *RECORD_SCHEMES)
+    # A chapter has its book's ISBN, which does not name the chapter.
+    books = works.filter((col("type") == "book") | IS_BOOK)
+    identifiers = [
+        *(works.select("ident", name=ident_of(scheme, col(scheme))) for scheme in RECORD_SCHEMES),
+        works.select("ident", name=ident_of("arxiv", without_version(col("arxiv")))),
+        works.select("ident", name="aliases").explode("name"),
+        books.select("ident", "isbns").explode("isbns").select("ident", name=ident_of("isbn", col("isbns"))),
+    ]
+    # A look-up tries a name as an ident too, so a release needs no row for its own.
+    is_other = col("name") != col("ident")
+    names = [
+        works.select("ident", name="work").filter(is_other),
+        pl.concat(some.filter(is_other) for some in identifiers).with_columns(name_of(col("name"))).unique(),
+    ]
+    out.write_bucketed(_FILED_NAMES, pl.concat(names).with_columns(stable_bucket(col("name"))))
+
+
+def _write_citations(out: Output, rows: Partition) -> None:
+    write_parquet(out, CITATION_INDEX, rows.scan(CITATION).collect(), rows)
+
+
+def _write_names(out: Output, rows: Partition) -> None:
+    write_parquet(out, NAME_INDEX, rows.scan(NAME).collect().sort("bucket", "name", "ident"), rows)

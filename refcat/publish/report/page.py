@@ -1,0 +1,107 @@
+"""report.html: a snapshot's statistics as one self-contained page."""
+
+import math
+import re
+import shlex
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from refcat.publish.report import wording
+from refcat.publish.report.charts import year_chart
+from refcat.publish.report.match_rates import FEWEST_FOR_A_RATE
+from refcat.publish.report.tally import EXACT_REASONS
+from refcat.settings import option
+from refcat.verify.reasons import SENTENCES
+
+
+def render_report(stats: dict[str, Any], manifest: dict[str, Any], previous_report: str | None = None) -> str:
+    """`previous_report` is the path of a copy in the same snapshot."""
+    import jinja2  # here, since every worker imports this module and none renders
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"n": "{:,}".format, "of": share, "short": short, "size": size, "duration": duration}
+    templates.globals |= {
+        **{
+            helper.__name__: helper
+            for helper in (address, identifier, margin, option, refs_in_command, wording.counted)
+        },
+        **{"wording": wording, "sentences": SENTENCES},
+        **{"exact_reasons": EXACT_REASONS, "fewest_for_a_rate": FEWEST_FOR_A_RATE},
+    }
+    return templates.get_template("page.html").render(
+        stats,
+        manifest=manifest,
+        previous_report=previous_report,
+        created=datetime.fromisoformat(manifest["created"]),
+        years=year_chart(stats["citations_by_year"]),
+    )
+
+
+def as_previous_report(report: bytes) -> bytes:
+    """A report as the next snapshot keeps it: without the link to its own predecessor, which is not copied along.
+
+    No relative link to the original would work both from `current/` and from `snapshots/NAME/`.
+    """
+    return re.sub(rb'<p id="previous-report">.*</p>', b"", report)
+
+
+def share(part: int, whole: int) -> str:
+    """Never 0% or 100% for what is only nearly so."""
+    if not whole:
+        return "–"
+    if part in (0, whole):
+        return f"{part / whole:.0%}"
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text := f"{part / whole:.1%}", text)
+
+
+def margin(right: int, tried: int) -> str:
+    """Wilson's 95% interval."""
+    z, rate = 1.96, right / tried
+    middle = rate + z * z / (2 * tried)
+    spread = z * math.sqrt(rate * (1 - rate) / tried + z * z / (4 * tried * tried))
+    return " to ".join(f"{abs(middle + side * spread) / (1 + z * z / tried):.1%}" for side in (-1, 1))
+
+
+def short(count: int) -> str:
+    unit, letter = next(pair for pair in ((10**9, "B"), (10**6, "M"), (1000, "k"), (1, "")) if pair[0] <= max(count, 1))
+    return f"{count / unit:g}{letter}"
+
+
+def size(count: int) -> str:
+    unit, name = next(
+        pair for pair in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if pair[0] <= max(count, 1e3)
+    )
+    return f"{count / unit:.{1 if count < 10 * unit else 0}f} {name}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def identifier(entry: dict[str, Any]) -> str:
+    """What a reader would look a cited or citing thing up by."""
+    return next(filter(None, map(entry.get, ("doi", "url", "release", "cited", "citing"))))
+
+
+def refs_in_command(entry: dict[str, Any], manifest: dict[str, Any]) -> str:
+    snapshot = ("--data-dir", manifest["settings"]["data_dir"], "--snapshot", manifest["name"])
+    return shlex.join(("refcat", "refs-in", identifier(entry), *snapshot))
+
+
+def address(cited: dict[str, Any]) -> str | None:
+    """Where a reader can look a cited thing up. A cited URL is a stranger's, so it is shown but never linked."""
+    if doi := cited.get("doi"):
+        return f"https://doi.org/{quote(doi)}"
+    if cited.get("cited", "").startswith("OL"):
+        return f"https://openlibrary.org/{'books' if cited['cited'].endswith('M') else 'works'}/{quote(cited['cited'])}"
+    return None

@@ -1,0 +1,56 @@
+"""A snapshot in a few lines of text."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from refcat.publish.report.wording import carried_edges
+from refcat.snapshot import layout
+from refcat.snapshot.manifest import find_snapshot
+
+_CONTENTS = {
+    layout.REPORT: "the report, to open in a browser",
+    layout.STATS: "its numbers",
+    layout.BIBLIOREF: "the graph as JSON lines, unmatched references included",
+    layout.EDGES: "the edges as Parquet",
+    layout.WORKS: "the works as Parquet",
+    "doi-table": "citing and cited DOIs",
+    "opencitations": "the same with dates and self-citation",
+    "citation-counts": "citations per work, for a spreadsheet",
+    "elasticsearch": "bulk files for the fatcat_ref index",
+    layout.REJECTED: "the lines that were set aside, and why",
+    layout.SKIPPED: "the files that were not read, and why",
+}
+
+
+def summary_lines(data_dir: Path) -> Iterator[str]:
+    snapshot = find_snapshot(data_dir)
+    yield ""
+    yield from _findings(orjson.loads((snapshot.path / layout.STATS).read_bytes()))
+    yield f"\nSnapshot {snapshot.name} is current:"
+    present = {entry.folder or entry.path for entry in snapshot.files}
+    paths = {
+        name: f"{data_dir / layout.CURRENT / name}{'' if '.' in name else '/'}" for name in _CONTENTS if name in present
+    }
+    width = max(map(len, paths.values()))
+    for name, path in paths.items():
+        yield f"  {path:<{width}}  {_CONTENTS[name]}"
+
+
+def _findings(stats: dict[str, Any]) -> Iterator[str]:
+    references, catalog, edges, changes = (stats[name] for name in ("references", "catalog", "edges", "changes"))
+    yield (
+        "References  {in:,} in: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, "
+        "{self_loops:,} self-loops, {rejected:,} rejected"
+    ).format_map(references)
+    yield f"Catalog     {catalog['kept']:,} records in {catalog['releases']:,} releases of {catalog['works']:,} works"
+    yield f"Edges       {edges['total']:,}: {edges['exact']:,} by identifier or URL, {edges['fuzzy']:,} by fuzzy match"
+    yield (
+        f"            {edges['to_papers']:,} to papers, {edges['to_books']:,} to books, "
+        f"{edges['to_web_pages']:,} to web pages; {edges['from_wikipedia']:,} from Wikipedia"
+    )
+    if changes and changes["compared"]:
+        yield f"Change      {changes['added']:,} added, {changes['removed']:,} removed since {changes['previous']}"
+        yield from (f"            {line}" for line in carried_edges(changes))

@@ -1,0 +1,148 @@
+"""Plain text: a reference per line, per number, per paragraph or per hanging indent."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from refcat.query.lists.entry import YEAR, Entry, from_string
+
+# A run of lines beyond either limit is no one reference. It is taken for a reference a line, so that none is swallowed.
+_MAX_WRAPPED_LINES = 500
+_MAX_DATED_LINES = 8
+_MAX_SKIPPED_NUMBERS = 5
+_MAX_TITLE_CHARACTERS = 100
+
+HEADING = re.compile(
+    r"[#*\s0-9.]*(?:(?:list of |selected |cited )?references?(?: list| cited)?|bibliograph(?:y|ie)|works cited"
+    r"|literature(?: cited)?|literatur(?:verzeichnis)?|références|referencias|bibliograf[ií]a)[\s:*]*|[-=_\s]+",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|\.(?=[^\W\d])|\s+(?=[^\W\d])))")
+_TAG_OR_BULLET = re.compile(r"\s*(?:\[([^\W\d][\w+-]{0,12}[0-9]{2}[a-z]?)\]|[-*•·▪‣])\s+")
+_GOES_ON = re.compile(r"[a-z]+ [A-Za-z]+ [A-Za-z]|\(?[0-9]{2,}[),:–-]")
+_IDENTIFIER = re.compile(r"10\.[0-9]{4,9}/|^\s*(?:https?://\S+|(?:[A-Za-z]+:? ?)?[0-9][0-9./Xv-]{5,})\s*$")
+
+Wrapped = tuple[str | None, list[str]]  # a reference's label, and its lines
+Layout = Callable[[Iterable[str]], Iterator[Wrapped]]
+
+
+def read_plain(lines: Iterable[str], layout: Layout) -> Iterator[Entry]:
+    for label, wrapped in layout(_without_heading(lines)):
+        # Matching keeps the breaks, since it mends the words and DOIs that they cut.
+        entry = from_string("\n".join(map(str.strip, wrapped)), label or None)
+        yield entry._replace(input=entry.input.replace("\n", " ")) if len(wrapped) > 1 else entry
+
+
+def choose_layout(head: Sequence[str]) -> Layout:
+    """From the first lines. In doubt a line is a reference: half of one may still be found, but not two joined."""
+    head = list(_without_heading(head))
+    for layout in (by_number, by_bullet):
+        if _labels_start_references(list(layout(head))):
+            return layout
+    if _are_wrapped([wrapped for _, wrapped in by_indent(head)]):
+        return by_indent
+    paragraphs = [list(lines) for is_blank, lines in itertools.groupby(head, str.isspace) if not is_blank]
+    if len(paragraphs) > 1 and _are_wrapped(paragraphs):
+        return by_paragraph
+    return by_line
+
+
+def by_line(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return ((None, [line]) for line in lines if line.strip())
+
+
+def by_paragraph(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return _grouped(lines, lambda line: None)
+
+
+def by_indent(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return _grouped(lines, lambda line: None if line.startswith(("  ", "\t")) else (None, [line]))
+
+
+def by_bullet(lines: Iterable[str]) -> Iterator[Wrapped]:
+    """`[Imr10] Imre K...` or `- Imre K...`"""
+
+    def start(line: str) -> Wrapped | None:
+        label = _TAG_OR_BULLET.match(line)
+        return (label[1] or "", [line[label.end() :]]) if label else None
+
+    return _grouped(lines, start)
+
+
+def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
+    """A wrapped line may open with a year or a page, so a number counts only in its turn and in the list's style."""
+    last: int | None = None
+    style = ""
+
+    def start(line: str) -> Wrapped | None:
+        nonlocal last, style
+        if not (label := _NUMBER.match(line)):
+            return None
+        number, its_style = int(label[1] or label[2]), re.sub(r"[0-9\s]", "", label[0])
+        in_turn = last is None or number == 1 or last <= number <= last + _MAX_SKIPPED_NUMBERS or label[1]
+        is_whole = YEAR.search(line, label.end()) and len(line) > 60 and not YEAR.fullmatch(str(number))
+        if not (its_style == style or last is None) or not (in_turn or is_whole):
+            return None
+        last, style = number, its_style
+        return str(number), [line[label.end() :]]
+
+    return itertools.dropwhile(_is_title, _grouped(lines, start))
+
+
+def _is_title(group: Wrapped) -> bool:
+    label, lines = group
+    return label is None and sum(map(len, lines)) < _MAX_TITLE_CHARACTERS and not any(map(is_dated, lines))
+
+
+def _grouped(lines: Iterable[str], start: Callable[[str], Wrapped | None]) -> Iterator[Wrapped]:
+    """A blank line ends a reference, and so does a line that starts another."""
+    label: str | None = None
+    wrapped: list[str] = []
+    dated, overlong = 0, False
+    for line in lines:
+        if started := start(line) if line.strip() else (None, []):
+            if wrapped:
+                yield label, wrapped
+            (label, wrapped), dated, overlong = started, 0, False
+        elif overlong or len(wrapped) == _MAX_WRAPPED_LINES or dated == _MAX_DATED_LINES:
+            yield from by_line([*wrapped, line])
+            wrapped, overlong = [], True
+        else:
+            wrapped.append(line)
+            dated += is_dated(line)
+    if wrapped:
+        yield label, wrapped
+
+
+def _without_heading(lines: Iterable[str]) -> Iterator[str]:
+    return itertools.dropwhile(lambda line: not line.strip() or HEADING.fullmatch(line[:100]), lines)
+
+
+def _labels_start_references(groups: list[Wrapped]) -> bool:
+    """Not so in a list of lines of which a few happen to open with a number."""
+    wrapped = [lines for label, lines in groups if label is not None]
+    if len(wrapped) <= len(groups) / 2 or any(label is None and is_dated(lines[0]) for label, lines in groups[:1]):
+        return False
+    numbers = [int(label) for label, _ in groups if label and label.isdigit()]
+    counts_up = len(numbers) > 1 and all(after == before + 1 for before, after in itertools.pairwise(numbers))
+    return counts_up or sum(map(len, wrapped)) < 1.5 * len(wrapped) or _are_wrapped(wrapped)
+
+
+def _are_wrapped(groups: list[list[str]]) -> bool:
+    """Whether these are references over several lines. Such a one has its year on one line, and not on each."""
+    several = [lines for lines in groups if len(lines) > 1]
+    return sum(len(lines) for lines in several if _is_one_reference(lines)) > sum(map(len, several)) / 2
+
+
+def _is_one_reference(lines: list[str]) -> bool:
+    ending = lines[-1].rstrip()
+    ends_like_one = ending[-1:] in ".)]/" or any(map(str.isdigit, ending)) or "://" in ending
+    described = [line for line in lines if not _IDENTIFIER.search(line)]
+    years = sum(YEAR.search(line) is not None for line in described)
+    # A page such as 2075 looks like a year, but no reference opens with `the American Society` or with `(2008):`.
+    goes_on = all(_GOES_ON.match(line.lstrip()) for line in lines[1:])
+    return ends_like_one and 0 < years <= (3 if goes_on else min(3, (len(lines) + 1) / 2))
+
+
+def is_dated(line: str) -> bool:
+    return (len(line) > 40 and YEAR.search(line) is not None) or _IDENTIFIER.search(line) is not None

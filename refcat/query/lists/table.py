@@ -1,0 +1,194 @@
+"""What the columns of a table mean: it has one of reference strings, or several of fields."""
+
+import collections
+import csv
+import functools
+import html
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from refcat.errors import RefcatError
+from refcat.formats.headers import ONE_COLUMN, Header, csv_reader, possible_headers
+from refcat.normalize.schemes import SCHEMES
+from refcat.query.lists.entry import YEAR, Entry, from_fields, unreadable
+
+_MAX_ROWS_ABOVE_HEADER = 20
+_MAX_HEADER_CELL = 60
+_MAX_LINES_IN_ROW = 1000
+
+# The names that Zotero, Scopus, Web of Science, PubMed and people give their columns, without spaces or punctuation.
+# Of two columns for one field, the first here that is filled counts.
+_STRING_COLUMNS = (
+    "reference unstructured referencestring referencetext rawreference fullreference citationstring citationtext "
+    "fullcitation citation ref bibliography"
+)
+_COLUMNS = {
+    "unstructured": _STRING_COLUMNS,
+    # Beside a title, these hold something else, such as the work's own references.
+    "loose_string": "references citations refs citedreferences string strings text raw input query",
+    "key": "key citationkey citekey bibtexkey id refid referenceid identifier no number nr",
+    "title": "title articletitle documenttitle itemtitle papertitle titel",
+    "subtitle": "subtitle",
+    "authors": "authors author authorfullnames authornames creators creator firstauthor",
+    "year": "year publicationyear pubyear yearpublished date publicationdate issued published",
+    "container": "journal journaltitle journalname container containertitle containername publicationtitle "
+    "sourcetitle journalbook booktitle venue publication",
+    "publisher": "publisher",
+    "volume": "volume vol",
+    "issue": "issue",
+    "pages": "pages page firstpage startpage pagestart",
+    "last_page": "lastpage endpage pageend",
+    "edition": "edition",
+    **{name: f"{name} {name}id {name}s" for name in SCHEMES},
+    "pmid": "pmid pmids pubmedid pubmed",
+    "url": "url link",
+}
+_NAMES = {field: names.split() for field, names in _COLUMNS.items()}
+_KNOWN = {name for names in _NAMES.values() for name in names}
+_SUFFICIENT = {
+    name for field in ("unstructured", "loose_string", "title", "container", *SCHEMES) for name in _NAMES[field]
+} | {"url"}
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "-")
+_INITIALS = re.compile(r"(?:[A-Z]\.?[ -]?){1,4}|[JS]r\.?")
+
+
+def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, Header] | None:
+    """How many lines stand above the rows, and the header. Its cells are the columns' names, made plain."""
+    lone = None
+    for above, line in enumerate(head[:_MAX_ROWS_ABOVE_HEADER], 1):
+        written = possible_headers(line.strip("\r\n"))
+        plain = (replace(header, cells=list(map(_plain, header.cells))) for header in written)
+        if not (headers := [header for header in plain if _is_header(header.cells, column)]):
+            continue
+        best = max(headers, key=lambda header: (len(_KNOWN.intersection(header.cells)), len(header.cells)))
+        if column:
+            best = replace(best, cells=_with_string_column(best.cells, _plain(column)))
+        if sum(map(bool, best.cells)) > 1:
+            return above, best
+        # `References` alone may be a title above the real header.
+        lone = lone or (above, best if len(best.cells) > 1 else replace(best, separator=ONE_COLUMN))
+    return lone
+
+
+def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header]:
+    """One column of strings needs no header. Of several columns, there is no telling which to match."""
+    if column:
+        raise RefcatError(f"no header row has a column called {column!r}")
+    lines = [line for line in head[:50] if line.strip()]
+    widths: dict[str, list[int]] = {}
+    for header in (header for line in lines for header in possible_headers(line.strip("\r\n"))):
+        # In prose, a space follows each comma.
+        if len(header.cells) > 1 and re.search(rf"{re.escape(header.separator)}\S", header.text):
+            widths.setdefault(header.separator, []).append(len(header.cells))
+    if any(len(cut) > max(1, 0.9 * len(lines)) and len(set(cut)) <= 2 for cut in widths.values()):
+        raise RefcatError(
+            "no header row names a column such as reference, title or doi: add one, name the column of strings "
+            "with --column, or give --format lines"
+        )
+    return 0, Header(ONE_COLUMN, ["reference"])
+
+
+def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[Entry]:
+    width = len(header.cells)
+    # As the file has them, since `header.cells` are renamed.
+    names = [name.strip().lower() for name in next(csv_reader([header.text], header.separator))]
+    for line, cells in _rows(itertools.islice(lines, above, None), header.separator, above + 1):
+        if not "".join(cells).strip(" \t,;|") or [cell.strip().lower() for cell in cells] == names:
+            continue  # an empty row, or the header again where files were joined
+        if any(map(str.strip, cells[width:])):
+            cells = _with_last_cell_whole(cells, header)
+        if any(map(str.strip, cells[width:])):
+            yield unreadable(
+                header.separator.join(cells), f"it has {len(cells)} cells, and the header {width}", line=line
+            )
+        else:
+            yield from_columns(dict(zip(header.cells, cells, strict=False)), line)
+
+
+def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """The first line and the cells of each row from `line` on.
+
+    In prose a stray quote is no fault: its line is read on its own, and the lines that it would swallow are read again.
+    """
+    taken: list[str] = []
+    again: collections.deque[str] = collections.deque()
+
+    def feed() -> Iterator[str]:
+        while len(taken) < _MAX_LINES_IN_ROW and (text := again.popleft() if again else next(lines, None)):
+            taken.append(text)
+            yield text
+
+    while True:
+        try:
+            for cells in csv_reader(feed(), separator, strict=True):
+                yield line, cells
+                line += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            again.extendleft(reversed(taken[1:]))
+            alone = taken[0].rstrip("\n")
+            is_unquoted = separator in ("\t", ONE_COLUMN) or len(alone) >= csv.field_size_limit()
+            yield line, alone.split(separator) if is_unquoted else next(csv_reader([alone], separator))
+            line += 1
+            taken.clear()
+
+
+def from_columns(row: Mapping[str, str], line: int = 0) -> Entry:
+    filled = {_plain(name): cell for name, cell in row.items() if cell.strip() not in _MISSING}
+    given = {field: next(filter(None, map(filled.get, names)), None) for field, names in _fields_in(tuple(row))}
+    loose = given.pop("loose_string", None)
+    if "title" not in given:
+        given["unstructured"] = given.get("unstructured") or loose
+    key, authors = given.pop("key", None), given.pop("authors", None)
+    return from_fields(key and key.strip(), _split_authors(authors or ""), given, line)
+
+
+@functools.lru_cache(maxsize=64)
+def _fields_in(columns: tuple[str, ...]) -> list[tuple[str, list[str]]]:
+    present = set(map(_plain, columns))
+    return [(field, names) for field, names in _NAMES.items() if present.intersection(names)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def _is_header(names: Sequence[str], column: str | None) -> bool:
+    if column:
+        return _plain(column) in names
+    is_prose = any(len(name) > _MAX_HEADER_CELL or YEAR.search(name) for name in names)
+    return not _SUFFICIENT.isdisjoint(names) and (len(_KNOWN.intersection(names)) > 2 or not is_prose)
+
+
+def _with_string_column(names: Sequence[str], column: str) -> list[str]:
+    """Only that column is matched, and the key is kept."""
+    return ["reference" if name == column else name if name in _NAMES["key"] else "other" for name in names]
+
+
+def _with_last_cell_whole(cells: list[str], header: Header) -> list[str]:
+    """`7,Imre K, Tarn G. Mosses...` under `id,reference` was typed without quotes, and can mean only one thing."""
+    if header.cells[-1] not in _NAMES["unstructured"] + _NAMES["loose_string"]:
+        return cells
+    last = len(header.cells) - 1
+    return [*cells[:last], f"{header.separator} ".join(cells[last:])]
+
+
+def _split_authors(names: str) -> list[str]:
+    if ";" in names or "|" in names:
+        return re.split("[;|]", html.unescape(names))
+    people: list[str] = []
+    for listed in re.split(r",? (?:and|&) ", names):
+        parts = [part.strip() for part in listed.split(",")]
+        if len(parts) == 2 and " " not in parts[0]:  # Imre, Kay
+            people.append(listed)
+            continue
+        for part in parts:  # Imre K, Tarn G; or Imre, K., Tarn, G.
+            if people and _INITIALS.fullmatch(part):
+                people[-1] += f", {part}"
+            else:
+                people.append(part)
+    return people

@@ -1,1 +1,0 @@
-"""Prepares references for matching."""

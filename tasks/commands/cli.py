@@ -1,0 +1,70 @@
+"""The `refcat` command."""
+
+import argparse
+import configparser
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from refcat import __version__
+from refcat.engine.worker import prefer_small_indexes
+from refcat.errors import RefcatError, SettingError, UsageError
+from refcat.fetch.redact import redact
+
+from ..runtime.process import config_fault, end_interrupted
+from .options import Parser
+
+# In the order of --help.
+_SUBCOMMANDS = "demo match build monthly refs explain evaluate snapshots diff check delete".split()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = argparse.Namespace()
+    prefer_small_indexes()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron's ASCII locale, a name with an accent is no failure
+        sys.stdout.reconfigure(encoding="utf-8" if sys.stdout.encoding == "ascii" else None, errors="replace")
+    try:
+        options = _parser(arguments[0] if arguments else "").parse_args(arguments)
+        return options.command(options) or 0
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except SettingError as error:
+        if typed := getattr(options, "typed", {}).get(error.setting):
+            return _fail(f"{typed} {error.complaint}", 2)
+        return _fail(f"luigi.cfg: {error.setting} {error.complaint}")
+    except (RefcatError, OSError) as error:
+        return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except (configparser.Error, ValueError) as error:
+        if fault := config_fault(error):
+            return _fail(fault)
+        raise
+    except KeyboardInterrupt as stop:
+        end_interrupted(stop)
+        return 130
+
+
+def _parser(verb: str) -> Parser:
+    """With only the verb's own module, if there is one, so that a look-up does not wait for Luigi and the DAG."""
+    parser = Parser(prog="refcat", description="Turn raw references into a citation graph.")
+    parser.add_argument("--version", action="version", version=f"refcat {__version__}")
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    verbs.type = str  # the verb's own parser checks the rest, and can name the option
+    own = verb.partition("-")[0]
+    gc.disable()  # a tenth of the time of these imports, and they make no garbage
+    try:
+        for module in [own] if own in _SUBCOMMANDS else [] if verb == "--version" else _SUBCOMMANDS:
+            importlib.import_module(f".{module}", __package__).add_parser(verbs)
+    finally:
+        gc.freeze()
+        gc.enable()
+    return parser
+
+
+def _fail(message: str, code: int = 1) -> int:
+    print(f"ERROR: {redact(message)}", file=sys.stderr)
+    return code

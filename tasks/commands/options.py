@@ -1,0 +1,104 @@
+"""The options that the commands share. Nothing slow is imported until a command needs it."""
+
+import argparse
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from refcat.errors import RefcatError
+from refcat.fetch.redact import redact
+
+from ..runtime.process import SECTION
+
+_LARGEST = 2**31 - 1
+
+
+class Parser(argparse.ArgumentParser):
+    """Checks every option of every command: `type=int` is a count, `type=Path` may begin with `~`, text is UTF-8."""
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.register("type", int, _count)
+        self.register("type", Path, _path)
+        self.register("type", None, _text)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"ERROR: {redact(message)} (see `{self.prog} --help`)\n")
+
+
+def _count(text: str) -> int:
+    try:
+        number = int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be a whole number, not {text[:40]!r}") from None
+    if not 0 <= number <= _LARGEST:
+        raise argparse.ArgumentTypeError(f"must be at least 0 and at most {_LARGEST:,}, not {text[:40]}")
+    return number
+
+
+def _text(text: str) -> str:
+    if text != text.encode(errors="replace").decode():
+        raise argparse.ArgumentTypeError(f"{text!a} is not UTF-8")
+    return text
+
+
+def _path(text: str) -> Path:
+    try:
+        return Path(_text(text)).expanduser()
+    except RuntimeError:
+        raise argparse.ArgumentTypeError(f"{text} names the home of a user who does not exist") from None
+
+
+def add_data_dir(parser: argparse.ArgumentParser) -> None:
+    """For a command that takes no other setting."""
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where the cache and the snapshots are kept")
+
+
+def data_dir(options: argparse.Namespace) -> Path:
+    """The data directory of a command that only reads one."""
+    if not (folder := options.data_dir):
+        import luigi
+
+        folder = luigi.configuration.get_config().get(SECTION, "data_dir", "")
+    if not folder:
+        raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
+    return Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's own raises for an unknown user
+
+
+class _Setting(argparse.Action):
+    """Notes a setting, and the spelling of its option, by which a wrong value is then named."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, option_string: str | None = None) -> None:
+        if self.nargs == 0:
+            value = True
+        elif self.const is tuple:
+            value = (*(getattr(options, self.dest) or ()), value)
+        setattr(options, self.dest, value)
+        options.typed = getattr(options, "typed", {}) | {self.dest: option_string}
+
+
+def add_settings(parser: argparse.ArgumentParser, *only: str) -> None:
+    for setting in _settings():
+        if only and setting.name not in only:
+            continue
+        kind, text = type(setting.default), setting.metadata["help"].replace("%", "%%")
+        text += f" (default {setting.default})" if setting.default else ""
+        how: dict[str, Any] = {"action": _Setting, "dest": setting.name, "metavar": setting.metadata["value"]}
+        how |= {"nargs": 0 if kind is bool else None, "const": kind, "type": kind if kind in (int, float) else None}
+        if setting.name == "processes":  # under `luigi`, --workers is Luigi's own number of tasks at a time
+            parser.add_argument("--workers", help=text, **how)
+            text = "the same as --workers"
+        parser.add_argument(f"--{setting.name.replace('_', '-')}", help=text, **how)
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The settings on the command line. Luigi takes the others from luigi.cfg."""
+    return {name: getattr(options, name) for name in getattr(options, "typed", {})}
+
+
+def _settings() -> Sequence[dataclasses.Field]:
+    from refcat.settings import Settings  # which loads every source
+
+    return dataclasses.fields(Settings)
