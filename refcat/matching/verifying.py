@@ -13,7 +13,7 @@ from refcat.matching.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
 from refcat.matching.judging import Judge, judge_chunks
 from refcat.verify.decision import DECISION
 from refcat.verify.described import decide, judge_described
-from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identified, sort_out_bare
+from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identified, link_bare_identifiers
 
 DECISIONS = Table("decisions", DECISION)
 _DOUBTFUL = Table("doubtful", NAMED.schema)
@@ -24,7 +24,7 @@ def check_identifiers(run: Runner, references: Product, catalog: Product, **join
     named = defaultdict(list)
     for part in Product.gather(joins.values())[NAMED]:
         named[part.chunk].append(part)
-    sorted_out = run.map(_sort_out_bare, [(pieces, *named[pieces.chunk]) for pieces in references[PIECES]])
+    sorted_out = run.map(_link_bare_identifiers, [(pieces, *named[pieces.chunk]) for pieces in references[PIECES]])
     checked = judge_chunks(
         run,
         Judge(_decide_identified, BY_IDENTIFIER),
@@ -35,8 +35,8 @@ def check_identifiers(run: Runner, references: Product, catalog: Product, **join
     return Product.gather([sorted_out, checked])
 
 
-def _sort_out_bare(out: Output, pieces: Part, *pairs: Part) -> None:
-    doubtful, bare = sort_out_bare(scan(pairs, NAMED.schema).collect(), pieces.read("piece"))
+def _link_bare_identifiers(out: Output, pieces: Part, *pairs: Part) -> None:
+    doubtful, bare = link_bare_identifiers(scan(pairs, NAMED.schema).collect(), pieces.read("piece"))
     out.write(_DOUBTFUL, doubtful)
     out.write(_BARE, bare)
     write_request(out, RECORD_REQUEST, doubtful["record"])

@@ -1,1 +1,1 @@
-"""Cleans text, names, numbers and identifiers, once, on the way in."""
+"""Normalises text, names, numbers and identifiers, once, when records and references are read."""

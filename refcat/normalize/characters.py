@@ -2,24 +2,24 @@
 
 import polars as pl
 
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 
 _HAN = r"\u3400-\u9fff"
 
 
 def han(text: pl.Expr) -> pl.Expr:
-    """Just the characters, or null."""
+    """The Chinese characters of a text, or null if it has none."""
     return _if_any(text, _characters(text))
 
 
 def han_title(title: pl.Expr) -> pl.Expr:
-    """Those of a title that is written in them, without its subtitle or a remark. A part, such as (上), stays."""
+    """The characters of a Chinese title, without its subtitle or a remark. A part number, such as (上), is kept."""
     main = title.str.replace(f"([{_HAN}]{{4}}.*?)(?:[:：—]|--|[(（][^)）]{{3}}).*", "$1")
     return _if_any(title, pl.when(_characters(main).str.len_chars() * 2 > main.str.len_chars()).then(_characters(main)))
 
 
 def han_name(text: pl.Expr) -> pl.Expr:
-    """Those of the name that a string or a list of authors opens with."""
+    """The characters of the Chinese name at the start of a reference string or a list of authors."""
     return _if_any(text, _characters(text.str.extract(f"^[^A-Za-z{_HAN}]*((?:[{_HAN}] ?){{2,5}})")))
 
 
@@ -28,4 +28,4 @@ def _characters(text: pl.Expr) -> pl.Expr:
 
 
 def _if_any(text: pl.Expr, found: pl.Expr) -> pl.Expr:
-    return only(text.str.contains(f"[{_HAN}]"), found, pl.String)
+    return evaluate_where(text.str.contains(f"[{_HAN}]"), found, pl.String)

@@ -1,4 +1,4 @@
-"""The ways in which a DOI can be read, when it stands in running text or was damaged on its way."""
+"""Lists the possible readings of a DOI that is embedded in text or was damaged by typesetting."""
 
 import polars as pl
 
@@ -22,7 +22,7 @@ def fragments(text: pl.Expr) -> pl.Expr:
 
 
 def read_fragments(found: pl.DataFrame) -> pl.DataFrame:
-    """`value` is one of `fragments`. The more of a broken DOI a reading joins, the earlier it comes."""
+    """The readings of each `value` from `fragments`. Those that join more parts of a broken DOI rank first."""
     value, parts = pl.col("value"), pl.col("parts")
     marked = value.str.replace_all(r"([-./_(;])\s+|\s*\n\s*", f"$1{_BREAK}").str.replace_all(
         r" +(\.[0-9])", f"{_BREAK}$1"
@@ -48,7 +48,7 @@ def read_fragments(found: pl.DataFrame) -> pl.DataFrame:
 
 
 def readings(found: pl.DataFrame) -> pl.DataFrame:
-    """Each `value` as it stands, and then with less and less of what may be no part of it."""
+    """Each `value` unchanged, and then with more and more trailing text (punctuation, a URL's tail) removed."""
     value = pl.col("value")
     tidy = value.str.contains(r"^[a-z0-9./_()-]+[0-9]$") & ~value.str.contains("pmid|epub|/-/")
     bare = _without_closing(value.str.replace(r"""(?:</|<ref|<br|\}\}|["|]|[^\x00-\x7f]|\.?pmc?id).*""", ""))
@@ -68,7 +68,7 @@ def readings(found: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_double_hyphens(found: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
-    """Adds readings for the `--` of a DOI, of which typesetting makes one long dash. Any hyphen may have been it."""
+    """Typesetting turns the `--` of a DOI into a dash, so add a reading in which each hyphen in turn is doubled."""
     value = pl.col("value")
     hyphenated = found.filter(value.str.contains("-", literal=True))
     texts = pieces.select("piece", "doi", "unstructured").join(hyphenated, on="piece", how="semi")

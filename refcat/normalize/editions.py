@@ -1,4 +1,4 @@
-"""Which edition or volume of a book, or which version of a program, text in the normal form names."""
+"""Finds a book's edition or volume, or a program's version, in normalised text."""
 
 import polars as pl
 

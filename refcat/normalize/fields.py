@@ -1,4 +1,4 @@
-"""Field clean-ups that every source needs. An unusable value becomes null, and costs nothing else."""
+"""Field clean-ups that every source needs. An unusable value becomes null, and the rest of its row is kept."""
 
 import polars as pl
 
@@ -31,7 +31,7 @@ def ident(text: pl.Expr) -> pl.Expr:
 
 
 def title_and_container(title: pl.Expr, journal: pl.Expr, volume: pl.Expr, series: pl.Expr) -> list[pl.Expr]:
-    """Crossref's four kinds of title as our two. Beside a journal, a `volume-title` is the title of the cited work."""
+    """Map Crossref's four title fields to our two. Beside a journal, `volume-title` is the cited work's title."""
     return [
         pl.coalesce(title, pl.when(journal != volume).then(volume)).alias("title"),
         pl.coalesce(journal, volume, series).alias("container"),
@@ -44,7 +44,7 @@ def list_of(text: pl.Expr) -> pl.Expr:
 
 
 def pmcid(text: pl.Expr) -> pl.Expr:
-    """Wikipedia leaves out the prefix."""
+    """Add the `PMC` prefix, which Wikipedia leaves out."""
     return text.str.replace(r"^([0-9])", "PMC$1")
 
 
@@ -64,6 +64,6 @@ def orcid(text: pl.Expr) -> pl.Expr:
 
 
 def filled_list(items: pl.Expr) -> pl.Expr:
-    """Without its nulls, or null if that leaves nothing."""
+    """The list without its nulls, or null if that leaves it empty."""
     filled = items.list.drop_nulls()
     return pl.when(filled.list.len() > 0).then(filled)

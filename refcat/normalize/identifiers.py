@@ -1,4 +1,4 @@
-"""The canonical form of each kind of identifier. What is not one becomes null."""
+"""The canonical form of each kind of identifier. An invalid value becomes null."""
 
 from urllib.parse import unquote
 
@@ -58,7 +58,7 @@ def pmcid(text: pl.Series) -> pl.Series:
 
 
 def arxiv(text: pl.Series) -> pl.Series:
-    """With its version, if it has one, and without the subject class of an old identifier."""
+    """The identifier with its version, if it has one, and without the subject class of an old-style identifier."""
     found = text.str.to_lowercase().str.extract(rf"(?:^|[^0-9a-z-])({OLD_ARXIV}|{NEW_ARXIV})(?:[^0-9]|$)")
     return found.str.replace(r"\.[a-z-]+/", "/")
 
@@ -74,7 +74,7 @@ def jstor(text: pl.Series) -> pl.Series:
 
 
 def handle(text: pl.Series) -> pl.Series:
-    """Without those that are DOIs, and without the prefix that every new DSpace repository starts with."""
+    """A Handle. DOIs give null, and so does the placeholder prefix that every new DSpace repository starts with."""
     found = text.str.to_lowercase().str.replace_all(r"\s", "").str.extract(rf"(?:^|[/:])({HANDLE})")
     found = found.str.strip_chars_end(".:/")
     return found.set(found.str.contains(r"^(?:10\.|123456789/)").fill_null(False), None)
@@ -101,7 +101,7 @@ def isbn(text: pl.Series) -> pl.Series:
     thirteen = pl.col("body") + check.cast(pl.String)
     valid_ten = given.str.contains("^[0-9]{9}[0-9x]$") & (_weighted_sum(given, list(range(10, 0, -1))) % 11 == 0)
     valid_thirteen = given.str.contains("^97[89][0-9]{10}$") & (given == thirteen)
-    # Rows of one digit pass the check, and are what people type when they have no ISBN.
+    # One repeated digit passes the checksum, and is what people type when they have no ISBN.
     filler = pl.col("body").str.slice(3).is_in([str(digit) * 9 for digit in range(10)] + ["123456789", "012345678"])
     return sums.select(pl.when((valid_ten | valid_thirteen) & ~filler).then(thirteen).alias(text.name)).to_series()
 

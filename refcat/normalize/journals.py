@@ -3,14 +3,14 @@
 import polars as pl
 
 from refcat.normalize import text
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 
 col = pl.col
 
-# A record's `journals` are its journal's names, with this between them. An acronym has a mark in front.
+# A record's `journals` column joins all names of its journal with SEPARATOR. Acronyms start with ACRONYM_MARK.
 SEPARATOR, ACRONYM_MARK = "|", "*"
 
-# Journals of abstracts, whose entries have the titles and authors of the articles. In the normal form.
+# Abstracting journals, whose entries repeat the titles and authors of articles. The pattern is for normalised text.
 DIGESTS = (
     r"^\.(?:cheminform|chemischer informationsdienst|faculty opinions|obstetrical (?:and )?gynecological survey"
     r"|survey of anesthesiology|obstetric anesthesia digest|year ?book of [a-z ]*(?:medicine|surgery|ology))"
@@ -52,7 +52,7 @@ _MEETING = r"^ (?:(?:proc|proceedings|annual|acm|ieee|first|second|third|[a-z]+t
 
 def significant_words(spaced: pl.Expr) -> pl.Expr:
     """` j chemical studies ` for the Journal of Chemical Studies."""
-    # Twice, since neighbours share a space and only one of them can match at a time.
+    # Replace twice, since adjacent words share a space and only one of them can match in a pass.
     kept = spaced.str.replace_many(_REPLACEMENTS).str.replace_many(_REPLACEMENTS)
     return pl.when(kept.str.len_bytes() > 2).then(kept)
 
@@ -70,16 +70,16 @@ def all_names(plain: pl.Series) -> pl.Series:
     main = short.str.replace(f"{_SECTION}.*", "$1").str.replace(_SUBTITLE, "$1")
     forms = plain.to_frame("name").with_columns(short=_short(col("name"))).with_columns(main=main)
     forms = forms.select(
-        whole=only(short != col("main"), _significant(_without_section(short)), pl.String),
+        whole=evaluate_where(short != col("main"), _significant(_without_section(short)), pl.String),
         main=_significant(col("main")),
         stated=ACRONYM_MARK + _significant(col("name").str.extract(_ACRONYM)),
     )
     meeting = col("main").str.replace(_MEETING, " ")
     forms = forms.with_columns(meeting=pl.when(meeting.str.count_matches(" ") > 3).then(meeting))
     acronyms = (ACRONYM_MARK + " " + initials(col(form)) + " " for form in ("main", "meeting"))
-    is_telling = (pl.element().str.len_bytes() > 4) | ~pl.element().str.starts_with(ACRONYM_MARK)
-    is_telling &= ~pl.element().is_in([" proceedings ", " proc "])
-    return forms.select(pl.concat_list(pl.all(), *acronyms).list.filter(is_telling)).to_series()
+    is_distinctive = (pl.element().str.len_bytes() > 4) | ~pl.element().str.starts_with(ACRONYM_MARK)
+    is_distinctive &= ~pl.element().is_in([" proceedings ", " proc "])
+    return forms.select(pl.concat_list(pl.all(), *acronyms).list.filter(is_distinctive)).to_series()
 
 
 def initials(spaced: pl.Expr) -> pl.Expr:
@@ -96,7 +96,7 @@ def _without_section(name: pl.Expr) -> pl.Expr:
 
 def _section(name: str) -> pl.Expr:
     letter = pl.coalesce(col(name).str.extract(_SECTION, group) for group in (2, 3)).str.to_lowercase()
-    return only(col(name).str.contains(_SECTION), letter, pl.String)
+    return evaluate_where(col(name).str.contains(_SECTION), letter, pl.String)
 
 
 def _significant(plain: pl.Expr) -> pl.Expr:

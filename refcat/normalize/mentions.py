@@ -1,6 +1,6 @@
 """Finds the identifiers that a reference mentions: in its fields, in its string and in its URL.
 
-Damaged text can be read in several ways, so a mention has readings. The first that the catalog knows is taken.
+Damaged text can be read in several ways, so a mention has ranked readings. The first that is in the catalog is used.
 """
 
 import polars as pl
@@ -16,12 +16,12 @@ MENTION = pl.Schema(
         "position": pl.UInt8(),  # 0 for the identifier's own field, then 1, 2... for those in the text
         "reading": pl.UInt8(),
         "value": pl.String(),
-        "unsure": pl.Boolean(),  # it may be cut short, or no identifier at all
+        "unsure": pl.Boolean(),  # the value may be truncated, or not an identifier at all
     }
 )
 MAX_PER_SCHEME = 20
 
-# A quick test, which most strings fail. A DOI may start with full-width digits, or have invisible characters.
+# A cheap prefilter that rules out most strings. A DOI may start with full-width digits, or have invisible characters.
 _MAY_HAVE_ONE = (
     r"(?i-u:10\. ?[0-9]{4}|pm[ic]|pubmed|medline|/\s*[0-9]{7}|[0-9]{4}\.[0-9]{4}|isbn|97[89][- ]?[0-9]"
     r"|jstor|handle[./]|hdl:|ssrn)|１０[.．]|10\p{Cf}*[.．]\p{Cf}|10\p{Cf}|10．"

@@ -1,25 +1,28 @@
-"""Authors' surnames, as the one word of each that a reference is surest to have."""
+"""Normalises authors' names. A surname is reduced to the one word that a reference is most likely to contain."""
 
 import polars as pl
 
 from refcat.normalize import text
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 
 MAX_AUTHORS = 30
 
 _NOBODY = r"^ (?:n a|na|anon|anonymous|unknown|et al|none|the editors?|editors?|no authors? listed) $"
-_KINDS_OF_BODY = (
+_ORGANISATION_WORDS = (
     "collaborations?|collaborators|collab|consortium|group|committee|investigators|trialists|team|society|association|"
     "organi[sz]ation|institutes?|council|commission|academy|agency|ministry|department|administration|bureau|centers|"
     "college|foundation|federation|panel|network|initiative|task force|authority|university|alliance|project"
 )
-_FOREIGN_KINDS_OF_BODY = (
+_FOREIGN_ORGANISATION_WORDS = (
     "groupe|grupp?o|societe|societa|sociedade?|asociacion|associacao|associazione|comite|comitato|ministere|"
     "ministeri?o|in?stituto|institut|gesellschaft|arbeitsgruppe|arbeitsgemeinschaft"
 )
-# An author that is no person, in `text.words`.
-BODY = f"[a-z0-9] (?:{_KINDS_OF_BODY}) | (?:{_KINDS_OF_BODY}) (?:of|for|on) | (?:{_FOREIGN_KINDS_OF_BODY}) [a-z]+ [a-z]"
-# Each is that of roughly one first author in a thousand, or more. So a large volume has namesakes.
+# Matches a corporate author in the output of `text.words`. The `body` column holds such an author's name.
+ORGANISATION = (
+    f"[a-z0-9] (?:{_ORGANISATION_WORDS}) | (?:{_ORGANISATION_WORDS}) (?:of|for|on) "
+    f"| (?:{_FOREIGN_ORGANISATION_WORDS}) [a-z]+ [a-z]"
+)
+# At least one first author in a thousand has each of these, so a large volume has several authors who share it.
 COMMON_SURNAMES = (
     "wang li zhang liu chen yang huang zhao wu zhou xu sun ma zhu hu guo he lin gao luo zheng liang xie song tang han "
     "feng deng cao peng zeng xiao tian dong pan yuan cai jiang yu du ye cheng wei su lu ding ren shen yao cui fu jin "
@@ -40,7 +43,9 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
     unsplit = pl.lit(None, pl.String).repeat_by(pl.col("name").list.len())
     aligned = pl.when(pl.col("surname").list.len() == pl.col("name").list.len()).then("surname").otherwise(unsplit)
     people = people.with_columns(surname=aligned).filter(pl.col("name").list.len() > 0).explode("name", "surname")
-    surname = pl.coalesce("surname", only(pl.col("surname").is_null(), _surname_in(pl.col("name")), pl.String))
+    surname = pl.coalesce(
+        "surname", evaluate_where(pl.col("surname").is_null(), _surname_in(pl.col("name")), pl.String)
+    )
     people = people.select(
         "row",
         name=text.view(pl.col("name").str.head(200), text.normalize),
@@ -48,11 +53,13 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
     )
     spaced = pl.col("spaced")
     people = people.with_columns(spaced=text.words(people["name"])).filter(~spaced.str.contains(_NOBODY))
-    people = people.with_columns(body=pl.when(spaced.str.contains(BODY)).then(spaced).str.replace(_ON_BEHALF, " "))
-    # A body is known by a word from the start of its name: the TERN Collaboration is no Mr Collaboration.
+    people = people.with_columns(
+        body=pl.when(spaced.str.contains(ORGANISATION)).then(spaced).str.replace(_ON_BEHALF, " ")
+    )
+    # An organisation's "surname" comes from the start of its name: TERN for the TERN Collaboration.
     opening = (
         pl.col("body")
-        .str.replace_all(rf"\b(?:{_KINDS_OF_BODY}|of|the|for) ", "")
+        .str.replace_all(rf"\b(?:{_ORGANISATION_WORDS}|of|the|for) ", "")
         .str.extract("^(?: [a-z0-9]+){1,3}", 0)
     )
     people = people.with_columns(surname=pl.coalesce(opening, "surname"))

@@ -2,20 +2,19 @@
 
 import polars as pl
 
-from refcat.normalize.sparing import only
-from refcat.normalize.text import GAP, only_digits, view
+from refcat.normalize.text import GAP, evaluate_where, only_digits, view
 
 _UNITS = ["", *"i ii iii iv v vi vii viii ix".split()]
 _TENS = ["", *"x xx xxx xl l lx lxx lxxx".split()]
 ROMAN = {tens + units: str(10 * t + u) for t, tens in enumerate(_TENS) for u, units in enumerate(_UNITS) if t or u}
 NUMERALS = ROMAN | {word: str(value) for value, word in enumerate("one two three four five six".split(), 1)}
-# Those that can't be an initial or a name.
+# The Roman numerals that can't be mistaken for an initial or a name.
 _PLAIN_ROMAN = "|".join(numeral for numeral in ROMAN if len(numeral) > 1 and numeral not in ("xi", "li", "lv", "liv"))
 _NAMED = f"(?:part|teil|paper) (?:{'|'.join(NUMERALS)}|[0-9]{{1,2}})"
 
 PART_MARK = f"{GAP}(?:{_NAMED}|{_PLAIN_ROMAN}){GAP}"
 _LONE_PART = "[a-z]{2}(?:[.,$-][ivx][.-]|[.,-][0-9]{1,2}[.-]| [iv][.-]| [1-9][.-][a-z]{3})"
-MAX_JOINED_VOLUMES = 12  # that are bound as one, such as 475-479
+MAX_JOINED_VOLUMES = 12  # the most volumes that are bound as one, such as 475-479
 
 
 def first_number(text: pl.Expr) -> pl.Expr:
@@ -26,19 +25,19 @@ def first_number(text: pl.Expr) -> pl.Expr:
 
 def second_number(text: pl.Expr) -> pl.Expr:
     """The 479 of `475-479`."""
-    return _untidy(text).str.extract("[0-9][-–/] ?([0-9]+)").cast(pl.UInt32, strict=False)
+    return _unless_plain_number(text).str.extract("[0-9][-–/] ?([0-9]+)").cast(pl.UInt32, strict=False)
 
 
 def volume(text: pl.Expr) -> pl.Expr:
-    """Also from a Roman numeral. Volume 0 is what publishers write for none."""
-    roman = _untidy(text).str.to_lowercase().replace_strict(ROMAN, default=None).cast(pl.UInt32)
+    """The volume number, which may be a Roman numeral. Publishers write volume 0 for none, so that gives null."""
+    roman = _unless_plain_number(text).str.to_lowercase().replace_strict(ROMAN, default=None).cast(pl.UInt32)
     return pl.coalesce(first_number(text), roman).replace(0, None)
 
 
 def section(volume: pl.Expr) -> pl.Expr:
     """The `d` of `D95` and of `95D`."""
     return (
-        _untidy(volume)
+        _unless_plain_number(volume)
         .str.extract("^(?:[A-H] ?[0-9]+|[0-9]+[ -]?[A-H])$", 0)
         .str.extract("[A-H]", 0)
         .str.to_lowercase()
@@ -47,12 +46,12 @@ def section(volume: pl.Expr) -> pl.Expr:
 
 def page_letter(pages: pl.Expr) -> pl.Expr:
     """The `l` of `L45`, and the `s` of `S214` and of `214S`. A `p` only says that it is a page."""
-    lettered = _untidy(pages).str.to_lowercase().str.extract(r"^(?:[a-oq-z]-?[0-9]|[0-9]+s\b)", 0)
+    lettered = _unless_plain_number(pages).str.to_lowercase().str.extract(r"^(?:[a-oq-z]-?[0-9]|[0-9]+s\b)", 0)
     return lettered.str.extract("[a-z]", 0)
 
 
-def _untidy(text: pl.Expr) -> pl.Expr:
-    """Null for a plain number, as most are, which spares them the patterns."""
+def _unless_plain_number(text: pl.Expr) -> pl.Expr:
+    """Null for a plain number. Most values are one, and the slower patterns then skip them."""
     return pl.when(text.cast(pl.UInt32, strict=False).is_null()).then(text)
 
 
@@ -77,7 +76,7 @@ def title_part(normal: pl.Expr) -> pl.Expr:
     """Which part of a series a title is. In a bare title, a lone `I` or `2` before punctuation is one too."""
     lone = normal.str.extract(_LONE_PART, 0)
     part = pl.coalesce(named_part(normal), _as_digits(lone.str.replace("[a-z]{3}$", "")))
-    return only(normal.str.contains(f"{PART_MARK}|{_LONE_PART}"), part, pl.String)
+    return evaluate_where(normal.str.contains(f"{PART_MARK}|{_LONE_PART}"), part, pl.String)
 
 
 def _as_digits(ending_in_numeral: pl.Expr) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""Cuts a string that cites several works into pieces that cite one each."""
+"""Splits a reference string that cites several works into pieces that cite one each."""
 
 import polars as pl
 
@@ -16,7 +16,7 @@ _INITIALS_AND_NAME = r"\p{Lu}\. ?(?:\p{Lu}\. ?)*\p{Lu}\p{Ll}+"
 _JOURNAL_AND_PLACE = rf"(?:[A-DF-Z]|E[^r])[^0-9\[\]]+[0-9][^\[\]]*{_YEAR}\)?"  # but no Erratum
 _SEMICOLON = rf"\.?\s*;\s*(?:and\s+|{SIGNAL}\s+)?"
 _CUT = "\x1e"
-_SEAMS = {
+_BOUNDARIES = {
     # After a citation's last number or identifier: a semicolon, the next lettered item, or a word such as "See".
     rf"([0-9)\]]|/\S+)(?:{_SEMICOLON}|[.;,]\s*\(?[b-z]\)\s*|\.\s+{SIGNAL}\s+)({_NAME})": f"$1{_CUT}$2",
     # After pages, or a year and pages: a name with its initials.
@@ -29,7 +29,7 @@ _SEAMS = {
     # Physicists leave out the journal of a second paper in it.
     rf"(\({_YEAR}\));\s*([0-9]+, ?\w?[0-9])": f"$1{_CUT}ibid. $2",
 }
-_MAYBE_SEAM = (  # a quick test, which most strings fail
+_MAY_HAVE_BOUNDARY = (  # a cheap prefilter that rules out most strings
     r"[0-9)\]]\.? ?;|/\S+;|[b-z]\) |(?:See|But see|Cf\.|Vgl\.) |\),? with |[0-9]\) ?\["
     r"|[-–][0-9]+\. [A-Z]|[0-9]\)(?: [0-9]+)?(?:[.,]|,? and) [A-Z]\."
 )
@@ -45,10 +45,10 @@ _ERRATUM = r"(?i)^\W*(?:erratum|errata|corrigendum|addendum)|\(E\)"
 def split_references(references: pl.DataFrame) -> pl.DataFrame:
     """`references` with `ref`, and after them a row for each piece that was cut from a string."""
     text = pl.col("unstructured")
-    several = references.select("ref", "source_year", "unstructured").filter(text.str.contains(_MAYBE_SEAM))
-    several = several.with_columns(unescape(several["unstructured"])).filter(text.str.contains("|".join(_SEAMS)))
-    for seam, cut in _SEAMS.items():
-        several = several.with_columns(text.str.replace_all(seam, cut))
+    several = references.select("ref", "source_year", "unstructured").filter(text.str.contains(_MAY_HAVE_BOUNDARY))
+    several = several.with_columns(unescape(several["unstructured"])).filter(text.str.contains("|".join(_BOUNDARIES)))
+    for boundary, cut in _BOUNDARIES.items():
+        several = several.with_columns(text.str.replace_all(boundary, cut))
     fragments = several.with_columns(text.str.split(_CUT)).filter(text.list.len().is_between(2, MAX_PIECES))
     pieces = _join_fragments(fragments.explode("unstructured")).filter(pl.len().over("ref") > 1)
     if pieces.is_empty():
@@ -73,7 +73,7 @@ def _join_fragments(fragments: pl.DataFrame) -> pl.DataFrame:
 
 
 def _resolve_ibid(pieces: pl.DataFrame) -> pl.DataFrame:
-    """`ibid.` is the authors and journal of the piece before. An erratum named in passing is no second citation."""
+    """Replace `ibid.` with the previous piece's authors and journal, and drop errata that are only mentioned."""
     text = pl.col("unstructured")
     is_ibid = text.str.contains(_IBID)
     lead = pl.when(~is_ibid).then(text.str.extract(r"^[\W0-9]*(\D+)")).forward_fill().over("ref")

@@ -1,4 +1,4 @@
-"""Records in the form that matching reads."""
+"""Normalises records for matching."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,7 +7,7 @@ import polars as pl
 from refcat.normalize import characters, editions, identifiers, journals, numbers, text, titles
 from refcat.normalize.names import normalize_authors, publisher_word
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 from refcat.normalize.tokens import count_content_words, count_phrases, tokenize
 
 col = pl.col
@@ -24,7 +24,7 @@ NORMAL_RECORD = pl.Schema(
         "other_year": pl.Int32(),
         "title": pl.String(),  # with its subtitle
         "main_title": pl.String(),  # without its subtitle, footnote, edition or volume; null if it has none of them
-        "original_title": pl.String(),  # in its own language; of a digest, that of the article
+        "original_title": pl.String(),  # in its own language; for a digest, the title of the abstracted article
         **dict.fromkeys(("letters", "main_letters", "head_letters", "original_letters"), pl.String()),
         "han_title": pl.String(),
         "title_words": pl.Int32(),
@@ -41,9 +41,9 @@ NORMAL_RECORD = pl.Schema(
         "first_name": pl.String(),  # the first author's whole name
         "first_surname": pl.String(),
         "han_name": pl.String(),
-        "body": pl.String(),  # the words of the first author that is no person
+        "body": pl.String(),  # the name of the first corporate author
         **dict.fromkeys(("volume", "issue", "page", "last_page", "article_number"), pl.UInt32()),
-        "other_volumes": pl.List(pl.UInt32),  # what else references give as its volume
+        "other_volumes": pl.List(pl.UInt32),  # other numbers that references give as its volume
         "page_letter": pl.String(),
         "container": pl.String(),
         "container_letters": pl.String(),
@@ -118,9 +118,9 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
         "type",
         col("has_footnote").fill_null(False),
         title=_normal_title(col("whole")),
-        main_title=only(is_shorter, _normal_title(titles.without_footnote(col("given"))), pl.String),
+        main_title=evaluate_where(is_shorter, _normal_title(titles.without_footnote(col("given"))), pl.String),
         original_title=text.view(col("original"), text.normalize),
-        edition=only(
+        edition=evaluate_where(
             col("edition").is_not_null(), editions.in_field(text.view(col("edition"), text.normalize)), pl.String
         ),
         other_script=text.is_other_script(col("foreign")),
@@ -131,14 +131,14 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
     main_of_book = editions.title_before(pl.coalesce(main, title)).str.replace(r"(-[^.-]*[a-z]{4})[.-].+", "$1.")
     part_of_book = pl.coalesce(editions.volume(title), numbers.title_part(editions.title_before(title)))
     forms = forms.with_columns(
-        main_title=pl.coalesce(only(_IS_BOOK, main_of_book, pl.String), main),
+        main_title=pl.coalesce(evaluate_where(_IS_BOOK, main_of_book, pl.String), main),
         edition=pl.coalesce(
             "edition",
-            only(_IS_BOOK, editions.edition(title), pl.String),
-            only(col("type").is_in(["software", "dataset"]), editions.version(title), pl.String),
+            evaluate_where(_IS_BOOK, editions.edition(title), pl.String),
+            evaluate_where(col("type").is_in(["software", "dataset"]), editions.version(title), pl.String),
         ),
         part=pl.coalesce(
-            only(_IS_BOOK, part_of_book, pl.String),
+            evaluate_where(_IS_BOOK, part_of_book, pl.String),
             numbers.title_part(pl.when(~_IS_BOOK).then(pl.when("has_footnote").then(main).otherwise(title))),
         ),
         original_title=pl.coalesce("original_title", titles.digested(title)),
@@ -204,7 +204,7 @@ def _place(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _journal(records: pl.DataFrame) -> pl.DataFrame:
-    """Worked out once for each journal."""
+    """The journal columns, computed once for each distinct journal."""
     container, abbreviation = (col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("container", "container_abbrev"))
     aliases = col("container_aliases").list.head(_MAX_ALIASES).list.join(_BETWEEN_NAMES)
     given = records.select(

@@ -1,4 +1,4 @@
-"""References in the form that matching reads."""
+"""Normalises references for matching."""
 
 import polars as pl
 
@@ -6,7 +6,7 @@ from refcat.normalize import characters, editions, journals, numbers, text
 from refcat.normalize.identifiers import DOI_START, NEW_ARXIV, OLD_ARXIV
 from refcat.normalize.names import publisher_word
 from refcat.normalize.pieces import SIGNAL
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 
 # A piece is a reference, or the part of its string that cites one work. Text is in the normal form.
 PIECE = pl.Schema(
@@ -101,7 +101,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
             page=numbers.first_number(pl.col("pages")),
             last_page=numbers.last_page(pl.col("pages")),
             page_letter=numbers.page_letter(pl.col("pages")),
-            edition=only(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
+            edition=evaluate_where(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
             han=characters.han(pl.col("foreign_title").str.head(MAX_CHARACTERS)),
             han_name=characters.han_name(pl.col("foreign_authors")),
             author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(pl.Int32),
@@ -120,13 +120,13 @@ def _mend_signs(raw: pl.Series) -> pl.Series:
 
 
 def _journal_in(raw: pl.Series) -> pl.Series:
-    # To test is much faster than to extract, and few strings pass.
+    # `contains` is much faster than `extract`, and few strings match.
     bare = raw.set(~raw.str.contains(_JOURNAL_AND_PLACE).fill_null(True), None)
     return bare.str.extract(_JOURNAL_AND_PLACE)
 
 
 def _shortened(column: pl.Series) -> pl.Series:
-    # Long author lists come first, so it is the middle that goes.
+    # Drop the middle, which is usually part of a long author list, and keep the title and journal at the end.
     half = MAX_CHARACTERS // 2
     too_long = column.str.len_bytes() > MAX_CHARACTERS
     return text.where(column, too_long, lambda long: long.str.head(half) + " " + long.str.slice(half).str.tail(half))

@@ -16,11 +16,11 @@ Canonical = Callable[[pl.Series], pl.Series]
 class Scheme:
     name: str  # its column in records and references, its step, and the `match_reason` of its links
     label: str  # in a sentence
-    canonical: Canonical  # the one spelling of each value, or null for what is none
+    canonical: Canonical  # gives a value's canonical spelling, or null if it is invalid
     csl: str  # its field in an unmatched row's `target_csl`
     in_text: str = ""  # a pattern that finds it in a lower-case string
     names_release: bool = False  # records that share a value are one release
-    is_second_hand: bool = False  # only another service's matcher cites by it, so our own links come first
+    is_second_hand: bool = False  # its links come from another service's matcher, so ours take precedence
     doi_prefix: str = ""  # a record has the identifier if its DOI is that with this in front
 
 
@@ -87,7 +87,7 @@ def is_fatcat_ident(ident: pl.Expr) -> pl.Expr:
 
 
 def canonical_idents(idents: pl.Series) -> pl.Series:
-    """`doi:https://doi.org/10.5555/A` gives `doi:10.5555/a`. Null where the value is none of its scheme."""
+    """`doi:https://doi.org/10.5555/A` gives `doi:10.5555/a`. A value that is invalid for its scheme gives null."""
     for scheme in SCHEMES.values():
         prefix = f"{scheme.name}:"
 

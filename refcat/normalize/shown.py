@@ -11,7 +11,7 @@ _BREAKING_TAG = r"(?i)</?(?:br|p|div|break)\s*/?>"
 _TAG = r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>"
 _ODD_SPACE = r"^\s|\s$|\s\s|[\s--[ ]]"
 _FOOTNOTE_MARK = r"(\p{L}{3}[?)”]?|[0-9]{4}| ) ?[*☆★†‡]+(: |$)"
-_TELLING_WORD = r"\p{L}{4,}|[0-9]+"
+_CONTENT_WORD = r"\p{L}{4,}|[0-9]+"
 _LINKING_WORDS = ["with", "from", "upon", "into", "versus"]
 
 
@@ -47,7 +47,7 @@ def _without_footnote_mark(title: pl.Series) -> pl.Series:
 
 
 def _may_have_running_head(title: pl.Series) -> pl.Series:
-    """A quick test, which most subtitles fail: the first telling word of the last part must stand before it too."""
+    """A cheap prefilter: the first content word of the title's last part must also occur earlier in the title."""
     whole, last = pl.col("whole"), pl.col("last")
     parts = title.to_frame("whole").select(
         pl.when(whole.str.contains(": ", literal=True)).then(whole).str.to_lowercase()
@@ -64,8 +64,8 @@ def _without_running_head(title: pl.Series) -> pl.Series:
     for head_pattern in (r"^(.+): ([^:]+: [^:]+)$", r"^(.+): ([^:]+)$"):
         parts = title.str.extract_groups(head_pattern).struct.rename_fields(["main", "head"]).struct.unnest()
         main, head = (pl.col(name).str.to_lowercase() for name in ("main", "head"))
-        words = head.str.extract_all(_TELLING_WORD).list.set_difference(_LINKING_WORDS)
-        new_words = words.list.set_difference(main.str.extract_all(_TELLING_WORD))
+        words = head.str.extract_all(_CONTENT_WORD).list.set_difference(_LINKING_WORDS)
+        new_words = words.list.set_difference(main.str.extract_all(_CONTENT_WORD))
         repeats = (head == main) | ((words.list.len() >= 2) & (new_words.list.len() == 0))
         title = parts.select(pl.when(repeats).then("main").otherwise(title).alias(title.name)).to_series()
     return title

@@ -10,7 +10,7 @@ The work is done on the bytes of a whole column at once, which is several times 
 import html
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -80,8 +80,23 @@ def where(text: pl.Series, condition: pl.Series, change: Callable[[pl.Series], p
 
 
 def mend(text: pl.Series, symptom: str, repair: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """`where`, for the values that match a pattern."""
+    """Apply a repair to just the values that match a pattern."""
     return where(text, text.str.contains(symptom), repair)
+
+
+def evaluate_where(condition: pl.Expr, costly: pl.Expr, dtype: type[pl.DataType] = pl.Boolean) -> pl.Expr:
+    """The expression where the condition holds, and null elsewhere. Unlike `pl.when`, it skips the other rows."""
+    names = sorted(set(costly.meta.root_names()) - {""})  # the empty name is that of `pl.element()`
+
+    def where_needed(columns: Sequence[pl.Series]) -> pl.Series:
+        rows = columns[0].arg_true()
+        result = pl.Series(dtype=dtype).extend_constant(None, len(columns[0]))
+        if rows.is_empty():
+            return result
+        some = pl.DataFrame(dict(zip(names, columns[1:], strict=True)))[rows]
+        return result.scatter(rows, some.lazy().select(costly.cast(dtype)).collect(engine="in-memory").to_series())
+
+    return pl.map_batches([condition, *names], where_needed, dtype)
 
 
 def per_distinct(column: pl.Expr, change: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
@@ -134,7 +149,7 @@ def _transliterate(character: str) -> str:
 
 
 def if_foreign(text: pl.Expr) -> pl.Expr:
-    """Null for ASCII, which spares most text the patterns for other scripts."""
+    """Null for ASCII text, so that the patterns for other scripts need not run on it."""
     return pl.when(text.str.len_bytes() != text.str.len_chars()).then(text)
 
 
@@ -247,23 +262,23 @@ def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray], ar
 
 
 def is_present(values: pl.Series) -> np.ndarray:
-    """As `is_not_null().to_numpy()`, and ten times as fast."""
+    """The same as `is_not_null().to_numpy()`, but ten times as fast."""
     flags = values.is_not_null().rechunk().to_arrow()
     bits = np.unpackbits(np.frombuffer(flags.buffers()[1], np.uint8), bitorder="little")
     return bits[flags.offset : flags.offset + len(flags)].view(bool)
 
 
 def buffer(text: pl.Series, terminator: str, padding: str = "", around: str = "") -> bytes:
-    """The strings that are there, end to end, each with `around` on both sides and then the terminator."""
+    """Concatenate the non-null strings, each with `around` on both sides and then the terminator."""
     joined = text.str.join(around + terminator + around).to_arrow(compat_level=pl.CompatLevel.newest())
     return b"".join((around.encode(), joined[0].as_buffer(), (around + terminator + padding).encode()))
 
 
 def view(column: pl.Expr, change: Callable[..., pl.Series], *arguments: object) -> pl.Expr:
-    """One of this module's functions as an expression."""
+    """Wrap one of this module's functions of a Series as an expression."""
     return column.map_batches(lambda text: change(text, *arguments), pl.String)
 
 
 def without_surrogates(text: str) -> str:
-    """Half a pair, which JSON can spell and UTF-8 can't, becomes U+FFFD."""
+    """Replace each lone surrogate, which JSON allows and UTF-8 does not, with U+FFFD."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -1,9 +1,8 @@
-"""What a title alone says of a record."""
+"""Classifies titles (generic, placeholder, notice) and derives the forms in which they are compared."""
 
 import polars as pl
 
-from refcat.normalize.sparing import only
-from refcat.normalize.text import GAP, STOP, letters, mend, view
+from refcat.normalize.text import GAP, STOP, evaluate_where, letters, mend, view
 
 _GENERIC = (
     "(?:(?:an?|the|general|guest|presidents?|editors?|editorial|special issue|authors?|"
@@ -54,7 +53,7 @@ def digested(normal: pl.Expr) -> pl.Expr:
     """The title that an abstracting service repeats after its own name, as in `ChemInform Abstract: ...`, or null."""
     of_paper = normal.str.contains(r"^\.(?:extended|poster|demo|short|an) ")
     repeated = pl.when(~of_paper).then(STOP + normal.str.extract(r"^\.[a-z]+ abstract-(.+)"))
-    return only(normal.str.contains(" abstract-", literal=True), repeated, pl.String)
+    return evaluate_where(normal.str.contains(" abstract-", literal=True), repeated, pl.String)
 
 
 def without_status(normal: pl.Expr) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""Words as numbers, from which keys are made."""
+"""Splits normalised text into words, each encoded as an integer. Blocking keys are built from these."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from refcat.normalize.text import HYPHEN, SPACE, buffer
 
 _PREFIX_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 
-# Words that say nothing of which work is meant: grammar, the particles of names, and the furniture of citations.
+# Words that don't identify a work: function words, the particles of names, and citation boilerplate.
 STOP_WORDS = (
     "a an and are as at be by can do does for from how in into is it its not of on or that the their to via what when "
     "why with das de del della den der des di die du el en et la las le les los und une van von zur "
@@ -61,7 +61,7 @@ def tokenize(normal: pl.Series) -> pl.DataFrame:
 
 
 def numbers(tokens: pl.DataFrame) -> pl.DataFrame:
-    """The numbers, save ordinals: `row`, `number`, and whether it `ends_range`.
+    """The numbers other than ordinals: `row`, `number`, and whether it `ends_range`.
 
     `letter` is that of L45 or 121S, and `initial` that of the word before, which may end a journal's name.
     `is_legal_page` marks the 45 of `87 Harb. L. Rev. 45, 52`, where the volume comes before the journal.

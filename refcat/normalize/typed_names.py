@@ -1,4 +1,4 @@
-"""What a user means by an ID that they typed or pasted, bare or as a URL."""
+"""Parses an ID that a user typed or pasted, bare or as a URL."""
 
 import re
 from collections.abc import Sequence
@@ -70,7 +70,7 @@ def _rank(scheme: Scheme, name: str) -> bool:
 
 
 def _may_be(scheme: Scheme, name: str) -> bool:
-    """A scheme reads a field that is known to be its own, so it would take the number off any page's address."""
+    """Whether the name can belong to the scheme. Its parser alone would accept the number in any URL."""
     if scheme.name == "isbn":
         return bool(_ONLY_AN_ISBN.fullmatch(name))
     if scheme.in_text and _ADDRESS.match(name):

@@ -59,7 +59,7 @@ _CONTINUED = _gaps(
     ("/", r"(?:[0-9A-Za-z]+-){2}[A-Za-z]|[0-9A-Za-z]*[0-9]{5}|(?:[a-z]+[0-9]+){3}"),  # / a-long-title, / S0306437
     (rf"{_IN_PATH}[0-9A-Za-z]", "-[0-9]{5}"),  # /world-europe -12345678
 )
-# Too often something else for the rule above: a DOI, another site, a standard's or a report's number.
+# Exceptions to the pattern above: a DOI, another site, a standard's or a report's number.
 _OF_ITS_OWN = _gaps(("/", r"10\.[0-9]{4,9}/|[0-9A-Za-z.-]+\.(?:com|org|net|edu|gov|io)/|[A-Z]{2,}[-/][0-9A-Z]"))
 _LIKE_A_PATH = rf"[0-9A-Za-z.+-]*(?:[a-z][0-9A-Za-z.+-]*/|[0-9A-Z]/[a-z]|_|\?[0-9A-Za-z]|\.{_EXTENSION}{_END})"
 _CODE = r"[0-9A-Za-z]*(?:[A-Za-z][0-9]+[a-z][0-9A-Za-z]|[a-z][0-9]+[A-Z]|(?:[0-9]+[A-Za-z]+){2})"
@@ -91,7 +91,7 @@ _ENDED = rf"^[^ ?]*[^/]/[^ ?]*\.{_EXTENSION}\.? |^[^ ]*[^/ ] +10\.[0-9]{{4,9}}/"
 
 
 def close_breaks(texts: pl.Series) -> pl.Series:
-    """Take out the spaces that are line breaks beyond doubt."""
+    """Remove the spaces that are certainly line breaks."""
 
     def close(broken: pl.Series, times: int = MAX_CLOSED) -> pl.Series:
         closed = broken.str.replace(r"\\? +(?:(=) *)?", "$1")
@@ -101,7 +101,7 @@ def close_breaks(texts: pl.Series) -> pl.Series:
 
 
 def may_be_cut(texts: pl.Series) -> pl.Series:
-    """Whether the URL may well go on after its first space, so that what stands before it is no evidence of a page."""
+    """Whether the URL may continue after its first space, in which case the part before it can't be trusted."""
     doubtful = texts.str.contains(_DOUBTFUL) & ~texts.str.contains(_ENDED) & ~_followed_by(texts, PROSE)
     return doubtful | _is_broken(texts)
 

@@ -1,4 +1,4 @@
-"""The addresses of copies in web archives. One that holds the original address names that page."""
+"""Extracts the original URL from the URL of a copy in a web archive."""
 
 import re
 from urllib.parse import quote, unquote

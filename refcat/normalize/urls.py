@@ -11,7 +11,7 @@ from refcat.normalize.url_breaks import PROSE, close_breaks, may_be_cut
 from refcat.normalize.url_wrappers import OPAQUE_COPY, unwrap
 
 MAX_URL_LENGTH = 2048
-MAX_BREAKS = 3  # that a capture may close
+MAX_BREAKS = 3  # the most spaces that are removed from a URL when a capture confirms the result
 FOUND_URL = pl.Schema(
     {
         "ref": pl.UInt32(),
@@ -102,7 +102,7 @@ def find_urls(queries: pl.DataFrame) -> pl.DataFrame:
 
 
 def readings(found: pl.DataFrame) -> pl.DataFrame:
-    """Every way to read each found URL, as READING rows, for captures to choose from.
+    """Every possible reading of each found URL, as READING rows. The captures decide which is used.
 
     `plain` is the SURT of the URL as found. Of the readings that a capture confirms, the lowest rank wins. If none is
     confirmed, that of rank 0 stands, which a URL that may be cut does not have. The `likely` ones are worth a request.
@@ -117,7 +117,7 @@ def readings(found: pl.DataFrame) -> pl.DataFrame:
 
 
 def _url_field() -> pl.Expr:
-    """With a scheme. A parser may have cut it from the string at a space, so the string's own copy comes first."""
+    """The `url` field with a scheme. A parser may have truncated it, so a copy in the string takes precedence."""
     url, string = pl.col("url").str.strip_chars(), pl.col("unstructured")
     in_string = pl.any_horizontal(string.str.contains(url + gap, literal=True) for gap in (" ", ". ", "/ "))
     own = pl.when(~(in_string & url.str.contains(f"^{_START}")).fill_null(False)).then(url)
@@ -144,7 +144,7 @@ def _mend_start(texts: pl.Series) -> pl.Series:
 
 
 def _mend_breaks(texts: pl.Series) -> pl.Series:
-    """Texts that begin with a URL, with its scheme in order and those line breaks closed that are beyond doubt."""
+    """For texts that begin with a URL, normalise the scheme and remove the spaces that are certainly line breaks."""
     texts = mend(texts, "^(?:[^hf]|[a-z]*[A-Z])", _with_scheme)
     texts = mend(texts, r"^[a-z]+://[0-9a-z.-]+(?:\. | \.)[0-9a-z]", _close_host)
     return mend(close_breaks(texts), "[0-9]--[0-9]", _single_hyphens)

@@ -1,1 +1,1 @@
-"""Decides whether a pair is a link, and says why."""
+"""Compares a reference with a record, or two records, by tables of rules, and names the rule that decided."""

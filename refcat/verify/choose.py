@@ -10,16 +10,16 @@ from refcat.verify.rules.choice import DISPUTED, DUPLICATES, MARGIN, OTHER_VOLUM
 
 WINNER, VERSION, WORSE, TIED, REFUSED = "winner", "version", "worse", "tied", "refused"
 
-# Beside a chapter's own identifier, its book's ISBN is no rival.
+# A book's ISBN does not compete with a chapter's own identifier.
 _LAST_RESORT = holds(col("scheme") == "isbn")
 
 
 def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_one_work: pl.Expr) -> pl.DataFrame:
     """Give each pair an `outcome`. Pairs compete `within` these columns. `is_one_work` judges two compared records."""
     accepted = judged.select(LINKS).to_series()
-    entrants = judged.select(within).with_row_index("row").filter(accepted)
-    rows = entrants.filter(pl.struct(within).hash().is_duplicated())["row"]
-    contest = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *PREFERENCE)
+    accepted_rows = judged.select(within).with_row_index("row").filter(accepted)
+    rows = accepted_rows.filter(pl.struct(within).hash().is_duplicated())["row"]
+    competing = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *PREFERENCE)
     leads = pl.struct(within).is_first_distinct()
     best = {
         "best_record": col("record"),
@@ -27,12 +27,12 @@ def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_on
         "best_work": record("work"),
         "best_is_isbn": _LAST_RESORT,
     }
-    contest = contest.with_columns(
+    competing = competing.with_columns(
         **{name: pl.when(leads).then(its).forward_fill() for name, its in best.items()}, leads=leads
     )
     close = (col("best_fit") - col("fit") < MARGIN) & (col("best_is_isbn") == _LAST_RESORT)
-    one_work = _one_work(contest.filter(close & (record("work") != col("best_work"))), records, is_one_work)
-    contest = contest.join(one_work, on=["best_record", "record"], how="left")
+    one_work = _one_work(competing.filter(close & (record("work") != col("best_work"))), records, is_one_work)
+    competing = competing.join(one_work, on=["best_record", "record"], how="left")
     outcome = (
         pl.when(close & (close & fails(col("one_work"))).any().over(within))
         .then(pl.lit(TIED))
@@ -42,8 +42,10 @@ def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_on
         .then(pl.lit(VERSION))
         .otherwise(pl.lit(WORSE))
     )
-    uncontested = judged.select(outcome=pl.when(accepted).then(pl.lit(WINNER)).otherwise(pl.lit(REFUSED))).to_series()
-    return judged.with_columns(uncontested.scatter(contest["row"], contest.select(outcome).to_series()))
+    default_outcome = judged.select(
+        outcome=pl.when(accepted).then(pl.lit(WINNER)).otherwise(pl.lit(REFUSED))
+    ).to_series()
+    return judged.with_columns(default_outcome.scatter(competing["row"], competing.select(outcome).to_series()))
 
 
 def _one_work(rivals: pl.DataFrame, records: pl.DataFrame, is_one_work: pl.Expr) -> pl.DataFrame:

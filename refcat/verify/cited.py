@@ -1,4 +1,4 @@
-"""The forms of a reference that the features compare, worked out once for all of its candidates."""
+"""Precomputes the columns of a reference that the features compare, once for all of its candidates."""
 
 import string
 
@@ -29,7 +29,7 @@ _REPORT = f"(?:working|discussion) paper|tech(?:nical)?{GAP}rep(?:ort)?|mimeo"
 
 
 def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
-    """From PIECE."""
+    """Add the derived columns to PIECE rows."""
     raw, container, title = pl.col("raw"), pl.col("container"), pl.col("title")
     title_is_container = (
         title.is_null() & (pl.col("volume").is_null() | pl.col("page").is_null()) & container.is_not_null()
@@ -65,11 +65,11 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         pl.coalesce("is_notice", pl.col("notice_at").is_not_null()),
         raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2),
     )
-    return prepared.hstack(_string_facts(pieces["raw"]))
+    return prepared.hstack(_string_features(pieces["raw"]))
 
 
 def _letters_before(normal: pl.Expr, pattern: str) -> pl.Expr:
-    """Where a pattern first stands, as a position in the text's `letters`."""
+    """The position of a pattern's first match, as an offset into the text's `letters`."""
     return text.view(normal.str.head(normal.str.find(pattern).cast(pl.Int64)), text.letters).str.len_bytes()
 
 
@@ -77,8 +77,8 @@ def _has_word(normal: pl.Expr, words: str) -> pl.Expr:
     return normal.str.contains(f"{GAP}(?:{words}){GAP}").fill_null(False)
 
 
-def _string_facts(raw: pl.Series) -> pl.DataFrame:
-    """What a string's numbers may be, and how many phrases it has that are long enough for a title."""
+def _string_features(raw: pl.Series) -> pl.DataFrame:
+    """Classify a string's numbers as possible years, volumes and pages, and count its title-length phrases."""
     tokens = tokenize(raw)
     number, ends_range = pl.col("number"), pl.col("ends_range")
     spans_years = IS_YEAR & (number.shift(-1) - number > 99)
@@ -103,12 +103,12 @@ def _string_facts(raw: pl.Series) -> pl.DataFrame:
     letters = lettered["letter"].replace_strict(_LETTERS, return_dtype=pl.String)
     return pl.DataFrame(
         {name: _as_lists(rows, len(raw)) for name, rows in lists.items()}
-        | {name: _spread(rows["number"], rows["row"], len(raw)) for name, rows in singles.items()}
-        | {"raw_letter": _spread(letters, lettered["row"], len(raw)), "raw_phrases": count_phrases(tokens, len(raw))}
+        | {name: _scatter(rows["number"], rows["row"], len(raw)) for name, rows in singles.items()}
+        | {"raw_letter": _scatter(letters, lettered["row"], len(raw)), "raw_phrases": count_phrases(tokens, len(raw))}
     ).select(pl.when(raw.is_not_null()).then(pl.all()).name.keep())
 
 
-def _spread(values: pl.Series, rows: pl.Series, count: int) -> pl.Series:
+def _scatter(values: pl.Series, rows: pl.Series, count: int) -> pl.Series:
     return values.clear(count).scatter(rows, values)
 
 

@@ -1,4 +1,4 @@
-"""`refcat.compare`: two fatcat releases, by the rules that the pipeline uses."""
+"""`refcat.compare`: compares two fatcat releases by the rules that the pipeline uses."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -33,8 +33,8 @@ def compare_releases(a: Mapping[str, Any], b: Mapping[str, Any]) -> Verdict:
 
 
 def compare_pairs(pairs: Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> list[Verdict]:
-    """Many pairs take hardly longer than one."""
-    # In a fixed order, so that the verdict is the same both ways round.
+    """Compare pairs in one batch, which takes hardly longer than a single pair."""
+    # Sort each pair, so that the verdict does not depend on the order of the arguments.
     lines = [line for a, b in pairs for line in sorted((_line(a, "a"), _line(b, "b")))]
     parsed = fatcat.parse(Block(b"\n".join(lines)))
     if parsed.rejections:
@@ -45,7 +45,7 @@ def compare_pairs(pairs: Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]) 
 
 
 def _line(release: Mapping[str, Any], stand_in: str) -> bytes:
-    """A release as a line of the export. One that was never saved has no ident, and its state is of no concern."""
+    """A release as a line of fatcat's export. An unsaved release has no ident, and gets the stand-in."""
     fields = {name: value for name, value in release.items() if name not in ("ident", "state", "refs")}
     line = orjson.dumps({"ext_ids": {}, **fields}, option=orjson.OPT_SORT_KEYS)
     return line[:-1] + b',"ident":' + orjson.dumps(release.get("ident") or stand_in) + b"}"

@@ -1,4 +1,7 @@
-"""Findings that the rules are made of, named for what they find."""
+"""The named conditions that rules are made of.
+
+A record's "place" is its volume, issue and pages, and a pair is "located" if its volume and first page agree.
+"""
 
 import polars as pl
 
@@ -27,9 +30,9 @@ _pages = record("last_page") - record("page") + 1
 is_brief = holds(_pages <= t.BRIEF_PAGES)
 _is_long = (_pages >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)
 is_long_and_anonymous = col("has_no_person") & ~record("is_generic") & _is_long
-# A serial with issues, but neither volumes nor pages, whose reviews come out again and again under one number.
+# A serial such as the Cochrane Library: it has issues but no volumes or pages, and republishes updated reviews.
 in_updated_serial = record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)
-# Some issues are registered with no type of their own, but with nothing that an article has.
+# Some whole issues are not typed as such. They have no authors, no pages and no title of their own.
 _title = record("title")
 _titled_as_issue = (
     _title.is_null() | (_title == record("container")) | _title.str.contains(r"^\.(?:vol|volume|issue) [0-9]")
@@ -45,7 +48,7 @@ resembling_title = fitting_title | col("main_title_same") | holds(col("title_sco
 distinct_title = col("title_is_distinct")
 same_script = col("other_script").fill_null(False) == record("other_script")
 titled_like_container = holds(has(col("container"), pl.coalesce(record("main_title"), _title).str.head(20)))
-# A sibling paper has another word where a sloppy reference has a typo, or a word too few or too many.
+# A related paper's title substitutes a word, whereas a sloppy reference has a typo, or drops or adds a word.
 _dropped, _added, _label = col("words_dropped"), col("words_added"), col("label_lacking")
 same_words = (_dropped == 0) & (_added.fill_null(0) == 0)
 no_word_exchanged = (_dropped + _added <= t.REWORDED_WORDS) & (_dropped * _added == 0) & ~_label
@@ -77,7 +80,7 @@ last_page = col("last_page_same")
 agreements = _count(journal, volume, page)
 same_range = (page | col("both_page_one")) & last_page
 same_section = col("section").eq_missing(record("section")) | holds(col("section_same"))
-# With no author to go by, a name that is only alike needs more numbers.
+# Without an author, a journal name that is only similar needs the issue or the last page to agree too.
 _page_is_confirmed = last_page | issue & holds(record("page") >= t.HIGH_PAGE)
 named_journal = col("journal_named") | col("journal_opens_alike") & same_year & _page_is_confirmed
 near_page = col("page_within") | last_page  # a page inside the article, or a damaged first page
@@ -85,7 +88,7 @@ volume_without_page = volume & col("page_same").is_null() & (~col("cites_page") 
 other_journal = fails(col("journal_same")) & ~journal
 other_volume, other_issue = fails(col("volume_same")), fails(col("issue_same"))
 other_page = fails(col("page_same")) & ~near_page
-# A journal that is not found may be abbreviated past recognition. A number is plainly not the record's.
+# Only numbers count as a conflict here, since a journal that is not found may just be heavily abbreviated.
 elsewhere = other_volume | other_page
 other_place = other_volume | volume & fails(col("page_same"))
 no_conflict = ~elsewhere & ~other_journal
@@ -101,7 +104,7 @@ cites_chapter = (
     | col("container").is_not_null() & ~col("title_is_container")
     | holds(col("raw").str.contains("[.,]in[ .-]"))
 )
-# Its numbers are pages in the book, its volume, or those of a series that is cited like a journal: `6(3), 1-212`.
+# The cited numbers are pages in the book, its volume, or a series that is cited like a journal: `6(3), 1-212`.
 _numbers_of_book = col("cites_pinpoint") | holds(col("book_volume_same")) | same_year & holds(col("raw_range") == 1)
 _no_periodical = ~col("names_periodical") | col("publisher_same") & ~col("cites_meeting")
 cites_whole_book = (same_title | shortened_title) & _numbers_of_book & _no_periodical
@@ -109,7 +112,7 @@ _talk_for_article = col("cites_journal") & ~col("cites_meeting") & (col("years_a
 _article_for_talk = journal_article & col("cites_meeting") & (col("years_after") < 0)
 other_stage = _talk_for_article | _article_for_talk
 
-# When enough agrees to excuse what does not.
+# Cases in which enough fields agree to outweigh one that does not.
 _long_title = (same_title | alike_title) & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)
 garbled_author = ~elsewhere & (
     fitting_title & (page & (same_title | journal | volume) | journal & volume & col("both_page_one"))
@@ -126,7 +129,7 @@ despite_the_year = (
     first_author & located & (fitting_title | journal & (holds(_dated_late) | several_authors))
     | same_title & some_author & page & (journal | last_page | distinct_title & first_author)
 )  # fmt: skip
-# Beside a volume and no page, a bare surname fits any namesake, and a common one is shared by many.
+# With a volume but no page, a surname alone could be any author of that name in the volume.
 _real_page_one = col("both_page_one") & holds(record("last_page") > 1) & ~col("last_page_differs")
 _tells_more = col("initial_same") | issue | col("both_page_one") | holds(col("page") == 1)
 more_than_a_surname = fitting_title | several_authors | _real_page_one | _tells_more & ~col("surname_is_common")

@@ -1,4 +1,4 @@
-"""What is decided of a piece of a reference: a row for each of its links, or one that says why it has none."""
+"""The result for one piece of a reference: a row for each link, or one row with the reason why it has none."""
 
 import polars as pl
 
@@ -24,7 +24,7 @@ DECISION = pl.Schema(
     }
 )
 
-# From a judged pair.
+# The columns of DECISION, as expressions over a judged pair.
 LINK = {
     "ident": record("ident"),
     "work": record("work"),

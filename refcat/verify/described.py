@@ -1,4 +1,4 @@
-"""Decides on a reference's fuzzy candidates, and weighs the winner against an identifier that is in doubt."""
+"""Judges a reference's fuzzy candidates, and weighs the best one against an unconfirmed identifier."""
 
 import polars as pl
 
@@ -16,21 +16,21 @@ def judge_described(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataF
 
 
 def decide(identified: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
-    """The final word of one catalog, from `decide_identified` and `judge_described`."""
+    """Combine the results of `decide_identified` and `judge_described` into the decisions for one catalog."""
     doubted = identified.filter(~col("settled"))
     winners = chosen.lazy().filter(col("outcome") == WINNER).select("piece", **LINK, step=pl.lit("fuzzy")).collect()
-    # A winner that is the identifier's own work only confirms it.
+    # If fuzzy matching finds the work that the identifier names, the link by identifier is kept.
     fuzzy = winners.join(doubted, on=["piece", "work"], how="anti")
     decisions = [
         identified.filter("settled"),
         doubted.join(fuzzy, on="piece", how="anti"),
-        fuzzy.join(_overruled(doubted.join(fuzzy, on="piece", how="semi")), on="piece", how="left"),
+        fuzzy.join(_conflict_notes(doubted.join(fuzzy, on="piece", how="semi")), on="piece", how="left"),
         _nearest_misses(chosen).join(fuzzy, on="piece", how="anti").join(identified, on="piece", how="anti"),
     ]
     return conform(pl.concat(decisions, how="diagonal"), DECISION)
 
 
-def _overruled(doubted: pl.DataFrame) -> pl.DataFrame:
+def _conflict_notes(doubted: pl.DataFrame) -> pl.DataFrame:
     """The conflict to record if fuzzy matching wins. A chapter is in no conflict with its book's ISBN."""
     other_work = pl.when(col("step") != "isbn").then(pl.lit("identifierconflict"))
     fault = pl.when(col("ident").is_null()).then(col("reason")).otherwise(other_work)

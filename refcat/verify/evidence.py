@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from rapidfuzz import process
 
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 
 col = pl.col
 
@@ -58,4 +58,4 @@ def similarity(scorer: Callable[..., float], a: pl.Expr, b: pl.Expr, when: pl.Ex
         )
         return scores.set(columns[0].is_null() | columns[1].is_null(), None)
 
-    return only(when, pl.map_batches([a, b], score, pl.UInt8), pl.UInt8)
+    return evaluate_where(when, pl.map_batches([a, b], score, pl.UInt8), pl.UInt8)

@@ -1,4 +1,4 @@
-"""Decides on the records that a reference's identifiers name."""
+"""Judges the records that a reference's identifiers name."""
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from refcat.verify.evidence import col
 from refcat.verify.judge import REASON, RULE, STATUS, judge, pair_up
 from refcat.verify.rule import DIFFERENT, Scope
 
-# A piece that is `settled` is spared the fuzzy step. `named` is its identifier, as `doi:10.5555/x`.
+# A piece that is `settled` skips fuzzy matching. `named` is its identifier, as `doi:10.5555/x`.
 IDENTIFIED = pl.Schema({**DECISION, "settled": pl.Boolean(), "named": TEXT})
 
 _NAMED = pl.format("{}:{}", "scheme", "value")
@@ -20,8 +20,8 @@ _UNCONFIRMED = ~c.fitting_title & (_IS_ISBN | ~c.some_author & ~c.located)
 _DOUBTED = _SAYS_MORE & (_UNCONFIRMED | c.book & c.cites_chapter)
 
 
-def sort_out_bare(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The pairs that need judging, and the links of the rest: lone identifiers, which nothing can speak against."""
+def link_bare_identifiers(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the pairs that need judging, and links for references that consist of nothing but one identifier."""
     is_alone = col("piece").is_unique() & ~col("piece").is_in(pieces["piece"].implode())
     bare = pairs.select(is_alone & col("is_ordinary") & ~col("unsure")).to_series()
     rule = pl.format("gives-{}", "scheme").cast(RULE)
@@ -33,13 +33,13 @@ def judge_identified(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.Data
     """The first DOI of a piece competes with its first PMID, and so on. A second DOI is a second citation."""
     slot = pl.when(_IS_ISBN).then(1).otherwise(col("position").rank("dense").over("piece", "scheme"))
     paired = pair_up(pairs.with_columns(slot=slot).drop("ident", "work", "year"), pieces, records)
-    # Records that one reference names together are one work unless they are plainly not.
+    # Records that one reference names together count as one work unless the rules find them different.
     return choose(judge(paired, Scope.IDENTIFIED), records, ["piece", "slot"], (STATUS != DIFFERENT) | c.first_author)
 
 
 def decide_identified(chosen: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
-    """A row for each link, and one for each piece whose identifiers all came to nothing."""
-    faults = _faults(chosen)
+    """A row for each link, and one for each piece that has identifiers but no link."""
+    faults = _rejected_identifiers(chosen)
     winners = chosen.filter(col("outcome") == WINNER)
     links = winners.select("piece", **LINK, step=col("scheme").cast(TEXT), settled=~_DOUBTED, named=_NAMED)
     unknown = mentions.filter(col("piece").is_first_distinct()).join(chosen, on="piece", how="anti")
@@ -51,7 +51,7 @@ def decide_identified(chosen: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFr
     return conform(pl.concat(decisions, how="diagonal"), IDENTIFIED).with_columns(col("settled").fill_null(False))
 
 
-def _faults(chosen: pl.DataFrame) -> pl.DataFrame:
+def _rejected_identifiers(chosen: pl.DataFrame) -> pl.DataFrame:
     """For each piece, the identifiers that were not followed, and why."""
     outcome = col("outcome")
     reason = pl.when(outcome == REFUSED).then(REASON).otherwise(pl.lit("identifierconflict"))

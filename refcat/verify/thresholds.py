@@ -12,8 +12,8 @@ WORD_MISTYPED = 77
 DISTINCT_TITLE_WORDS = 3  # many works share a shorter title
 LONG_TITLE_WORDS = 4
 UNMISTAKABLE_TITLE_WORDS = 5
-TELLING_TITLE_LETTERS = 30  # a main title of this length needs no subtitle to tell it from others
-SCORED_TITLE_LETTERS = 10  # a shorter one is found in any string, but for a typo
+DISTINCT_TITLE_LETTERS = 30  # a main title of this length needs no subtitle to tell it from others
+SCORED_TITLE_LETTERS = 10  # allowing for a typo, a shorter title would be found in almost any string
 REWORDED_WORDS = 2
 
 # Names and journals.
@@ -23,16 +23,16 @@ NAME_WORDS_SHARED = 0.5
 JOURNAL_ALIKE = 85
 
 # Years.
-FIRST_YEAR = 1900  # a volume from here on is a year
+FIRST_YEAR = 1900  # a volume number this high is a year
 MAX_LEAD_YEARS = 2  # a work may be cited while it is in press
-FAR_YEARS = 3  # past this, online-first publication explains no gap
+FAR_YEARS = 3  # online-first publication can't explain a larger gap
 REPRINT_YEARS = 10  # a book cited with a later year than this is another edition
 VERSION_YEARS = 2  # between a preprint and its article
 SAME_TEAM_VERSION_YEARS = 5
 
 # Volumes and pages.
 MAX_BOOK_VOLUMES = 30  # a higher volume is that of a series
-BRIEF_PAGES = 3  # a letter or a review has no more
+BRIEF_PAGES = 3  # the usual maximum for a letter or a book review
 LONG_PAGES = 5
-ARTICLE_NUMBER = 10_000  # so high a page is the number of an article, which has it to itself
-HIGH_PAGE = 100  # from here on, a number is no issue, and a volume is unlikely to have that page twice
+ARTICLE_NUMBER = 10_000  # a page this high is an article number, which is unique in its volume
+HIGH_PAGE = 100  # a number this high is not an issue, and a volume is unlikely to have that page twice

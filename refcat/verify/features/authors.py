@@ -4,15 +4,15 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from refcat.normalize import journals, text
-from refcat.normalize.names import BODY, COMMON_SURNAMES
-from refcat.normalize.sparing import only
+from refcat.normalize.names import COMMON_SURNAMES, ORGANISATION
+from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import IS_STRING, Features, col, either, fails, has, holds, record, similarity
 
 COMPARED_AUTHORS = 6
 _LONGEST_GIVEN_NAME = 12
 _LONGEST_GIVEN_NAMES = 20
-_LONGEST_BODY = 120
+_LONGEST_ORGANISATION = 120
 
 
 def _is_named(spaced_surname: pl.Expr) -> pl.Expr:
@@ -28,9 +28,9 @@ _other_surnames = (" " + record("surnames").list.get(n, null_on_oob=True) + " " 
 _others_found = pl.sum_horizontal(holds(_is_named(surname)).cast(pl.Int8) for surname in _other_surnames)
 _is_just_the_surname = ~IS_STRING & holds(col("author_words") == _surname)
 
-# A body is named in full or by its initials. It is often cited without its last word: ATLAS, for ATLAS Collaboration.
+# An organisation is cited in full or by its initials, and often without its last word: ATLAS for ATLAS Collaboration.
 _body = journals.significant_words(record("body"))
-_lead_of_body = journals.significant_words(pl.coalesce("author_words", "raw_words").str.head(_LONGEST_BODY))
+_lead_of_body = journals.significant_words(pl.coalesce("author_words", "raw_words").str.head(_LONGEST_ORGANISATION))
 _without_kind = _body.str.replace("(?:study |trial )?(?:collab[a-z]*|consortium|group|investigators|team) $", "")
 _acronym = " " + journals.initials(_body) + " "
 _body_found = has(_lead_of_body, _without_kind) | (_acronym.str.len_bytes() > 4) & has(_lead_of_body, _acronym)
@@ -40,22 +40,24 @@ _first_phrase = pl.coalesce("authors", "raw").str.extract(r"^\.(?:[a-z0-9]+[ $])
 _han_name, _cited_han_name = record("han_name"), col("han_name")
 
 FEATURES: Features = {
-    "_body_found": only(record("body").is_not_null(), _body_found),
+    "_body_found": evaluate_where(record("body").is_not_null(), _body_found),
     "_first_author_found": pl.when(_first_is_body)
     .then("_body_found")
     .otherwise(_is_named(_surname) | holds(col("_body_found"))),
-    "_other_authors_found": only((record("author_count") > 1) & ~_is_just_the_surname, _others_found, pl.Int8),
+    "_other_authors_found": evaluate_where(
+        (record("author_count") > 1) & ~_is_just_the_surname, _others_found, pl.Int8
+    ),
     "cites_body": holds(
-        only(
+        evaluate_where(
             ~holds(col("_first_author_found")) & ~holds(col("_letters_at") <= 3),
-            text.view(_first_phrase, text.words).str.contains(BODY),
+            text.view(_first_phrase, text.words).str.contains(ORGANISATION),
         )
     ),
     "body_differs": col("cites_body") & fails(col("_body_found")),
     "has_no_person": record("surnames").is_null() | _first_is_body & (record("author_count") == 1),
     "surname_is_common": holds(record("surnames").list.first().is_in(COMMON_SURNAMES)),
     "name_characters_differ": holds(
-        only(
+        evaluate_where(
             col("_first_author_found") & _han_name.is_not_null() & _cited_han_name.is_not_null(),
             _characters_lacking(_han_name, _cited_han_name)
             & _characters_lacking(_cited_han_name, _han_name)
@@ -69,7 +71,9 @@ _unfound = ~col("_first_author_found") & ~_first_is_body
 
 # Before the title there is nothing but a year, or the dash that stands for the authors of the entry above.
 _before_title = col("raw_letters").str.head(col("_title_at").cast(pl.Int64))
-_opens_with_title = only(col("_title_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|[0-9]{4}[a-z]{0,4})$"))
+_opens_with_title = evaluate_where(
+    col("_title_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|[0-9]{4}[a-z]{0,4})$")
+)
 _opens_with_no_name = (
     col("_opens_with_journal") | holds(_opens_with_title) | holds(col("raw").str.starts_with(".bysame"))
 )
@@ -83,7 +87,9 @@ _lead = (
 )
 _lead_words = _lead.str.count_matches("[a-z]{2,}").cast(pl.Int32)
 _lead_names = pl.when(_lead.str.contains(f"{text.GAP}{{2}}")).then(_lead_words).otherwise(_lead_words // 2)
-_named_in_string = only(col("_letters_at").is_not_null() & (record("author_count") <= 2), _lead_names, pl.Int32)
+_named_in_string = evaluate_where(
+    col("_letters_at").is_not_null() & (record("author_count") <= 2), _lead_names, pl.Int32
+)
 
 _name_score = similarity(
     fuzz.partial_ratio,
@@ -92,7 +98,7 @@ _name_score = similarity(
     _unfound & (_surname.str.len_bytes() >= 6),
 )
 # The catalog may have split a name elsewhere than the reference: C. Fritz Foley, Ahmed Hassan Awadallah.
-_other_word_of_name = only(_unfound, has(record("first_name"), _opening.str.extract(" [a-z]{4,} ", 0)))
+_other_word_of_name = evaluate_where(_unfound, has(record("first_name"), _opening.str.extract(" [a-z]{4,} ", 0)))
 
 # The given name stands before the surname or just after it. In a string, only initials can be told from a title.
 _surname_at = _opening.str.find(_surname, literal=True)
@@ -105,7 +111,7 @@ _cited_initial = (
 )
 _has_given_name = record("first_name") != _surname
 _has_initial = has(record("first_name"), " " + _cited_initial)
-# At the right volume and page, a namesake is too unlikely to look for.
+# If the volume and page agree, another author of the same surname is too unlikely to check for.
 _may_be_namesake = col("_first_author_found") & ~_first_is_body & ~col("located") & ~_is_just_the_surname
 
 FEATURES |= {
@@ -116,9 +122,11 @@ FEATURES |= {
     "first_author_alike": holds(col("_first_author_found"))
     | holds(_name_score >= t.SURNAME_ALIKE)
     | holds(_other_word_of_name),
-    "_initial_same": only(_may_be_namesake, pl.when(_has_given_name & (_cited_initial >= "a")).then(_has_initial)),
+    "_initial_same": evaluate_where(
+        _may_be_namesake, pl.when(_has_given_name & (_cited_initial >= "a")).then(_has_initial)
+    ),
     "first_author_leads": holds(
-        only(col("_first_author_found") & ~_is_just_the_surname, _surname_at <= _LONGEST_GIVEN_NAMES)
+        evaluate_where(col("_first_author_found") & ~_is_just_the_surname, _surname_at <= _LONGEST_GIVEN_NAMES)
     )
     | _is_just_the_surname,
     "initial_same": holds(col("_initial_same")),

@@ -12,7 +12,7 @@ from rapidfuzz.distance import LCSseq
 
 from refcat.normalize import text
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR, initials
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import IS_STRING, Features, col, either, has, holds, record, similarity
 from refcat.verify.features.place import at_its_page
@@ -36,7 +36,7 @@ def _best_of_names(when: pl.Expr, test: pl.Expr) -> pl.Expr:
         return pl.Series(np.maximum.reduceat(results.to_numpy(), np.cumsum(counts) - counts))
 
     wanted = when & record("journals").is_not_null()
-    return only(wanted, pl.map_batches([record("journals"), *given], best, pl.UInt8), pl.UInt8)
+    return evaluate_where(wanted, pl.map_batches([record("journals"), *given], best, pl.UInt8), pl.UInt8)
 
 
 def _any_name(when: pl.Expr, test: pl.Expr) -> pl.Expr:
@@ -59,7 +59,9 @@ def _abbreviates(word: pl.Expr, name: pl.Expr) -> pl.Expr:
         word.str.contains("^ [a-z]{2,7} $") & (name.str.count_matches(" ") > 2) & (word.str.head(2) == name.str.head(2))
     )
     return holds(
-        only(may_be, _is_within(initials(name), letters, may_be) & _is_within(letters, _letters(name), may_be))
+        evaluate_where(
+            may_be, _is_within(initials(name), letters, may_be) & _is_within(letters, _letters(name), may_be)
+        )
     )
 
 
@@ -70,7 +72,7 @@ _no_other_section = col("section_same").fill_null(True)
 _has_several_words = _STARTS.str.len_bytes() > 4
 _can_be_sought = ~_IS_ACRONYM | (_NAME.str.len_bytes() > 4)
 
-# A name of several words is known by how each starts. One of a single word needs more of it.
+# A name of several words is recognised by the first two letters of each. A one-word name needs four letters.
 _in_string = _can_be_sought & has(
     pl.when(_has_several_words).then("raw_starts").otherwise("raw_journal"),
     pl.when(_has_several_words).then(_STARTS).when(_IS_ACRONYM).then(_NAME).otherwise(_NAME.str.head(5)),
@@ -90,13 +92,13 @@ _letter_at_volume = pl.coalesce(_letter_before_volume, _from_volume.str.extract(
 _given_section = pl.when(_IS_FIELD | ~IS_STRING | ~_has_author).then("section")
 
 _cited_section = pl.coalesce(
-    _given_section, only(IS_STRING & record("section").is_not_null(), _letter_at_volume, pl.String)
+    _given_section, evaluate_where(IS_STRING & record("section").is_not_null(), _letter_at_volume, pl.String)
 )
 _length = _STARTS.str.len_bytes().clip(0, 255)
 
 FEATURES: Features = {
     "section_same": _cited_section == record("section"),
-    # That of the longest name found, by which Angew. Chem. Int. Ed. is preferred to Angew. Chem.
+    # The length of the longest name found, so that Angew. Chem. Int. Ed. is preferred to Angew. Chem.
     "journal_length": pl.coalesce(
         pl.when(_is_equal).then(record("journal_starts").str.len_bytes().clip(0, 255).cast(pl.UInt8)),
         _best_of_names(~_is_equal & IS_STRING, (holds(_in_string) | holds(_in_field)) * _length),
@@ -134,7 +136,7 @@ def _opens_name(letters: pl.Expr) -> pl.Expr:
 
 _all_but_one_initial = col("_journal_initials").str.tail(_name_letters.str.len_bytes().cast(pl.Int64) - 1)  # JASIST
 
-# Beside the right volume and page, any shortening will do: ApJ, A&A, Acta Cryst., or Br Med J for the BMJ.
+# If the volume and page agree, any abbreviation will do: ApJ, A&A, Acta Cryst., or Br Med J for the BMJ.
 _is_shortened = (
     _is_within(
         _ending, _name_letters, (_ending.str.len_bytes() >= 5) | (_ending.str.len_bytes() >= 2) & _opens_name(_ending)
@@ -193,7 +195,7 @@ _opens_alike = _has_several_words & (col("journal_starts").str.head(5) == _START
 _string_opens_with_name = _has_several_words & col("raw_starts").str.starts_with(_STARTS)
 
 FEATURES |= {
-    "_journal_words": only(_needs_spelling, _without_letters, pl.String),
+    "_journal_words": evaluate_where(_needs_spelling, _without_letters, pl.String),
     "_journal_ending": _letters(col("_journal_words").str.extract("(?:[a-z]+ ){1,2}$", 0)),
     "_journal_last_word": col("_journal_words").str.extract("([a-z]+) $"),
     "_journal_initials": initials(col("_journal_words")),
@@ -201,7 +203,7 @@ FEATURES |= {
     "journal_alike": _no_other_section & _is_alike,
     "journal_opens_alike": _any_name(_cited.is_not_null() & col("journal_alike") & ~_has_author, _opens_alike),
     # A renamed journal mostly keeps a word of its name.
-    "journal_related": holds(only(_needs_spelling & ~col("journal_alike"), _shares_a_word)),
+    "journal_related": holds(evaluate_where(_needs_spelling & ~col("journal_alike"), _shares_a_word)),
     "_opens_with_journal": IS_STRING & ~_IS_FIELD & (col("journal_named") | col("journal_opens_alike"))
     | _any_name(IS_STRING & col("journal_same") & ~_has_author, _string_opens_with_name),
 }

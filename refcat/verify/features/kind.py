@@ -3,8 +3,7 @@
 import polars as pl
 
 from refcat.normalize import editions
-from refcat.normalize.sparing import only
-from refcat.normalize.text import GAP
+from refcat.normalize.text import GAP, evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import Features, col, has, holds, record
 
@@ -29,12 +28,14 @@ _own_volume = pl.coalesce(
 _cited_volume = pl.coalesce(editions.volume(_text), "part", col("volume").cast(pl.String))
 
 FEATURES: Features = {
-    "cites_data": holds(only(_has_title & (_is_program | ~col("journal_alike")), col("raw").str.contains(_DATA))),
-    "cites_pinpoint": holds(
-        only(_is_book & _has_title & col("page").is_null(), ~col("raw").str.contains(_IN_A_VOLUME))
+    "cites_data": holds(
+        evaluate_where(_has_title & (_is_program | ~col("journal_alike")), col("raw").str.contains(_DATA))
     ),
-    "cites_meeting": holds(only(_has_title, _text.str.contains(_MEETING))),
-    "cites_journal": holds(only(_has_title & _at_meeting, _text.str.contains(_JOURNAL))),
+    "cites_pinpoint": holds(
+        evaluate_where(_is_book & _has_title & col("page").is_null(), ~col("raw").str.contains(_IN_A_VOLUME))
+    ),
+    "cites_meeting": holds(evaluate_where(_has_title, _text.str.contains(_MEETING))),
+    "cites_journal": holds(evaluate_where(_has_title & _at_meeting, _text.str.contains(_JOURNAL))),
     "kind_named": pl.any_horizontal(
         holds(finding)
         for finding in (
@@ -42,17 +43,17 @@ FEATURES: Features = {
             _is_book & (col("names_publisher") | col("names_city") | col("title_is_container")) & ~col("cites_page"),
             (record("type") == "thesis") & col("is_thesis"),
             _at_meeting & col("cites_meeting"),
-            only(_has_title & _is_preprint, _text.str.contains(_PREPRINT)),
+            evaluate_where(_has_title & _is_preprint, _text.str.contains(_PREPRINT)),
         )
     ),
     "cited_edition": pl.coalesce(
         pl.when(_is_book | _is_program).then("edition"),
-        only(_is_book & _has_title, editions.edition(_text), pl.String),
-        only(_is_program & _has_title, editions.version(_text), pl.String),
+        evaluate_where(_is_book & _has_title, editions.edition(_text), pl.String),
+        evaluate_where(_is_program & _has_title, editions.version(_text), pl.String),
     ),
     "edition_same": col("cited_edition") == record("edition"),
-    "book_volume_same": only(_is_book & _own_volume.is_not_null(), _cited_volume == _own_volume),
+    "book_volume_same": evaluate_where(_is_book & _own_volume.is_not_null(), _cited_volume == _own_volume),
     "publisher_same": holds(
-        only(_is_book, has(col("raw_words"), record("publisher")) | (col("publisher") == record("publisher")))
+        evaluate_where(_is_book, has(col("raw_words"), record("publisher")) | (col("publisher") == record("publisher")))
     ),
 }

@@ -3,13 +3,13 @@
 import polars as pl
 
 from refcat.normalize import text
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import Features, among, col, either, fails, has, holds, record
 
 
 def _string_has_page(page: pl.Expr) -> pl.Expr:
-    """A small number is a page only where pages stand, since it may as well be an issue."""
+    """A small number could be an issue, so it counts as a page only in a position that is typical of pages."""
     is_high = (page >= t.HIGH_PAGE) & page.ne_missing(record("volume"))
     return among("raw_pages", page) | is_high & among("raw_numbers", page)
 
@@ -30,7 +30,7 @@ FEATURES: Features = {
     "_volume_found": either(
         col("volume") == record("volume"),
         among("raw_numbers", record("volume")),
-        pl.when(only(_other_volumes.is_not_null(), _another_volume_found)).then(True),
+        pl.when(evaluate_where(_other_volumes.is_not_null(), _another_volume_found)).then(True),
     ),
     "_first_page_found": either(col("page") == record("page"), _string_has_page(record("page"))),
     "_number_found": either(col("page") == record("article_number"), _string_has_page(record("article_number"))),
@@ -67,7 +67,7 @@ _PAGED_APART = ["l", "s"]
 
 FEATURES |= {
     "_cited_page": pl.coalesce("page", "_range", pl.when(_ends_in_page).then(_from_end(1))),
-    "_range": pl.when(~holds(only(record("title_numbers") > 1, _range_in_title))).then("raw_range"),
+    "_range": pl.when(~holds(evaluate_where(record("title_numbers") > 1, _range_in_title))).then("raw_range"),
     "_page_letter": pl.coalesce("page_letter", pl.when(_is_lettered_page | ~at_its_page).then("raw_letter")),
     "page_letter_same": _letter.eq_missing(_record_letter),
     "page_letter_differs": holds(_letter != _record_letter)

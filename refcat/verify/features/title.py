@@ -4,7 +4,7 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from refcat.normalize import text
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.cited import PERIODICAL
 from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record, similarity
@@ -31,7 +31,7 @@ _is_written = (
     _is_whole(FULL) & ~col("_found_by_chance")
     | _is_whole(ORIGINAL)
     | _is_whole(MAIN)
-    & (_has_letters(MAIN, t.TELLING_TITLE_LETTERS) | record("edition").is_not_null() & record("part").is_null())
+    & (_has_letters(MAIN, t.DISTINCT_TITLE_LETTERS) | record("edition").is_not_null() & record("part").is_null())
 )
 _runs_into_venue = (col("_letters_ends") == text.HYPHEN) | col("_letters_ends").is_not_null() & col("_venue_follows")
 _volume_follows = holds(
@@ -50,9 +50,11 @@ FEATURES: Features = {
 
 
 def _string_has_title() -> pl.Expr:
-    """It has a phrase that is not the journal's name, or nothing but a word after its year."""
-    is_written_out = only(IS_STRING & col("journal_alike"), has(col("raw_letters"), record("container_letters")))
-    abbreviation_is_phrase = only(
+    """Whether the string has a phrase other than the journal's name, or just a word after its year."""
+    is_written_out = evaluate_where(
+        IS_STRING & col("journal_alike"), has(col("raw_letters"), record("container_letters"))
+    )
+    abbreviation_is_phrase = evaluate_where(
         IS_STRING,
         (record("journal_starts").str.count_matches("[a-z]{2}") >= 3) | (col("journal_length") >= _THREE_WORDS),
     )
@@ -61,12 +63,12 @@ def _string_has_title() -> pl.Expr:
     names_no_venue = (col("raw_places").list.len() == 0) & ~col("journal_alike")
     is_just_the_journal = col("_opens_with_journal") & col("journal").is_not_null() & col("container").is_null()
     return holds(col("raw_phrases") > of_journal) & ~is_just_the_journal | holds(
-        only(names_no_venue, col("raw").str.contains(r"[0-9]{4}\.[a-z]{5}"))
+        evaluate_where(names_no_venue, col("raw").str.contains(r"[0-9]{4}\.[a-z]{5}"))
     )
 
 
 def _score() -> pl.Expr:
-    """Only for pairs that have something else in common."""
+    """The titles' similarity from 0 to 100. It is costly, so it is null for pairs with nothing else in common."""
     shares_author = (col("authors_found") > 0) | col("first_author_alike")
     shares_place = holds(col("page_same")) | col("journal_alike") & holds(col("year_gap") == 0)
     wanted = ~col("title_same") & ~_is_generic & (shares_author | shares_place | col("scheme").is_not_null())
@@ -83,7 +85,7 @@ def _score() -> pl.Expr:
             fuzz.partial_ratio,
             col("raw_letters"),
             record(MAIN),
-            in_string & _has_letters(MAIN, t.TELLING_TITLE_LETTERS),
+            in_string & _has_letters(MAIN, t.DISTINCT_TITLE_LETTERS),
         ),
     )
 
@@ -96,7 +98,7 @@ FEATURES |= {
 _is_close = holds(col("title_score") >= t.TITLE_RESEMBLES)
 _needs_wording = _is_close & ~col("located")
 _record_title = (
-    pl.when(_has_letters(MAIN, t.TELLING_TITLE_LETTERS)).then(record("main_title")).otherwise(record("title"))
+    pl.when(_has_letters(MAIN, t.DISTINCT_TITLE_LETTERS)).then(record("main_title")).otherwise(record("title"))
 )
 _other_part = holds(col("part") != record("part")) | col("_part_follows")
 # Elsewhere in a string that cites a book, a Roman numeral counts its front pages.
@@ -108,10 +110,10 @@ _other_characters = (
     & (col("han").str.len_chars() >= record("han_title").str.len_chars())
     & (record("other_script") | ~_is_whole(FULL))  # else it is cited by its English title
 )
-_periodical_is_title_word = holds(only(col("names_periodical"), record("title").str.contains(PERIODICAL)))
+_periodical_is_title_word = holds(evaluate_where(col("names_periodical"), record("title").str.contains(PERIODICAL)))
 
 FEATURES |= {
-    # Where the string has the very letters and goes on, it has a longer title, not a typo.
+    # A string that contains the exact title and continues it has a longer title, not a typo.
     "title_runs_on": col("_letters_at").is_not_null() & ~col("title_same"),
     "title_alike": holds(col("title_score") >= t.TITLE_ALIKE) & _has_letters(FULL, t.SCORED_TITLE_LETTERS),
     "title_differs": holds(col("title_score") < t.TITLE_DIFFERS) & col("has_title") & ~col("title_shortened"),
@@ -130,7 +132,7 @@ FEATURES |= {
         | _just_one_is_a_part & (col("title_shortened") | _is_close & col("title").is_not_null())
     ),
     "title_characters_differ": holds(
-        only(record("han_title").is_not_null() & col("han").is_not_null(), _other_characters)
+        evaluate_where(record("han_title").is_not_null() & col("han").is_not_null(), _other_characters)
     ),
     "notice_leads": holds(col("notice_at") < col("_letters_at")),
     "cites_article": col("cites_place") | col("names_periodical") & ~_periodical_is_title_word,

@@ -1,9 +1,9 @@
-"""Where the record's title stands in a string, and what stands around it."""
+"""Finds the record's title in a reference string, and examines the text before and after it."""
 
 import polars as pl
 
 from refcat.normalize import text
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.cited import IMPRINT
 from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record
@@ -21,7 +21,7 @@ _TITLE_WORDS = "of in on to for from with without through between toward towards
 
 def _position(form: str) -> pl.Expr:
     found = col("raw_letters").str.find(record(form), literal=True)
-    return only(IS_STRING & record(form).is_not_null(), found, pl.UInt32)
+    return evaluate_where(IS_STRING & record(form).is_not_null(), found, pl.UInt32)
 
 
 FEATURES: Features = {f"_{form}_at": _position(form) for form in FORMS}
@@ -38,7 +38,7 @@ def _closing_gap(form: str) -> pl.Expr:
     starts_cleanly = before.str.contains(r"(?:[.,-]|[0-9 .,][ $])(?:th |a | )?$")
     follows_in = before.str.contains(r"[.,]i[.-](?:th |a | )?$")  # then it is the book or the proceedings
     gap = pl.when(starts_cleanly & ~follows_in).then(col("raw_gaps").str.slice(_end(form), 1))
-    return only(col(f"_{form}_at").is_not_null(), gap, pl.String)
+    return evaluate_where(col(f"_{form}_at").is_not_null(), gap, pl.String)
 
 
 _next_letters = col("raw_letters").str.slice(_end(FULL), 8)
@@ -62,7 +62,7 @@ def _part_follows() -> pl.Expr:
 
 
 def _ends_longer_title() -> pl.Expr:
-    """As "Democracy" does "Beyond the state: Democracy". Only names should stand before a book's title."""
+    """Whether the title only ends a longer one, as "Democracy" ends "Beyond the state: Democracy" in a string."""
     start = col("_title_at").cast(pl.Int64)
     gaps = col("raw_gaps").str.head(start + 1)
     lead = gaps.str.extract_all(text.GAP).list.len()
@@ -77,7 +77,7 @@ def _ends_longer_title() -> pl.Expr:
 
 
 def _found_by_chance() -> pl.Expr:
-    """As "Democracy" is in "Democracy, capitalism and the state", and a book called "Max Weber" in his own name."""
+    """Whether a short title is only part of a phrase ("Democracy, capitalism and...") or the author's name."""
     imprint_follows = _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|{IMPRINT})") | col("journal_same")
     begins_a_phrase = (
         (record("title_words") < t.DISTINCT_TITLE_WORDS)
@@ -94,8 +94,8 @@ _is_found = col("_letters_at").is_not_null()
 FEATURES |= {
     **{f"_{form}_ends": _closing_gap(form) for form in FORMS},
     "_title_at": pl.coalesce(f"_{form}_at" for form in FORMS),
-    "ends_longer_title": holds(only(col("_title_at").is_not_null() & _is_monograph, _ends_longer_title())),
-    "_venue_follows": only(_is_found, _venue_follows()),
-    "_part_follows": holds(only(_is_found, _part_follows())),
-    "_found_by_chance": holds(only(_is_found, _found_by_chance())),
+    "ends_longer_title": holds(evaluate_where(col("_title_at").is_not_null() & _is_monograph, _ends_longer_title())),
+    "_venue_follows": evaluate_where(_is_found, _venue_follows()),
+    "_part_follows": holds(evaluate_where(_is_found, _part_follows())),
+    "_found_by_chance": holds(evaluate_where(_is_found, _found_by_chance())),
 }

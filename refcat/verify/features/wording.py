@@ -1,4 +1,4 @@
-"""Tells a title with typos from a sibling's title, which has another word."""
+"""Compares titles word by word, to tell typos from the substituted word that marks a different paper."""
 
 from collections.abc import Sequence
 
@@ -8,16 +8,16 @@ from rapidfuzz import fuzz, process
 
 from refcat.normalize import text
 from refcat.normalize.numbers import ROMAN
-from refcat.normalize.sparing import only
+from refcat.normalize.text import evaluate_where
 from refcat.normalize.tokens import STOP_WORDS
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import col, has, holds
 
 _LIGATURES = "f[fil]"  # text from a PDF often loses them
-# A letter or two of these is no typo, but the opposite.
+# These prefixes differ by a letter or two, but they change the meaning and so are not typos.
 _CONTRASTS = "hyper|hypo|giper|gipo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|non|anti|wo|fe"
 _WORD, _SPACED = col("word"), col("spaced")
-# A label tells siblings apart, and has no typos: type 2, hepatitis B, receptor alpha.
+# A label distinguishes related papers, so it must match exactly: type 2, hepatitis B, receptor alpha.
 LABEL = 100
 _IS_LABEL = _WORD.str.contains("^(?:[0-9]|[a-rt-z]$)") | _WORD.is_in(text.GREEK_NAMES)
 # As in PKCdelta. Shorter names, such as eta and mu, also end plain words.
@@ -28,10 +28,10 @@ _AS_DIGITS = {f" {numeral} ": f" {digits} " for numeral, digits in ROMAN.items()
 
 
 def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped: bool = False) -> pl.Expr:
-    """How many content words and numbers of one text the other has nothing like, plus LABEL for a label.
+    """Count the content words and numbers of `normal` that `other` lacks, and add LABEL if one is a label.
 
     A first word counts as a label too, since a sequel puts `Revisiting` or `Beyond` there.
-    `unless_skipped` spares a word whose neighbours stand side by side in the other text.
+    `unless_skipped` ignores a word that was merely left out, so that its neighbours are adjacent in `other`.
     """
 
     def count(texts: Sequence[pl.Series]) -> pl.Series:
@@ -44,7 +44,7 @@ def words_lacking(normal: pl.Expr, other: pl.Expr, when: pl.Expr, unless_skipped
         )
         return pl.Series(np.minimum(words, LABEL - 1) + LABEL * (labels > 0))
 
-    return only(when & normal.is_not_null(), pl.map_batches([normal, other], count, pl.Int64), pl.Int64)
+    return evaluate_where(when & normal.is_not_null(), pl.map_batches([normal, other], count, pl.Int64), pl.Int64)
 
 
 def _spaced_words(normal: pl.Series) -> pl.Series:
@@ -58,7 +58,8 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
     words = words.with_row_index("row").explode("word")
     before, after = (pl.when(col("row") == col("row").shift(step)).then(_WORD.shift(step)) for step in (1, -1))
     unfound = words.with_columns(before=before, after=after).filter(
-        ~_WORD.is_in(STOP_WORDS) & ~has(_SPACED, " " + _WORD + " ") | holds(only(_WORD == "a", _other_letter_stands()))
+        ~_WORD.is_in(STOP_WORDS) & ~has(_SPACED, " " + _WORD + " ")
+        | holds(evaluate_where(_WORD == "a", _other_letter_stands()))
     )
     # A short word is like too many others, so it is sought with a little of its neighbour.
     padded = pl.coalesce(col("before").str.tail(2) + _WORD, _WORD + col("after").str.head(2), _WORD)

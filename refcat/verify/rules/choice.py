@@ -60,7 +60,7 @@ PREFERENCE = (
     col("record"),
 )
 
-# Two records that are no tie, though the rules for records don't link them.
+# Duplicates: two records that don't make a reference ambiguous, although the rules for records don't link them.
 _same_range = c.located & c.journal & holds(same("last_page") & (record("last_page") > record("page") + 1))
 _one_title = (
     holds(c.same_title)
@@ -76,5 +76,5 @@ _editions = (
 DUPLICATES = (_copies | _editions) & ~col("numbers_differ")
 # Two works that bear one identifier. The catalog would have merged them, had they not contradicted each other.
 DISPUTED = pl.any_horizontal(holds(same(name)) for name in RECORD_SCHEMES)
-# Two records that are a tie even though those rules do link them: the reference does not say which volume it means.
+# Volumes of one book make a reference ambiguous, although those rules link them: it does not say which it means.
 OTHER_VOLUMES = c.book & holds(same("type")) & (fails(same("volume")) | fails(same("part")))

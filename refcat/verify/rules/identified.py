@@ -14,8 +14,8 @@ RULES = (
     Rule("whole-issue", "containerdoi", DIFFERENT, "The record is a whole issue or volume, and an article is cited.",
          c.whole_issue, col("cites_page") | col("has_title") & ~c.same_title & ~col("names_nobody")),
     Rule("title-contradicts", "contradicted", DIFFERENT,
-         "The title is another, in one script, and no author agrees; or, where the record has no authors or a body is "
-         "cited, nothing of its journal or place. A chapter may give its book's ISBN.",
+         "The titles differ and no author agrees. If there is no personal author to compare, the journal, volume and "
+         "page must differ too. A chapter may give its book's ISBN.",
          col("title_differs"), col("is_citation"), ~c.located, c.same_script,
          c.no_author | _NO_PERSON_TO_COMPARE & (c.agreements == 0) & ~c.titled_like_container,
          (col("scheme") != "isbn") | ~c.cites_chapter),
