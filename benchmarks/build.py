@@ -64,7 +64,7 @@ def build(data_dir: Path, *options: str | Path, launcher: Sequence[str] = ()) ->
 
 
 def rows_digest(snapshot: Path) -> str:
-    """Equal for equal rows, in whatever order and files."""
+    """A checksum of the rows that does not depend on their order or on how they are split into files."""
     total = 0
     for path in (snapshot / "biblioref").iterdir():
         with io.BufferedReader(pa.input_stream(path)) as lines:

@@ -16,7 +16,7 @@ _V2_FILES = {"limit": "memory.max", "peak": "memory.peak", "kills": "memory.even
 
 @contextlib.contextmanager
 def capped(limit: int) -> Iterator[list[str]]:
-    """Gives the words that start a command under the cap. `own_memory`, called there, tells whether it is in force."""
+    """Yields a command prefix that applies the cap. Call `own_memory` under it to check that the cap is in force."""
     parent = _own_group()
     if parent and _can_cap_below(parent):
         with _child_group(parent, limit) as group:
@@ -53,7 +53,7 @@ def _can_cap_below(group: Path) -> bool:
 
 @contextlib.contextmanager
 def _child_group(parent: Path, limit: int) -> Iterator[Path]:
-    """Below our own, so that whatever limits this process has still apply."""
+    """A cgroup nested in this process's own, so that the existing limits still apply."""
     group = parent / f"refcat-benchmark-{os.getpid()}"
     settings = {_V1_FILES["limit"]: limit, "memory.memsw.limit_in_bytes": limit, "memory.swappiness": 0}
     settings |= {_V2_FILES["limit"]: limit, "memory.swap.max": 0}

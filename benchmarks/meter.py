@@ -34,8 +34,8 @@ _DISK_PAUSE_PER_CPU_SECOND = 100
 class Usage:
     cpu_seconds: float
     wall_seconds: float
-    process_bytes: int  # the largest one's peak
-    main_bytes: int  # that of the command itself
+    process_bytes: int  # the peak memory of the largest process
+    main_bytes: int  # the peak memory of the command's main process
     tree_bytes: int  # the peak sum of resident sizes, so shared libraries count once per process
     disk_bytes: int
     files: int

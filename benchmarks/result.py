@@ -1,4 +1,4 @@
-"""What a benchmark hands back."""
+"""The result of a benchmark."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,5 +12,5 @@ class Result:
 
 
 def unmet(checks: dict[str, bool]) -> list[str]:
-    """The complaints of the checks that do not hold."""
+    """The messages of the checks that failed."""
     return [complaint for complaint, holds in checks.items() if not holds]

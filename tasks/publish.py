@@ -76,7 +76,7 @@ class Build(Stage):
     def obstacle(self) -> RefcatError | None:
         """Why nothing can be built. Then no other task is scheduled, so that it is said once."""
         try:
-            with session().attending(self):
+            with session().task_scope(self):
                 self.check_settings()
                 check_current_link(self.this_run.data_dir)
                 for stage in self.ancestry:
@@ -117,7 +117,7 @@ class Build(Stage):
         return self._has_published or is_current(self.this_run.data_dir, self.fingerprint)
 
     def complete(self) -> bool:
-        with session().attending(self):
+        with session().task_scope(self):
             return not self.obstacle and super().complete()
 
     def why_undone(self) -> str:
@@ -171,7 +171,7 @@ class Monthly(RefcatTask):
     """A build whose `latest` dumps are those first seen in its month, so that a resumed run uses the same ones."""
 
     month = luigi.Parameter(default="", description="YYYY-MM; this month by default")
-    is_a_step = False
+    is_numbered = False
 
     @classmethod
     def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:

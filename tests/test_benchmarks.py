@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import BenchmarkError, baseline
 from benchmarks.corpus import releases
-from benchmarks.generator import lopsided
+from benchmarks.generator import skewed
 from benchmarks.generator.copies import generate
 from benchmarks.generator.dialect import Dialect, copy_code
 from benchmarks.generator.held_back import hold_back
@@ -27,7 +27,7 @@ TITLE = "Tidal mixing of sediment in shallow estuaries"
 def template(tmp_path_factory):
     """Of 400 records with one title, each cited once, in four forms."""
     corpus = tmp_path_factory.mktemp("corpus") / "releases.json.gz"
-    lopsided.write(lopsided.cases(400)["400 records with one specific title"], corpus)
+    skewed.write(skewed.cases(400)["400 records with one specific title"], corpus)
     return prepare(corpus)
 
 
@@ -132,9 +132,14 @@ def test_the_scorer_counts_each_kind_of_mistake(generated, answers, tmp_path):
     links = [(row, row["cited"]) for row in kept] + [(row, elsewhere) for row in (misled, absent, unknown)]
     rows = [(row["source"], row["ref_index"], cited) for row, cited in links]
     (tmp_path / "edges").mkdir()
-    pl.DataFrame(rows, lopsided.ROW, orient="row").write_parquet(tmp_path / "edges" / "part.parquet")
+    pl.DataFrame(rows, skewed.ROW, orient="row").write_parquet(tmp_path / "edges" / "part.parquet")
     found = score(generated, tmp_path)["all"]
-    assert (found.with_target, found.right, found.wrong, found.other_links_astray) == (len(right), len(kept), 2, 1)
+    assert (found.with_target, found.right, found.wrong, found.other_links_to_wrong_copy) == (
+        len(right),
+        len(kept),
+        2,
+        1,
+    )
     assert (found.precision, found.recall) == (len(kept) / (len(kept) + 2), len(kept) / len(right))
 
 

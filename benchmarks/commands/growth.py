@@ -36,7 +36,7 @@ def run(options: Namespace, scratch: Path) -> Result:
         _cost_table(small, large, floors, label),
         f"{mixed:,} of the {large.works:,} works at {label} have releases of several copies.",
         _score_table({"1×": small_scores, label: large_scores}),
-        "Astray: links to the wrong copy, among those of references whose exact target is not known.",
+        "Wrong copy: links to the wrong copy, among those of references whose exact target is not known.",
         _stage_growth_table(small, large, label),
         f"The stages at {label}:",
         stage_table(large),
@@ -49,7 +49,9 @@ def run(options: Namespace, scratch: Path) -> Result:
     }
     data |= {"floor": floors[1], "build": large, "scores": large_scores}
     data |= {"one_copy_floor": floors[0], "one_copy": small, "one_copy_scores": small_scores}
-    return Result(blocks, data, unmet({"copies were taken for twins": mixed <= large.works * _CHANCE_TWINS}))
+    return Result(
+        blocks, data, unmet({"records of different copies were merged": mixed <= large.works * _CHANCE_TWINS})
+    )
 
 
 def _inputs(options: Namespace, folder: Path) -> tuple[Generated, Generated]:
@@ -84,11 +86,13 @@ def _cost_table(small: Build, large: Build, floors: tuple[corpus.Floor, corpus.F
 def _score_table(sizes: dict[str, dict[str, Score]]) -> str:
     def cells(found: Score) -> list[object]:
         counts = found.with_target, found.without_target, found.wrong
-        astray = f"{found.other_links_astray:,} of {found.other_links:,}"
-        return [*counts, percent(found.precision, 3), percent(found.recall), astray]
+        wrong_copy = f"{found.other_links_to_wrong_copy:,} of {found.other_links:,}"
+        return [*counts, percent(found.precision, 3), percent(found.recall), wrong_copy]
 
     rows = [[form, size, *cells(scores[form])] for form in sizes["1×"] for size, scores in sizes.items()]
-    return table(("References", "Size", "Known target", "Known none", "Wrong", "Precision", "Recall", "Astray"), rows)
+    return table(
+        ("References", "Size", "Known target", "Known none", "Wrong", "Precision", "Recall", "Wrong copy"), rows
+    )
 
 
 def _stage_growth_table(small: Build, large: Build, label: str) -> str:

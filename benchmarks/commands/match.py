@@ -62,7 +62,7 @@ def run(options: Namespace, scratch: Path) -> Result:
 
 
 def _thinned(corpus: Path, one_in: int, folder: Path) -> Path:
-    """The whole catalog with fewer references, which builds sooner and is the same for `match`."""
+    """The whole catalog with fewer references. It builds faster, and `match` uses only the catalog."""
     path = folder / f"one-in-{one_in}.json.gz"
     if one_in > 1 and not path.exists():
         with gzip.open(path.with_suffix(".partial"), "wb", compresslevel=1) as file:

@@ -50,7 +50,7 @@ def run(options: Namespace, scratch: Path) -> Result:
 
 
 def _thread_seconds(corpus: Path, scratch: Path) -> list[float]:
-    """The busiest first. They are sampled, since a thread's time goes with it when it ends."""
+    """Each thread's CPU time, largest first. Threads are sampled, since their times are lost when they end."""
     files, process, done = identify([corpus], scratch / "hashes.json"), psutil.Process(), threading.Event()
 
     def sample() -> dict[int, float]:

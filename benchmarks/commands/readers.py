@@ -32,7 +32,7 @@ from ..tables import seconds, size, table, times
 from . import positive
 
 MAX_MEMORY_GROWTH = 1.25
-# Below this, starting Python weighs too much, and a quarter of the input does not fill the workers.
+# Below this, start-up time dominates, and a quarter of the input does not keep the workers busy.
 JUDGED_FROM_MEGABYTES = 1000
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ..build import build
-from ..generator import lopsided
+from ..generator import skewed
 from ..result import Result, unmet
 from ..tables import USAGE_COLUMNS, table, usage_cells
 from . import positive
@@ -20,8 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, scratch: Path) -> Result:
     rows, data, checks = [], {}, {}
-    for name, releases in lopsided.cases(options.size).items():
-        expected = lopsided.write(releases, scratch / "releases.json.gz")
+    for name, releases in skewed.cases(options.size).items():
+        expected = skewed.write(releases, scratch / "releases.json.gz")
         built = build(scratch / "refcat", "--releases", scratch / "releases.json.gz")
         found = _rows(built.snapshot)
         shutil.rmtree(scratch / "refcat")
@@ -43,4 +43,4 @@ def run(options: Namespace, scratch: Path) -> Result:
 
 
 def _rows(snapshot: Path) -> pl.DataFrame:
-    return pl.concat(pl.read_ndjson(path, schema=lopsided.ROW) for path in (snapshot / "biblioref").iterdir())
+    return pl.concat(pl.read_ndjson(path, schema=skewed.ROW) for path in (snapshot / "biblioref").iterdir())

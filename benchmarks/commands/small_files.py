@@ -1,6 +1,6 @@
 """A build from many small TEI files, against parsing them with ElementTree; and again with one file changed.
 
-The files have the corpus's references, as GROBID would write them. No catalog is given, so reading weighs the most.
+The files have the corpus's references, as GROBID would write them. No catalog is given, so reading dominates.
 """
 
 import itertools

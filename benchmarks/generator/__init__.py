@@ -22,7 +22,7 @@ Not kept:
 - The share of references whose target is catalogued stays the corpus's, and no work is cited more for the catalog
   being larger. A real catalog of that size holds more of what is cited.
 
-The answers owe nothing to refcat:
+The answers are derived without refcat:
 - A reference cites the copy that it is spelled for, so a link to any other copy is wrong.
 - Its target in that copy is known if the corpus says so: by its DOI, which is hidden where the reference has more
   than that, or by a journal, volume, first page, year and first author that are exactly one work's. The latter are

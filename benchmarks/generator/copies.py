@@ -19,7 +19,7 @@ from .template import Template
 
 _OWN_SHARE = 0.25  # of a copy's references cite that copy
 _ABSENT_SHARE = 0.02  # cite a copy that is not in the catalog
-_CITED_COPIES = 12  # share the rest
+_CITED_COPIES = 12  # the other references are spread over this many copies
 _WITHHELD_SHARE = 0.03  # of the works without references are left out of each copy
 _MEMBER_SEGMENTS = 50_000
 _GZIP_LEVEL = 2  # zlib would pack an eighth tighter, and more than double the time of a copy
@@ -70,8 +70,8 @@ class _Copier:
         self.has_references = np.zeros(template.records.height, bool)
         self.has_references[self.works[self.is_reference]] = True
         # The last reference of a list closes its line, so it always stays.
-        self.may_go = self.is_reference & np.append(self.is_reference[1:], False)
-        self.going_share = self.is_reference.sum() * (1 - 1 / thinning) / max(self.may_go.sum(), 1)
+        self.droppable = self.is_reference & np.append(self.is_reference[1:], False)
+        self.dropped_share = self.is_reference.sum() * (1 - 1 / thinning) / max(self.droppable.sum(), 1)
 
     def write(self, copy: int) -> list[bytes]:
         """Write a copy's answers, and return its gzip members."""
@@ -92,7 +92,9 @@ class _Copier:
         return (drawn < _WITHHELD_SHARE) & ~self.has_references
 
     def _thinned_out(self, copy: int) -> np.ndarray:
-        return self.may_go & (np.random.default_rng([self.seed, copy, 2]).random(len(self.may_go)) < self.going_share)
+        return self.droppable & (
+            np.random.default_rng([self.seed, copy, 2]).random(len(self.droppable)) < self.dropped_share
+        )
 
     def _spellings(self, copy: int) -> pa.Array:
         dialect = Dialect(self.template.vocabulary, self.seed, copy)

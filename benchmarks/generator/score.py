@@ -24,7 +24,7 @@ class Score:
     right: int = 0
     wrong: int = 0
     other_links: int = 0  # of the references of which only the cited copy is known
-    other_links_astray: int = 0  # those of them that lead to another copy
+    other_links_to_wrong_copy: int = 0  # those of them that lead to another copy
 
     @property
     def precision(self) -> float | None:
@@ -82,13 +82,13 @@ def _count(answers: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     cited = links.select("record", cited_copy="linked_copy", target="linked_work", has_edge=True).unique()
     rows = answers.join(links, ["record", "ref_index"], "left").join(cited, ["record", "cited_copy", "target"], "left")
     known, linked = col("target") != UNKNOWN, col("linked_work").is_not_null()
-    astray = col("linked_copy") != col("cited_copy")
-    wrong = known & linked & (astray | (col("linked_work") != col("target")))
+    wrong_copy = col("linked_copy") != col("cited_copy")
+    wrong = known & linked & (wrong_copy | (col("linked_work") != col("target")))
     return rows.group_by("form").agg(
         with_target=(col("target") >= 0).sum(),
         without_target=(col("target") == NO_LINK).sum(),
         right=(col("has_edge") & ~wrong).sum(),
         wrong=wrong.sum(),
         other_links=(~known & linked).sum(),
-        other_links_astray=(~known & astray).sum(),
+        other_links_to_wrong_copy=(~known & wrong_copy).sum(),
     )

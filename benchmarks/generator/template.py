@@ -20,7 +20,7 @@ import pyarrow as pa
 from ..corpus import releases
 from .dialect import CODE_LETTERS, COPY_TOKEN, DOI_PREFIX, ISSN_TOKEN, TOKEN
 from .labels import UNKNOWN, Json, Works, form, is_described
-from .vocabulary import Census, Vocabulary
+from .vocabulary import Vocabulary, WordCounts
 
 _CUT = "\U0010ffff"  # a noncharacter, so no text has it
 _TEXTS = frozenset(
@@ -43,9 +43,9 @@ class Template:
 
 
 def prepare(corpus: Path) -> Template:
-    census, works, stems = Census(), Works(), []
+    word_counts, works, stems = WordCounts(), Works(), []
     for release in releases(corpus):
-        census.add(release)
+        word_counts.add(release)
         works.add(release)
         stems.append(release["ident"][:-CODE_LETTERS])
     fixed: dict[bytes, int] = defaultdict(itertools.count().__next__)
@@ -64,7 +64,7 @@ def prepare(corpus: Path) -> Template:
         np.column_stack((fixed_ids, token_ids)),
         pl.DataFrame(np.array(segments).reshape(-1, len(_SEGMENT)), _SEGMENT, orient="row"),
         pl.DataFrame({"stem": stems, "work": works.of_records}, {"stem": pl.String, "work": pl.Int32}),
-        census.vocabulary(),
+        word_counts.vocabulary(),
     )
 
 

@@ -9,7 +9,7 @@ from unidecode import unidecode
 
 WORD = r"[^\W\d_]{2,}"
 
-# What every field writes alike: grammar, the furniture of citations, and the words of generic titles and notices.
+# What every field writes alike: grammar, the stock words of citations, and the words of generic titles and notices.
 _UNIVERSAL = frozenset(
     """the and for with from into are does not how why what when who its their between under over toward towards van von
     der den des und journal journals review reviews rev american amer quarterly quart international int intl annual annu
@@ -32,7 +32,7 @@ def fold(word: str) -> str:
 
 
 def stem(folded: str) -> str:
-    """Plurals, abbreviations and most typos share a word's stem, and so its fate."""
+    """Plurals, abbreviations and most typos share a word's stem, and so are respelled alike."""
     return folded[:_STEM_LETTERS]
 
 
@@ -44,7 +44,7 @@ class Vocabulary:
     own_words: frozenset[str]  # rare surnames and journals' abbreviations, which may begin like a common word
 
 
-class Census:
+class WordCounts:
     def __init__(self) -> None:
         self._titles: Counter[str] = Counter()
         self._surnames: Counter[str] = Counter()

@@ -1,1 +1,1 @@
-"""The `refcat` command. A subcommand is a module of its name, with a function `add_parser(commands)`."""
+"""The `refcat` command. A module's `add_parser(commands)` adds the subcommands that `cli` lists for it."""

@@ -1,18 +1,18 @@
-"""`refcat build`: run the DAG, and say what came of it."""
+"""`refcat build` and `refcat monthly`: run the DAG, and print a summary of the result."""
 
 import argparse
 import os
 from pathlib import Path
 from typing import Any
 
-from refcat.errors import RefcatError, SettingError
+from refcat.errors import RefcatError, SettingError, UsageError
 from refcat.fetch.redact import redact
 from refcat.publish.report.summary import summary_lines
 from refcat.query.terminal import printable
 from refcat.snapshot.layout import CURRENT
 
 from ..publish import Build, Monthly
-from ..runtime.parameters import check_settings
+from ..runtime.parameters import check_month, check_settings
 from .dry_run import plan
 from .launch import TaskFailed, launch
 from .options import add_settings, given_settings
@@ -23,13 +23,26 @@ def add_parser(commands: Any) -> None:
         "build",
         help="build the graph and publish it as a snapshot",
         description="Build the graph and publish it as a snapshot. P is a file, a folder, a glob or a URL, "
-        "plain or compressed, and can be repeated. Every setting can also stand in luigi.cfg.",
+        "plain or compressed, and can be repeated. Every setting can also be given in luigi.cfg.",
     )
-    add_build_options(parser)
+    _add_options(parser)
     parser.set_defaults(command=lambda options: build(Build, options.dry_run, **given_settings(options)))
 
+    parser = commands.add_parser("monthly", help="build a month's graph, from the dumps first seen in that month")
+    parser.add_argument("--month", default="", metavar="YYYY-MM", help="this month by default")
+    _add_options(parser)
+    parser.set_defaults(command=monthly)
 
-def add_build_options(parser: argparse.ArgumentParser) -> None:
+
+def monthly(options: argparse.Namespace) -> int:
+    try:
+        check_month(options.month)
+    except SettingError as error:
+        raise UsageError(str(error)) from None
+    return build(Monthly, options.dry_run, month=options.month, **given_settings(options))
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="say which stages would run and why, and do nothing")
     add_settings(parser)
 
@@ -40,7 +53,7 @@ def build(kind: type[Build | Monthly] = Build, dry_run: bool = False, **typed: A
         check_settings(task.settings)
     except RefcatError as error:
         if isinstance(error, SettingError) and error.setting in typed:
-            raise  # the run reports any other fault, so that the scheduler's page has it too
+            raise  # The run itself reports any other error, so that it also appears on the scheduler's page.
     if dry_run:
         _say_what_would_run(task.sibling(Build))
         return 0
@@ -49,7 +62,7 @@ def build(kind: type[Build | Monthly] = Build, dry_run: bool = False, **typed: A
     try:
         launch(kind, **typed)
     except TaskFailed as failure:
-        if isinstance(failure.task, Build) and failure.is_explained:  # the log's last line says it all
+        if isinstance(failure.task, Build) and failure.is_explained:  # The log's last line has the error.
             return 1
         raise
     if os.path.realpath(current) == before:

@@ -14,18 +14,27 @@ from refcat.engine.worker import prefer_small_indexes
 from refcat.errors import RefcatError, SettingError, UsageError
 from refcat.fetch.redact import redact
 
-from ..runtime.process import config_fault, end_interrupted
+from ..runtime.process import config_error, end_interrupted
 from .options import Parser
 
-# In the order of --help.
-_SUBCOMMANDS = "demo match build monthly refs explain evaluate snapshots diff check delete".split()
+# The subcommands of each module, in the order of --help.
+_SUBCOMMANDS = {
+    "demo": ["demo"],
+    "match": ["match"],
+    "build": ["build", "monthly"],
+    "refs": ["refs-in", "refs-out"],
+    "explain": ["explain"],
+    "evaluate": ["evaluate"],
+    "snapshots": ["snapshots", "check", "delete"],
+    "diff": ["diff"],
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     options = argparse.Namespace()
     prefer_small_indexes()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron's ASCII locale, a name with an accent is no failure
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An accented name must not fail under cron's ASCII locale.
         sys.stdout.reconfigure(encoding="utf-8" if sys.stdout.encoding == "ascii" else None, errors="replace")
     try:
         options = _parser(arguments[0] if arguments else "").parse_args(arguments)
@@ -40,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (RefcatError, OSError) as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except (configparser.Error, ValueError) as error:
-        if fault := config_fault(error):
+        if fault := config_error(error):
             return _fail(fault)
         raise
     except KeyboardInterrupt as stop:
@@ -49,15 +58,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser(verb: str) -> Parser:
-    """With only the verb's own module, if there is one, so that a look-up does not wait for Luigi and the DAG."""
+    """Imports only the subcommand's own module, so that a look-up does not wait for Luigi and the DAG to load."""
     parser = Parser(prog="refcat", description="Turn raw references into a citation graph.")
     parser.add_argument("--version", action="version", version=f"refcat {__version__}")
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     verbs.type = str  # the verb's own parser checks the rest, and can name the option
-    own = verb.partition("-")[0]
-    gc.disable()  # a tenth of the time of these imports, and they make no garbage
+    own = [module for module, names in _SUBCOMMANDS.items() if verb in names]
+    gc.disable()  # Garbage collection would take a tenth of the time of these imports, and free nothing.
     try:
-        for module in [own] if own in _SUBCOMMANDS else [] if verb == "--version" else _SUBCOMMANDS:
+        for module in own or ([] if verb == "--version" else _SUBCOMMANDS):
             importlib.import_module(f".{module}", __package__).add_parser(verbs)
     finally:
         gc.freeze()

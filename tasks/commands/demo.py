@@ -33,7 +33,7 @@ def demo(options: argparse.Namespace) -> int:
 
 
 def _holds_a_demo(data_dir: Path) -> bool:
-    """Another release's sample may give fewer edges. A real graph stays under the shrink check."""
+    """Another release's sample may give fewer edges, so a demo may shrink. A real graph must pass the check."""
     try:
         inputs = orjson.loads((data_dir / CURRENT / MANIFEST).read_bytes())["inputs"]
         return all("/refcat/demo/sample/" in f"{entry['file']}/" for entry in inputs)

@@ -27,7 +27,7 @@ def launch(kind: type[RefcatTask], **parameters: Any) -> Any:
 
     @RefcatTask.event_handler(luigi.Event.FAILURE)
     def stop(task: RefcatTask, error: BaseException) -> None:
-        """Luigi would go on with other tasks, and leave the error hours up the log. This signal tells it not to."""
+        """Luigi would go on with other tasks, and bury the error in the log. SIGUSR1 tells it to stop."""
         failed.append(task)
         if callable(signal.getsignal(signal.SIGUSR1)):
             signal.raise_signal(signal.SIGUSR1)
@@ -40,7 +40,7 @@ def launch(kind: type[RefcatTask], **parameters: Any) -> Any:
         raise RefcatError(no_scheduler(error, "or take the scheduler out of luigi.cfg")) from None
     finally:
         RefcatTask.remove_event_handler(luigi.Event.FAILURE, stop)
-    session()  # ends the one that is over, and so its worker processes
+    session()  # This ends the finished session, which stops its worker processes.
     if result.status != luigi.LuigiStatusCode.SUCCESS:
         raise TaskFailed(failed[0] if failed else task, is_explained=bool(failed))
     return task

@@ -68,7 +68,7 @@ def data_dir(options: argparse.Namespace) -> Path:
 
 
 class _Setting(argparse.Action):
-    """Notes a setting, and the spelling of its option, by which a wrong value is then named."""
+    """Stores a setting and the option that gave it, so that an error can name the option as it was typed."""
 
     def __call__(self, parser: Any, options: Any, value: Any, option_string: str | None = None) -> None:
         if self.nargs == 0:

@@ -18,9 +18,9 @@ from refcat.settings import Settings
 
 from . import defaults, rerun
 from .parameters import SettingsTask, check_typed, explained, split_producers
-from .process import config_fault
+from .process import config_error
 from .progress import TaskProgress
-from .scheduler import for_the_page
+from .scheduler import for_scheduler_page
 from .session import Run, absolute, is_run_of, session, settings_of_run
 
 defaults.apply()
@@ -31,20 +31,20 @@ _UNLISTED = {"significant": False, "positional": False, "visibility": ParameterV
 
 
 class RefcatTask(SettingsTask):
-    # In a task's identity, so that the scheduler's memory of a failed or killed run never holds up the next.
+    # This is part of the task id, so that the scheduler's record of a failed or killed run never blocks the next run.
     started = luigi.Parameter(default="", description="set by refcat: tells one run's tasks from another's")
     month = luigi.Parameter(default="", description="set by Monthly", **_UNLISTED)
     with_settings = luigi.Parameter(default="", description="set by refcat in a command to re-run", **_UNLISTED)
-    # The user's own tasks that were given in the place of an input file, each with the setting.
+    # Pairs of a setting and a task of the user's own that was given for it instead of a file.
     producers = luigi.TupleParameter(
         default=(), description="set by refcat", **_UNLISTED | {"visibility": ParameterVisibility.PRIVATE}
     )
 
-    is_a_step: ClassVar[bool] = True  # whether it is counted in `stage 7 of 30`
+    is_numbered: ClassVar[bool] = True  # whether it is counted in `stage 7 of 30`
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._initial_attributes = {*vars(self), "_initial_attributes"}  # which `forget` keeps
+        self._initial_attributes = {*vars(self), "_initial_attributes"}  # `clear_cache` keeps these.
 
     @classmethod
     def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -55,7 +55,7 @@ class RefcatTask(SettingsTask):
         except ValueError as error:  # Luigi's own message would list every setting, with any password
             if isinstance(error.__cause__, RefcatError):
                 raise error.__cause__ from None
-            if fault := config_fault(error):
+            if fault := config_error(error):
                 raise RefcatError(fault) from None
             raise
         settings = Settings(**{name: values[name] for name in _SETTINGS})
@@ -66,7 +66,7 @@ class RefcatTask(SettingsTask):
         return list((values | {"producers": kwargs["producers"]}).items())
 
     def to_str_params(self, only_significant: bool = False, only_public: bool = False) -> dict[str, str]:
-        """What the scheduler is told, and makes its command to re-run from."""
+        """The parameters sent to the scheduler, from which its page builds the "Command to re-run"."""
         params = super().to_str_params(only_significant, only_public)
         params["data_dir"] = rerun.shown(absolute(self.data_dir))
         if "with_settings" in params:
@@ -81,10 +81,10 @@ class RefcatTask(SettingsTask):
     def this_run(self) -> Run:
         return session().run(self.settings)
 
-    def forget(self) -> None:
-        """Drop all that was found out about the inputs and the cache."""
+    def clear_cache(self) -> None:
+        """Drop the attributes that remember the state of the input files and of the work directory."""
         for name in vars(self).keys() - self._initial_attributes:
-            is_state = name.startswith("_") and hasattr(type(self), name)  # with its first value in the class
+            is_state = name.startswith("_") and hasattr(type(self), name)  # The class has its initial value.
             if is_state or isinstance(getattr(type(self), name, None), functools.cached_property):
                 delattr(self, name)
 
@@ -92,7 +92,7 @@ class RefcatTask(SettingsTask):
         """Another task of this run."""
         shared = {"started": self.started, "month": self.month, "producers": self.producers}
         made = task(**vars(self.settings), **shared, **parameters)
-        session().adopt(made)
+        session().refresh_once(made)
         return made
 
     @abc.abstractmethod
@@ -100,18 +100,18 @@ class RefcatTask(SettingsTask):
 
     @abc.abstractmethod
     def work(self, progress: TaskProgress) -> str:
-        """Do the task, and say in a few words what came of it."""
+        """Do the task, and return a short summary of the result for the log."""
 
     def complete(self) -> bool:
-        with session().attending(self):
+        with session().task_scope(self):
             try:
                 done = bool(self.this_run) and self.is_done()  # the run must begin before Luigi forks
             except (RefcatError, OSError):
-                done = False  # `run` meets the same error, and there Luigi reports it well
+                done = False  # `run` will raise the same error, and Luigi reports errors from `run` more clearly.
         if (now := session()).worker:
             now.required.add(self)
-            if not done and self.is_a_step:
-                now.agenda.add(self)
+            if not done and self.is_numbered:
+                now.pending.add(self)
         return done
 
     def run(self) -> None:
@@ -119,22 +119,22 @@ class RefcatTask(SettingsTask):
             _end_with_luigi()
         now = session()
         if now.worker:
-            now.worker.expect_a_kill(self)
-        with now.attending(self):
+            now.worker.explain_in_case_of_kill(self)
+        with now.task_scope(self):
             self.before_work()
             run = self.this_run
             try:
-                with TaskProgress(self, now.agenda, run.work_dir) as progress:
+                with TaskProgress(self, now.pending, run.work_dir) as progress:
                     progress.finish(self.work(progress))
             except OSError as error:
                 cause = os.strerror(error.errno) if error.errno else error
                 raise MachineError(f"{error.filename or run.data_dir}: {cause}") from None
 
     def before_work(self) -> None:
-        """Raise what keeps the task from even beginning."""
+        """Raise an error if the task cannot start."""
 
     def on_failure(self, exception: BaseException) -> str:
-        return for_the_page(
+        return for_scheduler_page(
             explained(exception) if isinstance(exception, RefcatError) else super().on_failure(exception)
         )
 
@@ -143,7 +143,7 @@ class RefcatTask(SettingsTask):
 
 
 def _restored(kwargs: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The arguments of a task that is made again from its public parameters, and the settings that those lack."""
+    """Rebuild a task's arguments from its public parameters. Also returns the names of the settings left out."""
     if not (packed := kwargs.get("with_settings")):
         return kwargs, []
     known = settings_of_run(kwargs.get("started", ""))  # as for a task that another yields from its `run`
@@ -155,8 +155,8 @@ def _restored(kwargs: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _end_with_luigi() -> None:
-    """Have a process that Luigi forked for one task end silently with the main one, which reports the stop."""
+    """Make a process that Luigi forked for one task exit silently when the main process, which reports it, does."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
-    sys.warnoptions.append("ignore:resource_tracker")  # which frees a stopped task's semaphores, and would warn of it
+    sys.warnoptions.append("ignore:resource_tracker")  # It warns when it frees a stopped task's semaphores.
     exit_with_parent()

@@ -1,4 +1,4 @@
-"""Makes Luigi fail loudly and log plainly, even where cron finds no luigi.cfg."""
+"""Defaults for Luigi that apply without a luigi.cfg: a non-zero exit code on failure, and a short log."""
 
 import logging
 import re
@@ -10,24 +10,24 @@ from refcat.errors import RefcatError
 from refcat.fetch.redact import redact
 
 from .parameters import explained
-from .process import config_fault
+from .process import config_error
 
 _FAILURES = ("already_running", "missing_data", "not_run", "task_failed", "scheduling_error", "unhandled_exception")
 _DEFAULTS = {
     "retcode": dict.fromkeys(_FAILURES, "1"),
     "worker": {
         "check_complete_on_run": "true",
-        "check_unfulfilled_deps": "false",  # a stage checks its own, and says so without a traceback
+        "check_unfulfilled_deps": "false",  # A stage checks its own dependencies, and fails without a traceback.
     },
     "core": {
         "log_level": "INFO",
-        "no_lock": "true",  # Luigi's goes by the command line, and ours by the data directory
+        "no_lock": "true",  # Luigi locks per command line. refcat locks the data directory instead.
         "rpc_retry_wait": "1",
         "rpc_log_retries": "false",
     },
 }
 _RPC_OPTIONS = {"rpc_retry_wait", "rpc_retry_attempts", "rpc_log_retries", "rpc_connect_timeout"}
-_CHATTER = re.compile(r"Informed scheduler|\[pid %s\] Worker %s (running|done)|Worker .* was stopped")
+_ROUTINE_MESSAGES = re.compile(r"Informed scheduler|\[pid %s\] Worker %s (running|done)|Worker .* was stopped")
 
 
 def apply() -> None:
@@ -53,16 +53,16 @@ def no_scheduler(error: Exception, alternative: str) -> str:
 
 
 def _shorten(record: logging.LogRecord) -> bool:
-    """Drop what a task's own line says better, and the traceback of an error that explains itself."""
+    """Drop Luigi's routine messages, and the traceback of an error whose message is enough."""
     if record.exc_info and (message := _explanation(record.exc_info[1])):
         record.msg, record.args, record.exc_info = "%s", (message,), None
         if record.funcName.startswith("_log_unexpected"):  # Luigi raises it again
             return False
-    return not _CHATTER.match(str(record.msg)) or logging.getLogger(record.name).isEnabledFor(logging.DEBUG)
+    return not _ROUTINE_MESSAGES.match(str(record.msg)) or logging.getLogger(record.name).isEnabledFor(logging.DEBUG)
 
 
 def _redact(record: logging.LogRecord) -> bool:
-    """cron mails the log."""
+    """Remove passwords and tokens, since cron mails the log."""
     record.msg, record.args = redact(record.getMessage()), None
     if record.exc_info:
         record.exc_text, record.exc_info = redact(logging.Formatter().formatException(record.exc_info)), None
@@ -72,4 +72,4 @@ def _redact(record: logging.LogRecord) -> bool:
 def _explanation(error: BaseException | None) -> str:
     if isinstance(error, luigi.RPCError):
         return no_scheduler(error, "or add --local-scheduler to run without")
-    return explained(error) if isinstance(error, RefcatError) else config_fault(error)
+    return explained(error) if isinstance(error, RefcatError) else config_error(error)

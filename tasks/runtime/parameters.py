@@ -56,8 +56,8 @@ _KINDS = {
 _WANTED = {int: "a whole number", float: "a number", bool: "true or false"}
 
 
-class _Explained:
-    """Says which setting can't be read, as Luigi does not."""
+class _NamedInErrors:
+    """Names the setting whose value can't be parsed, which Luigi's own error does not."""
 
     setting: dataclasses.Field
 
@@ -111,7 +111,7 @@ def _exit_if_typed(error: SettingError) -> None:
 
 
 def explained(error: BaseException) -> str:
-    """A wrong value is named as it is in luigi.cfg, if that has the setting."""
+    """The error's message. A wrong setting that comes from luigi.cfg is named as it is spelled there."""
     if isinstance(error, SettingError) and luigi.configuration.get_config().has_option(SECTION, error.setting):
         return f"luigi.cfg: {error.setting} {error.complaint}"
     return str(error)
@@ -136,7 +136,7 @@ def _outputs(task: luigi.Task) -> list[str]:
 
 
 def check_option_names() -> None:
-    """A misspelt option in luigi.cfg would else be passed over, month after month."""
+    """A misspelt option in luigi.cfg would otherwise be ignored in silence."""
     config = luigi.configuration.get_config()
     if isinstance(config, luigi.configuration.LuigiConfigParser) and config.has_section(SECTION):
         known = [setting.name for setting in dataclasses.fields(Settings)]
@@ -149,7 +149,7 @@ def check_option_names() -> None:
 
 def _parameter(setting: dataclasses.Field) -> luigi.Parameter:
     kind = _KINDS[type(setting.default)]
-    return type(kind.__name__, (_Explained, kind), {"setting": setting})(
+    return type(kind.__name__, (_NamedInErrors, kind), {"setting": setting})(
         default=setting.default,
         description=setting.metadata["help"].replace("%", "%%"),
         config_path={"section": SECTION, "name": setting.name},

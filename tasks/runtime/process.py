@@ -18,7 +18,7 @@ from refcat.fetch.redact import redact
 
 SECTION = "refcat"  # of luigi.cfg
 
-on_interrupt: list[Callable[[str], None]] = []  # each is told the signal's name, as the process ends
+on_interrupt: list[Callable[[str], None]] = []  # Each is called with the signal's name before the process exits.
 
 
 def prepare() -> None:
@@ -27,7 +27,7 @@ def prepare() -> None:
     if "luigi.cmdline" in sys.modules:  # the tasks of `luigi --workers N` must inherit the lock
         multiprocessing.set_start_method("fork", force=True)
     if sys.excepthook is sys.__excepthook__:
-        sys.excepthook = _end_plainly
+        sys.excepthook = _report_uncaught
     format_warning: Any = warnings.formatwarning  # Luigi warns of an unknown option by quoting its value
     warnings.formatwarning = lambda *parts, **named: redact(format_warning(*parts, **named))
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
@@ -39,19 +39,19 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def end_interrupted(stop: KeyboardInterrupt) -> None:
-    for child in multiprocessing.active_children():  # Python would wait for the work in hand
+    for child in multiprocessing.active_children():  # Otherwise Python would wait for them to finish.
         child.kill()
     for tell in on_interrupt:
         tell(str(stop) or "Ctrl-C")
     print("Interrupted", file=sys.stderr)
 
 
-def config_fault(error: BaseException | None) -> str:
+def config_error(error: BaseException | None) -> str:
     """What is wrong with luigi.cfg, if that is the cause. The error's own message would quote it, with any password."""
     if isinstance(error, ValueError) and (option := re.search(r"parsing the default value of '(\w+)'$", str(error))):
-        return config_fault(error.__cause__) or f"luigi.cfg: the value of {option[1]} can't be read"  # Luigi wraps it
+        return config_error(error.__cause__) or f"luigi.cfg: the value of {option[1]} can't be read"  # Luigi wraps it
     if isinstance(error, UnicodeDecodeError) and configparser.__file__ in "".join(traceback.format_exception(error)):
-        return "luigi.cfg: the file is not UTF-8: save it so"
+        return "luigi.cfg: the file is not UTF-8: save it as UTF-8"
     if isinstance(error, configparser.InterpolationError):
         fault = "'%' must be followed by another: write each % as %%"
         if "environment variable " in error.message:
@@ -66,10 +66,10 @@ def config_fault(error: BaseException | None) -> str:
     return f"luigi.cfg: {error}" if isinstance(error, configparser.Error) else ""
 
 
-def _end_plainly(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+def _report_uncaught(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     if isinstance(error, KeyboardInterrupt):
         end_interrupted(error)
-    elif fault := config_fault(error):
+    elif fault := config_error(error):
         print(f"ERROR: {fault}", file=sys.stderr)
     else:
         sys.stderr.write(redact("".join(traceback.format_exception(error))))

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import mmap
 import sys
 import time
 from pathlib import Path
@@ -14,27 +15,50 @@ from refcat.engine.progress import Estimate, duration
 from refcat.engine.sealed import read_sealed, write_sealed
 from refcat.query.terminal import printable
 
-from .agenda import Agenda
-from .scheduler import for_the_page
+from .scheduler import for_scheduler_page
 
 log = logging.getLogger("refcat")
 
 _SCHEDULER_SECONDS = 1
 _LOG_SECONDS = 60
+_MAX_TASKS = 1 << 16
 _TIMINGS = "refcat-timings.json"  # in the work directory: the seconds of each step of each task, when it last ran
-_NO_MARKUP = str.maketrans("<>", "‹›")  # the page takes a status message for HTML
+_NO_MARKUP = str.maketrans("<>", "‹›")  # The scheduler's page renders a status message as HTML.
+
+
+class PendingTasks:
+    """The tasks that this run must do, and which of them have finished. Forked processes share the latter."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[luigi.Task, int] = {}
+        self._finished = mmap.mmap(-1, _MAX_TASKS)
+
+    def add(self, task: luigi.Task) -> None:
+        self._tasks.setdefault(task, len(self._tasks))
+
+    def finish(self, task: luigi.Task) -> None:
+        if task in self._tasks:
+            self._finished[self._tasks[task]] = 1
+
+    def after(self, task: luigi.Task) -> list[luigi.Task]:
+        return [other for other, number in self._tasks.items() if not self._finished[number] and other != task]
+
+    def position(self, task: luigi.Task) -> tuple[int, int]:
+        """The two numbers in `stage 7 of 30`."""
+        total = len(self._tasks) + (task not in self._tasks)
+        return total - len(self.after(task)), total
 
 
 class TaskProgress:
-    def __init__(self, task: Any, agenda: Agenda, work_dir: Path) -> None:
-        self._task, self._agenda, self._file = task, agenda, work_dir / _TIMINGS
+    def __init__(self, task: Any, pending: PendingTasks, work_dir: Path) -> None:
+        self._task, self._pending, self._file = task, pending, work_dir / _TIMINGS
         self._timings = read_sealed(self._file) or {}
         self._estimate = Estimate(self._timings.get(str(task), {}))
-        self._stage = "stage {} of {}".format(*agenda.position(task)) if task.is_a_step else "all stages"
-        later = [self._timings.get(str(other)) for other in agenda.after(task)]
+        self._stage = "stage {} of {}".format(*pending.position(task)) if task.is_numbered else "all stages"
+        later = [self._timings.get(str(other)) for other in pending.after(task)]
         self._later_seconds = 0 if None in later else sum(sum(steps.values()) for steps in later if steps)
         self._began = self._logged = time.monotonic()
-        self._told = -math.inf
+        self._reported = -math.inf
         self._bar = _Bar(f"{task}, {self._stage}") if sys.stderr.isatty() else None
 
     def __enter__(self) -> "TaskProgress":
@@ -55,13 +79,13 @@ class TaskProgress:
         elif now - self._logged > _LOG_SECONDS:
             self._logged = now
             log.info("%s: %s, %d%% done, %s; %s", self._task, self._stage, percent, left, doing)
-        if now - self._told > _SCHEDULER_SECONDS:
+        if now - self._reported > _SCHEDULER_SECONDS:
             self._tell_scheduler(f"{self._stage.capitalize()}: {percent}% done, {left}\n{doing}", percent)
-            self._told = time.monotonic()
+            self._reported = time.monotonic()
 
     def finish(self, outcome: str) -> None:
         self.__exit__()
-        self._agenda.finish(self._task)
+        self._pending.finish(self._task)
         log.info("%s: %s (%s, %.1f s)", self._task, outcome, self._stage, time.monotonic() - self._began)
         self._tell_scheduler(f"{self._stage.capitalize()}: {outcome}", 100)
         self._estimate.report("", 0, 0)
@@ -78,12 +102,12 @@ class TaskProgress:
     def _tell_scheduler(self, message: str, percent: int) -> None:
         if self._task.set_status_message:
             with contextlib.suppress(luigi.RPCError):  # the work goes on while luigid restarts
-                self._task.set_status_message(for_the_page(message).translate(_NO_MARKUP))
+                self._task.set_status_message(for_scheduler_page(message).translate(_NO_MARKUP))
                 self._task.set_progress_percentage(percent)
 
 
 class _Bar:
-    """One line of a terminal, which is gone when the task ends."""
+    """A progress bar in the terminal, which is removed when the task ends."""
 
     def __init__(self, title: str) -> None:
         from rich import console, progress, table

@@ -10,7 +10,7 @@ from refcat.settings import option
 
 Recipe = dict[str, dict[str, str]]
 
-_MAX_NAMES = 3  # that a reason lists
+_MAX_NAMES = 3  # A reason lists at most this many names.
 _ARGUMENTS = {"plugins": "the code of your own keys", "source": "its reader", "month": "the month"}
 
 

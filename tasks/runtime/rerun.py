@@ -1,4 +1,4 @@
-"""A task's settings as one parameter, from which the page's "Command to re-run", or Luigi itself, makes it again.
+"""Packs a task's settings into one parameter, so that the scheduler's "Command to re-run" can recreate the task.
 
 The page puts each parameter in double quotes, which can carry neither a list nor a flag, and in which a shell expands
 `$`. A query string carries them all as they are.
@@ -31,7 +31,7 @@ def pack(settings: Settings) -> str:
 
 
 def unpack(packed: str) -> tuple[dict[str, Any], list[str]]:
-    """The settings, and the names of the withheld ones. Goes to the run's folder, where its relative paths start."""
+    """The settings, and the names of the withheld ones. Changes to the run's working directory, for relative paths."""
     given = parse_qs(packed, keep_blank_values=True, errors="surrogateescape")
     with contextlib.suppress(KeyError, OSError):
         os.chdir(given["in"][0])
@@ -52,7 +52,7 @@ def check_supplied(settings: Settings, withheld: list[str]) -> None:
 
 
 def shown(path: str) -> str:
-    """A path that stays text between a shell's double quotes."""
+    """Percent-encode the characters of a path that a shell would interpret between double quotes."""
     return "".join(quote(c, errors="surrogateescape") if c in "$`!\\" or not c.isprintable() else c for c in path)
 
 

@@ -13,34 +13,34 @@ from luigi.task_status import FAILED, PENDING, RUNNING
 from refcat.fetch.redact import redact
 
 _DIALOG_COLUMNS = 66
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _KILLED = (
-    "The run ended without a word while this task was at work: it was killed, perhaps for lack of memory, or its "
-    "machine went down. Finished work is kept, so run again."
+    "The run ended without an error message while this task was running: it was killed, perhaps for lack of memory, "
+    "or its machine went down. Finished work is kept, so run again."
 )
 
 
 class Worker:
     """The Luigi worker of this process, which lives for one `luigi` command or one call of `luigi.build`."""
 
-    def __init__(self, pinger: Any) -> None:
-        self.pinger: threading.Thread = pinger  # runs for just as long as the worker
-        self._scheduler, self._id = pinger._scheduler, pinger._worker_id
+    def __init__(self, heartbeat: Any) -> None:
+        self.heartbeat: threading.Thread = heartbeat  # Luigi's keep-alive thread, which ends with the worker.
+        self._scheduler, self._id = heartbeat._scheduler, heartbeat._worker_id
 
     @staticmethod
     def find() -> "Worker | None":
-        pingers = (thread for thread in threading.enumerate() if isinstance(thread, luigi.worker.KeepAliveThread))
-        return next(map(Worker, pingers), None)
+        heartbeats = (thread for thread in threading.enumerate() if isinstance(thread, luigi.worker.KeepAliveThread))
+        return next(map(Worker, heartbeats), None)
 
-    def expect_a_kill(self, task: luigi.Task) -> None:
-        """luigid fails the task of a worker that falls silent, and shows the explanation that it last had."""
+    def explain_in_case_of_kill(self, task: luigi.Task) -> None:
+        """When a worker's heartbeat stops, luigid fails its task and shows the last explanation that it was sent."""
         self._explain(task.task_id, RUNNING, _KILLED, resources=task.process_resources())
 
     def fail_unfinished(self, cause: str) -> None:
-        """Fail the tasks at work, or else the run's final task. An absent luigid gets only a short wait."""
+        """Mark the running tasks as failed, or else the run's final task. Gives up soon if luigid does not answer."""
         thread = threading.Thread(target=self._fail_unfinished, args=[cause], daemon=True)
         thread.start()
-        thread.join(_PATIENCE_SECONDS)
+        thread.join(_TIMEOUT_SECONDS)
 
     def _fail_unfinished(self, cause: str) -> None:
         with contextlib.suppress(luigi.RPCError):
@@ -57,7 +57,7 @@ class Worker:
     def _explain(self, task_id: str, status: str, text: str, **more: Any) -> None:
         if isinstance(self._scheduler, luigi.RemoteScheduler):
             with contextlib.suppress(luigi.RPCError):
-                text = json.dumps(for_the_page(text))
+                text = json.dumps(for_scheduler_page(text))
                 self._scheduler.add_task(task_id, status, runnable=None, expl=text, worker=self._id, **more)
 
 
@@ -67,7 +67,7 @@ def is_typed(name: str) -> bool:
     return bool(parser and getattr(parser.known_args, name, None))
 
 
-def for_the_page(text: str) -> str:
-    """Without secrets, and in lines that fit the page's dialogs, which do not wrap. A path stays in one line."""
+def for_scheduler_page(text: str) -> str:
+    """Remove secrets, and wrap the text to fit the page's dialogs. A path is never split."""
     wrapper = textwrap.TextWrapper(_DIALOG_COLUMNS, break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, redact(text).splitlines()))

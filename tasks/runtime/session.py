@@ -1,4 +1,4 @@
-"""What tasks share for as long as one Luigi worker lives, and no longer, so that the next build looks afresh."""
+"""State that tasks share while one Luigi worker lives. It is then dropped, so the next build checks files again."""
 
 import contextlib
 import dataclasses
@@ -19,15 +19,15 @@ from refcat.errors import MachineError
 from refcat.settings import Settings
 
 from . import process
-from .agenda import Agenda
 from .parameters import check_settings
+from .progress import PendingTasks
 from .scheduler import Worker
 
 
-class Forgetful(Protocol):
-    """A task that can drop what it has found out about the inputs and the cache."""
+class CachingTask(Protocol):
+    """A task that remembers the state of its input files and of the work directory."""
 
-    def forget(self) -> None: ...
+    def clear_cache(self) -> None: ...
 
 
 class Run:
@@ -68,14 +68,14 @@ class Session:
 
     def __init__(self) -> None:
         self.worker: Worker | None = None
-        self.agenda = Agenda()
-        self.required: set[Any] = set()  # those that Luigi has asked about
-        self._adopted: dict[int, Forgetful] = {}
+        self.pending = PendingTasks()
+        self.required: set[Any] = set()  # The tasks whose `complete` Luigi has called.
+        self._refreshed: dict[int, CachingTask] = {}
         self.process = os.getpid()
         self._names: dict[Settings, str] = {}
         self._runs: dict[Settings, Run] = {}
         self._locks: dict[Path, BinaryIO] = {}
-        self._is_attending = self._may_write = False
+        self._in_task_scope = self._may_write = False
 
     def name_run(self, settings: Settings) -> str:
         """The value of `started`: when this session first saw these settings. So equal settings give equal tasks."""
@@ -87,14 +87,14 @@ class Session:
             self._names[key], _named[name] = name, settings
         return self._names[key]
 
-    def adopt(self, task: Forgetful) -> None:
-        """Luigi keeps its tasks for ever, so one may come with what it found out in an earlier session."""
-        if id(task) not in self._adopted:
-            task.forget()
-            self._adopted[id(task)] = task
+    def refresh_once(self, task: CachingTask) -> None:
+        """Luigi reuses task instances, so clear what a task remembers from an earlier session."""
+        if id(task) not in self._refreshed:
+            task.clear_cache()
+            self._refreshed[id(task)] = task
 
     def run(self, settings: Settings) -> Run:
-        """Checks the settings, and takes the data directory."""
+        """Checks the settings, and locks the data directory."""
         if settings not in self._runs:
             self._runs[settings] = Run(settings)
         run = self._runs[settings]
@@ -106,40 +106,41 @@ class Session:
         return run
 
     @contextlib.contextmanager
-    def attending(self, task: Forgetful, dry: bool = False) -> Iterator[None]:
+    def task_scope(self, task: CachingTask, dry: bool = False) -> Iterator[None]:
         """Wraps every use of a task's inputs or cache. With `dry`, no lock is taken.
 
-        Outside a worker, as in a bare `task.complete()`, the outermost block looks afresh and leaves no lock.
+        Outside a worker, as in a bare `task.complete()`, the outermost block checks the files again, and releases
+        the lock when it ends.
         """
-        if self.worker or self._is_attending:
-            self.adopt(task)
+        if self.worker or self._in_task_scope:
+            self.refresh_once(task)
             yield
             return
-        self._adopted.clear()
-        self.adopt(task)
-        self._is_attending, self._may_write = True, not dry
+        self._refreshed.clear()
+        self.refresh_once(task)
+        self._in_task_scope, self._may_write = True, not dry
         try:
             yield
         finally:
-            self._is_attending = self._may_write = False
+            self._in_task_scope = self._may_write = False
             self._unlock()
             self._close_pools()
 
     def attach(self, worker: Worker) -> None:
-        self._adopted.clear()
+        self._refreshed.clear()
         self.worker, self.process = worker, os.getpid()
         self._watcher = threading.Thread(target=self._unlock_after, args=[worker], daemon=True)
         self._watcher.start()
 
     def is_over(self) -> bool:
-        return bool(self.worker and os.getpid() == self.process and not self.worker.pinger.is_alive())
+        return bool(self.worker and os.getpid() == self.process and not self.worker.heartbeat.is_alive())
 
     def end(self) -> None:
         self._watcher.join()
         self._close_pools()
 
     def _unlock_after(self, worker: Worker) -> None:
-        worker.pinger.join()
+        worker.heartbeat.join()
         self._unlock()
 
     def _unlock(self) -> None:

@@ -39,7 +39,7 @@ class Stage(RefcatTask):
     uses: ClassVar[tuple[str, ...]] = ()
     outcome: ClassVar[str] = "done"  # formatted with the product's counts
 
-    _files_digest = ""  # of the files that it wrote, once they have been found whole
+    _files_digest = ""  # A digest of the output files, set once they have been verified.
 
     @staticmethod
     @abc.abstractmethod
@@ -67,7 +67,7 @@ class Stage(RefcatTask):
 
     @functools.cached_property
     def ancestry(self) -> list["Stage"]:
-        """All the stages that this one rests on, each once and after those that it needs."""
+        """All the stages that this one depends on, directly or not, in topological order."""
         return list({earlier: None for stage in self.upstream.values() for earlier in (*stage.ancestry, stage)})
 
     @functools.cached_property
@@ -77,7 +77,7 @@ class Stage(RefcatTask):
 
     @functools.cached_property
     def own_arguments(self) -> dict[str, Any]:
-        """Those that count for the fingerprint, and come from no other stage."""
+        """The arguments that are part of the fingerprint and do not come from another stage."""
         return {name: getattr(self.settings, name) for name in self.uses} | self.arguments()
 
     def recipe(self) -> Recipe:
@@ -97,14 +97,14 @@ class Stage(RefcatTask):
         return self.folder / f"{self.fingerprint}.json"
 
     def check_inputs(self) -> None:
-        """Raise at once what would else stop this stage only when its turn came."""
+        """Check this stage's inputs before the build starts, so that a bad one fails it early."""
 
     def check_names(self) -> None:
         """For a dry run: like `check_inputs`, but it reads and writes no file."""
 
     def why_undone(self) -> str:
         """The reason that a dry run gives where nothing has changed, and yet the stage is not done."""
-        return "its files are missing or damaged, or its last run left work over"
+        return "its files are missing or damaged, or its last run did not finish all its work"
 
     def requires(self) -> list[RefcatTask]:
         """Only the direct predecessors, so that the scheduler's graph can be followed."""
@@ -132,7 +132,7 @@ class Stage(RefcatTask):
         return bool(self._files_digest)
 
     def _made_from(self) -> str:
-        """The same rows may be cut up in another way, so a stage fits only the very files that it was made from."""
+        """Upstream rows may be split into files differently, so a result is valid only for the files that it read."""
         return fingerprint([stage._files_digest for stage in self.upstream.values()])
 
     def product(self) -> Product:
@@ -157,7 +157,7 @@ class Stage(RefcatTask):
             try:
                 product = self._call(runner)
             except RefcatError as error:
-                if not isinstance(error, MachineError):  # drop what earlier bad inputs left, or it would pile up
+                if not isinstance(error, MachineError):  # Delete the results of earlier bad inputs.
                     cache.prune(self.folder, {marker.name for marker in cache.markers(self.folder)}, runner.wanted)
                 raise
         self.mark_done(product.lasting())
@@ -177,8 +177,8 @@ class Stage(RefcatTask):
             product = self.function(runner, **products, **self.own_arguments, **self.context())
         except (RefcatError, OSError, KeyboardInterrupt):
             raise
-        except BaseException:  # with Polars' panics
-            self._discard_rotten(products, runner)
+        except BaseException:  # This includes a panic in Polars.
+            self._discard_corrupt(products, runner)
             raise
         finally:
             self._check_needs(products, runner)
@@ -187,17 +187,17 @@ class Stage(RefcatTask):
         product.notes["usage"] = dataclasses.asdict(runner.usage) | {"wall_seconds": time.monotonic() - began}
         return product
 
-    def _discard_rotten(self, products: dict[str, Product], runner: Runner) -> None:
+    def _discard_corrupt(self, products: dict[str, Product], runner: Runner) -> None:
         """A disk may lose data and keep a file's size and times. Such a file would fail every later run too."""
         reused = [cache.load(unit / cache.UNIT_MARKER, self.this_run.work_dir) for unit in runner.wanted]
         parts = {part for product in [*products.values(), *reused] if product for part in product.all_parts()}
-        if rotten := [part for part in parts if not cache.has_its_checksum(part)]:
-            for part in rotten:
+        if corrupt := [part for part in parts if not cache.has_its_checksum(part)]:
+            for part in corrupt:
                 part.discard()
             raise _damaged(self) from None
 
     def _check_needs(self, products: dict[str, Product], runner: Runner) -> None:
-        """A file that was damaged while it was being read explains a failure, and discredits a success."""
+        """If an input was damaged while it was being read, report that, and discard what was computed from it."""
         for name, product in products.items():
             if not product.intact():
                 for unit in runner.made:
@@ -215,7 +215,7 @@ def _damaged(stage: Stage) -> MachineError:
 
 
 def declare(name: str, base: type[AnyStage], module: str, doc: str, **attributes: Any) -> type[AnyStage]:
-    """A task for an entry of a registry. It is in `module` as if it were written there."""
+    """Create a task class for an entry of a registry, and add it to `module`."""
     metaclass: Any = type(base)
     task = metaclass(name, (base,), {"__module__": module, "__doc__": doc, **attributes})
     setattr(sys.modules[module], name, task)

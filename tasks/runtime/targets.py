@@ -48,7 +48,7 @@ class TablesTarget(luigi.Target):
 
     def _parts(self) -> dict[str, list[Part]]:
         stage = self._task
-        with session().attending(stage):
+        with session().task_scope(stage):
             if not (stage.this_run and stage.complete()):  # the first raises if another run holds the directory
                 raise RefcatError(f"{stage} is not complete: run it, or have your task require it")
             return stage.product().parts

@@ -64,7 +64,7 @@ def test_every_option_of_the_shipped_luigi_cfg_is_read(tmp_path):
     text = re.sub(r"^# (?=\w+ =|    )", "", (PROJECT / "luigi.cfg").read_text(), flags=re.MULTILINE)
     (tmp_path / "luigi.cfg").write_text(text)
     script = (
-        "from refcat.tasks import parameters, publish; parameters.check_option_names(); "
+        "from refcat.tasks import publish, runtime; runtime.parameters.check_option_names(); "
         "settings = publish.Build().settings; settings.check(); print(settings.processes, *settings.export)"
     )
     assert run("python", "-c", script, cwd=tmp_path).stdout.split() == ["16", "doi-table", "citation-counts"]
