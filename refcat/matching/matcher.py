@@ -1,4 +1,4 @@
-"""The funnel's steps for one catalog, in one process, by the functions that the stages run."""
+"""Runs the matching steps against one catalog in one process, with the same functions as the build's stages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""Questions to a built data directory."""
+"""Read-only queries on a snapshot: match, look-ups, explain, evaluate and diff."""

@@ -32,12 +32,12 @@ _UNJUDGED = {"garbled": "the DOI is garbled", "nodoi": "the catalog lacks the DO
 class Scored:
     cases: pl.DataFrame  # case, group, targets
     links: pl.DataFrame  # case, ident, reason, right
-    references: dict[str, str] = field(default_factory=dict)  # the text of a case, where it is at hand
-    unjudged: dict[str, int] = field(default_factory=dict)  # the links that were left out, by cause
+    references: dict[str, str] = field(default_factory=dict)  # the text of each case, if known
+    unjudged: dict[str, int] = field(default_factory=dict)  # how many links could not be judged, by cause
 
 
 def read_truth(path: Path) -> pl.DataFrame:
-    """Each row of the file names a citing work with one reference, and the releases that it may link to."""
+    """Each row names a citing work that has one reference, and the releases that are correct targets for it."""
     path = path / "truth.tsv" if path.is_dir() else path
     rows = read_table(str(path), ("source", "targets"))
     seen: set[str] = set()
@@ -65,7 +65,7 @@ def against_truth(reader: SnapshotReader, truth: pl.DataFrame) -> Scored:
         case=EDGE_SOURCE, ident="target_release_ident", work="target_work_ident", reason="match_reason"
     )
     acceptable = col("works").list.contains(col("work")).fill_null(False)
-    # One reference wants one link, so a second is wrong even if it is to another of the targets.
+    # A reference should have one link, so a second link is wrong even if its target is acceptable.
     right = acceptable & (acceptable.cum_sum().over("case") == 1)
     judged = links.join(cases, on="case").sort("case", "ident").select("case", "ident", "reason", right=right)
     return Scored(cases.drop("works"), judged)
@@ -83,7 +83,7 @@ def against_hidden_dois(built: Built, size: int) -> Scored:
     matcher, references = built.funnel().papers, built.stage("CleanReferences", PIECES, MENTIONS)
     chunks = by_chunk(references[PIECES], references[MENTIONS])
     if not chunks or (sample := lowest_lots((draw(pieces, named, size) for pieces, named in chunks), size)).is_empty():
-        raise RefcatError("no reference has a DOI and a description too, so there is none to hide: give --truth")
+        raise RefcatError("no reference has both a DOI and other fields, so there is no DOI to hide: give --truth")
     matched = hide_and_match(sample, matcher, built.snapshot.parts(WORKS)).with_columns(
         case=pl.format("#{} {}", "piece", col("readings").list.first())
     )
@@ -101,7 +101,7 @@ def against_hidden_dois(built: Built, size: int) -> Scored:
 
 
 def hidden_doi_lines(scored: Scored) -> Iterator[str]:
-    yield f"{scored.cases.height:,} references with their DOI hidden, which are cleaner than the rest."
+    yield f"{scored.cases.height:,} references with their DOI hidden. They tend to be cleaner than the rest."
     yield "A link is right if it is to any release of that DOI's work."
     for cause, count in scored.unjudged.items():
         yield f"{count:,} more can't be judged and are left out: {_UNJUDGED.get(cause, cause)}."

@@ -1,4 +1,4 @@
-"""What a catalog offered for one piece of a reference, as plain values: its keys, candidates and their evidence."""
+"""For `explain`: the keys, candidates and evidence of one piece of a reference, as plain Python values."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from refcat.verify import choose
 from refcat.verify.rules import RULES
 
 _WORDS = ("word", "second", "third", "name", "initial", "first_initial")  # columns that hold a word as a number
-_VERDICTS = {True: "same", False: "differs", None: "not given"}
+_AGREEMENT = {True: "same", False: "differs", None: "not given"}
 _TITLE_FINDINGS = {
     "title_same": "same",
     "generic_title_same": "same but generic",
@@ -25,12 +25,12 @@ _PUNCTUATION = str.maketrans(text.GAPS_AS_PUNCTUATION)
 
 
 def with_punctuation(normal: str | None) -> str:
-    """The normal form, with its gaps as punctuation."""
+    """Normalised text, with its separator characters turned back into punctuation."""
     return (normal or "").translate(_PUNCTUATION).strip(". ")
 
 
 def keys(matching: Matching, names: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
-    """The values of each kind of key, with those that lead to records first."""
+    """The values of each kind of key. Those that some record has come first."""
     if matching.searched.is_empty():
         return {}
     clues, crowded = ReferenceClues(matching.searched), set(matching.crowded)
@@ -54,7 +54,7 @@ def _spelled(value: dict[str, Any]) -> str:
 
 
 def candidates(judged: pl.DataFrame) -> list[dict[str, Any]]:
-    """The winner first, and those that a rule refused last."""
+    """The chosen candidate comes first, and those that a rule refused come last."""
     outcome = pl.col("outcome")
     ranked = judged.sort(outcome != choose.WINNER, outcome == choose.REFUSED, -pl.col("fit"), "record")
     return [_candidate(pair) for pair in ranked.iter_rows(named=True)]
@@ -96,8 +96,8 @@ def _evidence(pair: dict[str, Any]) -> dict[str, str]:
         "authors found": f"{pair['authors_found']} of {pair['record_author_count'] or 0}",
         "year": {None: "not given", 0: "same"}.get(pair["year_gap"], f"{pair['year_gap']} off"),
         "journal": _same_or_alike(pair["journal_same"], pair["journal_alike"], "not found"),
-        "volume": _VERDICTS[pair["volume_same"]],
-        "page": "1 on both sides" if pair["both_page_one"] else _VERDICTS[pair["page_same"]],
+        "volume": _AGREEMENT[pair["volume_same"]],
+        "page": "1 on both sides" if pair["both_page_one"] else _AGREEMENT[pair["page_same"]],
     }
 
 

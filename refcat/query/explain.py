@@ -1,4 +1,4 @@
-"""`refcat explain`: takes one reference down the funnel again, and notes what each step saw and decided."""
+"""`refcat explain`: matches one reference again, and records the input and the decision of each step."""
 
 from typing import Any
 
@@ -59,7 +59,7 @@ def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pick(listed: pl.DataFrame, wanted: str) -> pl.DataFrame:
-    """By index, or else by key, or else by words. A number below 1000 is never a word, since a page would match it."""
+    """Select by index, else by key, else by text. A number below 1000 is not searched as text: pages would match."""
     fields = pl.col("unstructured", "title", "container", *SCHEMES, "url")
     text = pl.concat_str(fields, pl.col("authors").list.join(" "), separator=" ", ignore_nulls=True).str.to_lowercase()
     ways = [pl.col("index").cast(pl.String) == wanted, pl.col("key") == wanted]
@@ -70,7 +70,7 @@ def _pick(listed: pl.DataFrame, wanted: str) -> pl.DataFrame:
 
 def _explain(funnel: Funnel, reference: pl.DataFrame) -> Explained:
     _, pieces, mentions, _ = clean(reference)
-    # The reference's own piece is empty when all of it was cut into others.
+    # A reference that was split into several pieces may have no text left in the first.
     numbers = sorted({*pieces["piece"], *mentions["piece"]}) or [0]
     explained = [_piece(funnel, pieces.filter(piece=number), mentions.filter(piece=number)) for number in numbers]
     results = [result for piece in explained for step in ("papers", "books") for result in _results(piece[step])]
@@ -132,10 +132,10 @@ def _published(rows: list[dict[str, Any]], reference: pl.DataFrame, links: list[
     """The reference's rows in the snapshot. They can differ from `links`, as merging and overrides come later."""
     given, words = reference.row(0, named=True), orjson.loads(cited.as_json(reference).item())
 
-    def is_its_row(row: dict[str, Any]) -> bool:
+    def belongs_to_reference(row: dict[str, Any]) -> bool:
         if (row.get("ref_index"), row["match_provenance"]) != (given["index"], given["provenance"]):
             return False
         has_its_link = any(row.get(name) in links for name in SHOWN_TARGETS)
         return given["index"] is not None or words.items() <= row.items() or has_its_link
 
-    return list(filter(is_its_row, rows))
+    return list(filter(belongs_to_reference, rows))

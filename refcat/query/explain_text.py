@@ -1,4 +1,4 @@
-"""What `refcat explain` found, in words."""
+"""Formats the result of `refcat explain` as text."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,8 +15,8 @@ Explained = dict[str, Any]
 _SHOWN_KEYS = 6
 _OUTCOMES = {
     choose.WINNER: "It wins: no other work that the rules accept fits as well.",
-    choose.VERSION: "It is the winner's work too, and not the release of it that fits best.",
-    choose.WORSE: "It loses: another fits better.",
+    choose.VERSION: "It belongs to the winning work, but another release of that work fits better.",
+    choose.WORSE: "It loses: another candidate fits better.",
     choose.TIED: "A tie: different works fit equally well, so none is linked.",
     choose.REFUSED: "It is refused.",
 }
@@ -60,7 +60,7 @@ def _references(explained: Explained) -> Iterator[str]:
             yield "  No row of its own: it repeats another reference of this work, or cites the work itself."
         yield ""
     if explained["more"]:
-        yield f"{explained['more']:,} more references fit these words."
+        yield f"{explained['more']:,} more references contain these words."
 
 
 def _reference(reference: Explained) -> Iterator[str]:
@@ -83,7 +83,7 @@ def _reference(reference: Explained) -> Iterator[str]:
             capture = link["target_wayback_url"] or ""
             yield f"  Result: linked to {link['target_url']}, {link['target_archive_status']} {capture}"
         if not web["links"]:
-            yield "  Result: no link. It has no URL but those of identifiers, or one that may be cut at a space."
+            yield "  Result: no link. Its URLs are those of identifiers, or may have been cut off at a space."
 
 
 def _fields(fields: dict[str, Any]) -> Iterator[str]:

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 
 class Graph:
-    """One snapshot of a citation graph. It only reads, and raises RefcatError for what the caller can put right.
+    """One snapshot of a citation graph. It only reads, and raises RefcatError for errors that the caller can fix.
 
     Matching and its rules are loaded when they are first used, so that look-ups start quickly.
     """
@@ -48,11 +48,11 @@ class Graph:
         return self.reader.snapshot
 
     def refs_in(self, id: str | int, limit: int | None = None) -> list[Citation]:
-        """A row for each work that cites `id`, newest first. `id` is anything that the graph knows a thing by."""
+        """A row for each work that cites `id`, newest first. `id` is any identifier, such as a DOI or a URL."""
         return cast("list[Citation]", lookups.refs_in(self.reader, str(id), _checked(limit)).rows)
 
     def refs_out(self, id: str | int, limit: int | None = None, unmatched: bool = False) -> list[Citation]:
-        """What `id` cites, in the order of its list. With `unmatched`, also the references that are no edge."""
+        """What `id` cites, in the order of its list. With `unmatched`, also the references that have no link."""
         return cast("list[Citation]", lookups.refs_out(self.reader, str(id), _checked(limit), unmatched).rows)
 
     def match(self, strings: Iterable[str | Mapping[str, Any]], cited_in: int | None = None) -> list[Match]:
@@ -92,7 +92,7 @@ class Graph:
         return self.with_stages(lambda built: explain.explain_reference(built, self.reader, text, str(reference)))
 
     def match_entries(self, entries: Iterable["Entry"], cited_in: int | None = None) -> Iterator[pl.DataFrame]:
-        """The rows a batch at a time, so that memory does not grow with the list."""
+        """Yield the rows in batches, so that memory does not grow with the list."""
         from refcat.query.match import batches, match_batch
 
         self.with_stages(lambda built: built.funnel())  # before the list is read, which may take a while

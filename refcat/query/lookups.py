@@ -24,7 +24,7 @@ _CITING_ROW = pl.Schema(
         **{"target_work_ident": TEXT, "target_doi": TEXT, "target_in_catalog": FLAG},
     }
 )
-_OWN_WORDS = ("target_unstructured", "target_csl")
+_REFERENCE_TEXT = ("target_unstructured", "target_csl")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def refs_in(reader: SnapshotReader, given: str, limit: int | None = None) -> Ans
     """A row for each work that cites any release of a work, newest first."""
     subject = identify(reader, given)
     citing = citing_works(reader, subject)
-    # An ID that the graph has never heard of is more likely a typo than a work with no citations.
+    # An ID that occurs nowhere in the graph is more likely a typo than a work with no citations.
     if citing.is_empty() and not _is_citing(reader, subject):
         raise unknown(reader, subject)
     rows = releases.with_details(reader, citing[:limit], col("source_release_ident"))
@@ -72,7 +72,7 @@ def reference_list(
     if not with_unmatched:
         return Answer(subject, edges.height, edges.height, described.to_dicts())
     unmatched = list(_unmatched_rows(reader, sources))
-    blank = dict.fromkeys([*described.columns, *_OWN_WORDS])
+    blank = dict.fromkeys([*described.columns, *_REFERENCE_TEXT])
     rows = sorted(
         (blank | row for row in described.to_dicts() + unmatched),
         key=lambda row: (_source(row), row["ref_index"] is None, row["ref_index"]),
@@ -81,7 +81,7 @@ def reference_list(
 
 
 def citing_sides(reader: SnapshotReader, subject: Subject) -> Sequence[str]:
-    """Whose references to list. A release that has none, such as an archive's copy, stands for its whole work."""
+    """The releases whose references to list. If the named release has none, use all the releases of its work."""
     if not subject.in_catalog or _edges_from(reader, subject.sources).height:
         return subject.sources
     whole_work = releases.of_works(reader, subject.targets)["ident"].to_list()
@@ -113,7 +113,7 @@ def _with_missing_doi(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
 
 
 def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.DataFrame:
-    """A paper with two DOIs has two lists. That of the release which names the work is kept, or the newest."""
+    """Deduplicate by citing work. Prefer the row of the release that the work is named after, then the newest."""
     if reader.snapshot.format_version == 1:
         works = releases.releases(reader, citing["source_release_ident"])
         work = col("source_release_ident").replace_strict(
@@ -136,7 +136,7 @@ def _unmatched_rows(reader: SnapshotReader, sources: Sequence[str]) -> Iterator[
 
 
 def _parts_with(reader: SnapshotReader, sources: Sequence[str]) -> list[PublishedPart]:
-    """The files of biblioref/ that have these sources' rows. Where lists/ does not say, as in format 1, buckets do."""
+    """The files of biblioref/ that have these sources' rows, found through lists/ or, in format 1, by bucket."""
     parts, numbers = reader.parts(BIBLIOREF), reader.rows(LISTS, LIST_PART, col("source"), sources)["part"]
     if reader.parts(LISTS) and not numbers.has_nulls():
         return [parts[number] for number in numbers.unique().sort()]

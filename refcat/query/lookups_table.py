@@ -1,4 +1,4 @@
-"""The answer to a look-up, as a table."""
+"""Formats the result of `refs-in` and `refs-out` as a table."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""`refcat match`: takes the entries of a list down the funnel, by the functions that a build runs."""
+"""`refcat match`: links the entries of a list with the same functions that a build runs."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

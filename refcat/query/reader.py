@@ -21,7 +21,7 @@ from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import MANIFEST
 from refcat.snapshot.manifest import PublishedPart, Snapshot
 
-KEPT_BYTES = 128 << 20  # of decoded row groups, for the next look-up
+CACHE_BYTES = 128 << 20  # the size of the cache of decoded row groups
 _OPEN_FILES = 128
 _MANY_VALUES = 2000
 _BLOCK_BYTES = 4 << 20
@@ -43,7 +43,7 @@ class _OpenPart:
 
 
 class SnapshotReader:
-    """It keeps files open and row groups decoded for the next look-up. Threads may share a reader."""
+    """Caches open files and decoded row groups between look-ups. Threads may share a reader."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -80,7 +80,7 @@ class SnapshotReader:
         return pl.concat(found, rechunk=True) if found else schema.to_frame()
 
     def lines(self, part: PublishedPart, containing: Sequence[str] = ()) -> Iterator[pl.Series]:
-        """Those of a file of biblioref/, a block at a time: all, or those that contain any of these texts."""
+        """Yield the lines of a biblioref/ file in blocks: all of them, or those that contain any of these texts."""
         part.verify()
         with self.reading(part), io.BufferedReader(pa.input_stream(part.path)) as stream:
             while block := stream.read(_BLOCK_BYTES):
@@ -116,7 +116,7 @@ class SnapshotReader:
             self._decoded[key] = frame, weight(frame)
             self._decoded_bytes += self._decoded[key][1]
         self._decoded.move_to_end(key)
-        while self._decoded_bytes > KEPT_BYTES and len(self._decoded) > 1:
+        while self._decoded_bytes > CACHE_BYTES and len(self._decoded) > 1:
             self._decoded_bytes -= self._decoded.popitem(last=False)[1][1]
         return self._decoded[key][0]
 
@@ -129,7 +129,7 @@ def _lines_with(block: bytes, texts: Sequence[str]) -> list[bytes]:
 
 
 def buckets_of(values: Sequence[str] | pl.Series) -> np.ndarray:
-    """The values' `stable_bucket`s, sorted. For a few, Polars would take longer to plan than a look-up may take."""
+    """The values' `stable_bucket`s, sorted. A few values are hashed in Python, since a Polars query starts slowly."""
     if len(values) > _MANY_VALUES:
         return np.sort(stable_buckets(values).to_numpy()).astype(np.int64)
     buckets = []

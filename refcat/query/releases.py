@@ -1,4 +1,4 @@
-"""The releases of a snapshot: found by any of their names, and described."""
+"""Finds the releases of a snapshot by any of their identifiers, and formats them for display."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from refcat.schema import WORK
 from refcat.snapshot.index_rows import NAME, name_of
 from refcat.snapshot.layout import NAMES, WORKS
 
-# What a row says of the work at its other end.
+# The fields of the citing or cited work that are added to a row of results.
 DETAILS = (
     *("doi", "title", "first_author", "year", "container", "volume", "issue", "pages", "authors", "retracted"),
     *(name for name in RECORD_SCHEMES if name != "doi"),
@@ -26,13 +26,13 @@ LABELLED = pl.Schema(
 def releases(reader: SnapshotReader, idents: Iterable[str | None], schema: pl.Schema = DESCRIBED) -> pl.DataFrame:
     """Rows of works/."""
     found = reader.rows(WORKS, schema, pl.col("ident"), idents)
-    if reader.snapshot.format_version == 1:  # later formats hold them tidied
+    if reader.snapshot.format_version == 1:  # later formats store them already cleaned for display
         found = found.with_columns(shown_title(pl.col("title")), shown_text(pl.col("^container$")))
     return found
 
 
 def named(reader: SnapshotReader, idents: Iterable[str]) -> pl.DataFrame:
-    """The releases that each of these leads to, with that as `asked`. A fatcat work leads to all its releases."""
+    """Resolve each identifier to its releases, with the identifier in `asked`. A fatcat work gives all of them."""
     asked = pl.DataFrame({"asked": list(set(idents))}, {"asked": pl.String}).with_columns(name=name_of(pl.col("asked")))
     listed = asked.join(reader.rows(NAMES, NAME, pl.col("name"), asked["name"]), on="name").drop("name")
     leads = listed.vstack(asked.select("asked", ident="asked"))
@@ -54,7 +54,7 @@ def with_details(reader: SnapshotReader, rows: pl.DataFrame, ident: pl.Expr) -> 
 
 
 def texts(reader: SnapshotReader, idents: Iterable[str | None]) -> dict[str, str]:
-    """Each of these releases in a line."""
+    """A one-line description of each of these releases."""
     text = pl.concat_str("first_author", "title", "container", "year", separator=". ", ignore_nulls=True)
     return dict(releases(reader, idents).select("ident", text).iter_rows())
 

@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict
 
 
 class Described(TypedDict):
-    """The work at a row's other end. There is also a key for each further scheme of identifiers."""
+    """The citing or cited work of a row. There is also a key for each further scheme of identifiers."""
 
     doi: str | None
     pmid: str | None
@@ -43,13 +43,13 @@ class Citation(Linked):
     # From `refs_in`, for a DOI that the catalog lacks: that DOI, and False.
     target_doi: NotRequired[str | None]
     target_in_catalog: NotRequired[bool | None]
-    # From `refs_out` with `unmatched`: the reference's own words.
+    # From `refs_out` with `unmatched`: the reference as it was given.
     target_unstructured: NotRequired[str | None]
     target_csl: NotRequired[dict[str, Any] | None]
 
 
 class Match(Linked):
-    """A link of a list's entry, or the lack of one."""
+    """One link of a list's entry, or the reason why it has none."""
 
     entry: int  # from 1. A string that cites two works has two rows
     key: str | None  # what the list calls the entry

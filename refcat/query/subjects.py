@@ -1,4 +1,4 @@
-"""What an ID that a user typed names in a snapshot."""
+"""Resolves an ID that a user typed to a work, an article or a web page in a snapshot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ _WORKS_LISTED = 10
 @dataclass(frozen=True)
 class Subject:
     label: str
-    sources: Sequence[str]  # what it may be called as the citing side
-    targets: Sequence[str]  # and as the cited side: works, or the SURTs of a page
+    sources: Sequence[str]  # its possible names as a citing work
+    targets: Sequence[str]  # its possible names as a cited work, or the SURTs of a page
     in_catalog: bool = False
     retracted: bool = False
     missing_doi: str | None = None  # if it is a DOI that the catalog lacks
@@ -72,7 +72,7 @@ def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str
     if len(works) > 1:
         some = "".join(f"\n  {row['ident']}  {printable(releases.label(row))}" for row in found[:_WORKS_LISTED])
         raise RefcatError(
-            f"{ident!r} stands on {len(works):,} different works. Ask for one by its ident, such as:{some}"
+            f"{ident!r} is shared by {len(works):,} different works. Ask for one by its ident, such as:{some}"
         )
     return [row for row in found if row["work"] in works]
 
@@ -80,13 +80,13 @@ def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str
 def _in_catalog(found: list[dict[str, Any]], ident: str) -> Subject:
     rows = sorted(found, key=lambda row: (row["ident"] != ident, not row["preferred"]))
     works = list(dict.fromkeys(row["work"] for row in rows))
-    # A work may bear the ident of one of its releases, and then that release is what was asked for.
+    # A work may have the same ident as one of its releases. The ident then means that release.
     sources = [ident] if rows[0]["ident"] == ident else [row["ident"] for row in rows]
     return Subject(releases.label(rows[0]), sources, works, True, bool(rows[0]["retracted"]))
 
 
 def _pages(given: str) -> list[str]:
-    """Its SURT as it stands, and as a build would read it in a reference, which unwraps an archive's address."""
+    """The SURT of the URL as typed, and as a build would read it in a reference, where archive URLs are unwrapped."""
     if "." not in given:
         return []
     in_reference = find_urls(conform(pl.DataFrame({"ref": [0], "url": [given]}), WEB_QUERY))["surt"]

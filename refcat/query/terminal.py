@@ -47,7 +47,7 @@ def _widths(cells: list[list[str]], shares: list[int]) -> list[int]:
     line = shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
     fixed = sum(width for width, share in zip(usual, shares, strict=True) if not share)
     room, shares_left = line - 1 - fixed - _GAP * (len(widths) - 1), sum(shares)
-    # Those that need less than their share come first, and leave the rest to the others.
+    # Size the columns that need less than their share first, so that the others get the spare room.
     for column in sorted((n for n, share in enumerate(shares) if share), key=lambda n: widths[n] / shares[n]):
         offered = max(room * shares[column] // shares_left, _NARROWEST * shares[column] // max(shares), 8)
         widths[column] = min(widths[column], offered)

@@ -26,7 +26,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("new", nargs="?", default=CURRENT, help="a name or a path (default: the current one)")
     parser.add_argument("--json", action="store_true", help="print every added and removed edge as a JSON line")
     parser.add_argument(
-        "--list", choices=LISTS, help="print as JSON lines those edges, the regrouped works or the newly archived pages"
+        "--list", choices=LISTS, help="print the changed edges, regrouped works or newly archived pages as JSON lines"
     )
     add_settings(parser, "data_dir", "processes", "memory")
     parser.set_defaults(command=diff)

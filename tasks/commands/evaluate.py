@@ -1,4 +1,4 @@
-"""`refcat evaluate`: how right the graph is, and what a change did to it."""
+"""`refcat evaluate`: measure the graph's accuracy, or compare it with another snapshot."""
 
 import argparse
 from pathlib import Path
@@ -20,21 +20,31 @@ def add_parser(commands: Any) -> None:
         "evaluate",
         help="measure precision and recall, or compare outcomes with another snapshot",
         description="Score the current snapshot against a truth file. Without one, hide the DOIs of a sample of "
-        "the build's own references, and match them on the rest.",
+        "the build's own references, and match them by their other fields.",
     )
     parser.add_argument("--truth", type=Path, metavar="FILE", help="a TSV with the columns source, group and targets")
     parser.add_argument(
-        "--against", metavar="SNAPSHOT", help="list the references whose outcome differs from that one's"
+        "--against", metavar="SNAPSHOT", help="list the references whose outcome differs in that snapshot"
     )
-    parser.add_argument("--json", action="store_true", help="with --against alone: print them all as JSON lines")
-    parser.add_argument("--sample", type=int, default=20_000, metavar="N", help="DOIs to hide (default %(default)s)")
-    parser.add_argument("--errors", type=int, default=20, metavar="N", help="to list of a kind; 0 for all (default 20)")
+    parser.add_argument(
+        "--json", action="store_true", help="with --against: print every changed reference as JSON lines"
+    )
+    parser.add_argument(
+        "--sample", type=int, default=20_000, metavar="N", help="how many DOIs to hide (default %(default)s)"
+    )
+    parser.add_argument(
+        "--errors",
+        type=int,
+        default=20,
+        metavar="N",
+        help="how many errors of each kind to list, or 0 for all (default 20)",
+    )
     add_data_dir(parser)
     parser.set_defaults(command=evaluate)
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    from refcat.query import differences
+    from refcat.query import outcome_changes
     from refcat.query.built import Built
     from refcat.query.graph import Graph
     from refcat.query.reader import SnapshotReader
@@ -51,10 +61,10 @@ def evaluate(options: argparse.Namespace) -> None:
     if options.truth or not other:
         _score(options, built, current, other)
     if other and options.json:
-        for changes in differences.differences(other, current):
-            print(*(orjson.dumps(row).decode() for row in differences.as_rows(changes)), sep="\n")
+        for changes in outcome_changes.outcome_changes(other, current):
+            print(*(orjson.dumps(row).decode() for row in outcome_changes.as_rows(changes)), sep="\n")
     elif other:
-        print(*differences.difference_lines(other, current, built, options.errors or None), sep="\n")
+        print(*outcome_changes.change_lines(other, current, built, options.errors or None), sep="\n")
 
 
 def _score(
@@ -74,5 +84,5 @@ def _score(
             print(other.snapshot.name, *scoring.score_lines(scoring.against_truth(other, truth)), sep="\n")
             print(f"\n{current.snapshot.name}")
     print(*scoring.score_lines(scored), sep="\n")
-    # Beside another snapshot, the differences are listed in place of the errors.
+    # With --against, the changed references are listed instead of the errors.
     print(*(scoring.error_lines(built, current, scored, options.errors or None) if not other else [""]), sep="\n")

@@ -14,13 +14,18 @@ from .options import add_data_dir, data_dir
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "explain",
-        help="say why a reference was linked or not, or what a work is made of",
+        help="say why a reference was linked or not, or why records are one work",
         description="Give a pasted reference string; a citing work and one of its references; or the ID of a work.",
     )
     parser.add_argument(
         "text", metavar="STRING|ID", help="a reference; or a DOI, a PMID, a fatcat ident, en:Article..."
     )
-    parser.add_argument("reference", metavar="REFERENCE", nargs="?", help="its index, its key, or words from it")
+    parser.add_argument(
+        "reference",
+        metavar="REFERENCE",
+        nargs="?",
+        help="which reference of that work: its index, its key, or words from it",
+    )
     parser.add_argument("--cited-in", type=int, metavar="YEAR", help="for a string: the year of the work that cites it")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_dir(parser)

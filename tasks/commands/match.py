@@ -26,9 +26,9 @@ def add_parser(commands: Any) -> None:
     output = parser.add_mutually_exclusive_group()
     for kind, what in (("json", "JSON lines"), ("csv", "CSV"), ("table", "a table")):
         output.add_argument(f"--{kind}", dest="output", action="store_const", const=kind, help=f"print {what}")
-    parser.add_argument("--format", choices=FORMATS, help="of the list (default: told from its first lines)")
-    parser.add_argument("--column", metavar="NAME", help="of a CSV file: the column that has the strings")
-    parser.add_argument("--cited-in", type=int, metavar="YEAR", help="the year of the work whose list it is")
+    parser.add_argument("--format", choices=FORMATS, help="the list's format (default: detected from its first lines)")
+    parser.add_argument("--column", metavar="NAME", help="the column of a CSV file that has the reference strings")
+    parser.add_argument("--cited-in", type=int, metavar="YEAR", help="the publication year of the citing work")
     add_data_dir(parser)
     parser.set_defaults(command=match)
 
@@ -53,7 +53,7 @@ def match(options: argparse.Namespace) -> None:
         elif output == "json":
             sys.stdout.buffer.write(match_output.as_json_lines(rows))
         else:
-            sys.stdout.buffer.write(b"" if counts else _mark_of_utf8())
+            sys.stdout.buffer.write(b"" if counts else _byte_order_mark())
             sys.stdout.buffer.write(match_output.as_csv(rows, with_header=not counts))
         sys.stdout.buffer.flush()
         counts += match_output.tally(rows)
@@ -63,7 +63,7 @@ def match(options: argparse.Namespace) -> None:
     print(match_output.summary(counts), file=sys.stderr)
 
 
-def _mark_of_utf8() -> bytes:
+def _byte_order_mark() -> bytes:
     """Excel needs it to read a file as UTF-8. A program at the end of a pipe would take it for part of the header."""
     written = os.fstat(sys.stdout.fileno())
     return codecs.BOM_UTF8 if stat.S_ISREG(written.st_mode) and not written.st_size else b""

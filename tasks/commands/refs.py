@@ -18,9 +18,9 @@ TABLE_ROWS = 200
 
 
 def add_parser(commands: Any) -> None:
-    _add_lookup(commands, "refs-in", "what cites a work").set_defaults(command=refs_in)
-    parser = _add_lookup(commands, "refs-out", "what a work or a Wikipedia article cites")
-    parser.add_argument("--unmatched", action="store_true", help="also list the references that are no edge")
+    _add_lookup(commands, "refs-in", "list the works that cite a work").set_defaults(command=refs_in)
+    parser = _add_lookup(commands, "refs-out", "list what a work or a Wikipedia article cites")
+    parser.add_argument("--unmatched", action="store_true", help="also list the references that have no link")
     parser.set_defaults(command=refs_out)
 
 
@@ -28,7 +28,12 @@ def _add_lookup(commands: Any, name: str, purpose: str) -> argparse.ArgumentPars
     parser = commands.add_parser(name, help=purpose)
     parser.add_argument("id", metavar="ID", help="a DOI, PMID, arXiv id, ISBN, URL, fatcat ident, en:Article...")
     parser.add_argument("--json", action="store_true", help="print JSON lines")
-    parser.add_argument("--limit", type=int, metavar="N", help=f"0 for all (default: all as JSON, else {TABLE_ROWS})")
+    parser.add_argument(
+        "--limit",
+        type=int,
+        metavar="N",
+        help=f"rows to print, or 0 for all (default: {TABLE_ROWS} in a table, all as JSON)",
+    )
     parser.add_argument("--snapshot", default=CURRENT, help="a name or a path (default: the current one)")
     add_data_dir(parser)
     return parser

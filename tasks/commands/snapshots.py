@@ -48,7 +48,7 @@ def list_snapshots(options: argparse.Namespace) -> None:
     history, current = read_history(folder), Path(os.path.realpath(folder / CURRENT))
     yours = {snapshot.path: snapshot for snapshot in history.others if snapshot not in history.own}
     rows = [_describe(snapshot, current, "") for snapshot in history.own]
-    rows += [_describe(snapshot, current, "yours: --keep leaves it") for snapshot in yours.values()]
+    rows += [_describe(snapshot, current, "yours: --keep never deletes it") for snapshot in yours.values()]
     rows += [(path.name, "", "", str(error)) for path, error in history.damaged.items()]
     print(*table_lines(("Snapshot", "Edges", "Size", ""), rows), sep="\n")
 

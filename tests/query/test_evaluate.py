@@ -56,4 +56,4 @@ def test_against_lists_the_references_whose_outcome_differs(rebuilt, tmp_path):
 
 
 def test_a_snapshot_does_not_differ_from_itself(out):
-    assert refcat("evaluate", "--data-dir", out, "--against", "current").stdout.startswith("0 references have another")
+    assert refcat("evaluate", "--data-dir", out, "--against", "current").stdout.startswith("0 references have a")

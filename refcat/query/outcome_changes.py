@@ -34,8 +34,8 @@ CHANGES = {
     "lost": "No longer linked",
     "release": "Linked to another release of the same work",
     "reason": "The same link or none, for another reason",
-    "appeared": "Without a row before: new in the input, or no longer a repeat",
-    "vanished": "Without a row now: gone from the input, or now a repeat",
+    "appeared": "Had no row before: new in the input, or no longer a duplicate",
+    "vanished": "Has no row now: removed from the input, or now a duplicate",
 }
 
 _READ = ("source_release_ident", "source_wikipedia_article", "match_provenance", "ref_index", "ref_key", "match_reason")
@@ -51,8 +51,8 @@ _OUTCOMES = Table.transient(
 )
 
 
-def differences(old: SnapshotReader, new: SnapshotReader) -> Iterator[pl.DataFrame]:
-    """For a range of citing works at a time: each changed reference, with its targets and reason before and after."""
+def outcome_changes(old: SnapshotReader, new: SnapshotReader) -> Iterator[pl.DataFrame]:
+    """Yield the changed references in batches, each with its targets and reason before and after."""
     # A snapshot's files may each have rows of any bucket, so both sides are sorted by bucket on disk first.
     with tempfile.TemporaryDirectory(prefix="refcat-evaluate-") as scratch, contextlib.closing(LocalPool(1)) as pool:
         run = Runner(Path(scratch, "differences"), pool, DEFAULT_PARTITION_ROWS, lambda *progress: None)
@@ -81,7 +81,7 @@ def _outcomes(lines: pl.Series) -> pl.DataFrame:
     rows = (
         lines.str.json_decode(_ROW).struct.unnest().with_columns(EDGE_SOURCE, lines, target=pl.coalesce(SHOWN_TARGETS))
     )
-    # A reference with neither index nor key is known only by its link or its words, so a change of it is two rows.
+    # A reference with neither index nor key is identified by its link or text, so a change gives two rows.
     words = col("line").str.extract(r'"target_(?:unstructured|csl)".*', 0)
     is_unnumbered = col("ref_index").is_null() & col("ref_key").is_null()
     rows = rows.with_columns(
@@ -109,7 +109,7 @@ def _by_reference(rows: pl.DataFrame, changed: pl.DataFrame) -> pl.DataFrame:
 
 def _compared(before: pl.DataFrame, after: pl.DataFrame, new: SnapshotReader) -> pl.DataFrame:
     both = before.join(after, on=_REFERENCE, how="full", coalesce=True, nulls_equal=True, suffix="_now")
-    # Both sides are judged by today's works, under which a release that was renamed or merged is still found.
+    # Resolve both sides in the new snapshot, which also finds releases that were renamed or merged.
     idents = pl.concat([before["targets"].explode(), after["targets"].explode()]).drop_nulls()
     known = releases.named(new, idents).unique("asked", keep="first")
     work = pl.element().replace(known["asked"], known["work"])
@@ -141,14 +141,14 @@ def as_rows(changes: pl.DataFrame) -> Iterator[dict[str, Any]]:
         yield row | {"text": line and citation_text(orjson.loads(line))}
 
 
-def difference_lines(old: SnapshotReader, new: SnapshotReader, built: Built, limit: int | None) -> Iterator[str]:
+def change_lines(old: SnapshotReader, new: SnapshotReader, built: Built, limit: int | None) -> Iterator[str]:
     counts: Counter[str] = Counter()
     listed: dict[str, list[dict[str, Any]]] = {change: [] for change in CHANGES}
-    for changes in differences(old, new):
+    for changes in outcome_changes(old, new):
         for (change,), alike in changes.group_by("change"):
             counts[change] += alike.height
             listed[change] += as_rows(alike.head(limit - len(listed[change])) if limit else alike)
-    yield f"{counts.total():,} references have another outcome in {new.snapshot.name} than in {old.snapshot.name}"
+    yield f"{counts.total():,} references have a different outcome in {new.snapshot.name} than in {old.snapshot.name}"
     if not counts:
         return
     yield ""
