@@ -12,9 +12,9 @@ from refcat.engine.storage import Product
 from refcat.errors import MachineError, RefcatError
 from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
+from refcat.publish.origins import StageRun
 from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
 from refcat.publish.report.stats import Findings
-from refcat.publish.stages import StageRun
 from refcat.reading.batches import as_named
 from refcat.settings import option
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES

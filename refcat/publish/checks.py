@@ -1,4 +1,4 @@
-"""What must hold before a graph is published."""
+"""The checks that a graph must pass before it is published."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -50,7 +50,7 @@ def check_accounting(stats: Mapping[str, Any], rows_written: int) -> None:
 
 
 def check_shrinkage(before: Mapping[str, Any], after: Mapping[str, Any], max_shrink: float) -> None:
-    """Compare two manifests' counts."""
+    """Fail if the counts of the new manifest show more lost edges than `max_shrink` allows."""
     losses = [
         f"{what} fell from {old:,} to {new:,} edges (by {1 - new / old:.1%})"
         for what, old, new in _sizes(before, after)
@@ -65,7 +65,7 @@ def check_shrinkage(before: Mapping[str, Any], after: Mapping[str, Any], max_shr
 
 def _sizes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[tuple[str, int, int]]:
     yield "the graph", before["edges"], after["edges"]
-    # A share alone would overlook a source of a million edges in a graph of a billion.
+    # Each sizeable source is checked too: a million lost edges would not show in a total of a billion.
     sizeable = min(max(before["edges"] / 100, 10), 1000)
     for group, label in (("edges_by_provenance", "provenance {!r}"), ("edges_by_target", "links to {}")):
         for name, old in before[group].items():

@@ -13,7 +13,7 @@ from refcat.snapshot.manifest import Snapshot
 
 
 def prune_work(work_dir: Path, markers: Mapping[str, str]) -> None:
-    """Keep only what these stages' markers need. A stage that is not among them has left the DAG."""
+    """Delete the intermediate files that these stages do not need, and all those of any other stage."""
     for folder in work_dir.iterdir():
         if folder.is_dir() and os.access(folder, os.R_OK | os.W_OK):
             cache.remove_scratch(folder)
@@ -21,7 +21,7 @@ def prune_work(work_dir: Path, markers: Mapping[str, str]) -> None:
 
 
 def all_but_newest(data_dir: Path, history: History, keep: int) -> list[Snapshot]:
-    """refcat's own snapshots before the newest `keep`, but never the current one, or one that the user linked to."""
+    """The snapshots before the newest `keep`, except the current one and any that the user linked to."""
     older = history.own[: max(len(history.own) - keep, 0)]
     return [old for old in older if old not in history.others and not _is_current(data_dir, old.path)]
 
@@ -34,7 +34,7 @@ def check_deletable(data_dir: Path, snapshot: Snapshot) -> None:
 
 
 def delete_snapshot(snapshot: Snapshot) -> bool:
-    """Delete the files that the manifest lists, and say whether that was all. Any other file is someone else's."""
+    """Delete only the files that the manifest lists, and return whether the folder is gone."""
     for entry in snapshot.files:
         (snapshot.path / entry.path).unlink(missing_ok=True)
     (snapshot.path / MANIFEST).unlink()  # last, so that an interrupted deletion can be repeated

@@ -1,4 +1,4 @@
-"""Writes a snapshot out of sight, and then makes it current in one step."""
+"""Writes a snapshot in a hidden folder, and then makes it current atomically."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS
 from refcat.snapshot.manifest import Entry
 
-_NEXT = ".refcat.next"  # the link that is to become `current`, and until then says what is unfinished
+_NEXT = ".refcat.next"  # a link to the unfinished snapshot, which is renamed to `current` at the end
 _COPIES_AT_ONCE = 4
 
 
@@ -52,7 +52,9 @@ class Draft:
         self.files.append(Entry(path, len(data), self._save(path, [data])))
 
     def publish(self) -> Path:
-        """Killed at any point, this leaves the old `current` or the new, and what `clear_leftovers` can tell apart."""
+        """Make the draft current. After a crash, `current` is the old snapshot or the new, and `clear_leftovers`
+        removes the rest.
+        """
         for folder in {self.folder / entry.folder for entry in self.files}:
             _sync(folder)
         published = self.folder.with_name(self.name)

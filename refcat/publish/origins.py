@@ -1,15 +1,16 @@
-"""What a snapshot says of where it came from."""
+"""The stages of a build, and what the manifest records of them: inputs, settings, code and credits."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from refcat import __version__
 from refcat.engine.fingerprint import library_versions
+from refcat.engine.storage import Product
 from refcat.fetch.client import public
 from refcat.fetch.redact import redact
 from refcat.formats.input_files import InputFile
-from refcat.publish.changes.origins import rule_fingerprints
-from refcat.publish.stages import StageRun
+from refcat.reading.listing import Skipped
 from refcat.settings import Settings
 from refcat.sources.registry import SOURCES
 
@@ -19,6 +20,18 @@ _CREDITS = {
 }
 
 
+@dataclass(frozen=True)
+class StageRun:
+    """A finished stage of a build."""
+
+    name: str
+    marker: str
+    product: Product
+    setting: str = ""  # for a stage that reads input: the setting that names its files
+    files: Sequence[InputFile] = ()
+    skipped: Sequence[Skipped] = ()
+
+
 def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Any]:
     return {
         "licence": settings.licence,
@@ -26,11 +39,17 @@ def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str
             {"source": source, "terms": terms} for name, (source, terms) in _CREDITS.items() if getattr(settings, name)
         ],
         "code": {"refcat": __version__} | library_versions(),
-        "rules": rule_fingerprints(stages),
+        "rules": _rule_fingerprints(stages),
         "settings": _public_settings(vars(settings)),
         "inputs": [_input(stage.setting, file) for stage in stages for file in stage.files],
         "stages": {stage.name: stage.marker for stage in stages},
     }
+
+
+def _rule_fingerprints(stages: Sequence[StageRun]) -> dict[str, str]:
+    """The manifest's `rules`: a fingerprint of the code of each stage that affects what is linked."""
+    code = {module: known for stage in stages for module, known in stage.product.notes["code"].items()}
+    return {module: code[module] for module in sorted(code) if not module.startswith("refcat.publish.")}
 
 
 def _input(setting: str, file: InputFile) -> dict[str, Any]:
@@ -39,7 +58,7 @@ def _input(setting: str, file: InputFile) -> dict[str, Any]:
 
 
 def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A snapshot is for others to download, so it has no password, token or mail address of its maker."""
+    """The settings without passwords, tokens or the contact address, since others download the snapshot."""
     listed = {name: value for name, value in settings.items() if name != "contact"}
     return {name: value if name == "licence" else _without_secrets(value) for name, value in listed.items()}
 

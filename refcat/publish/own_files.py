@@ -1,4 +1,4 @@
-"""What refcat writes in a data directory, so that an input which is that directory gives only the user's files."""
+"""Recognises refcat's own files in a data directory, so that they are never read as input."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ from refcat.web.answers import STORE
 
 TOP_NAMES = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK)
 
-# By name and not by content, since a damaged or half-written file is no input either.
+# Files are recognised by name, since a damaged or half-written one can't be recognised by its content.
 _HASHES = r"(?:refcat-)?hashes\.json.*"
 _FINGERPRINTED = r"[0-9a-f]{24}(?:\..*)?"
 _OWN = re.compile(
@@ -28,5 +28,5 @@ _OWN = re.compile(
 
 
 def is_own(data_dir: Path, name: str) -> bool:
-    """`name` is a path below the data directory. A snapshot that the user renamed is still no input."""
+    """Whether refcat wrote this path below the data directory. A renamed snapshot counts too."""
     return bool(_OWN.fullmatch(name)) or (name.rpartition("/")[0] == SNAPSHOTS and has_snapshot_files(data_dir / name))

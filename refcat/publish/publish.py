@@ -18,11 +18,10 @@ from refcat.publish.changes.compare import Changes, compare_graphs
 from refcat.publish.changes.graph import graph_of, published_graph
 from refcat.publish.checks import check_accounting, check_shrinkage
 from refcat.publish.draft import Draft, clear_leftovers, files_of
-from refcat.publish.origins import describe_origins
+from refcat.publish.origins import StageRun, describe_origins
 from refcat.publish.rejected import list_left_out
 from refcat.publish.report.page import as_previous_report, render_report
 from refcat.publish.report.stats import Findings, gather_stats, stage_costs
-from refcat.publish.stages import StageRun
 from refcat.settings import Settings
 from refcat.snapshot import layout
 from refcat.snapshot.history import History, read_history
@@ -40,7 +39,7 @@ class FinishedBuild:
 
 
 def is_current(data_dir: Path, build: str) -> bool:
-    """Whether the current snapshot is of this build, and is whole."""
+    """Whether the current snapshot is from this build, and is undamaged."""
     try:
         current = read_snapshot(data_dir / layout.CURRENT)
     except RefcatError:
@@ -48,10 +47,10 @@ def is_current(data_dir: Path, build: str) -> bool:
     return current.build == build and is_whole(current)
 
 
-def publish(run: Runner, data_dir: Path, build: FinishedBuild, anew: bool = False) -> str:
-    """Publish the build unless it is current already, and say what came of it."""
+def publish(run: Runner, data_dir: Path, build: FinishedBuild, force: bool = False) -> str:
+    """Publish the build unless it is current already, and return a message for the log."""
     clear_leftovers(data_dir)
-    if not anew and is_current(data_dir, build.fingerprint):
+    if not force and is_current(data_dir, build.fingerprint):
         return "the current snapshot is up to date"
     stats = gather_stats(build.stages, build.findings)
     check_accounting(stats, total_rows(build.folders[layout.BIBLIOREF]))
@@ -60,7 +59,7 @@ def publish(run: Runner, data_dir: Path, build: FinishedBuild, anew: bool = Fals
         published = _write(run, data_dir, build, stats, previous)
     finally:
         clear_leftovers(data_dir)
-    # The cache needs no copy of its own. Should the snapshot's be damaged or deleted, its stage runs again.
+    # The cache now points at the snapshot's files. If one is damaged or deleted, its stage runs again.
     markers = (run.stage_dir.parent / stage.name / stage.marker for stage in build.stages)
     cache.replace_by_copies(markers, {part: published / path for path, part in files_of(build.folders)})
     return f"published {published.name}"
@@ -74,7 +73,7 @@ def manifest_checksum(data_dir: Path) -> str | None:
 
 
 def check_current_link(data_dir: Path) -> None:
-    """Publishing replaces `current`, so it must not be something of the user's own."""
+    """Fail if `current` is a file, folder or link of the user's own, since publishing replaces it."""
     link = data_dir / layout.CURRENT
     if not os.path.exists(link):  # noqa: PTH110 - false for a loop of links too
         return
@@ -85,7 +84,7 @@ def check_current_link(data_dir: Path) -> None:
 
 
 def _previous(data_dir: Path, history: History, unchecked: bool) -> Snapshot | None:
-    """The current snapshot, or the newest if `current` leads nowhere."""
+    """The current snapshot, or the newest one if the link `current` is missing or broken."""
     link = data_dir / layout.CURRENT
     check_current_link(data_dir)
     try:
@@ -98,7 +97,7 @@ def _previous(data_dir: Path, history: History, unchecked: bool) -> Snapshot | N
     except RefcatError as error:
         if not unchecked:
             raise RefcatError(
-                f"not published, since there is no telling whether the graph shrank: {error}. "
+                f"not published, since the check for a shrinking graph can't run: {error}. "
                 "To publish without that check, run again with --accept-shrink"
             ) from None
     return None

@@ -1,4 +1,4 @@
-"""The snapshot's lists of the lines that were set aside, and of the files that were skipped."""
+"""The snapshot's lists of rejected lines and skipped files."""
 
 from collections.abc import Sequence
 
@@ -6,19 +6,19 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table
-from refcat.publish.stages import StageRun
+from refcat.publish.origins import StageRun
 from refcat.reading.listing import Skipped
 from refcat.reading.rejections import REJECTED, Position, located
 from refcat.snapshot import layout
 
 _LINES, _FILES = Table(layout.REJECTED), Table(layout.SKIPPED)
 
-# Each with its setting: a part that a reader wrote, with its position, or what was skipped in a folder.
+# An input setting, with either a file of its rejected lines and their position, or the skipped files of a folder.
 Entry = tuple[str, tuple[Position, Part] | Skipped]
 
 
 def list_left_out(run: Runner, stages: Sequence[StageRun]) -> dict[str, list[Part]]:
-    """The two folders."""
+    """The files of the folders rejected/ and skipped/."""
     chunks: list[list[Entry]] = []
     room = 0
     for stage in stages:

@@ -17,9 +17,8 @@ import pyarrow.parquet as pq
 from refcat.engine.storage import BUCKETS, stable_buckets, weight
 from refcat.errors import RefcatError
 from refcat.schema import conform
-from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import MANIFEST
-from refcat.snapshot.manifest import PublishedPart, Snapshot
+from refcat.snapshot.manifest import PublishedPart, Snapshot, damage_error, file_fault
 
 CACHE_BYTES = 128 << 20  # the size of the cache of decoded row groups
 _OPEN_FILES = 128

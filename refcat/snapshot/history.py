@@ -51,14 +51,14 @@ def read_history(data_dir: Path) -> History:
 
 
 def _series(snapshots: list[Snapshot], current: Path) -> str:
-    """That of `current`, or else the most common."""
+    """The series of the current snapshot, or else the most common series."""
     named = [snapshot.series for snapshot in snapshots if snapshot.series and snapshot.path == current]
     counts = Counter(named or (snapshot.series for snapshot in reversed(snapshots) if snapshot.series))
     return max(counts, key=counts.__getitem__, default="")
 
 
 def _chain(snapshots: list[Snapshot], current: Path, series: str) -> set[str]:
-    """Format 1 has no series, so its snapshots are known by `previous`: the names that lead up to `current`."""
+    """The names of the snapshots that preceded `current`. Format 1 has no series, so follow `previous`."""
     previous = {snapshot.published_as: snapshot.previous for snapshot in snapshots}
 
     def back_from(name: str | None) -> set[str]:
@@ -71,7 +71,7 @@ def _chain(snapshots: list[Snapshot], current: Path, series: str) -> set[str]:
     known = [each for each in snapshots if each.path == current or (series and each.series == series)]
     if known:
         return set().union(*(back_from(snapshot.published_as) for snapshot in known))
-    return max(map(back_from, reversed(previous)), key=len, default=set())  # `current` is lost, so the longest
+    return max(map(back_from, reversed(previous)), key=len, default=set())  # without `current`, take the longest chain
 
 
 def _times_in_order(snapshots: list[Snapshot]) -> dict[str, datetime]:

@@ -1,4 +1,4 @@
-"""The rows of a snapshot's indexes. exports/ writes them, and look-ups read them."""
+"""The columns of a snapshot's indexes, which the exports write and the look-ups read."""
 
 import polars as pl
 
@@ -10,8 +10,8 @@ _CITING_SIDE = (
 )
 _CITED_SIDE = ("target_release_ident", "target_openlibrary_work", "target_url", "target_archive_status")
 
-# cited-by/: an edge, filed under what it cites, which is a work, an Open Library work or a SURT.
-# One that cites both a release and a book is filed again under the book, as an `alias`.
+# cited-by/: an edge, indexed by what it cites, which is a work, an Open Library work or a SURT.
+# One that cites both a release and a book has a second row for the book, as an `alias`.
 CITATION = pl.Schema({"cited": TEXT, "alias": FLAG, **{name: EDGE[name] for name in _CITING_SIDE + _CITED_SIDE}})
 # names/: an identifier, an alias or a work, and a release that it leads to.
 NAME = pl.Schema({"name": TEXT, "ident": TEXT})
@@ -22,5 +22,5 @@ LIST_PART = pl.Schema({"source": TEXT, "part": pl.UInt32()})
 
 
 def name_of(ident: pl.Expr) -> pl.Expr:
-    """An identifier in names/ is spelled as an ident, such as `pmid:123`, but a DOI stands bare."""
+    """An ident as names/ spells it: with its scheme, such as `pmid:123`, except that a DOI has no prefix."""
     return ident.str.strip_prefix("doi:")

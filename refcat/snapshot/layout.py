@@ -1,4 +1,4 @@
-"""Where things are in a data directory."""
+"""The names of the files and folders in a data directory and in a snapshot."""
 
 import os
 from pathlib import Path
@@ -38,5 +38,5 @@ def published_stages(data_dir: Path) -> dict[str, str]:
 
 
 def has_snapshot_files(folder: Path) -> bool:
-    """For a folder whose manifest can't say: other programs write a `manifest.json` too."""
+    """Whether a folder looks like a snapshot. A `manifest.json` is no proof, since other programs write one too."""
     return os.path.lexists(folder / BIBLIOREF) or all(os.path.lexists(folder / name) for name in (STATS, REPORT))

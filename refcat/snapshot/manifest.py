@@ -1,6 +1,8 @@
-"""A published snapshot, as its manifest describes it."""
+"""A published snapshot as its manifest describes it, and the check of a file against its entry."""
 
 import contextlib
+import functools
+import hashlib
 import os
 import re
 from dataclasses import dataclass
@@ -13,7 +15,6 @@ import polars as pl
 
 from refcat.engine.storage import BUCKETS, Part
 from refcat.errors import RefcatError
-from refcat.snapshot.damage import damage_error, file_fault
 from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
 
 FORMAT_VERSION = 2
@@ -39,7 +40,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class PublishedPart(Part):
-    """Its `changed_ns` is the manifest's, which is written last."""
+    """A file of a snapshot. `changed_ns` is the change time of the manifest, which is written last."""
 
     sha256: str = ""
 
@@ -66,7 +67,7 @@ class PublishedPart(Part):
 class Snapshot:
     path: Path
     created: datetime
-    build: str  # the fingerprint of all that went into it
+    build: str  # the fingerprint of its inputs, settings and code
     previous: str | None
     counts: dict[str, Any]
     files: tuple[Entry, ...]
@@ -108,7 +109,7 @@ def read_snapshot(path: Path) -> Snapshot:
         origin = (version, manifest["name"], str(series["id"]), int(series["number"]))
         return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files, *origin)
     except FileNotFoundError:
-        raise RefcatError(f"{path} is not a whole snapshot: it has no {MANIFEST}") from None
+        raise RefcatError(f"{path} is not a complete snapshot: it has no {MANIFEST}") from None
     except OSError as error:
         raise RefcatError(f"{path / MANIFEST} can't be read: {error.strerror}") from None
     except KeyError as error:
@@ -149,7 +150,32 @@ def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:
     if found := next(filter(os.path.isdir, folders), None):
         return read_snapshot(found)
     if data_dir and name == CURRENT and (data_dir / CURRENT).is_symlink():
-        raise RefcatError(f"{data_dir / CURRENT} leads to no snapshot: `refcat build` mends it")
+        raise RefcatError(f"{data_dir / CURRENT} leads to no snapshot: `refcat build` repairs the link")
     if data_dir and name == CURRENT:
         raise RefcatError(f"{data_dir} has no snapshot yet: `refcat build` makes one")
     raise RefcatError(f"no snapshot is called {name}: `refcat snapshots --data-dir DIR` lists them")
+
+
+def file_fault(snapshot: Path, name: str, size: int, sha256: str) -> str | None:
+    """How a published file differs from its entry in the manifest, or None if it does not."""
+    try:
+        stat = (snapshot / name).stat()
+        if stat.st_size != size:
+            return f"{name} has {stat.st_size:,} bytes, not {size:,}"
+        digest = _sha256(snapshot / name, stat.st_ctime_ns)
+    except FileNotFoundError:
+        return f"{name} is missing"
+    except OSError as error:
+        return f"{name} can't be read: {error.strerror}"
+    return None if digest == sha256 else f"{name} has changed: its SHA-256 is not the manifest's"
+
+
+@functools.lru_cache(maxsize=200_000)
+def _sha256(path: Path, changed_ns: int) -> str:
+    """Cached, since several steps of a build check the same file. `changed_ns` makes a changed file miss the cache."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def damage_error(snapshot: Path, fault: str) -> RefcatError:
+    return RefcatError(f"{snapshot} is damaged: {fault}. If it is the current snapshot, the next build replaces it")

@@ -7,15 +7,14 @@ from typing import Any
 
 import orjson
 
-from refcat.snapshot.damage import file_fault
 from refcat.snapshot.layout import BIBLIOREF, EDGES, MANIFEST, STATS
-from refcat.snapshot.manifest import Entry, Snapshot, counts_of
+from refcat.snapshot.manifest import Entry, Snapshot, counts_of, file_fault
 
 _COUNTED = {"rows": BIBLIOREF, "edges": EDGES}
 
 
 def is_whole(snapshot: Snapshot, entries: Iterable[Entry] | None = None) -> bool:
-    """Reads every byte of the files, since damage need not show in a size or a date."""
+    """Whether the files are undamaged. This reads every byte, since damage need not change a size or a date."""
     return not _damage(snapshot, snapshot.files if entries is None else entries) and not any(_miscounts(snapshot))
 
 
@@ -25,7 +24,7 @@ def faults(snapshot: Snapshot) -> list[str]:
 
 
 def recounted(snapshot: Snapshot) -> Snapshot:
-    """With the counts of its files. The manifest has no checksum, so damage to a count could look like lost edges."""
+    """The snapshot with its counts taken from its files, since no checksum covers the counts in the manifest."""
     return replace(snapshot, counts=snapshot.counts | _listed_rows(snapshot) | _stated_counts(snapshot))
 
 
@@ -59,7 +58,7 @@ def _listed_rows(snapshot: Snapshot) -> dict[str, int]:
 
 
 def _stated_counts(snapshot: Snapshot) -> dict[str, Any]:
-    """Those of stats.json, or none if that file is damaged."""
+    """The counts in stats.json, or none if that file is damaged."""
     entries = [entry for entry in snapshot.files if entry.path == STATS]
     if not entries or _damage(snapshot, entries):
         return {}

@@ -1,4 +1,4 @@
-"""What the Wayback CDX API has answered. Answers cost requests, so they are kept outside the cache."""
+"""The stored answers of the Wayback CDX API. They cost requests, so they are kept outside the cache."""
 
 import contextlib
 import sqlite3
@@ -54,7 +54,9 @@ def open_store(path: Path) -> Iterator[sqlite3.Connection]:
     except sqlite3.OperationalError as error:
         raise RefcatError(f"{path}: {error}") from None
     except sqlite3.DatabaseError as error:
-        raise RefcatError(f"{path}: {error}. Restore it from a backup, or move it away to ask anew") from None
+        raise RefcatError(
+            f"{path}: {error}. Restore it from a backup, or move it away to look the pages up again"
+        ) from None
 
 
 def add(store: sqlite3.Connection, answer: Answer) -> None:
@@ -66,7 +68,7 @@ def asked_in(store: sqlite3.Connection, month: str) -> int:
 
 
 def read_answers(run: Runner, files: Sequence[InputFile]) -> Product:
-    """Gives CAPTURES, and in ASKED the month in which each page was asked about."""
+    """Write CAPTURES, and to ASKED the month in which each page was looked up."""
     return run.map(_read, [(file,) for file in files])
 
 

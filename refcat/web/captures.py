@@ -1,4 +1,4 @@
-"""The table of what web archives hold: a few captures of each page, or the reason why there is none."""
+"""The table of web captures: a few for each page, or the reason why it has none."""
 
 import polars as pl
 
@@ -16,7 +16,7 @@ CAPTURES = Table("captures", CAPTURE)
 
 
 def index_captures(run: Runner, files: Product) -> Product:
-    """One table from the blocks of all CDX files."""
+    """Merge the captures of all CDX files into one table."""
     return run.map(_index, [(each,) for each in partition(run, files[LISTED_CAPTURES], growth=2) if each.parts])
 
 

@@ -14,14 +14,14 @@ from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHEC
 
 MAX_REPLY_BYTES = 8 << 20
 MAX_REPLIES = 500  # for one web page
-_UNASKABLE = (400, 414)
+_BAD_URL_STATUSES = (400, 414)
 # The first successful capture of each month: one answer then serves citing works of any year.
 _QUERY = {
     "matchType": "exact",
     "filter": f"statuscode:({'|'.join(SUCCESSFUL)})",
     "collapse": "timestamp:6",
     "limit": 1000,
-    # The server scans only so many captures per request, whatever it keeps of them. The key asks for the rest.
+    # The server scans a limited number of captures per request. The resume key continues the scan.
     "showResumeKey": "true",
 }
 _TIMESTAMP = re.compile(r"\d{4}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])([0-5]\d){2}")
@@ -61,13 +61,13 @@ class CdxApi:
     def _attempt(self, query: str) -> _Reply:
         time.sleep(max(self._next_request - time.monotonic(), 0))
         self._next_request = time.monotonic() + self.interval
-        with self.client.open(query, allow=(403, *_UNASKABLE)) as response:
+        with self.client.open(query, allow=(403, *_BAD_URL_STATUSES)) as response:
             body = _body(response)
-        if response.status_code in _UNASKABLE:
+        if response.status_code in _BAD_URL_STATUSES:
             return _Reply(NOT_CHECKED)
         if response.status_code == 403:
             if "AccessControlException" not in body + response.headers.get("X-Archive-Wayback-Runtime-Error", ""):
-                raise Transient("HTTP 403 that names no exclusion, so it is this client that is refused")
+                raise Transient("HTTP 403 without an exclusion notice, so the server is refusing this client")
             return _Reply(EXCLUDED)
         return _read_reply(body)
 

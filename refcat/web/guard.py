@@ -1,6 +1,6 @@
-"""Requests a stranger's URL, and lets it reach nothing but the public web.
+"""Requests an untrusted URL, and lets it reach only the public web.
 
-This uses `http.client`, which knows no proxies, cookies or `.netrc`, on a socket that is connected here.
+This uses `http.client`, which ignores proxies, cookies and `.netrc`, on a socket that is connected here.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ _SPECIAL = [ip_network(net) for net in ("192.0.0.0/24", "192.88.99.0/24", "168.6
 
 
 class Forbidden(Exception):
-    """The URL leads where a stranger must not send us."""
+    """The URL leads to an address, port or protocol that is not the public web."""
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
@@ -92,7 +92,7 @@ def _time_left(deadline: float) -> float:
 
 @contextlib.contextmanager
 def _cut_at(deadline: float, connected: socket.socket) -> Iterator[None]:
-    """A socket's own timeout starts afresh with every byte, so a server could drip them for ever."""
+    """Shut the socket at the deadline. Its own timeout restarts with every byte that a slow server sends."""
 
     def cut() -> None:
         with contextlib.suppress(OSError):

@@ -23,15 +23,15 @@ _CITED_URL = ("ref", "plain")
 
 
 def cited_urls(queries: pl.DataFrame) -> pl.DataFrame:
-    """URLS, from WEB_QUERY rows."""
-    if queries.is_empty():  # as for most chunks of some sources, which are spared the patterns
+    """The rows of URLS for these rows of WEB_QUERY."""
+    if queries.is_empty():  # common for some sources, and compiling the patterns is slow
         return URLS.empty()
     years = queries.select("ref", year=pl.col("source_year").fill_null(_UNDATED))
     return find_urls(queries).join(years, on="ref", maintain_order="left")
 
 
 def link_pages(run: Runner, pages: Product, captures: Product, answers: Product) -> Product:
-    """A part of WEB_LINKS for each part of URLS."""
+    """Write a file of WEB_LINKS for each file of URLS."""
     table = captures[CAPTURES] + answers[CAPTURES]
     if not total_rows(table):
         return run.map(_link_unchecked, [(urls,) for urls in pages[URLS]])
@@ -41,7 +41,7 @@ def link_pages(run: Runner, pages: Product, captures: Product, answers: Product)
 
 
 def read_urls(run: Runner, pages: Product) -> Product:
-    """For each part of URLS, its READINGS and the CAPTURE_REQUESTS for them."""
+    """Write the possible READINGS of each URL, and the CAPTURE_REQUESTS that look them up."""
     return run.map(_read_urls, [(urls,) for urls in pages[URLS]])
 
 
@@ -98,8 +98,8 @@ def _with_nearest_capture(read: pl.DataFrame, captures: pl.DataFrame) -> pl.Data
 
 def _choose(judged: pl.DataFrame) -> pl.DataFrame:
     confirmed = pl.col("status") == ARCHIVED
-    standing = judged.filter(confirmed | (pl.col("rank") == 0))
-    ordered = standing.sort("ref", ~confirmed, "rank", maintain_order=True)
+    eligible = judged.filter(confirmed | (pl.col("rank") == 0))
+    ordered = eligible.sort("ref", ~confirmed, "rank", maintain_order=True)
     return ordered.unique(_CITED_URL, keep="first", maintain_order=True)
 
 

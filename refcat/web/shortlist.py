@@ -1,4 +1,4 @@
-"""Picks the first few pages of a large table, as a list that the main process can read without Polars."""
+"""Picks the top pages of a large table, as a list that the main process can read without Polars."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from refcat.engine.storage import Output, Part, Table, detached
 
 _LIST = Table("shortlist")
 
-# Gives the first so many of some pages, in order. It must accept its own result again.
+# Returns the top N of some pages, in order. It is applied again to its own results.
 Pick = Callable[[pl.LazyFrame, int], pl.DataFrame]
 
 

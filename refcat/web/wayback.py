@@ -1,4 +1,4 @@
-"""Spends the month's budget of CDX API requests on the most cited pages that nothing else covers."""
+"""Spends the month's budget of CDX API requests on the most cited pages that the CDX files lack."""
 
 import logging
 import sqlite3
@@ -28,11 +28,11 @@ FAILURES_OF_AN_OUTAGE = 3
 _Page = tuple[str, str]  # its SURT and its URL
 _CITED_PAGE = {"surt": pl.String(), "url": pl.String(), "cited": pl.UInt32()}
 UNCOVERED = Table("uncovered", pl.Schema({"key": pl.UInt64(), **_CITED_PAGE}))
-_LEADERS = Table("leaders", pl.Schema({**_CITED_PAGE, "again": pl.Boolean()}))
+_TOP_PAGES = Table("top-pages", pl.Schema({**_CITED_PAGE, "again": pl.Boolean()}))
 
 
 def count_uncovered(run: Runner, pages: Product, captures: Product) -> Product:
-    """UNCOVERED: how often each chunk cites each page that the CDX files lack."""
+    """Write to UNCOVERED how often each chunk cites each page that the CDX files lack."""
     read = read_urls(run, pages)
     calls = [(part,) for part in read[READINGS]]
     if not captures[CAPTURES]:
@@ -106,8 +106,8 @@ def _most_wanted(run: Runner, cited: Product, store: list[InputFile], month: str
     """The pages to ask about, in order."""
     a_year_ago = f"{int(month[:4]) - 1}{month[4:]}"
     pairs = copartition(run, cited[UNCOVERED], answers.read_answers(run, store)[answers.ASKED])
-    leaders = run.map(_rank, [(*pair, a_year_ago, budget) for pair in pairs if pair[0].parts])[_LEADERS]
-    return [(page["surt"], page["url"]) for page in shortlist(run, leaders, _leaders, budget)]
+    top_pages = run.map(_rank, [(*pair, a_year_ago, budget) for pair in pairs if pair[0].parts])[_TOP_PAGES]
+    return [(page["surt"], page["url"]) for page in shortlist(run, top_pages, _top_pages, budget)]
 
 
 def _rank(out: Output, cited: Partition, asked: Partition, a_year_ago: str, budget: int) -> None:
@@ -115,10 +115,10 @@ def _rank(out: Output, cited: Partition, asked: Partition, a_year_ago: str, budg
     pages = pages.join(asked.scan(answers.ASKED.schema), on="key", how="left").with_columns(
         again=pl.col("month").is_not_null()
     )
-    out.write(_LEADERS, _leaders(pages.filter(~pl.col("again") | (pl.col("month") <= a_year_ago)), budget))
+    out.write(_TOP_PAGES, _top_pages(pages.filter(~pl.col("again") | (pl.col("month") <= a_year_ago)), budget))
 
 
-def _leaders(pages: pl.LazyFrame, budget: int) -> pl.DataFrame:
+def _top_pages(pages: pl.LazyFrame, budget: int) -> pl.DataFrame:
     """Pages never asked for come before those whose answer is a year old."""
     ordered = pages.sort("again", "cited", "surt", descending=[False, True, False])
-    return ordered.select(_LEADERS.schema.names()).head(budget).collect()
+    return ordered.select(_TOP_PAGES.schema.names()).head(budget).collect()

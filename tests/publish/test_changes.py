@@ -9,9 +9,9 @@ import pytest
 
 from refcat.engine.storage import Output, Table
 from refcat.graph.accounting import LIST
+from refcat.publish.changes.causes import changed_inputs, changed_rules
 from refcat.publish.changes.compare import compare_graphs
 from refcat.publish.changes.graph import Graph
-from refcat.publish.changes.origins import changed_inputs, changed_rules
 from refcat.publish.exports.indexes import CITATION
 from refcat.schema import EDGE, WORK, conform
 from refcat.storage import stable_bucket

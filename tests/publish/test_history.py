@@ -94,7 +94,7 @@ def test_a_looping_current_is_named(tmp_path, command):
     publish(tmp_path, [name(2020), name(2021)])
     (tmp_path / "current").unlink()
     (tmp_path / "current").symlink_to("current")
-    assert refcat(*command, "--data-dir", tmp_path, check=False).stderr.endswith("`refcat build` mends it\n")
+    assert refcat(*command, "--data-dir", tmp_path, check=False).stderr.endswith("`refcat build` repairs the link\n")
     assert left_by(tmp_path, "--keep=1") == {name(2021)}
 
 

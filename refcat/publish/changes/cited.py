@@ -1,4 +1,4 @@
-"""The changes as the cited side sees them: jumps in citations, regrouped works and newly archived pages."""
+"""Changes to the cited works: gains and losses in citations, regrouped works and newly archived pages."""
 
 import polars as pl
 
@@ -23,7 +23,7 @@ NEWLY_ARCHIVED = Table(
 
 
 def compare_cited(out: Output, old: Partition, new: Partition, changes: Partition, works: Partition) -> None:
-    """From the two cited-by/ folders, CHANGED_CITATIONS and CHANGED_WORKS. The notes have the top of each list."""
+    """Compare one partition of the two cited-by/ folders, and put the top entries of each ranking in the notes."""
     changed = changes.scan(CHANGED_CITATIONS.schema).collect()
     regrouped = works.scan(CHANGED_WORKS.schema).drop("bucket").collect()
     names = pl.concat([changed["cited"], regrouped["after"]]).unique().implode()
@@ -40,7 +40,7 @@ def _citations(edges: pl.DataFrame) -> pl.DataFrame:
 
 
 def _find_jumps(out: Output, edges: pl.DataFrame, changed: pl.DataFrame, counts: pl.DataFrame) -> None:
-    """`before` counts the old edges by today's works, so that a merge is no jump."""
+    """Rank gains and losses. Old edges are counted by today's works, so that a merge does not look like a gain."""
     added = changed.filter("is_new").select(EDGE_SOURCE, "cited")
     kept = edges.with_columns(EDGE_SOURCE).join(added, on=["source", "cited"], how="anti").drop("source")
     earlier = pl.concat([kept, conform(changed.filter(~col("is_new")), CITATION)])

@@ -9,14 +9,13 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Product
 from refcat.errors import RefcatError
+from refcat.publish.changes.causes import changed_inputs, changed_rules, circumstances
 from refcat.publish.changes.cited import NEWLY_ARCHIVED, REGROUPED, TOP, compare_cited
 from refcat.publish.changes.edges import ADDED, CHANGED_CITATIONS, REMOVED, compare_edges
 from refcat.publish.changes.graph import Graph, published_graph
-from refcat.publish.changes.origins import changed_inputs, changed_rules, circumstances
-from refcat.publish.changes.releases import FATES, follow_releases
-from refcat.publish.changes.works import BYSTANDERS, CHANGED_WORKS, WORK_CHANGES, regroup_works
-from refcat.publish.report.describe import Entry, describe_works, without_unset
-from refcat.publish.report.most_cited import most_cited
+from refcat.publish.changes.releases import COUNTERPARTS, follow_releases
+from refcat.publish.changes.works import CHANGED_WORKS, REMAINING, WORK_CHANGES, regroup_works
+from refcat.publish.report.most_cited import Entry, describe_works, most_cited, without_unset
 from refcat.publish.report.tally import largest_first, tally_of
 from refcat.snapshot.manifest import Snapshot
 
@@ -28,7 +27,7 @@ class Changes:
     counts: Counter[str]
 
     def without_merged(self, old_counts: Mapping[str, Any]) -> dict[str, Any]:
-        """The old manifest's counts, less the edges that only became one with another, and so are no loss."""
+        """The old manifest's counts, without the edges that merged with another and so were not lost."""
         counts = dict(old_counts) | {"edges": old_counts["edges"] - self.counts["merged"]}
         for group in ("provenance", "target"):
             merged = tally_of(self.counts, f"merged by {group}")
@@ -49,7 +48,7 @@ def compare_snapshots(run: Runner, old: Snapshot, new: Snapshot) -> Changes:
 def compare_graphs(run: Runner, old: Graph, new: Graph) -> Changes:
     releases = follow_releases(run, old.works, new.works)
     works = regroup_works(run, releases)
-    edges = compare_edges(run, old, new, releases[FATES], works[BYSTANDERS], circumstances(old, new))
+    edges = compare_edges(run, old, new, releases[COUNTERPARTS], works[REMAINING], circumstances(old, new))
     sides = copartition(run, old.cited_by, new.cited_by, edges[CHANGED_CITATIONS], works[CHANGED_WORKS])
     cited = run.each(compare_cited, sides)
     whole = Product.gather([edges, *cited])

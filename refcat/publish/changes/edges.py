@@ -1,6 +1,7 @@
-"""The edges that came and went, each with its cause. One that only followed a merge, a split or a new name did neither.
+"""Finds the added and removed edges, each with its cause.
 
-An edge that the other graph lacks is carried over to it through the fates of its two releases, and looked for again.
+An edge that is in one graph only is translated to the other graph's names for its two releases, and looked up again. If
+it is found, its works were only merged, split or renamed, and it counts as neither added nor removed.
 """
 
 from collections.abc import Sequence
@@ -13,8 +14,8 @@ from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.graph.accounting import LIST
 from refcat.publish.changes.causes import Circumstances, with_causes
 from refcat.publish.changes.graph import Graph
-from refcat.publish.changes.releases import FATES
-from refcat.publish.changes.works import BYSTANDERS
+from refcat.publish.changes.releases import COUNTERPARTS
+from refcat.publish.changes.works import REMAINING
 from refcat.publish.report.tally import TARGET_KINDS, count_by, tally_key
 from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, FLAG, TEXT
 from refcat.snapshot import layout
@@ -27,7 +28,7 @@ _LISTED = {name: EDGE[name] for name in ("target_release_ident", "match_provenan
 _CHANGE = pl.Schema({"source": TEXT, "target": TEXT, **_LISTED, "cause": TEXT})
 ADDED, REMOVED = Table(layout.ADDED, _CHANGE), Table(layout.REMOVED, _CHANGE)
 
-# Both of those under today's names, and bucketed by what they cite.
+# The added and removed edges under the new graph's names, bucketed by what they cite.
 _CITING = {name: EDGE[name] for name in ("source_release_ident", "source_work_ident", "source_wikipedia_article")}
 CHANGED_CITATIONS = Table("changed-citations", pl.Schema({"is_new": FLAG, "cited": TEXT, "url": TEXT, **_CITING}))
 
@@ -37,14 +38,14 @@ _DIFFERING = Table(
     pl.Schema(
         {
             **{"is_new": FLAG, "source": TEXT, "target": TEXT, **_KEPT, **dict.fromkeys(TARGET_KINDS, FLAG)},
-            "anchor": TEXT,  # one name for the citing release in both graphs
+            "citing_key": TEXT,  # one name for the citing release in both graphs
             "other_source_work": TEXT,
             **dict.fromkeys(("source_alone", "source_renamed", "list_changed"), FLAG),
         }
     ),
 )
-_CARRIED = Table(
-    "carried",
+_TRANSLATED = Table(
+    "translated",
     pl.Schema(
         {
             **_DIFFERING.schema,
@@ -54,26 +55,31 @@ _CARRIED = Table(
     ),
 )
 
-# Made afresh for both sides, so Polars' own hash will do.
+# Polars' hash varies between versions, which is harmless here because it is never stored.
 _PAIR = (EDGE_SOURCE.hash(1) ^ EDGE_TARGET.hash(2)).alias("pair")
 _KINDS = {kind: col(field).is_not_null() for kind, field in TARGET_KINDS.items()}
-_IS_ALONE = col("has_fate").fill_null(False) & col("other_ident").is_null()
+_IS_ALONE = col("differs").fill_null(False) & col("other_ident").is_null()
 _IS_SELF_LOOP_THERE = (col("other_source_work") == col("other_target")).fill_null(False)
 
 
 def compare_edges(
-    run: Runner, old: Graph, new: Graph, fates: Sequence[Part], bystanders: Sequence[Part], known: Circumstances
+    run: Runner, old: Graph, new: Graph, counterparts: Sequence[Part], remaining: Sequence[Part], known: Circumstances
 ) -> Product:
-    """ADDED, REMOVED and CHANGED_CITATIONS. The counts `merged`, `split` and `renamed` are of the other edges that
-    differ, so that new = old + added - removed - merged + split."""
+    """Write ADDED, REMOVED and CHANGED_CITATIONS.
+
+    The other edges that differ are counted as `merged`, `split` or `renamed`, so that new = old + added - removed -
+    merged + split.
+    """
     lists = (old.lists, new.lists) if known.lists_comparable else ((), ())
-    differing = run.map(_find_differing_edges, copartition(run, old.edges, new.edges, *lists, fates))[_DIFFERING]
-    carried = run.map(_carry_targets_over, copartition(run, differing, fates, bystanders, growth=2))[_CARRIED]
-    return run.map(_settle_edges, [(*sides, known) for sides in copartition(run, carried, new.edges, growth=2)])
+    differing = run.map(_find_differing_edges, copartition(run, old.edges, new.edges, *lists, counterparts))[_DIFFERING]
+    translated = run.map(_translate_targets, copartition(run, differing, counterparts, remaining, growth=2))[
+        _TRANSLATED
+    ]
+    return run.map(_classify_edges, [(*sides, known) for sides in copartition(run, translated, new.edges, growth=2)])
 
 
 def _find_differing_edges(
-    out: Output, old: Partition, new: Partition, old_lists: Partition, new_lists: Partition, fates: Partition
+    out: Output, old: Partition, new: Partition, old_lists: Partition, new_lists: Partition, counterparts: Partition
 ) -> None:
     before, after = (side.scan(EDGE).select("bucket", _PAIR).collect() for side in (old, new))
     differing = pl.concat(
@@ -82,9 +88,11 @@ def _find_differing_edges(
     )
     digests = pl.concat(side.scan(LIST).select("source", "digest") for side in (old_lists, new_lists))
     changed_lists = digests.unique(keep="none").collect()["source"]
-    edges = differing.join(_fates(fates), left_on=["is_new", "source"], right_on=["is_new", "ident"], how="left")
+    edges = differing.join(
+        _counterparts(counterparts), left_on=["is_new", "source"], right_on=["is_new", "ident"], how="left"
+    )
     described = edges.with_columns(
-        anchor=pl.coalesce(pl.when(~col("is_new") | col("split_off")).then("other_ident"), "source"),
+        citing_key=pl.coalesce(pl.when(~col("is_new") | col("split_off")).then("other_ident"), "source"),
         other_source_work=pl.coalesce("other_work", "source_work_ident"),
         source_alone=_IS_ALONE,
         source_renamed=(col("other_ident") != col("source")).fill_null(False),
@@ -95,85 +103,98 @@ def _find_differing_edges(
 
 
 def _edges_among(edges: Partition, wanted: pl.DataFrame) -> pl.LazyFrame:
-    """Asking for their buckets first spares most edges the decoding of their text."""
+    """The wanted edges. Filtering by bucket first avoids decoding the text of most others."""
     nearby = edges.scan(EDGE).filter(col("bucket").is_in(wanted["bucket"].implode()))
     shown = nearby.select(EDGE_SOURCE, EDGE_TARGET, _PAIR, *_KEPT, **_KINDS).collect()
     return shown.lazy().filter(col("pair").is_in(wanted["pair"].implode())).drop("pair")
 
 
-def _carry_targets_over(out: Output, differing: Partition, fates: Partition, bystanders: Partition) -> None:
+def _translate_targets(out: Output, differing: Partition, counterparts: Partition, remaining: Partition) -> None:
     edges = differing.scan(_DIFFERING.schema).with_columns(ident=pl.coalesce("target_release_ident", "target"))
-    stood_by = col("ident").is_in(bystanders.scan(BYSTANDERS.schema).collect()["ident"].implode())
-    carried = edges.join(_fates(fates), on=["is_new", "ident"], how="left").with_columns(
+    in_regrouped_work = col("ident").is_in(remaining.scan(REMAINING.schema).collect()["ident"].implode())
+    translated = edges.join(_counterparts(counterparts), on=["is_new", "ident"], how="left").with_columns(
         other_target=pl.coalesce("other_work", "target"),
         target_alone=_IS_ALONE,
-        target_regrouped=(col("other_work") != col("target")).fill_null(False) | stood_by,
+        target_regrouped=(col("other_work") != col("target")).fill_null(False) | in_regrouped_work,
         target_corrected=col("corrected").fill_null(False),
     )
-    out.write_bucketed(_CARRIED, carried.select(*_CARRIED.schema, stable_bucket(col("anchor"))).collect())
+    out.write_bucketed(_TRANSLATED, translated.select(*_TRANSLATED.schema, stable_bucket(col("citing_key"))).collect())
 
 
-def _fates(fates: Partition) -> pl.LazyFrame:
-    return fates.scan(FATES.schema).drop("bucket").with_columns(has_fate=True)
+def _counterparts(counterparts: Partition) -> pl.LazyFrame:
+    return counterparts.scan(COUNTERPARTS.schema).drop("bucket").with_columns(differs=True)
 
 
-def _settle_edges(out: Output, carried: Partition, new: Partition, known: Circumstances) -> None:
-    differing = carried.scan(_CARRIED.schema).collect()
+def _classify_edges(out: Output, translated: Partition, new: Partition, known: Circumstances) -> None:
+    differing = translated.scan(_TRANSLATED.schema).collect()
     before, after = differing.filter(~col("is_new")), differing.filter("is_new")
     unchanged = _unchanged_edges(new, differing)
     before = _with_successors(before, after, unchanged)
     followed = before.drop_nulls("successor")
-    # Each edge of the old graph that lives on, among those of the citing releases that have any difference.
-    living = pl.concat([followed, unchanged.with_columns(successor="target")], how="diagonal")
-    descends = _is_among(after, "target", living, "successor") | _is_among(after, "other_target", living, "target")
+    # The old edges that still exist in some form, for the citing releases that have any difference.
+    surviving = pl.concat([followed, unchanged.with_columns(successor="target")], how="diagonal")
+    descends = _is_among(after, "target", surviving, "successor") | _is_among(
+        after, "other_target", surviving, "target"
+    )
     added = after.filter(~descends & ~_IS_SELF_LOOP_THERE)
     ended = before.filter(col("successor").is_null())
 
-    successors = living.n_unique(["anchor", "successor"])
-    _count_merged(out, living, ended.filter(_IS_SELF_LOOP_THERE))
+    successors = surviving.n_unique(["citing_key", "successor"])
+    _count_merged(out, surviving, ended.filter(_IS_SELF_LOOP_THERE))
     out.counts["split"] = unchanged.height + after.height - added.height - successors
     out.counts["renamed"] = successors - unchanged.height
     _write_changes(out, with_causes(pl.concat([added, ended.filter(~_IS_SELF_LOOP_THERE).drop("successor")]), known))
 
 
 def _unchanged_edges(new: Partition, differing: pl.DataFrame) -> pl.DataFrame:
-    """Only where something was carried over can a differing edge meet one that both graphs have."""
-    anchors = differing.filter((col("anchor") != col("source")) | (col("other_target") != col("target")))["anchor"]
-    from_anchors = (
-        new.scan(EDGE).filter(EDGE_SOURCE.is_in(anchors.implode())) if len(anchors) else pl.LazyFrame(schema=EDGE)
+    """The edges in both graphs that a translated edge could coincide with."""
+    citing_keys = differing.filter((col("citing_key") != col("source")) | (col("other_target") != col("target")))[
+        "citing_key"
+    ]
+    from_citing_keys = (
+        new.scan(EDGE).filter(EDGE_SOURCE.is_in(citing_keys.implode()))
+        if len(citing_keys)
+        else pl.LazyFrame(schema=EDGE)
     )
-    edges = from_anchors.select(EDGE_SOURCE, EDGE_TARGET, "match_provenances", **_KINDS).collect()
-    return edges.join(differing.filter("is_new"), on=["source", "target"], how="anti").rename({"source": "anchor"})
+    edges = from_citing_keys.select(EDGE_SOURCE, EDGE_TARGET, "match_provenances", **_KINDS).collect()
+    return edges.join(differing.filter("is_new"), on=["source", "target"], how="anti").rename({"source": "citing_key"})
 
 
 def _with_successors(before: pl.DataFrame, after: pl.DataFrame, unchanged: pl.DataFrame) -> pl.DataFrame:
-    """The target of the new edge that each old one became. Where its release is gone, a sibling may lead back to it."""
-    present = pl.concat(side.select("anchor", "target") for side in (after, unchanged))
+    """Add `successor`, the target of the new edge that each old edge became.
+
+    If the cited release is gone, the new edge may be to another release of its former work.
+    """
+    present = pl.concat(side.select("citing_key", "target") for side in (after, unchanged))
     forward = pl.when(_is_among(before, "other_target", present, "target")).then("other_target")
-    backward = after.group_by("anchor", "other_target").agg(heir=col("target").min()).rename({"other_target": "target"})
-    joined = before.join(backward, on=["anchor", "target"], how="left", maintain_order="left")
-    return joined.with_columns(successor=pl.coalesce(forward, "heir")).drop("heir")
-
-
-def _is_among(edges: pl.DataFrame, target: str, others: pl.DataFrame, their_target: str) -> pl.Series:
-    ours, theirs = (
-        side.select(pl.concat_str("anchor", name, separator="\n")).to_series()
-        for side, name in ((edges, target), (others, their_target))
+    backward = (
+        after.group_by("citing_key", "other_target")
+        .agg(replacement=col("target").min())
+        .rename({"other_target": "target"})
     )
-    return ours.is_in(theirs.implode())
+    joined = before.join(backward, on=["citing_key", "target"], how="left", maintain_order="left")
+    return joined.with_columns(successor=pl.coalesce(forward, "replacement")).drop("replacement")
 
 
-def _count_merged(out: Output, living: pl.DataFrame, self_loops: pl.DataFrame) -> None:
-    """In all, and by provenance and kind of target, which the shrink check needs."""
+def _is_among(edges: pl.DataFrame, target: str, others: pl.DataFrame, treplacement_target: str) -> pl.Series:
+    ours, treplacements = (
+        side.select(pl.concat_str("citing_key", name, separator="\n")).to_series()
+        for side, name in ((edges, target), (others, treplacement_target))
+    )
+    return ours.is_in(treplacements.implode())
+
+
+def _count_merged(out: Output, surviving: pl.DataFrame, self_loops: pl.DataFrame) -> None:
+    """Count merged edges in total, by provenance and by kind of target, for the shrink check."""
 
     def merged(wanted: pl.Expr) -> int:
-        some = living.filter(wanted)
-        return some.height - some.n_unique(["anchor", "successor"]) + self_loops.filter(wanted).height
+        some = surviving.filter(wanted)
+        return some.height - some.n_unique(["citing_key", "successor"]) + self_loops.filter(wanted).height
 
     out.counts["merged"] = merged(pl.lit(True))
     for kind in TARGET_KINDS:
         out.counts[tally_key("merged by target", kind)] = merged(col(kind))
-    provenances = pl.concat([living["match_provenances"], self_loops["match_provenances"]]).explode().drop_nulls()
+    provenances = pl.concat([surviving["match_provenances"], self_loops["match_provenances"]]).explode().drop_nulls()
     for name in provenances.unique():
         out.counts[tally_key("merged by provenance", name)] = merged(col("match_provenances").list.contains(name))
 

@@ -1,4 +1,4 @@
-"""One side of a comparison."""
+"""The tables and the manifest of one of the two graphs in a comparison."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def graph_of(folder: Callable[[str], Sequence[Part]], origins: Mapping[str, Any]
 
 
 def published_graph(snapshot: Snapshot) -> Graph | None:
-    """None if those tables are damaged."""
+    """The graph of a published snapshot, or None if its tables are damaged."""
     if not is_whole(snapshot, [entry for folder in _FOLDERS for entry in snapshot.entries(folder)]):
         return None
     return graph_of(snapshot.parts, orjson.loads((snapshot.path / layout.MANIFEST).read_bytes()))

@@ -13,10 +13,10 @@ from refcat.storage import stable_bucket
 
 col = pl.col
 
-# A release of the old catalog or the new that the other has differently: there it is `other_ident` in `other_work`,
-# or nothing. A name that only reference lists use has a fate too, with no `work`, once a release answers to it.
-FATES = Table(
-    "fates",
+# The releases that differ between the two catalogs. In the other catalog a release is `other_ident` in `other_work`,
+# which are null if it is absent. A citing document that has just got its first record has a row too, with no `work`.
+COUNTERPARTS = Table(
+    "counterparts",
     pl.Schema(
         {
             "is_new": FLAG,
@@ -26,13 +26,13 @@ FATES = Table(
         }
     ),
 )
-MOVES = Table("moves", pl.Schema({"before": TEXT, "after": TEXT}))  # the works of such a release, bucketed by the first
-# The releases that kept both, bucketed by work.
+MOVES = Table("moves", pl.Schema({"before": TEXT, "after": TEXT}))  # a release's old and new work, bucketed by the old
+# The releases that kept both their ident and their work, bucketed by work.
 STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}))
 
 # A name that a release has in one catalog only. It is `alone` if the other catalog lacks its ident.
 _NAMES = Table("names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}))
-_GUESSES = Table("guesses", pl.Schema({**FATES.schema, "by_ident": FLAG}))
+_CANDIDATES = Table("candidates", pl.Schema({**COUNTERPARTS.schema, "by_ident": FLAG}))
 
 # A release is `corrected` if any of its other columns changes.
 _NO_DESCRIPTION = ("ident", "work", "preferred", "records", "joined", "aliases", "orcids", "work_doi")
@@ -40,10 +40,10 @@ _DESCRIPTION = [name for name in WORK if name not in _NO_DESCRIPTION]
 
 
 def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Product:
-    """From the two works/ folders: FATES, MOVES and STAYED."""
+    """Compare the two works/ folders, and write COUNTERPARTS, MOVES and STAYED."""
     compared = run.map(_compare_releases, copartition(run, old, new, growth=2))
     matched = run.map(_match_names, copartition(run, compared[_NAMES]))
-    settled = run.map(_settle_fates, copartition(run, compared[_GUESSES] + matched[_GUESSES]))
+    settled = run.map(_pick_counterparts, copartition(run, compared[_CANDIDATES] + matched[_CANDIDATES]))
     settled[STAYED] = compared[STAYED]
     return settled
 
@@ -56,11 +56,11 @@ def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
     corrected = (col("description") != col("description_new")) & same_format
     stayed = col("work") == col("work_new")
     changed = both.with_columns(corrected=corrected).filter(col("corrected") | ~stayed)
-    fates = [
+    counterparts = [
         changed.select("ident", "corrected", is_new=is_new, other_ident="ident", work=work, other_work=other_work)
         for is_new, work, other_work in ((False, "work", "work_new"), (True, "work_new", "work"))
     ]
-    _write_by(out, _GUESSES, pl.concat(fates).with_columns(split_off=False, by_ident=True), "ident")
+    _write_by(out, _CANDIDATES, pl.concat(counterparts).with_columns(split_off=False, by_ident=True), "ident")
     _write_by(out, STAYED, both.filter(stayed).select("work", "ident"), "work")
 
     unaltered = both.filter(col("names") == col("names_new"))
@@ -73,7 +73,7 @@ def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
 
 
 def _summary(releases: pl.DataFrame) -> pl.DataFrame:
-    """Each release's names, a line each, and a hash of what it says. A former work is no name of a release."""
+    """Each release's names, one per line, and a hash of its metadata. The names of its former works are left out."""
     aliases = col("aliases").list.filter(~pl.element().str.starts_with("work_")).list.join("\n")
     identifiers = (ident_of(scheme, col(scheme)) for scheme in RELEASE_SCHEMES)
     fields = (col(name).list.join("\n") if WORK[name].is_nested() else col(name) for name in _DESCRIPTION)
@@ -92,36 +92,36 @@ def _names(releases: pl.DataFrame, both: pl.DataFrame, is_new: bool) -> pl.DataF
 
 
 def _match_names(out: Output, names: Partition) -> None:
-    """A name that one release lost and another gained leads from the one to the other."""
+    """Pair a release that lost a name with the release that gained it."""
     rows = names.scan(_NAMES.schema).drop("bucket").collect()
     lost, gained = rows.filter(~col("is_new")), rows.filter("is_new")
-    guesses = [
+    candidates = [
         own.filter("alone").join(_one_holder_each(other), on="name", how="left")
         for own, other in ((lost, gained), (gained, lost))
     ]
-    # The lists of `doi:10.5555/a` belong to the release `abc`, once the catalog has that.
+    # References that were listed under `doi:10.5555/a` move to the release `abc` once the catalog has it.
     adopted = _one_holder_each(gained).filter(col("name") != col("other_ident")).join(lost, on="name", how="anti")
-    found = pl.concat([*guesses, adopted.with_columns(ident="name", is_new=False)], how="diagonal")
-    fates = found.with_columns(
+    found = pl.concat([*candidates, adopted.with_columns(ident="name", is_new=False)], how="diagonal")
+    counterparts = found.with_columns(
         by_ident=(col("name") == col("ident")) | (col("name") == col("other_ident")).fill_null(False),
         split_off=(col("is_new") & ~col("other_alone")).fill_null(False),
         corrected=False,
     )
-    _write_by(out, _GUESSES, fates.select(_GUESSES.schema.names()), "ident")
+    _write_by(out, _CANDIDATES, counterparts.select(_CANDIDATES.schema.names()), "ident")
 
 
 def _one_holder_each(names: pl.DataFrame) -> pl.DataFrame:
-    """One DOI can be on thousands of releases."""
+    """Keep one release for each name, since one DOI can be on thousands of them."""
     first = names.sort(col("name") != col("ident"), "ident").unique("name", keep="first")
     return first.select("name", other_ident="ident", other_work="work", other_alone="alone")
 
 
-def _settle_fates(out: Output, guesses: Partition) -> None:
+def _pick_counterparts(out: Output, candidates: Partition) -> None:
     order = (col("work").is_null(), col("other_ident").is_null(), ~col("by_ident"), "other_ident")
-    best = guesses.scan(_GUESSES.schema).sort(order).unique(["is_new", "ident"], keep="first")
-    fates = best.drop("by_ident").collect()
-    out.write_bucketed(FATES, fates, guesses)
-    moves = fates.select(
+    best = candidates.scan(_CANDIDATES.schema).sort(order).unique(["is_new", "ident"], keep="first")
+    counterparts = best.drop("by_ident").collect()
+    out.write_bucketed(COUNTERPARTS, counterparts, candidates)
+    moves = counterparts.select(
         before=pl.when("is_new").then("other_work").otherwise("work"),
         after=pl.when("is_new").then("work").otherwise("other_work"),
     )

@@ -1,4 +1,4 @@
-"""Which works were merged, split or renamed, as the moves of their releases show."""
+"""Finds the works that were merged, split or renamed, from the releases that moved between them."""
 
 import polars as pl
 
@@ -12,10 +12,10 @@ from refcat.storage import stable_bucket
 col = pl.col
 
 WORK_CHANGES = ("merged", "split", "renamed")
-# A work that was `before`, and is wholly or partly `after`, by which it is bucketed.
+# The work `before` is now wholly or partly the work `after`. Bucketed by `after`.
 CHANGED_WORKS = Table("changed-works", pl.Schema({"change": TEXT, "before": TEXT, "after": TEXT}))
 # The releases that stayed in a work which others joined or left.
-BYSTANDERS = Table("bystanders", pl.Schema({"ident": TEXT}))
+REMAINING = Table("remaining", pl.Schema({"ident": TEXT}))
 
 _PAIRS = Table("pairs", pl.Schema({**MOVES.schema, "is_split": FLAG}))
 _MOVED = col("before") != col("after")
@@ -26,7 +26,7 @@ def regroup_works(run: Runner, releases: Product) -> Product:
         return Product()
     splits = run.map(_find_splits, copartition(run, releases[MOVES], releases[STAYED]))
     merges = run.map(_find_merges, copartition(run, splits[_PAIRS], releases[STAYED]))
-    return Product.gather([splits, merges]).only(CHANGED_WORKS, BYSTANDERS)
+    return Product.gather([splits, merges]).only(CHANGED_WORKS, REMAINING)
 
 
 def _find_splits(out: Output, moves: Partition, stayed: Partition) -> None:
@@ -48,7 +48,7 @@ def _find_merges(out: Output, pairs: Partition, stayed: Partition) -> None:
 
 
 def _staying(out: Output, stayed: Partition, works: pl.Series) -> pl.DataFrame:
-    """A move from each of these works to itself, if it kept a release. Those releases are written as BYSTANDERS."""
+    """A move to itself for each of these works that kept a release. Also writes those releases to REMAINING."""
     releases = stayed.scan(STAYED.schema).filter(col("work").is_in(works.implode())).collect()
-    out.write_bucketed(BYSTANDERS, releases.select("ident", stable_bucket(col("ident"))))
+    out.write_bucketed(REMAINING, releases.select("ident", stable_bucket(col("ident"))))
     return releases.select(before="work", after="work").unique()

@@ -1,4 +1,4 @@
-"""How often each work is cited, as spreadsheets that are in order from the first file to the last."""
+"""The citations of each work, as spreadsheets that are sorted across all files."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -34,10 +34,10 @@ _RANK = ((10**10 - pl.col("citations").cast(pl.Int64)).cast(TEXT).str.zfill(10) 
 def export_citation_counts(run: Runner, index: Product, works: Product) -> Product:
     """A sample sort: a sample of the ranks cuts all rows into ranges of about one size, and each range is a file."""
     counts = run.map(_count_citations, [(part,) for part in index[CITATION_INDEX]])[_COUNTS]
-    preferred = run.map(_file_preferred_releases, [(part,) for part in works[WORKS]])[_PREFERRED]
+    preferred = run.map(_shuffle_preferred_releases, [(part,) for part in works[WORKS]])[_PREFERRED]
     step = total_rows(counts) // _SAMPLE_ROWS + 1
     described = run.map(_describe_works, [(*sides, step) for sides in copartition(run, counts, preferred)])
-    ranked = run.map(_file_by_rank, [(part, described[_SAMPLE]) for part in described[_ROWS]])[_ROWS]
+    ranked = run.map(_shuffle_by_rank, [(part, described[_SAMPLE]) for part in described[_ROWS]])[_ROWS]
     ranges = min(max(ceil(sum(part.weight for part in ranked) / run.partition_bytes), 1), BUCKETS)
     return run.map(_write_counts, [(rows,) for rows in split(run, ranked, ranges)])
 
@@ -48,7 +48,7 @@ def _count_citations(out: Output, part: Part) -> None:
     out.write_bucketed(_COUNTS, rows, Partition((), part.start, part.stop))
 
 
-def _file_preferred_releases(out: Output, works: Part) -> None:
+def _shuffle_preferred_releases(out: Output, works: Part) -> None:
     preferred = works.scan().filter(pl.col("preferred").fill_null(True))
     rows = preferred.select(
         "work", "doi", *_DETAILS, stable_bucket(pl.col("work")), release=pl.when(~IS_BOOK).then("ident")
@@ -66,7 +66,7 @@ def _describe_works(out: Output, counts: Partition, preferred: Partition, step: 
     out.write(_SAMPLE, rows.select(_RANK.sort().gather_every(step)))
 
 
-def _file_by_rank(out: Output, part: Part, sample: Sequence[Part]) -> None:
+def _shuffle_by_rank(out: Output, part: Part, sample: Sequence[Part]) -> None:
     rows, bounds = part.read(), scan(sample).collect()["rank"].sort()
     position = bounds.search_sorted(rows.select(_RANK).to_series()).cast(pl.Int64)
     out.write_bucketed(_ROWS, rows.with_columns(bucket=(position * BUCKETS // (len(bounds) + 1)).cast(pl.UInt16)))

@@ -51,7 +51,7 @@ def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> N
 def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> None:
     records = _records(works).filter(pl.col("doi").str.contains(_DOI))
     numbered = edges.read().with_row_index("edge")
-    # One by one, so that the thousands of ORCIDs of a much cited work are not copied to each of its edges.
+    # Join on single ORCIDs, so that a much cited work's thousands of authors are not copied to each of its edges.
     ours = numbered.select("edge", "ident", author="citing_authors").explode("author")
     theirs = records.select("ident", author="orcids").explode("author")
     self_citing = ours.join(theirs, on=["ident", "author"], how="semi")["edge"]
@@ -68,7 +68,7 @@ def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> No
 
 
 def _drop_repeats(out: Output, links: Partition) -> None:
-    """Two releases can go by one DOI."""
+    """Keep one row for each pair of DOIs, since two releases can share a DOI."""
     details = ("citing_date", "cited_date", "same_journal", "same_author")
     ordered = links.read().sort("bucket", "citing", "cited", *details, nulls_last=True)
     distinct = ordered.unique(["citing", "cited"], keep="first", maintain_order=True)
@@ -77,7 +77,7 @@ def _drop_repeats(out: Output, links: Partition) -> None:
 
 
 def _records(works: Partition) -> pl.DataFrame:
-    """Other graphs link the very DOI that was cited. Only a published copy that has none goes by its work's."""
+    """Each release with its own DOI, as other graphs use it. A published copy without one gets its work's DOI."""
     doi = pl.coalesce("doi", pl.when(~is_preprint(pl.col("stage"))).then("work_doi"))
     records = works.scan(WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
     date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))

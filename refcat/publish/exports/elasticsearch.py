@@ -1,7 +1,7 @@
 """Bulk files for fatcat's `fatcat_ref` index, in the form that fatcat's own reader needs.
 
 That reader asks fatcat's API for every release ident that it meets, and fails the whole page on one that is unknown.
-So only fatcat's idents are written, and any other target is given in words.
+So only fatcat's idents are written, and any other target is written as a citation string.
 """
 
 import hashlib
@@ -35,28 +35,28 @@ _LINK = ("target_release_ident", "target_work_ident", "target_openlibrary_work",
 _UNMATCHED = Table.transient(
     "unmatched", pl.Schema({name: EDGE[name] for name in _SHARED} | {"cited": TEXT}), Packing.QUICK
 )
-_FILED = Table("filed", pl.Schema({name: EDGE[name] for name in (*_SHARED, *_LINK, "target_wayback_url")}))
+_SHUFFLED = Table("shuffled", pl.Schema({name: EDGE[name] for name in (*_SHARED, *_LINK, "target_wayback_url")}))
 # A release or book by its work. One of fatcat's has a `fatcat_work`, and any other a `text`.
 _TARGETS = Table(
     "targets", pl.Schema({"work": TEXT, "ident": TEXT, "preferred": pl.Boolean(), "fatcat_work": TEXT, "text": TEXT})
 )
 
 _IN_FATCAT = is_fatcat_ident(col("ident")) & ~IS_BOOK
-# Where refcat merged two of fatcat's works, fatcat still knows them apart.
+# Where refcat merged two of fatcat's works, fatcat still has both.
 _FORMER_WORK = col("aliases").list.eval(pl.element().str.extract("^work_(.+)")).list.max()
 _FATCAT_WORK = pl.when(_IN_FATCAT).then(pl.coalesce(_FORMER_WORK, "work")).alias("fatcat_work")
 
 
 def export_elasticsearch(run: Runner, graph: Product, works: Product) -> Product:
-    read = run.map(_file_unmatched, [(file,) for file in graph[BIBLIOREF]])[_UNMATCHED]
+    read = run.map(_shuffle_unmatched, [(file,) for file in graph[BIBLIOREF]])[_UNMATCHED]
     unmatched = run.map(_write_unmatched, copartition(run, read, works[WORKS], growth=2))
-    filed = run.map(_file_edges_by_target, copartition(run, graph[EDGES], works[WORKS]))
-    targets = run.map(_file_targets_by_work, [(part,) for part in works[WORKS]])[_TARGETS]
-    edges = run.map(_write_edges, copartition(run, filed[_FILED], targets, growth=3))
-    return Product.gather([edges, filed, unmatched]).only(BULK)
+    shuffled = run.map(_shuffle_edges_by_target, copartition(run, graph[EDGES], works[WORKS]))
+    targets = run.map(_shuffle_targets_by_work, [(part,) for part in works[WORKS]])[_TARGETS]
+    edges = run.map(_write_edges, copartition(run, shuffled[_SHUFFLED], targets, growth=3))
+    return Product.gather([edges, shuffled, unmatched]).only(BULK)
 
 
-def _file_unmatched(out: Output, biblioref: Part) -> None:
+def _shuffle_unmatched(out: Output, biblioref: Part) -> None:
     out.write_bucketed(_UNMATCHED, read_unmatched(biblioref).select(*_SHARED, "cited", stable_bucket(EDGE_SOURCE)))
 
 
@@ -64,9 +64,9 @@ def _write_unmatched(out: Output, unmatched: Partition, works: Partition) -> Non
     _write_bulk(out, _cited_from_fatcat(out, unmatched.scan(_UNMATCHED.schema).drop("bucket").collect(), works))
 
 
-def _file_edges_by_target(out: Output, edges: Partition, works: Partition) -> None:
-    rows = _cited_from_fatcat(out, edges.scan(EDGE).select(*_FILED.schema).collect(), works)
-    out.write_bucketed(_FILED, rows.with_columns(stable_bucket(EDGE_TARGET)))
+def _shuffle_edges_by_target(out: Output, edges: Partition, works: Partition) -> None:
+    rows = _cited_from_fatcat(out, edges.scan(EDGE).select(*_SHUFFLED.schema).collect(), works)
+    out.write_bucketed(_SHUFFLED, rows.with_columns(stable_bucket(EDGE_TARGET)))
 
 
 def _cited_from_fatcat(out: Output, rows: pl.DataFrame, works: Partition) -> pl.DataFrame:
@@ -79,39 +79,39 @@ def _cited_from_fatcat(out: Output, rows: pl.DataFrame, works: Partition) -> pl.
     return named.with_columns(source_work_ident=pl.when(is_fatcat_ident(work)).then(work)).drop("fatcat_work")
 
 
-def _file_targets_by_work(out: Output, works: Part) -> None:
+def _shuffle_targets_by_work(out: Output, works: Part) -> None:
     names = ("work", "ident", "preferred", _FATCAT_WORK, stable_bucket(col("work")))
     ours = works.scan().filter(_IN_FATCAT).select(*names, text=pl.lit(None, TEXT))
-    others = works.scan().filter(~_IN_FATCAT).select(*names, text=_in_words())
+    others = works.scan().filter(~_IN_FATCAT).select(*names, text=_citation_string())
     out.write_bucketed(_TARGETS, pl.concat([ours, others]).collect())
 
 
-def _in_words() -> pl.Expr:
+def _citation_string() -> pl.Expr:
     """Such as `Ada Vask. 2001. Tides. Open Reports. DOI 10.5555/tides`."""
     identifier = pl.coalesce(*(f"{SCHEMES[name].label} " + col(name) for name in RELEASE_SCHEMES), "ident")
     words = (shown_text(col("first_author")), col("year"), shown_title(col("title")), shown_text(col("container")))
     return pl.concat_str(*words, identifier, separator=". ", ignore_nulls=True)
 
 
-def _write_edges(out: Output, filed: Partition, targets: Partition) -> None:
+def _write_edges(out: Output, shuffled: Partition, targets: Partition) -> None:
     known = targets.scan(_TARGETS.schema).drop("bucket").collect()
     # An edge to a release that fatcat lacks goes to another release of the same work, if fatcat has one.
-    stand_ins = (
+    substitutes = (
         known.drop_nulls("fatcat_work")
         .sort("preferred", "ident", descending=[True, False], nulls_last=True)
         .unique("work", keep="first")
-        .select(target_work_ident="work", stand_in="ident", stand_in_work="fatcat_work")
+        .select(target_work_ident="work", substitute="ident", substitute_work="fatcat_work")
     )
     cited = pl.coalesce("target_release_ident", "target_openlibrary_work")
     edges = (
-        filed.scan(_FILED.schema)
+        shuffled.scan(_SHUFFLED.schema)
         .collect()
         .with_columns(ident=cited)
         .join(known.drop("work", "preferred"), on="ident", how="left", maintain_order="left")
-        .join(stand_ins, on="target_work_ident", how="left", maintain_order="left")
+        .join(substitutes, on="target_work_ident", how="left", maintain_order="left")
     )
-    release = pl.when(col("fatcat_work").is_not_null()).then("ident").otherwise("stand_in")
-    work = pl.coalesce("fatcat_work", "stand_in_work")
+    release = pl.when(col("fatcat_work").is_not_null()).then("ident").otherwise("substitute")
+    work = pl.coalesce("fatcat_work", "substitute_work")
     words = pl.struct(target_unstructured=pl.coalesce("text", "target_url", "ident")).struct.json_encode()
     rows = edges.select(
         *_SHARED,
@@ -137,7 +137,7 @@ def _actions_and_documents(rows: pl.DataFrame) -> pl.Series:
 
 
 def _short_ids(ids: pl.Series) -> pl.Series:
-    """The long title of a Wikipedia article, in base32 and with a DOI behind it, can pass the limit."""
+    """Replace ids over the length limit by their SHA-256. A long Wikipedia title with a DOI can exceed it."""
     long = (ids.str.len_bytes() > MAX_ID_BYTES).arg_true()
     digests = [hashlib.sha256(given.encode()).hexdigest() for given in ids.gather(long)]
     return ids.clone().scatter(long, pl.Series(digests, dtype=TEXT))

@@ -28,5 +28,5 @@ def write_spreadsheet(out: Output, table: Table, rows: pl.DataFrame) -> None:
 
 
 def without_formulas(rows: pl.DataFrame) -> pl.DataFrame:
-    """With an apostrophe before any text that a spreadsheet would run."""
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     return rows.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))

@@ -1,4 +1,4 @@
-"""A snapshot's two indexes: its edges by what they cite, and its releases by all that names them."""
+"""A snapshot's two indexes: edges by what they cite, and releases by each of their identifiers."""
 
 import polars as pl
 
@@ -20,43 +20,35 @@ col = pl.col
 
 CITATION_INDEX = Table(layout.CITED_BY, CITATION)
 NAME_INDEX = Table(layout.NAMES, NAME)
-_FILED_EDGES = Table.transient("filed-edges", CITATION)
-_FILED_NAMES = Table.transient("filed-names", NAME)
+_SHUFFLED_EDGES = Table.transient("shuffled-edges", CITATION)
+_SHUFFLED_NAMES = Table.transient("shuffled-names", NAME)
 
 
 def index_citations(run: Runner, graph: Product) -> Product:
-    filed = run.map(_file_edges_by_target, [(part,) for part in graph[EDGES]])[_FILED_EDGES]
-    return run.map(_write_citations, [(rows,) for rows in partition(run, filed)])
+    shuffled = run.map(_shuffle_edges_by_target, [(part,) for part in graph[EDGES]])[_SHUFFLED_EDGES]
+    return run.map(_write_citations, [(rows,) for rows in partition(run, shuffled)])
 
 
 def index_names(run: Runner, works: Product) -> Product:
-    filed = run.map(_file_releases_by_name, [(part,) for part in works[WORKS]])[_FILED_NAMES]
-    return run.map(_write_names, [(rows,) for rows in partition(run, filed)])
+    shuffled = run.map(_shuffle_releases_by_name, [(part,) for part in works[WORKS]])[_SHUFFLED_NAMES]
+    return run.map(_write_names, [(rows,) for rows in partition(run, shuffled)])
 
 
 def citations(index: pl.LazyFrame) -> pl.LazyFrame:
-    """Each edge once."""
+    """The index without its `alias` rows, so that each edge appears once."""
     return index.filter(~col("alias"))
 
 
-def with_releases(works: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
-    """Add the release and the URL by which each of these `cited` things is most often cited."""
-    spellings = edges.join(works, on="cited", how="semi").group_by("cited", "target_release_ident", "target_url").len()
-    commonest = spellings.sort(col("len").cast(pl.Int64).neg(), "target_release_ident", "target_url")
-    names = commonest.unique("cited", keep="first").select("cited", release="target_release_ident", url="target_url")
-    return works.join(names, on="cited", how="left", maintain_order="left")
-
-
-def _file_edges_by_target(out: Output, part: Part) -> None:
+def _shuffle_edges_by_target(out: Output, part: Part) -> None:
     edges = (
         part.scan().select(EDGE_TARGET.alias("cited"), pl.lit(False).alias("alias"), *CITATION.names()[2:]).collect()
     )
     book = col("target_openlibrary_work")
     aliases = edges.filter(book != col("cited")).with_columns(cited=book, alias=True)
-    out.write_bucketed(_FILED_EDGES, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))
+    out.write_bucketed(_SHUFFLED_EDGES, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))
 
 
-def _file_releases_by_name(out: Output, part: Part) -> None:
+def _shuffle_releases_by_name(out: Output, part: Part) -> None:
     works = part.read("ident", "work", "type", "isbns", "aliases", *RECORD_SCHEMES)
     # A chapter has its book's ISBN, which does not name the chapter.
     books = works.filter((col("type") == "book") | IS_BOOK)
@@ -72,7 +64,7 @@ def _file_releases_by_name(out: Output, part: Part) -> None:
         works.select("ident", name="work").filter(is_other),
         pl.concat(some.filter(is_other) for some in identifiers).with_columns(name_of(col("name"))).unique(),
     ]
-    out.write_bucketed(_FILED_NAMES, pl.concat(names).with_columns(stable_bucket(col("name"))))
+    out.write_bucketed(_SHUFFLED_NAMES, pl.concat(names).with_columns(stable_bucket(col("name"))))
 
 
 def _write_citations(out: Output, rows: Partition) -> None:

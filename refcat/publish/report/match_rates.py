@@ -1,4 +1,4 @@
-"""Whose references fail: the share that is linked, by the citing journal, publisher and year."""
+"""The share of references that is linked, by the citing journal, publisher and year."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from refcat.engine.shuffle import copartition, partition
 from refcat.engine.storage import KEY_BUCKET, Output, Partition, Product, Table
 from refcat.graph.accounting import LISTS
 from refcat.normalize.shown import shown_text
-from refcat.publish.report.describe import Entry
+from refcat.publish.report.most_cited import Entry
 from refcat.publish.report.tally import tally_key
 from refcat.schema import KEY, TEXT, WORK
 
@@ -32,7 +32,7 @@ _ORDERS: dict[str, Callable[[Entry], Any]] = {
 
 
 def rate_matches(run: Runner, graph: Product, works: Product) -> Product:
-    """A note for each of GROUPS with two rankings, and the tally `years`."""
+    """Put two rankings for each of GROUPS in the notes, and the totals by year in the counts."""
     summed = run.map(_sum_lists, copartition(run, graph[LISTS], works[WORKS]))
     ranked = run.each(_rank_groups, [(totals,) for totals in partition(run, summed[_TOTALS])])
     rates = Product(counts=summed.counts)

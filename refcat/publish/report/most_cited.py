@@ -1,4 +1,7 @@
-"""How many things are cited, which of them most, and by what."""
+"""Counts and ranks the cited works and web pages, and describes the works in a ranking."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -6,11 +9,13 @@ from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product
 from refcat.normalize.captures import ARCHIVE_STATUSES, NOT_CHECKED
-from refcat.publish.exports.by_work import CITING_WORK, count_citations
-from refcat.publish.exports.indexes import CITATION_INDEX, citations, with_releases
-from refcat.publish.report.describe import Entry, describe_works, without_unset
+from refcat.normalize.shown import shown_text, shown_title
+from refcat.publish.exports.by_work import CITING_WORK, IS_BOOK, count_citations
+from refcat.publish.exports.indexes import CITATION_INDEX, citations
 from refcat.publish.report.tally import count_by
-from refcat.schema import EDGE_SOURCE
+from refcat.schema import EDGE_SOURCE, WORK, conform
+
+Entry = dict[str, Any]
 
 TOP = 20
 FIRST_CITING = 5
@@ -22,7 +27,7 @@ PAGE_STATUS = (
 
 
 def rank_cited(run: Runner, index: Product, works: Product) -> Product:
-    """Notes `works` and `pages`. Each work has its first citing works as `cited_by`, newest first like `refs-in`."""
+    """Rank `works` and `pages` in the notes. Each work's `cited_by` has its newest citing works."""
     products = run.each(_rank_cited, [(part,) for part in index[CITATION_INDEX]])
     top_works, top_pages = (most_cited(products, name, TOP) for name in ("works", "pages"))
     citing = [entry for work in top_works for entry in work["cited_by"]]
@@ -38,7 +43,7 @@ def rank_cited(run: Runner, index: Product, works: Product) -> Product:
 
 
 def most_cited(products: list[Product], note: str, count: int) -> list[Entry]:
-    """The top of the partitions' own rankings."""
+    """Merge the partitions' rankings, and keep the first `count` entries."""
     entries = (entry for product in products for entry in product.notes[note])
     return sorted(entries, key=lambda entry: (-entry["citations"], entry["cited"], entry.get("before")))[:count]
 
@@ -53,7 +58,9 @@ def _rank_cited(out: Output, part: Part) -> None:
     out.counts.update(cited=cited_works.height + cited_pages.height, pages=cited_pages.height)
     count_by(out, "pages", cited_pages.lazy(), "status")
     out.notes["works"] = _with_first_citing(_top(cited_works), works).to_dicts()
-    top_pages = with_releases(_top(cited_pages), pages)
+    top_pages = _top(cited_pages)
+    urls = pages.join(top_pages, on="cited", how="semi").group_by("cited").agg(url=pl.col("target_url").mode().min())
+    top_pages = top_pages.join(urls, on="cited", maintain_order="left")
     out.notes["pages"] = top_pages.select("cited", "url", "status", "citations").to_dicts()
 
 
@@ -69,3 +76,33 @@ def _with_first_citing(top: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     distinct = citing.unique(["cited", "citing"], keep="first", maintain_order=True)
     first = distinct.group_by("cited").agg(cited_by=pl.struct("citing", "year", "article").head(FIRST_CITING))
     return top.join(first, on="cited")
+
+
+def describe_works(run: Runner, works: Sequence[Part], names: Iterable[str]) -> dict[str, Entry]:
+    """For each of these works that the catalog has: its preferred `release`, and that one's DOI, title and so on."""
+    wanted = sorted(set(names))
+    found = run.each(_find_releases, [(part, wanted) for part in works] if wanted else [])
+    rows = [row for product in found for row in product.notes["releases"]]
+    # Format 1 marks no release as preferred, so there the first ident stands for the work.
+    best_last = sorted(rows, key=lambda row: (not row["preferred"], row["release"] or ""), reverse=True)
+    return {row["work"]: without_unset(row | {"work": None, "preferred": None}) for row in best_last}
+
+
+def without_unset(entry: Entry) -> Entry:
+    return {name: value for name, value in entry.items() if value is not None}
+
+
+def _find_releases(out: Output, works: Part, names: list[str]) -> None:
+    releases = conform(works.scan().filter(pl.col("work").is_in(names)).collect(), WORK)
+    best = releases.sort("preferred", "ident", descending=[True, False], nulls_last=True).unique("work", keep="first")
+    out.notes["releases"] = best.select(
+        "work",
+        "preferred",
+        pl.when(~IS_BOOK).then("ident").alias("release"),
+        "doi",
+        shown_title(pl.col("title")),
+        shown_text(pl.col("first_author")),
+        "year",
+        shown_text(pl.col("container")),
+        pl.when("retracted").then(True).alias("retracted"),
+    ).to_dicts()

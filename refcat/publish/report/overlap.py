@@ -69,25 +69,25 @@ def _check_ids_can_be_named(name: str, read: Product) -> None:
         )
 
 
-def _name_by_doi(run: Runner, links: Sequence[Part], namings: Sequence[Part]) -> Product:
-    half_named = run.map(_name_cited_works, copartition(run, links, namings, growth=3))
-    named = run.map(_name_citing_works, copartition(run, half_named[LINKS], namings, growth=3))
+def _name_by_doi(run: Runner, links: Sequence[Part], id_dois: Sequence[Part]) -> Product:
+    half_named = run.map(_name_cited_works, copartition(run, links, id_dois, growth=3))
+    named = run.map(_name_citing_works, copartition(run, half_named[LINKS], id_dois, growth=3))
     named.counts.update(half_named.counts)
     return named
 
 
-def _name_cited_works(out: Output, links: Partition, namings: Partition) -> None:
-    turned = _join_dois(out, links, namings).select(key="other", other="doi")
+def _name_cited_works(out: Output, links: Partition, id_dois: Partition) -> None:
+    turned = _join_dois(out, links, id_dois).select(key="other", other="doi")
     out.write_bucketed(LINKS, turned.with_columns(KEY_BUCKET))
 
 
-def _name_citing_works(out: Output, links: Partition, namings: Partition) -> None:
-    pairs = _join_dois(out, links, namings).select(graph_rows.pair_key(pl.col("doi"), pl.col("other")))
+def _name_citing_works(out: Output, links: Partition, id_dois: Partition) -> None:
+    pairs = _join_dois(out, links, id_dois).select(graph_rows.pair_key(pl.col("doi"), pl.col("other")))
     out.write_bucketed(PAIRS, pairs.with_columns(KEY_BUCKET))
 
 
-def _join_dois(out: Output, links: Partition, namings: Partition) -> pl.DataFrame:
-    dois = namings.scan(NAMINGS.schema).select("key", "doi").unique()
+def _join_dois(out: Output, links: Partition, id_dois: Partition) -> pl.DataFrame:
+    dois = id_dois.scan(NAMINGS.schema).select("key", "doi").unique()
     dois = dois.join(dois.filter(pl.col("doi").is_null()), on="key", how="anti")  # deleted works
     joined = links.scan(LINKS.schema).select("key", "other").unique().join(dois, on="key", how="left").collect()
     out.counts["without_dois"] = joined["doi"].null_count()

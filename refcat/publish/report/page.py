@@ -54,7 +54,7 @@ def as_previous_report(report: bytes) -> bytes:
 
 
 def share(part: int, whole: int) -> str:
-    """Never 0% or 100% for what is only nearly so."""
+    """A percentage that is never rounded to 0% or 100%."""
     if not whole:
         return "–"
     if part in (0, whole):
@@ -89,7 +89,7 @@ def duration(seconds: float) -> str:
 
 
 def identifier(entry: dict[str, Any]) -> str:
-    """What a reader would look a cited or citing thing up by."""
+    """The identifier to show for a cited or citing work, which the look-up commands accept."""
     return next(filter(None, map(entry.get, ("doi", "url", "release", "cited", "citing"))))
 
 
@@ -99,7 +99,7 @@ def refs_in_command(entry: dict[str, Any], manifest: dict[str, Any]) -> str:
 
 
 def address(cited: dict[str, Any]) -> str | None:
-    """Where a reader can look a cited thing up. A cited URL is a stranger's, so it is shown but never linked."""
+    """A link for a cited work. Cited URLs are untrusted, so they are shown but never linked."""
     if doi := cited.get("doi"):
         return f"https://doi.org/{quote(doi)}"
     if cited.get("cited", "").startswith("OL"):

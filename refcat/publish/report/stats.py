@@ -8,9 +8,9 @@ from typing import Any
 from refcat.engine.storage import Product
 from refcat.graph.standing import STEPS
 from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED
+from refcat.publish.origins import StageRun
 from refcat.publish.report.match_rates import GROUPS
 from refcat.publish.report.tally import largest_first, tally_of
-from refcat.publish.stages import StageRun
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
 COMBINATIONS = 15
@@ -19,7 +19,7 @@ _RECORD_COUNTS = ("records", "kept", "replaced", "deleted", "releases", "works")
 
 @dataclass(frozen=True)
 class Findings:
-    """The products that the statistics come from. A stage that was left out of the build has an empty one."""
+    """The results of the stages that the statistics come from. A stage that did not run has an empty one."""
 
     catalog: Product
     graph: Product
@@ -34,7 +34,7 @@ class Findings:
 
 
 def gather_stats(stages: Sequence[StageRun], found: Findings) -> dict[str, Any]:
-    """All but `changes` and `stages`, which also depend on the builds before this one."""
+    """The content of stats.json, except `changes` and `stages`, which depend on earlier builds."""
     rows, matches = found.rows.counts, tally_of(found.rows.counts, "matches")
     return {
         "inputs": [_input(stage) for stage in stages if stage.setting and "lines" in stage.product.counts],

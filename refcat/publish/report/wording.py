@@ -1,4 +1,4 @@
-"""What the report and `refcat diff` call things. Both tell a change in the same words."""
+"""The labels and phrases that the report and `refcat diff` share."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -31,7 +31,7 @@ _FIELDS = {
 JOINS = {
     "shared": "Its records share an identifier",
     "workid": "fatcat has it in one work with another release",
-    "twin": "It is the twin of another: one title, authors and year",
+    "twin": "It duplicates another: the same title, authors and year",
     "preprint": "A source declares a preprint and its published form",
     "version": "A source declares it a version of another",
     "arxivversion": "It is one of the versions of an arXiv paper",
@@ -48,7 +48,7 @@ _CAUSES = {
     "list": ("The reference list is new or changed", "The reference list changed or is gone"),
     "merge": ("A merge or split decided the match",) * 2,
     "corrected_record": ("The cited record was corrected",) * 2,
-    "other_record": ("Another record came, went or changed",) * 2,
+    "other_record": ("Another record was added, deleted or changed",) * 2,
     "rule": ("A rule, a setting or an override changed",) * 2,
     "unknown": ("A list or a rule changed; the snapshots can't tell which",) * 2,
 }
@@ -64,7 +64,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def carried_edges(changes: Mapping[str, Any]) -> Iterator[str]:
-    """What became of the edges that differ and were neither added nor removed."""
+    """Describe the edges that differ but were neither added nor removed."""
     if count := changes["edges_merged"]:
         yield f"{counted(count, 'edge')} fewer because works or releases merged"
     if count := changes["edges_split"]:
