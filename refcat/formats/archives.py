@@ -5,6 +5,7 @@ import functools
 import stat
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -34,8 +35,11 @@ def is_archive(head: bytes) -> bool:
     return bool(ZIP.match(head)) or (head[_TAR_MAGIC] == b"ustar" and b"\0" in head[: _TAR_MAGIC.stop + 3])
 
 
-def members(path: str, not_data: str, nesting: int) -> Iterator[Member]:
-    """The archive's files: a tar's in its own order, and a zip's by name. `nesting` counts the archives around it."""
+def members(path: str, not_data: str, nesting: int, may_be_stray: bool = False) -> Iterator[Member]:
+    """The archive's files: a tar's in its own order, and a zip's by name. `nesting` counts the archives around it.
+
+    An archive without a data file is an error, unless it `may_be_stray`, as an article's supplement is.
+    """
     if nesting >= MAX_NESTING:
         raise RefcatError(f"archives are nested over {MAX_NESTING} deep: unpack the outer ones")
     with open_file(path) as stream:
@@ -45,7 +49,7 @@ def members(path: str, not_data: str, nesting: int) -> Iterator[Member]:
         member = replace(member, name=shown(member.name), skipped=_why_skipped(member.name, not_data) or member.skipped)
         found = found or not member.skipped
         yield member
-    if not found:
+    if not found and not may_be_stray:
         raise RefcatError("the archive holds no data file")
 
 
@@ -67,8 +71,13 @@ def _zipped(path: str) -> Iterator[Member]:
             if stat.S_ISLNK(entry.external_attr >> 16):
                 yield Member(entry.filename, skipped=_NO_FILE)
             elif not entry.filename.endswith("/"):
-                with open_zipped(archive, entry) as content:
-                    yield Member(entry.filename, entry.file_size, _read_through(content))
+                yield Member(entry.filename, entry.file_size, _unzipped(archive, entry))
+
+
+def _unzipped(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    """The member is opened only when it is read, so one that is skipped may be encrypted."""
+    with damage_explained(), open_zipped(archive, entry) as content:
+        yield from _read_through(content)
 
 
 def _tarred(path: str) -> Iterator[Member]:

@@ -24,6 +24,7 @@ class InputFile:
     origin: str = ""  # the URL that it came from
     label: str = ""  # what the user said of it, such as a Wikipedia's language
     count: int = 1  # of files: more in a batch
+    in_folder: bool = False  # whether a folder or a glob led to it, so that the user did not name it
 
     @property
     def name(self) -> str:

@@ -7,6 +7,8 @@ _BESIDE_THE_DATA = (
     # `README_v2.md` and `LICENSE-CC0`, but not `License_plates.tei.xml`.
     rf"(?:{_NOTES})(?:[-_ ][^./]*)?(?:\.(?:txt|md|rst|html?|pdf|asc))?"
     r"|manifest\.json|.*\.(?:md5|sha1|sha256|sha512|crc)|thumbs\.db|desktop\.ini|~\$.*|_success|_(?:common_)?metadata"
+    # Crossref's data folder holds the script `a.py`. The rest is what torrent clients and `wget` leave behind.
+    r"|.*\.(?:py|ipynb|sh|torrent)|index\.html?(?:\?.*)?|robots\.txt|wget-log(?:\.[0-9]+)?|nohup\.out"
     r"|__macosx/|lost\+found/|\.git/"
 )
 # A paper's file may be named for its title: `_Why.tei.xml`, `.NET_in_schools.tei.xml`. `._a.tei.xml` is macOS's.

@@ -68,6 +68,15 @@ def open_file(path: str) -> Iterator[Stream]:
             yield io.BufferedReader(stream, PEEK_BYTES)
 
 
+def undamaged_start(path: str, size: int) -> bytes:
+    """Up to `size` decompressed bytes of a file, as far as they can be read before any damage."""
+    start = bytearray()
+    with contextlib.suppress(RefcatError), open_file(path) as stream:
+        while len(start) < size and (more := stream.read1(256)):
+            start += more
+    return bytes(start)
+
+
 def bytes_read(path: str) -> int:
     """How far this process has got in a file that it has open, for a report of progress."""
     with contextlib.suppress(KeyError, ValueError, OSError):  # another thread has closed it, or is closing it

@@ -126,13 +126,18 @@ def _skip(stream: IO[bytes], buffer: bytes, first_line: int, tags: Collection[st
 
 
 def _root(head: bytes) -> str:
-    """The root element's name."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise RefcatError("the file is in UTF-16: save it as UTF-8")
-    first = next((tag for tag in _FIRST_TAG.finditer(head) if tag[1]), None)
-    if not first or not head.lstrip().startswith(b"<"):
+    if not (root := root_name(head)):
         raise RefcatError(f"line 1: this is not XML: it begins with {head[:30].decode(errors='replace')!r}")
-    return first[1].decode()
+    return root
+
+
+def root_name(head: bytes) -> str:
+    """The name of the root element in a file's first bytes. It is empty if they are not XML."""
+    if not head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+        return ""
+    return next((tag[1].decode() for tag in _FIRST_TAG.finditer(head) if tag[1]), "")
 
 
 def _encoding(head: bytes) -> str:

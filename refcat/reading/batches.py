@@ -71,9 +71,11 @@ def list_files(inputs: Iterable[tuple[tuple[str, str], str, Iterator[Found]]], f
             names = _without_skipped(root, found, listing, listed.skipped)
             first = list(itertools.islice(names, FEW_FILES + 1))
             if batched and len(first) > FEW_FILES:
-                listed.files[key] = list(_in_batches(root, itertools.chain(first, names), hashes, listing))
+                files = _in_batches(root, itertools.chain(first, names), hashes, listing)
             else:
-                listed.files[key] = [hashes.identify(str(Path(root, name))) for name in itertools.chain(first, names)]
+                files = (hashes.identify(str(Path(root, name))) for name in itertools.chain(first, names))
+            in_folder = not os.path.isfile(os.path.expanduser(key[1]))  # noqa: PTH111, PTH113
+            listed.files[key] = [replace(file, in_folder=in_folder) for file in files]
     return listed
 
 

@@ -15,8 +15,8 @@ from refcat.formats.input_files import InputFile, shown
 from refcat.formats.streams import bytes_read
 from refcat.reading.batches import SMALL_FILE_BYTES, Batch
 from refcat.reading.parsing import Parser, named
-from refcat.reading.rejections import Origin, Tally, check_beginning, check_rejected, joined
-from refcat.reading.sharing import Cutter, Share, holds_files
+from refcat.reading.rejections import Origin, Tally, check_beginning, check_rejected, joined, located
+from refcat.reading.sharing import Cutter, Share, holds_files, why_stray
 from refcat.sources.source import Source
 
 
@@ -46,15 +46,34 @@ def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_reje
     _check_files(source, list(zip(files, products, strict=True)), whole, max_rejected)
     pairs = zip(files, products, strict=True)
     positions = [{"file": file.location, **each} for file, product in pairs for each in product.notes["positions"]]
-    return replace(whole, notes={"positions": positions})
+    whole = replace(whole, notes={"positions": positions})
+    if files:
+        _check_something_is_read(source, whole)
+    return whole
 
 
 def _report(run: Runner, before: int, total: int, done: int) -> None:
     run.progress("reading, MB", (before + done) // 10**6, total // 10**6)
 
 
+def _check_something_is_read(source: Source, read: Product) -> None:
+    """Papers that no identifier names, and stray files, pass `--max-rejected`. But they can't be all of an input."""
+    counts = read.counts
+    if not counts["rejected_lines"] + counts["skipped"] or counts["lines"] > counts["rejected_lines"]:
+        return
+    if not any(part.rows for table in source.tables for part in read[table]):
+        first = located(read).row(0, named=True)
+        where = joined(first["file"], first["member"]) + (f" line {first['line']}" if first["line"] else "")
+        raise RefcatError(
+            f"--{source.setting.replace('_', '-')}: everything was rejected or skipped ({where}: {first['cause']})"
+        )
+
+
 def _check_files(source: Source, read: list[tuple[InputFile, Product]], whole: Product, max_rejected: float) -> None:
     """Each file on its own. Files of one paper each are like the lines of one file, so they count together."""
+    for file, product in read:
+        if source.why_stray and not file.in_folder and product.counts["skipped"] and not product.counts["lines"]:
+            raise RefcatError(f"{shown(file.path)}: this is not {source.description}, nor an archive that holds any")
     tallies = [(file, Tally(**product.notes["worst"])) for file, product in read]
     for file, tally in tallies:
         if not (source.paper_bytes and (isinstance(file, Batch) or file.size < source.paper_bytes)):
@@ -89,7 +108,7 @@ def _can_be_shared(source: Source, file: InputFile) -> bool:
     if isinstance(file, Batch):
         return False
     with named(shown(file.path)):
-        return file.size >= source.paper_bytes or holds_files(file)
+        return (file.size >= source.paper_bytes or holds_files(file)) and not why_stray(source, file)
 
 
 def _share_out(

@@ -52,12 +52,15 @@ class Parser:
             with open_file(file.path) as stream:
                 is_archive = archives.is_archive(head := stream.peek())
                 is_empty = not head.removeprefix(codecs.BOM_UTF8).strip() and stream.read(len(head) + 1) == head
+            stray = "" if is_archive or not self.source.why_stray else self.source.why_stray(file, head)
         except RefcatError as error:
             self._set_aside(file, origin, error)
             return
         if is_archive:
-            members = archives.members(file.path, self.source.not_data, nesting)
+            members = archives.members(file.path, self.source.not_data, nesting, bool(self.source.why_stray))
             self.read_members(members, file.label, origin, nesting + 1)
+        elif stray:
+            self.skipped.append((origin, stray))
         elif is_empty and self.source.allows_empty_files:
             self.skipped.append((origin, "it is empty"))
         elif is_empty and not self.source.paper_bytes:
@@ -111,7 +114,7 @@ class Parser:
     def _set_aside(self, file: InputFile, origin: Origin, error: RefcatError) -> None:
         """A bad file counts as one bad line if it holds one paper. Any other fails the build."""
         is_paper = file.size < self.source.paper_bytes and not _ARCHIVE_NAME.search(file.name)
-        if not is_paper or isinstance(error, MachineError):
+        if not is_paper or isinstance(error, MachineError) or (self.source.is_bundle and self.source.is_bundle(file)):
             with named(joined(*origin)):
                 raise error
         self.out.counts["lines"] += 1

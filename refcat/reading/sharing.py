@@ -58,7 +58,7 @@ class Cutter:
             yield Share(*self._spooled([block.data]), file.label, hollow, joined(member, block.member))
 
     def _packs(self, archive: InputFile, outer: str, nesting: int) -> Iterator[Share]:
-        members = archives.members(archive.path, self.source.not_data, nesting)
+        members = archives.members(archive.path, self.source.not_data, nesting, bool(self.source.why_stray))
         large: list[Member] = []
 
         def pack(first: Member) -> Iterator[bytes]:
@@ -79,7 +79,11 @@ class Cutter:
                 (folder := next(self.paths)).mkdir()
                 copy = unpacked(member, folder, archive.label)
                 with named(member.name):
-                    yield from self.shares(copy, joined(outer, member.name), nesting + 1)
+                    if stray := why_stray(self.source, copy):
+                        skipped = pickle.dumps((member.name, member.size, stray))
+                        yield Share(*self._spooled([skipped]), archive.label, None, outer, nesting + 1)
+                    else:
+                        yield from self.shares(copy, joined(outer, member.name), nesting + 1)
                 Path(copy.path).unlink()
 
     def _spooled(self, content: Iterable[bytes]) -> tuple[Path, str]:
@@ -94,6 +98,12 @@ class Cutter:
 def holds_files(file: InputFile) -> bool:
     with open_file(file.path) as stream:
         return archives.is_archive(stream.peek())
+
+
+def why_stray(source: Source, file: InputFile) -> str:
+    with open_file(file.path) as stream:
+        head = stream.peek()
+    return source.why_stray(file, head) if source.why_stray and not archives.is_archive(head) else ""
 
 
 def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:

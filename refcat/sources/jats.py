@@ -15,7 +15,7 @@ from refcat.formats.xml import Element, Elements, children, split_xml, text_of
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.schema import RECORDS, REFERENCES
-from refcat.sources import jats_citations, papers
+from refcat.sources import jats_citations, jats_files, papers
 from refcat.sources.jats_citations import CITATION, HREF, Row, citations, person_name
 from refcat.sources.source import Parsed, Source
 
@@ -46,7 +46,7 @@ _NO_DOI = "no citing work: a sub-article has references, and no DOI of its own"
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    return split_xml(file, block_bytes, ("article",), sets=("pmc-articleset", "articles"))
+    return split_xml(file, block_bytes, ("article",), sets=jats_files.BUNDLE_ROOTS)
 
 
 def parse(block: Block) -> Parsed:
@@ -234,7 +234,8 @@ SOURCE = Source(
     provenances=("jats",),
     split=split,
     parse=parse,
-    # An article's package holds figures and supplements of every kind.
-    not_data=r".*\.(?!(?:n?xml|jats|t?gz|tar|zst|bz2|xz|zip)$)[a-z][a-z0-9]{0,4}",
+    not_data=jats_files.NOT_DATA,
+    why_stray=jats_files.why_stray,
+    is_bundle=jats_files.is_bundle,
     paper_bytes=4 << 20,
 )

@@ -36,4 +36,7 @@ class Source:
     parse: Callable[[Block], Parsed]
     not_data: str = ""  # a pattern for the files, and `folders/`, that come with its data and are skipped
     paper_bytes: int = 0  # a bad file that is smaller holds one paper, and is set aside like a bad line
+    # For what a name does not tell. It takes a file and its first bytes, and says why that is skipped, if it is.
+    why_stray: Callable[[InputFile, bytes], str] | None = None
+    is_bundle: Callable[[InputFile], bool] | None = None  # whether a bad file under `paper_bytes` held many papers
     allows_empty_files: bool = False  # whether an empty file is skipped, instead of being an error

@@ -65,7 +65,8 @@ class Reader:
         """Read what these folders or globs name."""
         finder = Finder(source.not_data, self.folder / data_dir, TOP_NAMES, is_own)
         self.run = self.runner(f"Read{partition_rows}", partition_rows)
-        found = ((("", str(pattern)), *finder.find(str(self.folder / pattern))) for pattern in patterns)
+        paths = (str(self.folder / pattern) for pattern in patterns)
+        found = ((("", path), *finder.find(path)) for path in paths)
         self.listed = list_files(found, self.run.stage_dir, batched=True)
         self.files = [file for files in self.listed.files.values() for file in files]
         return Read(read_files(self.run, source, self.files, max_rejected))

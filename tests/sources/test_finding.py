@@ -42,7 +42,7 @@ def link(folder, **targets):
 
 def test_only_what_comes_with_data_is_skipped(find, tmp_path):
     data = ["License_plates.tei.xml", "Licensed_PDFs/a.xml", "Manifestations_of_decline.tei.xml", "readme/a.xml"]
-    beside = [".hidden", "LICENSE-CC0", "README.md", "SHA256SUMS", "_SUCCESS", "a.xml.md5", "manifest.json"]
+    beside = [".hidden", "LICENSE-CC0", "README.md", "SHA256SUMS", "_SUCCESS", "a.py", "a.xml.md5", "manifest.json"]
     touch(tmp_path / "in", *data, *beside)
     assert find("in") == ([f"in/{name}" for name in data], [f"in/{name}" for name in beside])
     assert find("in/README.md", "*/manifest.json") == (["in/README.md", "in/manifest.json"], [])

@@ -67,7 +67,7 @@ def test_the_doi_of_an_institution_beside_the_papers_own_is_passed_over(read, ot
 
 
 def test_a_file_with_no_citing_work_is_reported_and_its_references_counted(read):
-    found = read(GROBID, tei(ARTICLE, BOOK, header="<teiHeader/>"), name="a" * 40 + ".tei.xml", max_rejected=0)
+    found = read(GROBID, tei(ARTICLE, BOOK, header="<teiHeader/>"), tei(), name="a" * 40 + ".tei.xml", max_rejected=0)
     assert (found.references, found.counts["rejected_references"]) == ([], 2)
     assert found.rejected[0][2].startswith("no citing work")
 
@@ -117,7 +117,7 @@ def test_a_funder_cites_nothing_and_a_free_copy_is_not_cited(read):
         ("doi:10.5555/citing", "http://example.org/l"),
         ("doi:10.5555/citing", None),
     ]
-    assert not read(GROBID, tei(book, header=header.replace("10.5555/Citing", ""))).references
+    assert not read(GROBID, tei(book, header=header.replace("10.5555/Citing", "")), tei()).references
 
 
 @pytest.mark.parametrize(

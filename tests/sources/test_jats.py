@@ -2,7 +2,7 @@ import pytest
 
 from refcat.errors import RefcatError
 from refcat.sources.jats import SOURCE
-from tests.sources.reader import tar
+from tests.sources.reader import gz, tar, write_files, zipped, zstd
 
 NAMES = "".join(
     f"<name><surname>{surname}</surname><given-names>{given}</given-names></name>"
@@ -155,3 +155,76 @@ def test_a_group_keeps_the_words_after_markup_in_its_name(read):
     group = "<collab>The <italic>Littorina</italic> Genome Consortium</collab>"
     meta = f"{ids(doi='10.5555/a')}<contrib-group><contrib>{group}</contrib></contrib-group>"
     assert read(SOURCE, article(meta)).records[0]["authors"] == ["The Littorina Genome Consortium"]
+
+
+SUPPLEMENTS = {
+    "pmcid.txt.gz": gz(b"PMC1\nPMC2\n"),
+    "a/S1.zip": zipped({"table.csv": b"1,2", "Makefile": b"all:", "model.xml": b"<sbml/>"}),
+    "a/S2.zip": zipped({"figure.png": b"x"}),
+    "a/S3.gz": gz(b">gene\nACGT\n"),
+    "a/S4.xml": b'<?xml version="1.0"?>\n<sbml><model/></sbml>',
+    "a/S5.xml.gz": gz("<dblp><article><title>Tides</title></article></dblp>".encode("utf-16")),
+    "a/S6.tar.gz": gz(tar({"run.m": b"x = 1"})),
+    "a/S7.xml": b"<spectra>%b</spectra>" % (b"<peak/>" * 700_000),
+}
+
+
+@pytest.mark.parametrize("pack", [None, tar])
+def test_supplements_and_lists_beside_an_article_are_skipped_and_named(read, tmp_path, pack):
+    files = SUPPLEMENTS | {"a/article.nxml": article().encode()}
+    write_files(tmp_path / "in", {"package.tar": pack(files)} if pack else files)
+    found = read.folders(SOURCE, "in", max_rejected=0)
+    assert [record["ident"] for record in found.records] == ["doi:10.5555/a"]
+    assert {name.rpartition("/")[2] for name in found.skipped} == {
+        *("pmcid.txt.gz", "table.csv", "Makefile", "model.xml", "figure.png", "S3.gz", "S4.xml", "S5.xml.gz"),
+        *("run.m", "S7.xml"),
+    }
+
+
+def test_a_stray_file_fails_if_it_is_named_on_its_own_or_is_all_there_is(read, tmp_path):
+    write_files(tmp_path, {"in/model.xml": "<sbml/>", "article.xml": article()})
+    with pytest.raises(RefcatError, match=r"model\.xml: this is not JATS"):
+        read.folders(SOURCE, "article.xml", "in/model.xml")
+    with pytest.raises(RefcatError, match=r"--jats: everything was .*model\.xml: .* root element is <sbml>"):
+        read.folders(SOURCE, "in")
+
+
+def test_an_input_in_which_every_paper_is_rejected_fails(read):
+    with pytest.raises(RefcatError, match=r"--jats: everything was rejected .*input line 1: no ident"):
+        read(SOURCE, f"<articles>{article(ids(other='x')) * 2}</articles>")
+
+
+ARTICLES = [article(ids(pmcid=f"PMC{n}"), [f"<mixed-citation>Ref {n}</mixed-citation>"]) for n in range(1, 41)]
+BUNDLE = f"<articles>{''.join(ARTICLES)}</articles>".encode()
+
+
+def among_articles(read, files):
+    write_files(read.folder / "in", {f"{n}.xml": text for n, text in enumerate(ARTICLES)} | files)
+    return read.folders(SOURCE, "in")
+
+
+def test_a_damaged_article_is_rejected_and_not_taken_for_a_supplement(read):
+    one = article(refs=[f"<mixed-citation>{n}</mixed-citation>" for n in range(400)]).encode()
+    damaged = {"cut.xml": one[:-20], "cut.xml.gz": gz(one)[:-20], "empty.xml": b"", "zeros.xml": bytes(99)}
+    damaged |= {"page.xml": b"<html>503</html>", "denied.xml": b"<Error/>", "text.nxml": b"Not found"}
+    found = among_articles(read, damaged)
+    assert (len(found.records), len(found.rejected), found.skipped) == (40, len(damaged), [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("cut.xml", BUNDLE[:-500]),
+        ("cut.xml", BUNDLE[:100]),
+        ("cut.xml", BUNDLE[len("<articles>") : -500]),
+        ("cut.xml", b"<OAI-PMH>" + BUNDLE[:-500]),
+        ("cut.xml.gz", gz(BUNDLE)[:-100]),
+        ("cut.xml.zst", zstd(BUNDLE)[:-100]),
+        ("PMC1_PMC40.xml.gz", b""),
+        ("cut.zip", zipped({"bundle.xml": BUNDLE})[:-100]),
+    ],
+    ids=["late", "early", "no root", "other root", "gzip", "zstd", "empty", "zip"],
+)
+def test_a_small_bundle_that_is_cut_off_fails(read, name, content):
+    with pytest.raises(RefcatError, match=f"in/{name}: "):
+        among_articles(read, {name: content})
