@@ -1,4 +1,7 @@
-"""The tables that sources give, and the rows of the graph."""
+"""The fields of the records and references that sources give. Each is declared here and nowhere else."""
+
+from dataclasses import dataclass
+from enum import Enum
 
 import polars as pl
 
@@ -15,42 +18,65 @@ KEY = pl.UInt64()
 # make the two one work, and `retracts` does not.
 RELATIONS = pl.List(pl.Struct({"kind": TEXT, "ident": TEXT}))
 
+
+class Merge(Enum):
+    """How a release that has several records gets the value of a field."""
+
+    FIRST = "from the first source that has it"
+    POOLED = "the distinct items of all the records' lists"
+    ANY = "true if any record says so"
+    NEVER = "it describes the record, and not the release"
+
+
+@dataclass(frozen=True)
+class Field:
+    dtype: pl.DataType
+    published: str = ""  # what the manual says of its column in works/. Without this it has no column there
+    merge: Merge = Merge.FIRST
+    prefer: tuple[str, ...] = ()  # the sources that go first, ahead of the registry's order
+    goes_with: str = ""  # it is taken from the record that gives this other field
+
+
 # One source's description of a citable thing, as that source spells it.
-RECORD = pl.Schema(
-    {
-        "ident": TEXT,  # what its source knows it by: a fatcat ident, or an identifier such as `pmid:123`
-        "entry": KEY,  # a reader gives its line in the block, here and on each of its references
-        "revision": pl.Int64(),  # of a source's records with one ident the highest wins, and then the last one read
-        "deleted": FLAG,  # it only says that the source no longer has this ident
-        "redirect": TEXT,  # the ident that this one was merged into
-        "work": TEXT,  # fatcat's
-        "type": TEXT,  # in fatcat's vocabulary: article-journal, paper-conference, chapter, book...
-        "stage": TEXT,
-        "title": TEXT,
-        "subtitle": TEXT,
-        "original_title": TEXT,
-        "authors": TEXTS,  # whole names, in order
-        "surnames": TEXTS,  # beside `authors`; null where the source does not split a name
-        "orcids": TEXTS,  # of any of the authors, as 0000-0002-1825-0097
-        "year": NUMBER,
-        "other_year": NUMBER,  # where it came out online in one year and in print in another
-        "date": TEXT,  # 1999, 1999-09 or 1999-09-30
-        "container": TEXT,
-        "container_abbrev": TEXT,
-        "container_aliases": TEXTS,  # any further names
-        "issn": TEXT,
-        "publisher": TEXT,
-        "volume": TEXT,
-        "issue": TEXT,
-        "pages": TEXT,
-        "article_number": TEXT,
-        "edition": TEXT,  # of a book, or the version of a program or dataset
-        **dict.fromkeys(RECORD_SCHEMES, TEXT),
-        "isbns": TEXTS,
-        "retracted": FLAG,
-        "relations": RELATIONS,
-    }
-)
+FIELDS = {
+    # What its source knows it by: a fatcat ident, or an identifier such as `pmid:123`.
+    "ident": Field(TEXT, merge=Merge.NEVER),
+    "work": Field(TEXT, merge=Merge.NEVER),  # fatcat's
+    # A reader gives the record's line in the block, here and on each of its references.
+    "entry": Field(KEY, merge=Merge.NEVER),
+    # Of a source's records with one ident the highest wins, and then the last one read.
+    "revision": Field(pl.Int64(), merge=Merge.NEVER),
+    "deleted": Field(FLAG, merge=Merge.NEVER),  # it only says that the source no longer has this ident
+    "redirect": Field(TEXT, merge=Merge.NEVER),  # the ident that this one was merged into
+    **{name: Field(TEXT, "An identifier") for name in RECORD_SCHEMES},
+    "isbns": Field(TEXTS, "Its ISBNs, with 13 digits", Merge.POOLED),
+    # fatcat's types and stages are finer than the others'.
+    "type": Field(TEXT, "In fatcat's terms: `article-journal`, `paper-conference`, `book`…", prefer=("releases",)),
+    "stage": Field(TEXT, "In fatcat's terms: `submitted`, `published`…", prefer=("releases",)),
+    "title": Field(TEXT, "With its subtitle, and without markup"),
+    "subtitle": Field(TEXT, goes_with="title"),
+    "original_title": Field(TEXT),
+    "authors": Field(TEXTS, "The whole names of the first 30 authors, in order"),
+    "surnames": Field(TEXTS, goes_with="authors"),  # an item is null where the source does not split a name
+    "orcids": Field(TEXTS, "Those that a source gives for any of the authors", Merge.POOLED),
+    "year": Field(NUMBER, "The year of publication"),
+    "date": Field(TEXT, "`1999`, `1999-09` or `1999-09-30`", goes_with="year"),
+    "other_year": Field(NUMBER),  # where it came out online in one year and in print in another
+    "container": Field(TEXT, "The journal, proceedings or book that it is in"),
+    "container_abbrev": Field(TEXT),
+    "container_aliases": Field(TEXTS, merge=Merge.POOLED),  # any further names
+    # These two sources give the linking ISSN, which is one for print and online.
+    "issn": Field(TEXT, "The journal's ISSN, or else fatcat's container id", prefer=("releases", "pubmed")),
+    "publisher": Field(TEXT, "The publisher's name"),
+    "volume": Field(TEXT, "As the source writes it"),
+    "issue": Field(TEXT, "As the source writes it"),
+    "pages": Field(TEXT, "As the source writes them"),
+    "article_number": Field(TEXT),
+    "edition": Field(TEXT),  # of a book, or the version of a program or dataset
+    "retracted": Field(FLAG, "Its record or a retraction notice says so", Merge.ANY),
+    "relations": Field(RELATIONS, merge=Merge.POOLED),
+}
+RECORD = pl.Schema({name: field.dtype for name, field in FIELDS.items()})
 RECORDS = Table("records", RECORD)
 
 # One entry of a reference list, as its source spells it.
@@ -85,82 +111,8 @@ REFERENCE = pl.Schema(
 )
 REFERENCES = Table("references", REFERENCE)
 
-# A release, or an Open Library work, as a snapshot shows it. The key of such a book is its `ident` and its `work`.
-WORK = pl.Schema(
-    {
-        **dict.fromkeys(("ident", "work", "doi", "type", "title", "first_author"), TEXT),
-        "year": NUMBER,
-        **dict.fromkeys(("date", "container", "issn", "volume", "issue", "pages", "publisher", "stage"), TEXT),
-        "authors": TEXTS,  # the first 30
-        **{name: TEXT for name in RECORD_SCHEMES if name != "doi"},
-        "isbns": TEXTS,
-        "retracted": FLAG,
-        "preferred": FLAG,  # whether this is the release that stands for its work
-        "records": TEXTS,  # each as its source's setting and its ident there: `pubmed pmid:123`
-        "joined": TEXTS,  # why its records are one release, and why it is in its work: `twin doi:10.5555/a`
-        "aliases": TEXTS,  # idents that lead here: redirects, its records' own, and its former fatcat works
-        "orcids": TEXTS,
-        "work_doi": TEXT,  # the best DOI of a work that has several releases
-    }
-)
-
 # The fields of REFERENCE that say what is cited.
 CITED_FIELDS = REFERENCE.names()[REFERENCE.names().index("target_ident") :]
-
-# A reference that may hold a URL. `ref` is its row in its chunk.
-WEB_QUERY = pl.Schema({"ref": pl.UInt32(), "source_year": NUMBER, "url": TEXT, "unstructured": TEXT})
-
-WEB_LINK = pl.Schema(
-    {
-        "ref": pl.UInt32(),
-        "target_url": TEXT,
-        "target_url_surt": TEXT,
-        "target_wayback_url": TEXT,
-        "target_archive_status": TEXT,  # archived, notarchived, excluded or notchecked
-    }
-)
-
-# The fields of a biblioref row that edges and unmatched rows share.
-_ROW = {
-    "_id": TEXT,
-    "source_release_ident": TEXT,
-    "source_work_ident": TEXT,
-    "source_release_stage": TEXT,
-    "source_wikipedia_article": TEXT,
-    "source_year": NUMBER,
-    "ref_index": NUMBER,
-    "ref_key": TEXT,
-    "ref_locator": TEXT,
-    "match_provenance": TEXT,
-    "match_provenances": TEXTS,  # every source that lists the reference; on an unmatched row, only if several do
-    "match_status": TEXT,
-    "match_reason": TEXT,
-    "match_conflict": TEXT,
-}
-
-EDGE = pl.Schema(
-    {
-        **_ROW,
-        "target_release_ident": TEXT,
-        "target_work_ident": TEXT,
-        "target_openlibrary_work": TEXT,
-        **{name: dtype for name, dtype in WEB_LINK.items() if name != "ref"},
-    }
-)
-
-UNMATCHED = pl.Schema(
-    {
-        **_ROW,
-        "cited": TEXT,  # a JSON object with `target_unstructured`, `target_csl` or both
-        "cited_key": pl.UInt64(),  # equal for references that seem to cite one thing; null if they say too little
-    }
-)
-
-# What an edge joins. There is one edge for each pair of these.
-EDGE_SOURCE = pl.coalesce("source_release_ident", "source_wikipedia_article").alias("source")
-# What a person is shown as the target: the release and the URL, where EDGE_TARGET has the work and the SURT.
-SHOWN_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
-EDGE_TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url_surt").alias("target")
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

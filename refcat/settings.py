@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any
 
+from refcat.engine.plugins import load_plugin
 from refcat.errors import RefcatError, SettingError
 from refcat.sources.registry import SOURCES
-
-EXPORTS = ("doi-table", "opencitations", "citation-counts", "elasticsearch")
+from refcat.sources.source import Source
 
 DEFAULT_PARTITION_ROWS = 250_000
 _MAIN_PROCESS_BYTES = 350_000_000
@@ -44,27 +44,32 @@ _SourceSettings: Any = make_dataclass(
 
 @dataclass(frozen=True)
 class Settings(_SourceSettings):
+    own_source: tuple[str, ...] = _setting(
+        (), "NAME=P", "input for a source of your own, whose NAME is module:name or an entry point"
+    )
     overlap_with: tuple[str, ...] = _inputs("another citation graph to compare with")
     overrides: tuple[str, ...] = _setting(
         (), "FILE", "a CSV of links to force or forbid, and of works to join or split"
     )
     max_rejected: float = _setting(0.01, "SHARE", "the share of a file's lines that may be unreadable")
 
-    processes: int = _setting(0, "N", "worker processes; 0 is one per core")
+    processes: int = _setting(0, "N", "worker processes; 0 starts one per core")
     memory: str = _setting("", "SIZE", "memory for the whole run, such as 2GB; on a cluster, for one worker")
-    partition_rows: int = _setting(0, "N", "references that a worker takes at once; 0 follows from the memory")
+    partition_rows: int = _setting(0, "N", "references that a worker holds at once; 0 chooses a size from --memory")
     cluster: str = _setting("", "ADDRESS", "a Dask scheduler to run the partitions on")
 
-    keys: tuple[str, ...] = _setting((), "NAME", "a key for fuzzy candidates, built in or module:name; default: all")
-    crowd_limit: int = _setting(20, "N", "a key that more records share is narrowed, or else skipped")
-    max_candidates: int = _setting(8, "N", "candidates verified per reference")
+    keys: tuple[str, ...] = _setting((), "NAME", "a search key for fuzzy matching, built in or your own; default: all")
+    crowd_limit: int = _setting(
+        20, "N", "the most records that a search key may find; a commoner key is narrowed, or else skipped"
+    )
+    max_candidates: int = _setting(8, "N", "the most records that each reference is compared with")
     evaluation_sample: int = _setting(5000, "N", "references whose DOI is hidden to estimate precision and recall")
 
     wayback_budget: int = _setting(0, "N", "URLs to look up at the Wayback CDX API per month")
     wayback_rate: float = _setting(24.0, "N", "requests a minute to the CDX API")
     live_sample: int = _setting(0, "N", "archived URLs to check on the live web")
 
-    export: tuple[str, ...] = _setting((), "NAME", f"a further export: {', '.join(EXPORTS)}")
+    export: tuple[str, ...] = _setting((), "NAME", "a further export: {exports}, or one of your own")
     licence: str = _setting("CC0-1.0", "TEXT", "the licence that the manifest states for the graph")
     max_shrink: float = _setting(0.1, "SHARE", "how far the graph, or a sizeable part of it, may shrink")
     accept_shrink: bool = _setting(False, "", "publish this build although it shrank")
@@ -77,8 +82,8 @@ class Settings(_SourceSettings):
     openalex_url: str = _setting("https://openalex.s3.amazonaws.com", "URL", "where OpenAlex's snapshot is")
     wayback_url: str = _setting("https://web.archive.org", "URL", "where the CDX API is")
     contact: str = _setting("", "EMAIL", "your address, sent to Crossref so that it can reach you")
-    retries: int = _setting(8, "N", "further tries after a request fails")
-    retry_wait: float = _setting(2.0, "SECONDS", "the first pause between tries, which then doubles")
+    retries: int = _setting(8, "N", "how often a failed request is retried")
+    retry_wait: float = _setting(2.0, "SECONDS", "the pause before the first retry; it then doubles")
 
     def check(self) -> None:
         if not self.data_dir:
@@ -89,6 +94,28 @@ class Settings(_SourceSettings):
                 if complaint := _complaint(setting.name, setting.metadata["value"], one):
                     raise SettingError(setting.name, complaint)
         self.plan()
+        self.sources()
+
+    def sources(self) -> dict[str, Source]:
+        """The sources that have input, by their settings. The registry's go first, and then the user's own."""
+        in_use = {setting: source for setting, source in SOURCES.items() if self.patterns(setting)}
+        for source, _ in self._own_inputs():
+            if hasattr(self, source.setting) or in_use.setdefault(source.setting, source) is not source:
+                raise SettingError("own_source", f"names a source whose setting, {source.setting!r}, is taken")
+        return in_use
+
+    def patterns(self, setting: str) -> list[str]:
+        """The files, folders, globs and URLs that are named as the input of a source."""
+        if hasattr(self, setting):
+            return [pattern for pattern in getattr(self, setting) if pattern]
+        return [pattern for source, pattern in self._own_inputs() if source.setting == setting]
+
+    def _own_inputs(self) -> list[tuple[Source, str]]:
+        try:
+            named = (value.partition("=") for value in self.own_source)
+            return [(load_plugin(name, Source), pattern) for name, _, pattern in named]
+        except RefcatError as error:
+            raise SettingError("own_source", f"is wrong: {error}") from None
 
     def plan(self) -> tuple[int, int]:
         """How many workers to start, and how many references each takes at once, to stay within the memory."""
@@ -119,13 +146,14 @@ def _complaint(name: str, kind: str, value: str | float) -> str | None:
         return "is in quotes or brackets: write each value bare, on a line of its own"
     if kind in ("P", "DIR", "FILE") and os.path.expanduser(value).startswith("~"):  # noqa: PTH111 - Path's would raise
         return f"{value} names the home of a user who does not exist: write ./{value} for a file of that name"
-    if name == "export" and value not in EXPORTS:
-        return f"is wrong: no export is called {value!r}: choose from {', '.join(EXPORTS)}"
+    if kind == "NAME=P" and not all(value.partition("=")):
+        return f"must be a source's name, = and a path, such as mypackage.shelf:SOURCE=shelf.jsonl, not {value!r}"
     return None
 
 
 def option(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    """How the command line names a setting, or the setting of a user's own source."""
+    return "--" + name.replace("_", "-") if hasattr(Settings, name) else f"--own-source {name}"
 
 
 def parse_size(text: str) -> int:

@@ -8,17 +8,17 @@ from refcat.candidates.keys import plugin_fingerprints
 from refcat.catalog.books import build_book_catalog
 from refcat.catalog.merging import merge_records
 from refcat.catalog.newest import pick_newest
+from refcat.catalog.openlibrary import join_openlibrary
 from refcat.catalog.papers import build_catalog
 from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
 from refcat.catalog.works import join_works
 from refcat.graph.overrides import resolve_overrides
+from refcat.schema import RECORDS
 from refcat.sources.overrides import WORK_ACTIONS, Override, read_overrides
-from refcat.sources.registry import RECORD_SOURCES
 
-from .books import JoinOpenLibrary
 from .inputs import InputStage
-from .read import READERS
+from .read import READERS, readers_of
 from .runtime.base import RefcatTask
 from .runtime.stage import Stage
 
@@ -38,8 +38,10 @@ class KeyedStage(Stage):
 
 class NormalizeRecords(Stage):
     function = staticmethod(normalize_sources)
-    needs = {setting: READERS[setting] for setting in RECORD_SOURCES}
-    outcome = "{records:,} records normalised, with those that a newer one replaces"
+    outcome = "{records:,} records normalised, including older copies"
+
+    def needed(self) -> dict[str, type[Stage]]:
+        return readers_of(RECORDS, self.settings)
 
 
 class PickNewestRecords(Stage):
@@ -50,13 +52,13 @@ class PickNewestRecords(Stage):
 
 class RankedStage(Stage):
     def arguments(self) -> dict[str, Any]:
-        return {"precedence": RECORD_SOURCES}
+        return {"precedence": tuple(readers_of(RECORDS, self.settings))}
 
 
 class JoinReleases(RankedStage):
     function = staticmethod(join_releases)
     needs = {"records": NormalizeRecords, "newest": PickNewestRecords}
-    outcome = "{shared:,} identifiers are on several records, {disputed:,} of them on different publications"
+    outcome = "{shared:,} identifiers are shared by several records, {disputed:,} of them by different publications"
 
 
 class MergeRecords(RankedStage):
@@ -68,7 +70,7 @@ class MergeRecords(RankedStage):
 class JoinWorks(Stage):
     function = staticmethod(join_works)
     needs = {"releases": MergeRecords, "newest": PickNewestRecords}
-    outcome = "{joined_releases:,} releases are in {joined_works:,} works of several"
+    outcome = "{joined_releases:,} releases were merged into {joined_works:,} works"
 
     # It reads the overrides itself, so that a line which only forces or forbids a link is no reason to run again.
     def requires(self) -> list[RefcatTask]:
@@ -97,7 +99,13 @@ class IndexKeys(KeyedStage):
     function = staticmethod(index_keys)
     needs = {"catalog": BuildCatalog}
     uses = ("crowd_limit",)
-    outcome = "{keys:,} keys; of the crowded ones {narrowed_keys:,} narrowed and {skipped_keys:,} skipped"
+    outcome = "{keys:,} search keys; of those too common, {narrowed_keys:,} were narrowed and {skipped_keys:,} skipped"
+
+
+class JoinOpenLibrary(BookStage):
+    function = staticmethod(join_openlibrary)
+    needs = {"dumps": READERS["openlibrary"]}
+    outcome = "{editions:,} editions, {works:,} works"
 
 
 class BuildBookCatalog(BookStage):

@@ -38,7 +38,7 @@ class InputStage(Stage):
 
     def patterns(self) -> list[tuple[str, str]]:
         """What the setting names, each after its label: a Wikipedia's language, the name of another graph, or none."""
-        return [("", pattern) for pattern in getattr(self.settings, self.setting) if pattern]
+        return [("", pattern) for pattern in self.settings.patterns(self.setting)]
 
     def fetches(self) -> list[luigi.Task]:
         """The tasks that must be complete before `files` is called: the user's own that make some, and downloads."""

@@ -11,17 +11,19 @@ from refcat.matching.leftovers import find_pages, select_book_queries
 from refcat.matching.search import key_references
 from refcat.matching.verifying import check_identifiers, verify_candidates
 from refcat.normalize.schemes import MENTIONED_SCHEMES
-from refcat.sources.registry import REFERENCE_SOURCES
+from refcat.schema import REFERENCES
 
 from .catalog import BookStage, BuildBookCatalog, BuildCatalog, IndexBookKeys, IndexKeys, KeyedStage
-from .read import READERS
+from .read import readers_of
 from .runtime.stage import Stage, declare
 
 
 class CleanReferences(Stage):
     function = staticmethod(clean_references)
-    needs = {setting: READERS[setting] for setting in REFERENCE_SOURCES}
     outcome = "{references:,} references cleaned"
+
+    def needed(self) -> dict[str, type[Stage]]:
+        return readers_of(REFERENCES, self.settings)
 
 
 class FindCitingWorks(Stage):

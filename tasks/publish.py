@@ -12,6 +12,7 @@ from refcat.engine.storage import Product
 from refcat.errors import MachineError, RefcatError
 from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
+from refcat.publish.exports.registry import choose_exports
 from refcat.publish.origins import StageRun
 from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
 from refcat.publish.report.stats import Findings
@@ -19,8 +20,9 @@ from refcat.reading.batches import as_named
 from refcat.settings import option
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
-from . import exports, report
+from . import report
 from .catalog import BuildCatalog
+from .exports import export_task
 from .graph import MergeReferences, WriteBiblioref
 from .inputs import InputStage
 from .match import EstimateAccuracy, IndexKeys
@@ -44,9 +46,6 @@ _FINDINGS: dict[str, type[Stage]] = {
     "live_web": CheckLiveWeb,
     "overlap": report.CompareWithOtherGraphs,
 }
-_FOLDERS: dict[str, type[Stage]] = {
-    stage.__name__: stage for stage in (WriteBiblioref, *exports.Export.__subclasses__())
-}
 
 
 class CheckCitedReleases(Stage):
@@ -59,15 +58,22 @@ class Build(Stage):
     """Publishes a snapshot, and is complete while that is `current`. A changed --max-shrink is no reason to run."""
 
     function: ClassVar[Any] = staticmethod(publish)
-    needs = {**_FINDINGS, **_FOLDERS, "checked": CheckCitedReleases}
     uses = ("licence",)
 
     _has_published = False  # and so need not read the snapshot back
 
+    def needed(self) -> dict[str, type[Stage]]:
+        return {**_FINDINGS, **self._folder_tasks(), "checked": CheckCitedReleases}
+
+    def _folder_tasks(self) -> dict[str, type[Stage]]:
+        """The tasks whose tables become the folders of the snapshot."""
+        tasks: list[type[Stage]] = [WriteBiblioref, *map(export_task, choose_exports(self.settings.export))]
+        return {task.__name__: task for task in tasks}
+
     def check_settings(self) -> None:
         check_month(self.month)
         sources = dict.fromkeys(RECORD_SOURCES + REFERENCE_SOURCES)
-        if not any(getattr(self.settings, name) for name in sources):
+        if not any(getattr(self.settings, name) for name in (*sources, "own_source")):
             options = ", ".join(map(option, sources))
             raise RefcatError(f"no references to read: name at least one of {options}, here or in luigi.cfg")
         self.this_run  # noqa: B018 - checks the rest, and takes the data directory
@@ -152,10 +158,10 @@ class Build(Stage):
     def _finished_build(self) -> FinishedBuild:
         runs = {stage: _stage_run(stage) for stage in self.stages}
         products = {
-            name: runs[self.upstream[name]].product if name in self.upstream else Product() for name in self.needs
+            name: runs[self.upstream[name]].product if name in self.upstream else Product() for name in self.needed()
         }
         findings = Findings(**{field.name: products[field.name] for field in dataclasses.fields(Findings)})
-        folders = Product.gather(products[name] for name in _FOLDERS).parts
+        folders = Product.gather(products[name] for name in self._folder_tasks()).parts
         return FinishedBuild(self.fingerprint, self.settings, list(runs.values()), findings, folders)
 
 
@@ -164,7 +170,8 @@ def _stage_run(stage: Stage) -> StageRun:
     if not isinstance(stage, InputStage):
         return run
     files = as_named(stage.own_arguments["files"])
-    return dataclasses.replace(run, setting=stage.setting, files=files, skipped=stage.listed().skipped)
+    tables = stage.source.tables if stage.source else ()
+    return dataclasses.replace(run, setting=stage.setting, tables=tables, files=files, skipped=stage.listed().skipped)
 
 
 class Monthly(RefcatTask):

@@ -4,15 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from refcat.engine.storage import Table
 from refcat.errors import RefcatError
 from refcat.formats.input_files import InputFile
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
+from refcat.settings import Settings, option
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
 
 from .inputs import InputStage
-from .runtime.stage import declare
+from .runtime.stage import Stage, declare
 
 _WITH_LANGUAGE = re.compile(r"([a-z]{2,3}(?:-[a-z]+)*|simple)=(.+)", re.IGNORECASE)
 
@@ -57,7 +59,14 @@ def _with_language(pattern: str) -> tuple[str, str]:
 
 def _reader(source: Source) -> type[ReadSource]:
     base = ReadByLanguage if source.setting == "wikipedia" else ReadSource
-    return declare(source.task, base, __name__, f"Reads --{source.setting}.", setting=source.setting, source=source)
+    return declare(
+        source.task, base, __name__, f"Reads {option(source.setting)}.", setting=source.setting, source=source
+    )
+
+
+def readers_of(table: Table, settings: Settings) -> dict[str, type[Stage]]:
+    """The tasks that read the sources in use which give this table, in their order of precedence."""
+    return {setting: _reader(source) for setting, source in settings.sources().items() if table in source.tables}
 
 
 READERS = {setting: _reader(source) for setting, source in SOURCES.items()}

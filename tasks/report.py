@@ -5,9 +5,10 @@ from refcat.publish.report.match_rates import rate_matches
 from refcat.publish.report.most_cited import rank_cited
 from refcat.publish.report.overlap import compare_with_graphs, read_graphs
 from refcat.publish.report.tally import count_rows
+from refcat.snapshot.layout import CITED_BY, WORKS
 from refcat.sources.other_graphs.source import SOURCE as OTHER_GRAPH
 
-from .exports import ExportWorks, IndexCitations, PairDois
+from .exports import EXPORT_TASKS, PairDois
 from .graph import MergeReferences
 from .inputs import InputStage
 from .runtime.stage import Stage
@@ -21,7 +22,7 @@ class CountRows(Stage):
 
 class RankCitedWorks(Stage):
     function = staticmethod(rank_cited)
-    needs = {"index": IndexCitations, "works": ExportWorks}
+    needs = {"index": EXPORT_TASKS[CITED_BY], "works": EXPORT_TASKS[WORKS]}
     outcome = "{cited:,} works, books and web pages are cited"
 
 
@@ -33,7 +34,7 @@ class RankLackingWorks(Stage):
 
 class RateMatches(Stage):
     function = staticmethod(rate_matches)
-    needs = {"graph": MergeReferences, "works": ExportWorks}
+    needs = {"graph": MergeReferences, "works": EXPORT_TASKS[WORKS]}
     outcome = "{lists:,} citing documents, by journal, publisher and year"
 
 

@@ -1,4 +1,4 @@
-"""Follows docs/adding-a-source.md to the letter, in a copy of the code."""
+"""Follows docs/adding-a-source.md to the letter."""
 
 import json
 import os
@@ -15,24 +15,29 @@ from refcat.errors import MachineError
 from refcat.formats.blocks import Block
 from refcat.reading.contract import parse_block
 from refcat.schema import RECORDS, REFERENCES
-from tests.support import biblioref, refcat, stats
+from tests.support import biblioref, refcat, release, stats, write_lines
 
 ROOT = Path(__file__).parents[1]
-SAMPLE, READER = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/adding-a-source.md").read_text(), re.DOTALL)
+SAMPLE, READER, EXPORT = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/adding-a-source.md").read_text(), re.DOTALL)
 
 
-def test_one_module_and_one_line_add_a_source(tmp_path):
-    code = shutil.copytree(ROOT / "refcat", tmp_path / "code/refcat")
-    shutil.copytree(ROOT / "tasks", code / "tasks")
-    (code / "sources/shelf.py").write_text(READER)
-    registry = code / "sources/registry.py"
-    registry.write_text(registry.read_text().replace("_MODULES = (\n", '_MODULES = (\n    "shelf",\n'))
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_a_source_and_an_export_live_in_the_users_own_package(tmp_path):
+    (tmp_path / "shelf.py").write_text(READER)
+    (tmp_path / "pairs.py").write_text(EXPORT)
     older = {"pmid": "501", "title": "An older title", "updated": 1, "cites": ["Dropped since. 1970."]}
     nameless = {"title": "No identifier", "cites": ["Its only reference. 1980."]}
     (tmp_path / "shelf.jsonl").write_text(f"{SAMPLE}{json.dumps(older)}\n{json.dumps(nameless)}\n")
 
-    options = ("--data-dir", "out", "--shelf", "shelf.jsonl", "--workers", 1)
-    done = refcat("build", *options, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(code.parent)})
+    def build(*options, **how):
+        how |= {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+        return refcat("build", "--data-dir", "out", "--workers", 1, *options, **how)
+
+    done = build("--own-source", "shelf:SOURCE=shelf.jsonl", "--export", "pairs:EXPORT")
 
     assert "ReadShelf" in done.stderr
     (edge,) = biblioref(tmp_path / "out")
@@ -43,6 +48,46 @@ def test_one_module_and_one_line_add_a_source(tmp_path):
     assert (rejected["line"], rejected["excerpt"]) == (4, "No identifier")
     manifest = json.loads((tmp_path / "out/current/manifest.json").read_text())
     assert manifest["credits"] == [{"source": "The library", "terms": "CC0"}]
+    assert pl.read_csv(tmp_path / "out/current/pairs/*.csv").rows() == [("pmid:502", "pmid:501")]
+    assert re.search(r"current/pairs/ +who cites what", done.stdout)
+
+    (installed := tmp_path / "mine-1.0.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: mine\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text(
+        "[refcat.sources]\nshelf = shelf:SOURCE\nunused = absent:SOURCE\n[refcat.exports]\npairs = pairs:EXPORT\n"
+    )
+    assert "no stage would run" in build("--own-source", "shelf=shelf.jsonl", "--export", "pairs", "--dry-run").stdout
+    refused = build("--own-source", "unused=shelf.jsonl", check=False)
+    assert refused.returncode == 2 and "the source unused can't be loaded: ModuleNotFoundError" in refused.stderr
+
+
+def test_one_line_registers_a_source_and_one_declaration_adds_a_field(tmp_path):
+    code = shutil.copytree(ROOT / "refcat", tmp_path / "code/refcat")
+    shutil.copytree(ROOT / "tasks", code / "tasks")
+    reader = READER.replace('"pmid", "title",', '"pmid", "title", "language",')
+    (code / "sources/shelf.py").write_text(reader)
+    edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "shelf",\n')
+    (declaration,) = re.findall(r'    "language": Field.*\n', (ROOT / "docs/adding-a-source.md").read_text())
+    edit(code / "schema.py", "FIELDS = {\n", "FIELDS = {\n" + declaration)
+    write_lines(tmp_path / "shelf.jsonl", [{"pmid": "501", "title": "Double high water", "language": "en"}])
+    write_lines(tmp_path / "releases.jsonl", [release("a" * 26, "Double high water", ids={"pmid": "501"})])
+
+    def build(*options):
+        inputs = ("--data-dir", "out", "--shelf", "shelf.jsonl", "--releases", "releases.jsonl", "--workers", 1)
+        return refcat("build", *inputs, *options, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(code.parent)})
+
+    build()
+    (work,) = pl.read_parquet(tmp_path / "out/current/works/*.parquet").to_dicts()
+    assert (work["language"], len(work["records"])) == ("en", 2)
+
+    (code / "sources/unused.py").write_text(READER.replace("shelf", "unused").replace("Shelf", "Unused"))
+    edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "unused",\n')
+    assert re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE)[0] in ("PlaceReferences", "Build")
+
+    edit(code / "schema.py", '"edition": Field(TEXT)', '"edition": Field(TEXT, "Now published")')
+    edit(code / "snapshot/columns.py", '"match_conflict": TEXT,', '"match_conflict": TEXT, "match_score": NUMBER,')
+    due = re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE)
+    assert "ExportWorks" in due and not [task for task in due if task.startswith("Read")]
 
 
 @pytest.fixture(scope="module")

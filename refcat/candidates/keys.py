@@ -5,7 +5,6 @@ A record has a few keys, and a reference has every key that its target could hav
 """
 
 import functools
-import importlib
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import polars as pl
 
 from refcat.candidates.clues import RecordClues, ReferenceClues, cross, position
 from refcat.engine.fingerprint import code_fingerprint
-from refcat.errors import RefcatError
+from refcat.engine.plugins import load_plugin
 from refcat.normalize import titles
 from refcat.normalize.tokens import spelling
 
@@ -151,24 +150,14 @@ KEYS = (
 
 
 def choose_keys(names: Sequence[str]) -> list[Key]:
-    """The named keys, or all the built-in ones. `module:name` is a Key of the user's own."""
-    built_in = {key.name: [key] for key in KEYS} | {"all": list(KEYS)}
-    return [key for name in names or ["all"] for key in built_in.get(name) or [_plugged_in(name)]]
+    """The named keys, which may be plugins, or all the built-in ones."""
+    built_in = {"all": list(KEYS)} | {key.name: [key] for key in KEYS}
+    return [key for name in names or ["all"] for key in built_in.get(name) or [load_plugin(name, Key, built_in)]]
 
 
 def plugin_fingerprints(names: Sequence[str]) -> list[str]:
     """So that a change to the code of the user's own keys is noticed. An unknown name is an error."""
-    choose_keys(names)
-    return [code_fingerprint(name.partition(":")[0]) for name in names if ":" in name]
-
-
-def _plugged_in(name: str) -> Key:
-    module, _, attribute = name.partition(":")
-    try:
-        key = getattr(importlib.import_module(module), attribute) if attribute else None
-    except (ImportError, AttributeError, ValueError) as error:
-        raise RefcatError(f"the key {name} can't be loaded: {error}") from None
-    if not isinstance(key, Key):
-        known = ", ".join(key.name for key in KEYS)
-        raise RefcatError(f"no key is called {name!r}: choose from all, {known}, or name a Key as module:name")
-    return key
+    modules = {name.partition(":")[0] for name in names if ":" in name}
+    for key in choose_keys(names):
+        modules |= set() if key in KEYS else {key.of_records.__module__, key.of_references.__module__}
+    return list(map(code_fingerprint, sorted(modules)))

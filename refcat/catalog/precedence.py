@@ -4,30 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.normalize.schemes import RECORD_SCHEMES
-from refcat.schema import RECORD, conform
+from refcat.schema import FIELDS, RECORD, Merge, conform
 
 col = pl.col
 
-# A field comes from the first source in the registry's order that has it. The fields of a line come from one record,
-# the first that has the line's first field. The sources after them go before all others.
-PRECEDENCE: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("title", "subtitle"): (),
-    ("authors", "surnames"): (),
-    ("year", "date"): (),
-    ("type",): ("releases",),  # fatcat's types are finer
-    ("stage",): ("releases",),
-    ("issn",): ("releases", "pubmed"),  # these give the linking ISSN, which is one for print and online
-    **{
-        (name,): ()
-        for name in (
-            *("container", "container_abbrev", "publisher", "volume", "issue", "pages", "article_number", "edition"),
-            *("original_title", "other_year", *RECORD_SCHEMES),
-        )
-    },
-}
-# These are pooled from all the records.
-_POOLED = ("container_aliases", "orcids", "isbns", "relations")
+
+def _merged_by(merge: Merge) -> list[str]:
+    return [name for name, field in FIELDS.items() if field.merge is merge and not field.goes_with]
 
 
 def source_rank(order: Sequence[str]) -> pl.Expr:
@@ -36,17 +19,18 @@ def source_rank(order: Sequence[str]) -> pl.Expr:
 
 def merge_fields(records: pl.DataFrame) -> pl.DataFrame:
     """One RECORD for each `group`, in their order. `records` have a `source`, and come best first within a group."""
-    records = records.with_columns(pl.when(col("authors").list.len() > 0).then("authors"))
     merged = records.select("group").unique(maintain_order=True)
-    for fields, favoured in PRECEDENCE.items():
-        having = records.select("group", "source", *fields).drop_nulls(fields[0])
-        if favoured:
-            having = having.sort(source_rank(favoured), maintain_order=True)
+    for name in _merged_by(Merge.FIRST):
+        companions = [other for other, field in FIELDS.items() if field.goes_with == name]
+        has_it = col(name).list.len() > 0 if RECORD[name] == pl.List else col(name).is_not_null()
+        having = records.select("group", "source", name, *companions).filter(has_it)
+        if preferred := FIELDS[name].prefer:
+            having = having.sort(source_rank(preferred), maintain_order=True)
         best = having.filter(col("group").is_first_distinct()).drop("source")
         merged = merged.join(best, on="group", how="left", maintain_order="left")
     pooled = records.group_by("group").agg(
-        *(col(name).explode().drop_nulls().unique(maintain_order=True) for name in _POOLED),
-        col("retracted").any(),
+        *(col(name).explode().drop_nulls().unique(maintain_order=True) for name in _merged_by(Merge.POOLED)),
+        col(_merged_by(Merge.ANY)).any(),
         titles=col("title").drop_nulls(),
         years=col("year").drop_nulls(),
         journals=pl.concat([col("container"), col("container_abbrev")]).drop_nulls(),

@@ -15,8 +15,9 @@ from refcat.normalize.names import MAX_AUTHORS
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.normalize.text import per_distinct
-from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, WORK, conform
+from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, conform
 from refcat.snapshot import layout
+from refcat.snapshot.columns import WORK
 from refcat.snapshot.parquet import write_parquet
 from refcat.storage import stable_bucket
 

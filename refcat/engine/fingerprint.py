@@ -26,6 +26,10 @@ _NO_PART_OF_RESULTS = {
     ),
 }
 
+# A reader is given its tables, whose columns are in its fingerprint. The rest of a field's declaration, such as whether
+# it is published, is no reason to read a dump again.
+_READERS = ("refcat.sources.", "refcat.reading.")
+
 # Read at once, as they are imported: what is on disk later may not be what this process runs.
 SOURCES = read_sources()
 
@@ -68,6 +72,8 @@ def code_behind(module: str) -> dict[str, str]:
             found = _outline(name, module.partition(".")[0])
             digests[name] = found.digest[:16]
             waiting += found.imports
+    if not module.startswith("refcat.") or module.startswith(_READERS):
+        digests.pop("refcat.schema", None)
     return {name: digest for name, digest in digests.items() if digest}
 
 

@@ -18,7 +18,7 @@ from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.graph import json_text
 from refcat.matching.clean import starts_run
-from refcat.schema import EDGE
+from refcat.snapshot.columns import EDGE
 
 col = pl.col
 

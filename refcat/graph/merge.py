@@ -20,7 +20,8 @@ from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
 from refcat.graph.rows import ROW, MatchedChunk, list_digests, matched_chunks, read_rows, read_verdicts
 from refcat.graph.standing import STANDING, provenance_rank
-from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, KEY, UNMATCHED
+from refcat.schema import KEY
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
 
 col = pl.col
 

@@ -11,7 +11,8 @@ from refcat.engine.storage import Output, Part, Partition, Table
 from refcat.graph.accounting import LISTS, OUTCOMES, account, count_outcomes, sum_up_lists
 from refcat.graph.biblioref import BIBLIOREF, FRAMES, compressed_frames, frame_of, read_frames, write_biblioref
 from refcat.graph.missing import NAMINGS, namings
-from refcat.schema import EDGE, EDGE_SOURCE, KEY, TEXT
+from refcat.schema import KEY, TEXT
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE
 from refcat.storage import stable_bucket
 
 col = pl.col

@@ -12,7 +12,8 @@ from refcat.engine.storage import Output, Part, Product, Table, rows_with
 from refcat.errors import RefcatError
 from refcat.formats.input_files import InputFile
 from refcat.graph.standing import provenance_rank
-from refcat.schema import EDGE, EDGE_SOURCE, NUMBER, TEXT, conform
+from refcat.schema import NUMBER, TEXT, conform
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE
 from refcat.sources.overrides import LINK_ACTIONS, read_overrides
 from refcat.storage import stable_bucket
 

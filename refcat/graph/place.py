@@ -16,7 +16,8 @@ from refcat.graph.overrides import OVERRIDE, OVERRIDES
 from refcat.matching.citing import CITING, REPLACED
 from refcat.matching.clean import GIVEN, GIVEN_LISTS
 from refcat.normalize.schemes import is_fatcat_ident
-from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, REFERENCE, TEXT
+from refcat.schema import KEY, NUMBER, REFERENCE, TEXT
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE
 from refcat.storage import stable_bucket
 
 col = pl.col

@@ -17,7 +17,8 @@ from refcat.graph.place import CITING_SIDE, with_refs
 from refcat.matching.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
 from refcat.matching.verifying import DECISIONS
 from refcat.normalize.schemes import SCHEMES
-from refcat.schema import CITED_FIELDS, EDGE, FLAG, KEY, TEXT, UNMATCHED, conform
+from refcat.schema import CITED_FIELDS, FLAG, KEY, TEXT, conform
+from refcat.snapshot.columns import EDGE, UNMATCHED
 from refcat.verify.decision import DECISION
 from refcat.verify.thresholds import MAX_LEAD_YEARS
 from refcat.web.links import WEB_LINKS

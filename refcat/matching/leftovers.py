@@ -10,7 +10,8 @@ from refcat.engine.storage import Output, Part, Product, Table, scan
 from refcat.matching.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES, is_among
 from refcat.matching.verifying import DECISIONS
 from refcat.normalize.mentions import MENTION
-from refcat.schema import WEB_QUERY, conform
+from refcat.schema import conform
+from refcat.snapshot.columns import WEB_QUERY
 from refcat.web.links import URLS, cited_urls
 
 _ALL_URLS = Table("all-urls", URLS.schema)

@@ -6,18 +6,14 @@ from typing import Any
 
 from refcat import __version__
 from refcat.engine.fingerprint import library_versions
-from refcat.engine.storage import Product
+from refcat.engine.storage import Product, Table
 from refcat.fetch.client import public
 from refcat.fetch.redact import redact
 from refcat.formats.input_files import InputFile
 from refcat.reading.listing import Skipped
 from refcat.settings import Settings
-from refcat.sources.registry import SOURCES
 
-_CREDITS = {
-    **{setting: (source.credit, source.terms) for setting, source in SOURCES.items()},
-    "wayback_budget": ("The Wayback Machine, by the Internet Archive", "the Internet Archive's terms of use"),
-}
+_WAYBACK = {"source": "The Wayback Machine, by the Internet Archive", "terms": "the Internet Archive's terms of use"}
 
 
 @dataclass(frozen=True)
@@ -28,16 +24,16 @@ class StageRun:
     marker: str
     product: Product
     setting: str = ""  # for a stage that reads input: the setting that names its files
+    tables: Sequence[Table] = ()  # that its source gives
     files: Sequence[InputFile] = ()
     skipped: Sequence[Skipped] = ()
 
 
 def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Any]:
+    credits = [{"source": source.credit, "terms": source.terms} for source in settings.sources().values()]
     return {
         "licence": settings.licence,
-        "credits": [
-            {"source": source, "terms": terms} for name, (source, terms) in _CREDITS.items() if getattr(settings, name)
-        ],
+        "credits": [*credits, _WAYBACK] if settings.wayback_budget else credits,
         "code": {"refcat": __version__} | library_versions(),
         "rules": _rule_fingerprints(stages),
         "settings": _public_settings(vars(settings)),

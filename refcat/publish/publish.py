@@ -52,7 +52,7 @@ def publish(run: Runner, data_dir: Path, build: FinishedBuild, force: bool = Fal
     clear_leftovers(data_dir)
     if not force and is_current(data_dir, build.fingerprint):
         return "the current snapshot is up to date"
-    stats = gather_stats(build.stages, build.findings)
+    stats = gather_stats(build.stages, build.findings, build.settings.sources())
     check_accounting(stats, total_rows(build.folders[layout.BIBLIOREF]))
     previous = _previous(data_dir, read_history(data_dir), build.settings.accept_shrink)
     try:

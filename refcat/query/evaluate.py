@@ -20,7 +20,8 @@ from refcat.query.built import Built
 from refcat.query.evidence import with_punctuation
 from refcat.query.reader import SnapshotReader
 from refcat.query.terminal import printable, table_lines
-from refcat.schema import EDGE, EDGE_SOURCE, TEXTS
+from refcat.schema import TEXTS
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE
 from refcat.snapshot.layout import EDGES, WORKS
 
 col = pl.col

@@ -18,7 +18,8 @@ from refcat.query.lists.entry import MAX_CHARACTERS
 from refcat.query.reader import SnapshotReader
 from refcat.query.subjects import identify
 from refcat.query.terminal import printable
-from refcat.schema import REFERENCE, SHOWN_TARGETS, conform
+from refcat.schema import REFERENCE, conform
+from refcat.snapshot.columns import SHOWN_TARGETS
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
 

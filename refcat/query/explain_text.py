@@ -7,7 +7,7 @@ from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.query import releases
 from refcat.query.lookups_table import RETRACTED
 from refcat.query.terminal import printable
-from refcat.schema import SHOWN_TARGETS
+from refcat.snapshot.columns import SHOWN_TARGETS
 from refcat.verify import choose
 
 Explained = dict[str, Any]

@@ -8,7 +8,7 @@ import polars as pl
 from refcat.query import lookups, releases
 from refcat.query.reader import SnapshotReader
 from refcat.query.subjects import MAX_ID_CHARACTERS, identify
-from refcat.schema import WORK
+from refcat.snapshot.columns import WORK
 
 _SCHEMA = pl.Schema(
     {**releases.DESCRIBED, **{name: WORK[name] for name in ("type", "stage", "isbns", "records", "joined", "aliases")}}

@@ -11,7 +11,8 @@ from refcat.publish.exports.by_work import CITING_WORK
 from refcat.query import releases
 from refcat.query.reader import SnapshotReader, buckets_of
 from refcat.query.subjects import Subject, identify, unknown
-from refcat.schema import EDGE, EDGE_SOURCE, FLAG, TEXT, conform
+from refcat.schema import FLAG, TEXT, conform
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE
 from refcat.snapshot.index_rows import CITATION, LIST_PART, NAMING
 from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, LISTS, MISSING_DOIS
 from refcat.snapshot.manifest import PublishedPart

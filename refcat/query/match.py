@@ -13,7 +13,8 @@ from refcat.query import releases
 from refcat.query.built import Funnel
 from refcat.query.lists.entry import Entry
 from refcat.query.reader import SnapshotReader
-from refcat.schema import CITED_FIELDS, EDGE, NUMBER, REFERENCE, TEXT, WEB_LINK, WORK, conform
+from refcat.schema import CITED_FIELDS, NUMBER, REFERENCE, TEXT, conform
+from refcat.snapshot.columns import EDGE, WEB_LINK, WORK
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
 

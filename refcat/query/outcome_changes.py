@@ -20,8 +20,9 @@ from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.reader import SnapshotReader
 from refcat.query.terminal import printable, table_lines
-from refcat.schema import EDGE, EDGE_SOURCE, KEY, NUMBER, SHOWN_TARGETS, TEXT
+from refcat.schema import KEY, NUMBER, TEXT
 from refcat.settings import DEFAULT_PARTITION_ROWS
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE, SHOWN_TARGETS
 from refcat.snapshot.layout import BIBLIOREF
 from refcat.storage import stable_bucket
 

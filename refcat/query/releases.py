@@ -8,7 +8,7 @@ import polars as pl
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.query.reader import SnapshotReader
-from refcat.schema import WORK
+from refcat.snapshot.columns import WORK
 from refcat.snapshot.index_rows import NAME, name_of
 from refcat.snapshot.layout import NAMES, WORKS
 

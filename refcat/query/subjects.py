@@ -15,7 +15,8 @@ from refcat.normalize.urls import find_urls
 from refcat.query import releases
 from refcat.query.reader import SnapshotReader
 from refcat.query.terminal import printable
-from refcat.schema import WEB_QUERY, conform
+from refcat.schema import conform
+from refcat.snapshot.columns import WEB_QUERY
 
 MAX_ID_CHARACTERS = 4000
 _WORKS_LISTED = 10

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from refcat.schema import EDGE, FLAG, TEXT
+from refcat.schema import FLAG, TEXT
+from refcat.snapshot.columns import EDGE
 
 _CITING_SIDE = (
     *("source_release_ident", "source_work_ident", "source_wikipedia_article", "source_year", "ref_index"),

@@ -9,7 +9,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, total_rows
 from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, distance
 from refcat.normalize.urls import FOUND_URL, READING, find_urls, readings
-from refcat.schema import NUMBER, WEB_LINK, conform
+from refcat.schema import NUMBER, conform
+from refcat.snapshot.columns import WEB_LINK
 from refcat.web.captures import CAPTURE, CAPTURES
 
 URLS = Table("urls", pl.Schema({**FOUND_URL, "year": NUMBER}))  # with the year of the citing work

@@ -7,6 +7,7 @@ from typing import Any
 
 from refcat.errors import RefcatError, SettingError, UsageError
 from refcat.fetch.redact import redact
+from refcat.publish.exports.registry import OPTIONAL_EXPORTS
 from refcat.publish.report.summary import summary_lines
 from refcat.query.terminal import printable
 from refcat.snapshot.layout import CURRENT
@@ -44,7 +45,7 @@ def monthly(options: argparse.Namespace) -> int:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="say which stages would run and why, and do nothing")
-    add_settings(parser)
+    add_settings(parser, exports=", ".join(OPTIONAL_EXPORTS))
 
 
 def build(kind: type[Build | Monthly] = Build, dry_run: bool = False, **typed: Any) -> int:
@@ -67,7 +68,7 @@ def build(kind: type[Build | Monthly] = Build, dry_run: bool = False, **typed: A
         raise
     if os.path.realpath(current) == before:
         print("Nothing has changed, so there is no new snapshot.")
-    print(*summary_lines(current.parent), sep="\n")
+    print(*summary_lines(current.parent, task.settings.export), sep="\n")
     return 0
 
 

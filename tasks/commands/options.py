@@ -79,11 +79,12 @@ class _Setting(argparse.Action):
         options.typed = getattr(options, "typed", {}) | {self.dest: option_string}
 
 
-def add_settings(parser: argparse.ArgumentParser, *only: str) -> None:
+def add_settings(parser: argparse.ArgumentParser, *only: str, exports: str = "") -> None:
+    """`exports` lists the choices of --export in its help."""
     for setting in _settings():
         if only and setting.name not in only:
             continue
-        kind, text = type(setting.default), setting.metadata["help"].replace("%", "%%")
+        kind, text = type(setting.default), setting.metadata["help"].format(exports=exports).replace("%", "%%")
         text += f" (default {setting.default})" if setting.default else ""
         how: dict[str, Any] = {"action": _Setting, "dest": setting.name, "metavar": setting.metadata["value"]}
         how |= {"nargs": 0 if kind is bool else None, "const": kind, "type": kind if kind in (int, float) else None}

@@ -13,6 +13,7 @@ from luigi.parameter import ParameterVisibility
 from refcat.candidates.keys import choose_keys
 from refcat.errors import RefcatError, SettingError
 from refcat.fetch.redact import learn_secrets, redact
+from refcat.publish.exports.registry import OPTIONAL_EXPORTS, choose_exports
 from refcat.settings import Settings
 
 from .process import SECTION
@@ -75,12 +76,11 @@ def check_settings(settings: Settings) -> None:
     learn_secrets(text for value in vars(settings).values() for text in _texts(value))
     check_option_names()
     settings.check()
-    try:
-        choose_keys(settings.keys)
-    except RefcatError as error:
-        raise SettingError("keys", f"is wrong: {error}") from None
-    except Exception as error:  # the user's own module may raise anything
-        raise SettingError("keys", f"is wrong: a key can't be loaded: {type(error).__name__}: {error}") from None
+    for setting, choose in (("keys", choose_keys), ("export", choose_exports)):
+        try:
+            choose(getattr(settings, setting))
+        except RefcatError as error:
+            raise SettingError(setting, f"is wrong: {error}") from None
 
 
 def _texts(value: Any) -> Iterable[str]:
@@ -151,7 +151,7 @@ def _parameter(setting: dataclasses.Field) -> luigi.Parameter:
     kind = _KINDS[type(setting.default)]
     return type(kind.__name__, (_NamedInErrors, kind), {"setting": setting})(
         default=setting.default,
-        description=setting.metadata["help"].replace("%", "%%"),
+        description=setting.metadata["help"].format(exports=", ".join(OPTIONAL_EXPORTS)).replace("%", "%%"),
         config_path={"section": SECTION, "name": setting.name},
         positional=False,
         # `started` stands for the other settings in a task's identity. They are private since a URL may hold a token,

@@ -27,6 +27,7 @@ from .session import session
 from .targets import TablesTarget
 
 AnyStage = TypeVar("AnyStage", bound="Stage")
+_STAGES: dict[str, type["Stage"]] = {}
 
 
 class Stage(RefcatTask):
@@ -41,6 +42,9 @@ class Stage(RefcatTask):
 
     _files_digest = ""  # A digest of the output files, set once they have been verified.
 
+    def __init_subclass__(cls) -> None:
+        _STAGES.setdefault(cls.__name__, cls)
+
     @staticmethod
     @abc.abstractmethod
     def function(*args: Any, **kwargs: Any) -> Product: ...
@@ -53,6 +57,10 @@ class Stage(RefcatTask):
         """Whether it has anything to work on, when it is asked for by name."""
         return self.wanted()
 
+    def needed(self) -> dict[str, type["Stage"]]:
+        """A stage whose `needs` depend on the settings overrides this."""
+        return self.needs
+
     def arguments(self) -> dict[str, Any]:
         return {}
 
@@ -62,7 +70,7 @@ class Stage(RefcatTask):
 
     @functools.cached_property
     def upstream(self) -> dict[str, "Stage"]:
-        stages = {name: self.sibling(stage) for name, stage in self.needs.items()}
+        stages = {name: self.sibling(stage) for name, stage in self.needed().items()}
         return {name: stage for name, stage in stages.items() if stage.wanted()}
 
     @functools.cached_property
@@ -171,7 +179,8 @@ class Stage(RefcatTask):
             yield Runner(self.folder, pool, self.this_run.partition_rows, progress)
 
     def _call(self, runner: Runner) -> Product:
-        products = {name: self.upstream[name].product() if name in self.upstream else Product() for name in self.needs}
+        products = {name: Product() for name in self.needed()}
+        products |= {name: stage.product() for name, stage in self.upstream.items()}
         began, cpu_began = time.monotonic(), time.process_time()
         try:
             product = self.function(runner, **products, **self.own_arguments, **self.context())
@@ -214,8 +223,17 @@ def _damaged(stage: Stage) -> MachineError:
     return MachineError(f"files of {stage} were deleted or damaged during the build: run again to rebuild them")
 
 
+def stage_named(name: str) -> type[Stage]:
+    return _STAGES[name]
+
+
 def declare(name: str, base: type[AnyStage], module: str, doc: str, **attributes: Any) -> type[AnyStage]:
-    """Create a task class for an entry of a registry, and add it to `module`."""
+    """Make the task for an entry of a registry, or for a plugin. It is in `module` as if it were written there."""
+    if known := _STAGES.get(name):
+        if not issubclass(known, base) or any(getattr(known, key) != value for key, value in attributes.items()):
+            raise RefcatError(f"a plugin calls its task {name}, but another task has that name")
+        return known
+    attributes = {key: staticmethod(value) if callable(value) else value for key, value in attributes.items()}
     metaclass: Any = type(base)
     task = metaclass(name, (base,), {"__module__": module, "__doc__": doc, **attributes})
     setattr(sys.modules[module], name, task)

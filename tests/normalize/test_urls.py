@@ -6,7 +6,7 @@ import pytest
 
 from refcat.normalize.surt import surt
 from refcat.normalize.urls import find_urls, readings
-from refcat.schema import WEB_QUERY
+from refcat.snapshot.columns import WEB_QUERY
 
 
 def queries(*texts, field="unstructured"):

@@ -13,7 +13,8 @@ from refcat.publish.changes.causes import changed_inputs, changed_rules
 from refcat.publish.changes.compare import compare_graphs
 from refcat.publish.changes.graph import Graph
 from refcat.publish.exports.indexes import CITATION
-from refcat.schema import EDGE, WORK, conform
+from refcat.schema import conform
+from refcat.snapshot.columns import EDGE, WORK
 from refcat.storage import stable_bucket
 from tests.publish.months import PAGE, doi
 from tests.support import refcat, stats

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from refcat.settings import EXPORTS
+from refcat.publish.exports.registry import OPTIONAL_EXPORTS
 from tests.support import raw_ref, refcat, release, write_lines
 
 # Tags that are never closed, which the catalog takes for text and leaves in the title.
@@ -101,7 +101,7 @@ def write_inputs(folder):
     files = {"releases": "releases.jsonl", "refs": "refs.jsonl", "openlibrary": "books.txt", "wikipedia": "wiki.tsv"}
     named = [*files.items(), ("cdx", "web.cdx")]
     named += [("overlap-with", name) for name in ("graphs", "openalex.jsonl", "graphs/table.tsv")]
-    return [f"--{option}={folder / name}" for option, name in named] + [f"--export={name}" for name in EXPORTS]
+    return [f"--{option}={folder / name}" for option, name in named] + [f"--export={name}" for name in OPTIONAL_EXPORTS]
 
 
 @dataclass(frozen=True)

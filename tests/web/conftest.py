@@ -4,7 +4,7 @@ import pytest
 from refcat.engine.storage import Output
 from refcat.reading.files import read_files
 from refcat.reading.inputs import identify
-from refcat.schema import WEB_QUERY
+from refcat.snapshot.columns import WEB_QUERY
 from refcat.sources.cdx import SOURCE as CDX
 from refcat.web.captures import index_captures
 from refcat.web.links import URLS, cited_urls

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from refcat.engine.storage import Product, scan, total_rows
-from refcat.schema import WEB_LINK, WEB_QUERY
+from refcat.snapshot.columns import WEB_LINK, WEB_QUERY
 from refcat.web.captures import CAPTURES
 from refcat.web.links import WEB_LINKS, explain_links, link_pages
 from tests.web.support import capture

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from refcat.publish.changes.graph import Graph
-from refcat.settings import option
+from refcat.settings import Settings, option
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
 col = pl.col
@@ -86,10 +86,11 @@ def changed_rules(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 def circumstances(old: Graph, new: Graph) -> Circumstances:
     settings = {change["setting"] for change in changed_inputs(old.origins, new.origins)}
+    has_own_source = any(not hasattr(Settings, setting) for setting in settings)
     same_hash = old.origins["code"].get("polars") == new.origins["code"].get("polars")
     return Circumstances(
-        records_changed=not settings.isdisjoint((*RECORD_SOURCES, "openlibrary")),
-        lists_changed=not settings.isdisjoint(REFERENCE_SOURCES),
+        records_changed=has_own_source or not settings.isdisjoint((*RECORD_SOURCES, "openlibrary")),
+        lists_changed=has_own_source or not settings.isdisjoint(REFERENCE_SOURCES),
         rules_changed="overrides" in settings or bool(changed_rules(old.origins, new.origins)),
         lists_comparable=bool(old.lists and new.lists) and same_hash,
     )

@@ -9,8 +9,9 @@ from refcat.publish.changes.works import CHANGED_WORKS, WORK_CHANGES
 from refcat.publish.exports.by_work import count_citations
 from refcat.publish.exports.indexes import CITATION, citations
 from refcat.publish.report.most_cited import IS_PAGE, PAGE_STATUS
-from refcat.schema import EDGE_SOURCE, TEXT, conform
+from refcat.schema import TEXT, conform
 from refcat.snapshot import layout
+from refcat.snapshot.columns import EDGE_SOURCE
 from refcat.snapshot.parquet import write_parquet
 
 col = pl.col

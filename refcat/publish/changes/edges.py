@@ -17,8 +17,9 @@ from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.releases import COUNTERPARTS
 from refcat.publish.changes.works import REMAINING
 from refcat.publish.report.tally import TARGET_KINDS, count_by, tally_key
-from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, FLAG, TEXT
+from refcat.schema import FLAG, TEXT
 from refcat.snapshot import layout
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET
 from refcat.snapshot.parquet import write_parquet
 from refcat.storage import stable_bucket
 

@@ -8,7 +8,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
-from refcat.schema import FLAG, TEXT, WORK, conform
+from refcat.schema import FLAG, TEXT, conform
+from refcat.snapshot.columns import WORK
 from refcat.storage import stable_bucket
 
 col = pl.col

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.schema import EDGE_SOURCE
+from refcat.snapshot.columns import EDGE_SOURCE
 
 CITING_WORK = pl.coalesce("source_work_ident", EDGE_SOURCE).alias("citing")
 IS_BOOK = pl.col("ident").str.contains(r"^OL[0-9]+[WM]$")  # of a row of works/: it is Open Library's, and no release

@@ -13,7 +13,8 @@ from refcat.normalize.shown import shown_text, shown_title
 from refcat.publish.exports.by_work import IS_BOOK, count_citations
 from refcat.publish.exports.files import write_spreadsheet
 from refcat.publish.exports.indexes import CITATION_INDEX, citations
-from refcat.schema import TEXT, WORK
+from refcat.schema import TEXT
+from refcat.snapshot.columns import WORK
 from refcat.storage import stable_bucket
 
 CITATION_COUNTS = Table("citation-counts")

@@ -8,7 +8,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.graph.merged import EDGES
-from refcat.schema import EDGE, FLAG, TEXT, TEXTS
+from refcat.schema import FLAG, TEXT, TEXTS
+from refcat.snapshot.columns import EDGE
 from refcat.storage import stable_bucket
 
 _DOI = r"^10\.[^\s/]+/\S+$"

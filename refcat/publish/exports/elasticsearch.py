@@ -19,7 +19,8 @@ from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.publish.exports.by_work import IS_BOOK
 from refcat.publish.exports.files import write_lines
-from refcat.schema import EDGE, EDGE_SOURCE, EDGE_TARGET, TEXT, WORK
+from refcat.schema import TEXT
+from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET, WORK
 from refcat.storage import stable_bucket
 
 col = pl.col

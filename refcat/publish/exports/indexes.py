@@ -10,8 +10,8 @@ from refcat.graph.merged import EDGES
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
 from refcat.publish.exports.by_work import IS_BOOK
-from refcat.schema import EDGE_TARGET
 from refcat.snapshot import layout
+from refcat.snapshot.columns import EDGE_TARGET
 from refcat.snapshot.index_rows import CITATION, NAME, name_of
 from refcat.snapshot.parquet import write_parquet
 from refcat.storage import stable_bucket

@@ -5,8 +5,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, partition
 from refcat.engine.storage import Output, Partition, Product, Table, total_rows
 from refcat.graph.merged import EDGES
-from refcat.schema import EDGE
 from refcat.snapshot import layout
+from refcat.snapshot.columns import EDGE
 from refcat.snapshot.parquet import write_parquet
 
 _EDGES = Table(layout.EDGES, EDGE)

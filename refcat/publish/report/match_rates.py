@@ -13,7 +13,8 @@ from refcat.graph.accounting import LISTS
 from refcat.normalize.shown import shown_text
 from refcat.publish.report.most_cited import Entry
 from refcat.publish.report.tally import tally_key
-from refcat.schema import KEY, TEXT, WORK
+from refcat.schema import KEY, TEXT
+from refcat.snapshot.columns import WORK
 
 col = pl.col
 

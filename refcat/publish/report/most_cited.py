@@ -13,7 +13,8 @@ from refcat.normalize.shown import shown_text, shown_title
 from refcat.publish.exports.by_work import CITING_WORK, IS_BOOK, count_citations
 from refcat.publish.exports.indexes import CITATION_INDEX, citations
 from refcat.publish.report.tally import count_by
-from refcat.schema import EDGE_SOURCE, WORK, conform
+from refcat.schema import conform
+from refcat.snapshot.columns import EDGE_SOURCE, WORK
 
 Entry = dict[str, Any]
 

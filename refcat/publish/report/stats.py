@@ -1,7 +1,7 @@
 """stats.json: the numbers of a build, gathered from its stages."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHEC
 from refcat.publish.origins import StageRun
 from refcat.publish.report.match_rates import GROUPS
 from refcat.publish.report.tally import largest_first, tally_of
-from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
+from refcat.schema import REFERENCES
 
 COMBINATIONS = 15
 _RECORD_COUNTS = ("records", "kept", "replaced", "deleted", "releases", "works")
@@ -33,12 +33,12 @@ class Findings:
     overlap: Product
 
 
-def gather_stats(stages: Sequence[StageRun], found: Findings) -> dict[str, Any]:
+def gather_stats(stages: Sequence[StageRun], found: Findings, sources: Iterable[str]) -> dict[str, Any]:
     """The content of stats.json, except `changes` and `stages`, which depend on earlier builds."""
     rows, matches = found.rows.counts, tally_of(found.rows.counts, "matches")
     return {
         "inputs": [_input(stage) for stage in stages if stage.setting and "lines" in stage.product.counts],
-        "catalog": _catalog(found.catalog.counts),
+        "catalog": _catalog(found.catalog.counts, sources),
         "references": _references(stages, found.graph.counts),
         "rows": _rows(rows, matches),
         "edges": _edges(rows),
@@ -89,10 +89,10 @@ def _input(stage: StageRun) -> dict[str, Any]:
     return {"setting": stage.setting, "files": files, "bytes": size, **counts}
 
 
-def _catalog(counts: Counter[str]) -> dict[str, Any]:
+def _catalog(counts: Counter[str], settings: Iterable[str]) -> dict[str, Any]:
     sources: list[dict[str, Any]] = [
         {"setting": setting, **{name: counts[f"{name}:{setting}"] for name in _RECORD_COUNTS}}
-        for setting in RECORD_SOURCES
+        for setting in settings
         if counts[f"records:{setting}"]
     ]
     joined = {name.removeprefix("joined:"): count for name, count in (+counts).items() if name.startswith("joined:")}
@@ -105,7 +105,7 @@ def _catalog(counts: Counter[str]) -> dict[str, Any]:
 
 
 def _references(stages: Sequence[StageRun], merged: Counter[str]) -> dict[str, Any]:
-    read = Product.gather(stage.product for stage in stages if stage.setting in REFERENCE_SOURCES).counts
+    read = Product.gather(stage.product for stage in stages if REFERENCES in stage.tables).counts
     return {
         "in": read["references"] + read["rejected_references"],
         **{outcome: merged[outcome] for outcome in ("linked", "unmatched", "duplicates", "self_loops")},

@@ -1,11 +1,12 @@
 """A snapshot in a few lines of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from refcat.publish.exports.registry import EXPORTS, choose_exports
 from refcat.publish.report.wording import carried_edges
 from refcat.snapshot import layout
 from refcat.snapshot.manifest import find_snapshot
@@ -14,29 +15,26 @@ _CONTENTS = {
     layout.REPORT: "the report, to open in a browser",
     layout.STATS: "its numbers",
     layout.BIBLIOREF: "the graph as JSON lines, unmatched references included",
-    layout.EDGES: "the edges as Parquet",
-    layout.WORKS: "the works as Parquet",
-    "doi-table": "citing and cited DOIs",
-    "opencitations": "the same with dates and self-citation",
-    "citation-counts": "citations per work, for a spreadsheet",
-    "elasticsearch": "bulk files for the fatcat_ref index",
+    layout.EDGES: EXPORTS[layout.EDGES].description,
+    layout.WORKS: EXPORTS[layout.WORKS].description,
     layout.REJECTED: "the lines that were set aside, and why",
     layout.SKIPPED: "the files that were not read, and why",
 }
 
 
-def summary_lines(data_dir: Path) -> Iterator[str]:
+def summary_lines(data_dir: Path, exports: Sequence[str]) -> Iterator[str]:
     snapshot = find_snapshot(data_dir)
     yield ""
     yield from _findings(orjson.loads((snapshot.path / layout.STATS).read_bytes()))
     yield f"\nSnapshot {snapshot.name} is current:"
     present = {entry.folder or entry.path for entry in snapshot.files}
+    contents = _CONTENTS | {each.name: each.description for each in choose_exports(exports) if each.is_optional}
     paths = {
-        name: f"{data_dir / layout.CURRENT / name}{'' if '.' in name else '/'}" for name in _CONTENTS if name in present
+        name: f"{data_dir / layout.CURRENT / name}{'' if '.' in name else '/'}" for name in contents if name in present
     }
     width = max(map(len, paths.values()))
     for name, path in paths.items():
-        yield f"  {path:<{width}}  {_CONTENTS[name]}"
+        yield f"  {path:<{width}}  {contents[name]}"
 
 
 def _findings(stats: dict[str, Any]) -> Iterator[str]:

@@ -12,7 +12,8 @@ from refcat.engine.shuffle import partition
 from refcat.engine.storage import KEY_BUCKET, Output, Part, Partition, Product, Table
 from refcat.graph.merged import EDGES, UNMATCHED_COUNTS
 from refcat.normalize.schemes import SCHEMES
-from refcat.schema import EDGE_SOURCE, KEY
+from refcat.schema import KEY
+from refcat.snapshot.columns import EDGE_SOURCE
 
 # The reasons of links that no comparison of titles or authors made.
 EXACT_REASONS = ("targetid", *SCHEMES, "url", "override")
