@@ -30,6 +30,7 @@ _READ_BYTES = 1 << 20
 _LONGEST_TAG = 1 << 12
 
 _IGNORED = rb"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|!DOCTYPE[^\[<>]*\[.*?(?:\]\s*>|\Z)"
+_CLOSED = re.compile(rb"(?:--|\]\s*)>\Z")
 _FIRST_TAG = re.compile(rb"<(?:%b|([A-Za-z_][\w:.-]*+)[^<>]*+>)" % _IGNORED, re.DOTALL)
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _DEFAULT_NAMESPACE = re.compile(rb"""\A(<[^<>]*?)\sxmlns\s*=\s*(?:"[^"]*"|'[^']*')""")
@@ -68,7 +69,7 @@ def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Ite
     line, found = 1, False
     while True:
         done = 0
-        for start, end in _spans(buffer, marks):
+        for start, end in _spans(buffer, marks, line):
             line += buffer.count(b"\n", done, start)
             element = buffer[start:end]
             yield line, element if encoding == "utf-8" else element.decode(encoding, "replace").encode()
@@ -87,27 +88,47 @@ def _cut(stream: IO[bytes], tags: Collection[str], sets: Collection[str]) -> Ite
     if not found and unclosed is None and root not in sets:
         raise RefcatError(f"the XML has no <{next(iter(tags))}> (its root element is <{root}>)")
     _check_end(buffer, root, line, is_whole=root in tags and unclosed is None)
+    for mark in marks.finditer(buffer):
+        if mark[1] is None and not _CLOSED.search(mark[0][-_LONGEST_TAG:]):
+            raise _never_closed(mark, line)
     if unclosed is not None:
         yield line + buffer.count(b"\n", 0, unclosed), buffer[unclosed:]
 
 
-def _spans(data: bytes, marks: re.Pattern[bytes]) -> Iterator[tuple[int, int]]:
+def _spans(data: bytes, marks: re.Pattern[bytes], first_line: int) -> Iterator[tuple[int, int]]:
     """Where each element begins and ends. One that has lost its start or end tag is given too, for the parser to
     reject. Comments, CDATA and the DOCTYPE are marks without a group, so that tags inside them don't count."""
     start, done = None, 0
     for mark in marks.finditer(data):
-        if mark[1] == b"/":
+        if mark[1] is None:
+            if b"</" in mark[0] and _swallows_elements(mark[0], marks):
+                raise _never_closed(mark, first_line)
+        elif mark[1] == b"/":
             if start is None:
                 start = data.index(b"<", done)
             yield start, mark.end()
             start, done = None, mark.end()
-        elif mark[1] is not None:
+        else:
             if start is not None:
                 yield start, mark.start()
             start = mark.start()
             if mark[0].endswith(b"/>"):
                 yield start, mark.end()
                 start, done = None, mark.end()
+
+
+def _swallows_elements(ignored: bytes, marks: re.Pattern[bytes]) -> bool:
+    """Whether a comment or CDATA has lost its end, and so runs through whole elements to the end of a later one."""
+    if not _CLOSED.search(ignored[-_LONGEST_TAG:]):
+        return False  # its end may still be read
+    slashes = marks.findall(ignored.replace(b"<!", b"  "))
+    return b"/" in slashes and (slashes[-1] == b"" or ignored[:4] in ignored[4:])
+
+
+def _never_closed(mark: re.Match[bytes], first_line: int) -> RefcatError:
+    line = first_line + mark.string.count(b"\n", 0, mark.start())
+    what = {b"<!-": "comment", b"<![": "CDATA section"}.get(mark[0][:3], "DOCTYPE")
+    return RefcatError(f"line {line}: the XML is corrupt: the {what} that opens here is never closed")
 
 
 def _open_element(rest: bytes, marks: re.Pattern[bytes]) -> int | None:

@@ -128,3 +128,17 @@ def test_only_the_formats_own_root_may_be_empty():
 )
 def test_entities_in_cdata_stay_as_written(body, text):
     assert read(f"<item>{body}</item>") == ([(1, text)], [])
+
+
+@pytest.mark.parametrize(
+    ("bad", "later"),
+    [
+        *((bad, "") for bad in ("<item><!-- b</item>", "<item><![CDATA[b</item>", "<!-- b", "<!DOCTYPE set [")),
+        ("<item><!-- b</item>", "<item>d<!-- closed --></item>"),
+        ("<item><![CDATA[b</item>", "<item><![CDATA[d]]></item>"),
+        ("<!-- b", "<!-- closed -->"),
+    ],
+)
+def test_a_comment_or_cdata_that_is_not_closed_hides_no_elements(bad, later):
+    with pytest.raises(RefcatError, match=r"line 3: .* never closed"):
+        read(f"<set>\n<item>a</item>\n{bad}\n<item>c</item>\n{later}<item>e</item></set>")
