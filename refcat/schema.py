@@ -46,6 +46,8 @@ FIELDS = {
     "entry": Field(KEY, merge=Merge.NEVER),
     # Of a source's records with one ident the highest wins, and then the last one read.
     "revision": Field(pl.Int64(), merge=Merge.NEVER),
+    # A record without a `revision` is compared by this with the record that has the highest.
+    "revised": Field(pl.Int64(), merge=Merge.NEVER),
     "deleted": Field(FLAG, merge=Merge.NEVER),  # it only says that the source no longer has this ident
     "redirect": Field(TEXT, merge=Merge.NEVER),  # the ident that this one was merged into
     **{name: Field(TEXT, "An identifier") for name in RECORD_SCHEMES},

@@ -29,6 +29,9 @@ def _pick_newest(out: Output, some: Partition, part_order: Part) -> None:
     repeated = is_repeated(copies["key"])
     rivals = copies.filter(repeated).join(part_order.read(), on="part")
     rivals = rivals.sort("revision", "order", "position", descending=True, nulls_last=True).drop("order")
+    # A copy without a revision wins only if it was revised later than the copy with the highest revision.
+    revised = pl.when(col("revision").is_null()).then("revised").otherwise(col("revised").first().over("key"))
+    rivals = rivals.sort(revised, descending=True, nulls_last=True, maintain_order=True)
     is_newest = rivals["key"].is_first_distinct()
     newest, replaced = pl.concat([copies.filter(~repeated), rivals.filter(is_newest)]), rivals.filter(~is_newest)
     is_gone = col("deleted") | col("redirect").is_not_null()

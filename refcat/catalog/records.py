@@ -19,7 +19,7 @@ COPIES = Table(
     pl.Schema(
         {
             **dict.fromkeys(("key", "address", "entry"), KEY),
-            "revision": pl.Int64(),
+            **dict.fromkeys(("revision", "revised"), pl.Int64()),
             "part": KEY,  # the reader's part that it is from
             "position": pl.UInt32(),  # which grows along that part
             "source": TEXT,
@@ -71,7 +71,7 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
     parts = np.repeat(np.array(list(map(_number, chunk.parts)), np.uint64), [part.rows for part in chunk.parts])
     row = pl.col("row")
     copies = normal.select(
-        *given.select("entry", "revision", "redirect", pl.col("deleted").fill_null(False)),
+        *given.select("entry", "revision", "revised", "redirect", pl.col("deleted").fill_null(False)),
         *(
             pl.when(pl.col(name).is_not_null()).then(ident_of(name, pl.col(name)).hash()).alias(name)
             for name in RELEASE_SCHEMES

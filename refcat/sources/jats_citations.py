@@ -39,6 +39,8 @@ _SCHEMES |= dict.fromkeys(("pmcid", "pmc"), "pmcid")
 _DOI_URL = re.compile(r"\s*(?:https?://(?:dx\.|www\.)?doi\.org/|doi: ?|info:doi/)?10\.[0-9]{4}", re.IGNORECASE)
 # Each tag becomes a space, since only tags separate `Haider`, `BA` and `Olofin` in some files. These spaces go again.
 _UNSPACED = {spaced: spaced.strip() for spaced in (" – ", " - ", " ,", " .", " ;", " :", " )", "( ", " ]", "[ ")}
+_WORD = re.compile(r"[^\W\d]+|[0-9]+")
+_NUMBERS = ("year", "volume", "first_page")
 
 _TEXTS = sorted({*_FIELDS.values(), *_SCHEMES.values()})
 CITATION = struct(*_TEXTS, "key", "kind", "url", "unstructured", authors=TEXTS)
@@ -52,7 +54,9 @@ def citations(article: Element) -> list[Row]:
             etree.strip_tags(listed, *_STYLES)
             etree.strip_elements(listed, "tex-math", with_tail=False)  # a whole LaTeX document, beside the MathML
         for ref in section.iter("ref"):
-            found += list(_cited_by(ref)) or [{"key": ref.get("id"), "unstructured": _printed(ref.find("note"))}]
+            found += _with_forms_paired(list(_cited_by(ref))) or [
+                {"key": ref.get("id"), "unstructured": _printed(ref.find("note"))}
+            ]
     return found
 
 
@@ -65,6 +69,27 @@ def _cited_by(ref: Element) -> Iterator[Row]:
                 yield _as_one(forms)
         elif child.tag == "note":
             yield from (_citation(citation, ref) for citation in child.iter(*_CITATIONS))
+
+
+def _with_forms_paired(cited: list[Row]) -> list[Row]:
+    """SciELO gives each work twice in its `ref`, as text and as fields. Other siblings are different works."""
+    works = cited[:1]
+    for row in cited[1:]:
+        forms = {works[-1].get("form"): works[-1], row.get("form"): row}
+        if forms.keys() == {"text", "fields"} and _is_printed_in(forms["fields"], forms["text"]["unstructured"]):
+            works[-1] = _as_one([forms["text"], forms["fields"]]) | {"form": "both"}
+        else:
+            works.append(row)
+    return works
+
+
+def _is_printed_in(row: Row, text: str) -> bool:
+    """Whether the text has most of the words of the title, and the year, volume and page, or all but one of three."""
+    printed = set(_WORD.findall(text.lower()))
+    words = _WORD.findall((row.get("title") or row.get("container") or row.get("unstructured") or "").lower())
+    numbers = [found[0] for name in _NUMBERS if (found := re.search("[0-9]+", row.get(name) or ""))]
+    missing_words, missing_numbers = (sum(each not in printed for each in some) for some in (words, numbers))
+    return not printed or (missing_words <= len(words) / 3 and missing_numbers <= len(numbers) / 3)
 
 
 def _as_one(forms: list[Row]) -> Row:
@@ -83,6 +108,7 @@ def _citation(citation: Element, ref: Element) -> Row:
     is_printed = citation.tag == "mixed-citation" or (citation.tag == "citation" and _has_own_text(citation))
     if is_printed or not ("title" in row or "container" in row):
         row["unstructured"] = _printed(citation)
+    row["form"] = "text" if is_printed else "fields"
     return row
 
 

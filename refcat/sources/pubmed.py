@@ -25,10 +25,14 @@ _TAGS = ("PubmedArticle", "PubmedBookArticle", *_DELETIONS)
 _TAGS_UNTIL_2016 = ("MedlineCitation", *_DELETIONS)
 _SETS = ("PubmedArticleSet", "PubmedBookArticleSet", "MedlineCitationSet")
 
-# A revision is the PMID's version, then the year and number of its file. A file without those counts as the newest.
+# A revision is the PMID's version, then the year and number of its file.
+# A file without NLM's name has no revision, so its records are placed by the day on which they were last revised.
 _FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2})n([0-9]{4,5})", re.IGNORECASE)
 _FILES_A_YEAR = 100_000
-_UNNUMBERED = 100 * _FILES_A_YEAR
+_LAST_DAY = 99_999_999  # days are numbers such as 20260130
+_DATE_REVISED = re.compile(
+    rb"<DateRevised>\s*<Year>([0-9]{4})</Year>\s*<Month>([0-9]{1,2})</Month>\s*<Day>([0-9]{1,2})<"
+)
 _PMID = re.compile(r"\s*0*[1-9][0-9]{0,8}\s*")
 
 # Publication types, by their MeSH identifiers, since their labels change.
@@ -42,7 +46,7 @@ _TEXTS = ("title", "original_title", "container", "container_abbrev", "volume", 
 _PAPER = struct(
     *_TEXTS,
     *("pmid", "version", "doi", "pmcid", "type", "stage", "issn", "medline_name", "article_number", "edition"),
-    *("year", "month", "day", "online_year"),
+    *("year", "month", "day", "online_year", "revised"),
     **dict.fromkeys(("authors", "surnames", "orcids", "isbns"), TEXTS),
     **dict.fromkeys(("deleted", "retracted"), pa.bool_()),
     entry=INTEGER,
@@ -54,12 +58,18 @@ Row = dict[str, Any]
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
+    """A block's context is the place of its file in NLM's order, and the day of its deletions."""
     named = _FILE_NAME.search(file.name)
-    order = int(named[1]) * _FILES_A_YEAR + int(named[2]) if named else _UNNUMBERED
+    order = int(named[1]) * _FILES_A_YEAR + int(named[2]) if named else 0
     with open_stream(file.path) as stream:
         tags = _TAGS_UNTIL_2016 if b"<MedlineCitationSet" in stream.peek() else _TAGS
+    newest_day = 0
     for block in split_xml(file, block_bytes, tags, _SETS):
-        yield replace(block, context=str(order))
+        # A deletion has no date. It stands at the end of its file, and is as new as the newest record in that.
+        for year, month, day in () if named else _DATE_REVISED.findall(block.data):
+            newest_day = max(newest_day, int(year + month.zfill(2) + day.zfill(2)))
+        deleted_on = newest_day if b"<Delete" in block.data else 0
+        yield replace(block, context=f"{order} {deleted_on or _LAST_DAY}")
 
 
 def parse(block: Block) -> Parsed:
@@ -76,7 +86,8 @@ def parse(block: Block) -> Parsed:
         rows += valid
         for _ in range(len(found) - len(valid)):
             elements.reject("no PMID")
-    records = _records(papers.frame_of(rows, _PAPER), file_order=int(block.context))
+    file_order, deleted_on = map(int, block.context.split())
+    records = _records(papers.frame_of(rows, _PAPER)).with_columns(**_recency(file_order, deleted_on))
     references = papers.listed_by(records, "pubmed").unnest("references")
     references = references.with_columns(one_line(pl.col("unstructured")), fields.pmcid(pl.col("pmcid")))
     return papers.parsed(lines, elements.rejections, records, references)
@@ -86,14 +97,25 @@ def _has_pmid(row: Row) -> bool:
     return bool(_PMID.fullmatch(row.get("pmid") or ""))
 
 
-def _records(found: pl.DataFrame, file_order: int) -> pl.DataFrame:
+def _recency(file_order: int, deleted_on: int) -> dict[str, pl.Expr]:
+    """`file_order` is 0 for a file without NLM's name."""
+    version = pl.col("version").cast(pl.UInt16, strict=False).fill_null(1).cast(pl.Int64) * (_LAST_DAY + 1)
+    own_day = pl.col("revised").cast(pl.Int64, strict=False).fill_null(0).clip(0, _LAST_DAY)
+    day = pl.when("deleted").then(deleted_on).otherwise(own_day)
+    if not file_order:
+        return {"revision": pl.lit(None), "revised": version + day}
+    # A year's files have all that was revised before November of the year before.
+    current_on = (1999 + file_order // _FILES_A_YEAR) * 10_000 + 1101
+    return {"revision": version + file_order, "revised": version + day.clip(current_on)}
+
+
+def _records(found: pl.DataFrame) -> pl.DataFrame:
     found = found.with_columns(
         one_line(pl.col(_TEXTS)), identifiers.pmid(found["pmid"]), year=fields.year_in(pl.col("year"))
     )
     # PubMed ends every title with a full stop, and brackets one that it has translated.
     title, original = (pl.col(name).str.replace(r"([^.])\.$", "$1") for name in ("title", "original_title"))
     title = title.str.replace(r"^\[(.*)\]$", "$1").str.replace(r"(?i)^(?:not available|in process citation)$", "")
-    version = pl.col("version").cast(pl.UInt16, strict=False).fill_null(1).cast(pl.Int64)
     online_year, container = fields.year_in(pl.col("online_year")), pl.col("container")
     # `Lancet (London, England)`, and `Memory & cognition : a journal of the Psychonomic Society`
     bare_name = container.str.replace(r" [:=] .*| \([^()]*\)$", "")
@@ -102,7 +124,6 @@ def _records(found: pl.DataFrame, file_order: int) -> pl.DataFrame:
     )
     return found.with_columns(
         ident=ident_of("pmid", pl.col("pmid")),
-        revision=version * (_UNNUMBERED + 1) + file_order,
         title=pl.coalesce(fields.unless_empty(title), original),
         original_title=pl.when(title != "").then(original),
         orcids=papers.orcids(pl.col("orcids")),
@@ -147,6 +168,7 @@ def _paper(element: Element) -> Row:
         **described,
         **identified,
         **_identity(citation.get("PMID")),
+        "revised": "".join([(part.text or "").zfill(2) for part in _items(citation.get("DateRevised"))]),
         "references": references or [_cited_by_link(link) for link in links if link.get("RefType") == "Cites"],
     }
 

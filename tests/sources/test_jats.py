@@ -228,3 +228,15 @@ def test_a_damaged_article_is_rejected_and_not_taken_for_a_supplement(read):
 def test_a_small_bundle_that_is_cut_off_fails(read, name, content):
     with pytest.raises(RefcatError, match=f"in/{name}: "):
         among_articles(read, {name: content})
+
+
+def test_text_and_fields_of_one_work_are_one_reference_and_those_of_two_are_two(read):
+    text = "<mixed-citation>VASK, T. A. On bores. J Tides, v.2, p.7-9, 1974.</mixed-citation>"
+    fields = f"<element-citation>{NAMES}{FIELDS}<volume>2</volume><fpage>7</fpage></element-citation>"
+    untitled = fields.replace(TITLE, "")
+    others = [fields.replace("bores", "eagres"), untitled.replace(">2<", ">3<").replace(">7<", ">70<")]
+    found = read(
+        SOURCE, article(refs=[text + fields, fields + text, text + untitled, *(text + each for each in others)])
+    )
+    forms = [("unstructured" in row, "container" in row) for row in found.references]
+    assert forms == [(True, True)] * 3 + [(True, False), (False, True)] * 2

@@ -64,7 +64,7 @@ def test_missing_and_odd_elements_cost_at_most_their_article(setting, name, tag)
     chance, articles = random.Random(1), re.findall(rb"(?s)<%b[ >].*?</%b>" % (tag, tag), (SAMPLE / name).read_bytes())
     damaged = [damaged_xml(article, chance) for article in articles * 150]
     for some in (damaged, [b"<%b/>\0" % tag], [b"<\0"], *([article] for article in damaged[:5])):
-        assert accounted_for(setting, Block(b"".join(some), context="1")) == len(some)
+        assert accounted_for(setting, Block(b"".join(some), context="1 1")) == len(some)
 
 
 def unpacked(path):

@@ -1,10 +1,16 @@
 import random
 
+import polars as pl
 import pytest
 
+from refcat.catalog.newest import pick_newest
+from refcat.catalog.records import normalize_sources
+from refcat.catalog.tables import OUTDATED
+from refcat.engine.storage import scan
 from refcat.errors import RefcatError
+from refcat.schema import RECORDS
 from refcat.sources.pubmed import SOURCE
-from tests.sources.reader import gz
+from tests.sources.reader import gz, write_files
 
 PREPRINT = '<PublicationTypeList><PublicationType UI="D000076942">Preprint</PublicationType></PublicationTypeList>'
 
@@ -51,7 +57,7 @@ def test_a_record_has_all_its_fields(read):
       </MedlineCitation><PubmedData><ArticleIdList><ArticleId IdType="pmc">PMC9</ArticleId></ArticleIdList>
       </PubmedData></PubmedArticle>"""
     (record,) = read(SOURCE, file(whole)).records
-    del record["revision"]
+    del record["revised"]
     assert record == {
         **{"ident": "pmid:7", "pmid": "7", "doi": "10.5555/a", "pmcid": "PMC9"},
         **{"type": "article-journal", "stage": "published", "year": 2020, "other_year": 2019, "date": "2020-03"},
@@ -118,12 +124,37 @@ def test_only_preprints_and_retractions_are_relations(read):
 
 
 def test_revisions_follow_version_year_and_number_in_whatever_order_the_files_come(read, tmp_path):
-    ascending = {"pubmed25n0002": 1, "pubmed25n1300": 1, "pubmed26n0001": 1, "fetched": 1, "pubmed25n0001": 2}
+    ascending = {"pubmed25n0002": 1, "pubmed25n1300": 1, "pubmed26n0001": 1, "pubmed25n0001": 2}
     for name, version in ascending.items():
         titled = article(1, f"<ArticleTitle>{name}</ArticleTitle>", version=version)
         (tmp_path / f"{name}.xml.gz").write_bytes(gz(file(titled).encode()))
     records = read(SOURCE, *sorted(tmp_path.glob("*.gz"))).records
     assert [record["title"] for record in sorted(records, key=lambda record: record["revision"])] == list(ascending)
+
+
+def test_a_file_without_nlms_name_wins_only_where_it_was_revised_later(read, runner, tmp_path):
+    def revised(pmid, title, day=None):
+        date = "<DateRevised><Year>{}</Year><Month>{}</Month><Day>{}</Day></DateRevised>".format(*day) if day else ""
+        return article(pmid, f"<ArticleTitle>{title}</ArticleTitle>").replace("<Article>", f"{date}<Article>")
+
+    def deletion(pmid):
+        return f'<DeleteCitation><PMID Version="1">{pmid}</PMID></DeleteCitation>'
+
+    january, march, june = (2026, 1, 5), (2026, 3, 5), (2026, 6, 5)
+    files = {
+        "a-fresh.xml": [revised(3, "fresh", june), revised(5, "fresh", june), deletion(7)],
+        "pubmed26n0001.xml": [revised(pmid, "baseline", (2020, 1, 1)) for pmid in range(1, 8)],
+        "pubmed26n1400.xml": [revised(1, "update", march), revised(3, "update", march), deletion(2)],
+        "pubmed26n1401.xml": [revised(6, "update", march)],
+        "saved.xml": [*(revised(pmid, "old", january) for pmid in (1, 2, 3, 5)), revised(4, "undated"), deletion(6)],
+    }
+    write_files(tmp_path / "in", {name: file(*articles) for name, articles in files.items()})
+    found = read.folders(SOURCE, "in")
+    dropped = pick_newest(runner("Newest"), normalize_sources(runner("Normal"), pubmed=found.product))[OUTDATED]
+    records = scan(found.product[RECORDS]).filter(~pl.col("entry").is_in(scan(dropped).collect()["key"].to_list()))
+    assert dict(records.select("pmid", "title").collect().rows()) == {
+        **{"1": "update", "3": "fresh", "4": "baseline", "5": "fresh", "6": "update"}
+    }
 
 
 def test_each_deleted_pmid_is_a_record_and_what_has_no_pmid_is_set_aside(read):
