@@ -13,7 +13,7 @@ import orjson
 from refcat.engine.modules import Outline, find_foreign, foreign_outline, outline, read_sources
 
 # Polars' hash, and what the others make of a text, may change between versions.
-LIBRARIES = ("polars", "unidecode", "jellyfish", "rapidfuzz", "lxml", "mwparserfromhell", "chardet")
+LIBRARIES = ("polars", "unidecode", "jellyfish", "rapidfuzz", "lxml", "pylatexenc", "chardet")
 
 # These decide where and when work is done, and never what it gives. The top package imports the verifier and the
 # look-ups for its own callers, which must not tie every stage to them.

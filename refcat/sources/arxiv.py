@@ -1,12 +1,11 @@
 """arXiv's metadata snapshot: a record for each paper, whatever its versions. It has no references."""
 
-import functools
 from collections import Counter
-from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
+from refcat.formats import tex
 from refcat.formats.blocks import Block
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
@@ -23,12 +22,6 @@ _PAPER = struct(
     versions=pa.list_(struct("created")),
     authors_parsed=pa.list_(TEXTS),
 )
-# An accent with its letter, as in `\"o`, `\'{e}` and `\v s`, or any other command.
-_LETTER = r"(?:\\[ij]\b|[A-Za-z])"
-_COMMAND = rf"""\\["'`^~=.] ?(?:\{{{_LETTER}\}}|{_LETTER})|\\[bcdHkruv](?:\{{{_LETTER}\}}| {_LETTER})|\\[A-Za-z]+|\\."""
-_STYLE = r"\\(?:emph|(?:text|math)(?:rm|bf|it|sf|tt|sc|bb|cal|frak|scr)?|rm|bf|it|em|sf|tt|sc|cal|Bbb|[mh]box)\b *"
-# These are letters, so the space that ends them is no gap between words: `Schr\o der`.
-_NAMED_LETTER = r"(\\(?:ss|ae|oe|aa|AE|OE|AA|[ijloLO])) ([a-z])"
 
 
 def parse(block: Block) -> Parsed:
@@ -89,35 +82,15 @@ def _without_tex(text: pl.Series) -> pl.Series:
     """`Gr\\"obner bases of $\\mathbb{Z}_p$` gives `Gröbner bases of Zp`, as a journal would print it."""
 
     def converted(some: pl.Series) -> pl.Series:
-        some = some.str.replace_all(_STYLE, "").str.replace_all(_NAMED_LETTER, "$1{}$2")
+        some = some.str.replace_all(r"\\href\{[^{}]*\}", "")
+        some = some.str.replace_all(tex.STYLE, "").str.replace_all(tex.NAMED_LETTER, "$1{}$2")
         some = some.str.replace_all(r"(^|[^\\])~", "$1 ").str.replace_all(r"(^|[^\\])[$^_]+", "$1")
         # The brace ends each command, so that `\in` is not replaced inside `\infty`.
-        ended = some.str.replace_all(_COMMAND, "$0}")
-        plain = replace_distinct(ended, rf"(?:{_COMMAND})\}}", _characters)
+        ended = some.str.replace_all(tex.COMMAND, "$0}")
+        plain = replace_distinct(ended, rf"(?:{tex.COMMAND})\}}", lambda ended: tex.command_text(ended[:-1]))
         return plain.str.replace_all("[{}]", "").str.replace_all("  +", " ").str.strip_chars()
 
     return mend(text, r"[\\${}~]", converted)
-
-
-@functools.lru_cache(1 << 12)
-def _characters(ended_command: str) -> str:
-    """pylatexenc takes too long for whole titles. A command that it does not know, such as `\\SU`, is its name."""
-    command = ended_command[:-1]
-    converter, known = _converter()
-    name = command[1:]
-    if name.isalpha() and known.get_macro_spec(name) is None:
-        return name
-    try:
-        return converter.latex_to_text(command)
-    except (IndexError, KeyError, AttributeError, TypeError):  # it wants the arguments, which stay in the text
-        return ""
-
-
-@functools.cache
-def _converter() -> tuple[Any, Any]:
-    from pylatexenc import latex2text  # not at the top, since every command imports every reader
-
-    return latex2text.LatexNodes2Text(), latex2text.get_default_latex_context_db()
 
 
 SOURCE = Source(

@@ -186,3 +186,42 @@ def test_real_exports_are_read_whole(shared):
     for name, count in (("review.bib.gz", 1976), ("export.ris", 8), ("library.csl.json", 17)):
         entries = list(read_list(str(shared / "samples/lists" / name)))
         assert (len(entries), [entry.fault for entry in entries if entry.fault]) == (count, [])
+
+
+@pytest.mark.parametrize(
+    ("tex", "text"),
+    [
+        (r"\href{http://example.org/a_b}{Tides} at \url{example.org/~a_b}", "Tides at example.org/~a_b"),
+        (r"\enquote{Mart\'{\i}n} on {\em CO$_2$}, $\alpha$ and {\o}re---\SU(3)", "Martín on CO2, α and øre—SU(3)"),
+        ("Tides" + r"\sqrt[" * 40, "Tides" + "[" * 40),
+        (r"\emph{" * 3000 + "Tides" + "}" * 3000, "Tides"),
+        (r"Tides \frac \begin{em} \href", "Tides"),
+    ],
+    ids=range(5),
+)
+def test_any_tex_is_read(read, tex, text):
+    assert read(f"@book{{a, title={{{tex}}}}}")[0].fields["title"] == text
+
+
+def test_a_string_may_use_another_and_be_defined_anew(read):
+    entries = read(
+        '@book{z, title=late}\n@string{j = "Coastal"}\n@string{k = j # " Tides"}\n@book{a, title=k}\n'
+        '@string{k = k # " B"}\n@book{b, title=k}\n@string{late = "Late"}\n'
+        + "@string{j = j # j # j # j}\n" * 20
+        + f"@book{{c, title=j{' # j' * 200_000}}}"
+    )
+    assert [entry.fields.get("title") for entry in entries] == ["Late", "Coastal Tides", "Coastal Tides B", None]
+
+
+@pytest.mark.parametrize(
+    "pasted", ["@article{a, title={Tides}}\n", "@article{a, title={Tides\n", "TY  - JOUR\nTI  - Tides\nER  - \n"]
+)
+def test_a_pasted_record_costs_none_of_the_plain_references_around_it(read, pasted):
+    plain = "".join(f"{text}\n" for text in STRINGS * 7)
+    inputs = [entry.input for entry in read(plain + pasted + plain)]
+    assert inputs[:21] == inputs[22:] == STRINGS * 7 and "Tides" in inputs[21]
+
+
+def test_an_exporters_notes_are_no_references(read):
+    notes = "This file was created with JabRef 2.10 on Monday, 4 March 2019.\nEncoding: UTF8\n\n"
+    assert len(read(notes + BIBTEX + "\n" * 200_000)) == 1

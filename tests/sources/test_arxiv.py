@@ -1,3 +1,5 @@
+from pylatexenc.latex2text import get_default_latex_context_db
+
 from refcat.sources.arxiv import SOURCE
 from tests.sources.reader import json_lines
 
@@ -7,6 +9,7 @@ TITLES = {
     r"S\o rensen and Wei{\ss} on {\em tides}": "Sørensen and Weiß on tides",
     r"$\alpha \in \mathbb{Z}_{2}^\infty$ in CO$_2$": "α ∈ Z2∞ in CO2",
     r"$\sqrt{s}$ and $\SU(3)$ at 5\% \& 7~TeV": "s and SU(3) at 5% & 7 TeV",
+    r"\href{http://example.org}{Tides} \today\maketitle": "Tides",
     "100% plain_text": "100% plain_text",
     "Ends in \\": "Ends in \\",
 }
@@ -47,3 +50,10 @@ def test_an_early_snapshot_has_bare_versions_and_one_string_of_authors(read):
     ]
     assert found.records[0]["authors"] == ["T. Väsk", "P. Orlen", "S. Dray"]
     assert found.rejected == [("", 3, "no arXiv id")]
+
+
+def test_no_tex_command_fails_a_record(read):
+    known = get_default_latex_context_db()
+    titles = [rf"Tides \{macro.macroname}" for macro in known.iter_macro_specs()] + ["Tides " + r"\sqrt[" * 400]
+    records = read(SOURCE, json_lines({"id": "2001.99901", "title": title} for title in titles)).records
+    assert [record["title"][:5] for record in records] == ["Tides"] * len(titles)

@@ -266,3 +266,10 @@ def test_no_real_doi_is_lost(read, shared):
     found = read(WIKIPEDIA, path)
     assert len(dois) > 500 and not found.rejected
     assert not dois - {reference.get("doi") for reference in found.references}
+
+
+@pytest.mark.parametrize("opener", ["<b ", "<b>", "{{a|", "[[a|", "[http://a ", "{{{", "{{harvard citation "])
+def test_an_article_full_of_unclosed_markup_is_read(opener):
+    """A parser that backtracks takes minutes for it."""
+    footnote = f"<ref>Tides {opener * (5000 // len(opener))}</ref>"
+    assert [title[:5] for title in titles(footnote * 100)] == ["Tides"] * 100

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from refcat.query.lists.entry import YEAR, Entry, from_string
 
+HEAD_LINES = 500  # a list's format and layout are told from this many lines
 # A run of lines beyond either limit is no one reference. It is taken for a reference a line, so that none is swallowed.
 _MAX_WRAPPED_LINES = 500
 _MAX_DATED_LINES = 8
@@ -21,6 +22,10 @@ _NUMBER = re.compile(r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|\.
 _TAG_OR_BULLET = re.compile(r"\s*(?:\[([^\W\d][\w+-]{0,12}[0-9]{2}[a-z]?)\]|[-*•·▪‣])\s+")
 _GOES_ON = re.compile(r"[a-z]+ [A-Za-z]+ [A-Za-z]|\(?[0-9]{2,}[),:–-]")
 _IDENTIFIER = re.compile(r"10\.[0-9]{4,9}/|^\s*(?:https?://\S+|(?:[A-Za-z]+:? ?)?[0-9][0-9./Xv-]{5,})\s*$")
+_EXPORTERS_NOTE = re.compile(
+    r"(?i)\s*(?:(?:this \w+(?: \w+)? (?:was|has been) |automatically )?(?:created|generated|exported|downloaded)\b"
+    r"|export date|link to |(?:provider|database|content|encoding|source|url):|https?://)"
+)
 
 Wrapped = tuple[str | None, list[str]]  # a reference's label, and its lines
 Layout = Callable[[Iterable[str]], Iterator[Wrapped]]
@@ -31,6 +36,13 @@ def read_plain(lines: Iterable[str], layout: Layout) -> Iterator[Entry]:
         # Matching keeps the breaks, since it mends the words and DOIs that they cut.
         entry = from_string("\n".join(map(str.strip, wrapped)), label or None)
         yield entry._replace(input=entry.input.replace("\n", " ")) if len(wrapped) > 1 else entry
+
+
+def read_loose(lines: Sequence[str]) -> Iterator[Entry]:
+    """The plain references in text that stands between the records of an export. Mostly there are none."""
+    lines = [line for line in lines if not _EXPORTERS_NOTE.match(line)]
+    if any(is_dated(line) or line.count(". ") > 1 for line in lines):
+        yield from read_plain(lines, choose_layout(lines[:HEAD_LINES]))
 
 
 def choose_layout(head: Sequence[str]) -> Layout:

@@ -17,7 +17,6 @@ from refcat.query.lists.entry import Entry
 
 STANDARD_INPUT = "-"
 
-_HEAD_LINES = 500
 _BIBTEX = re.compile(r"^\s*@[A-Za-z]+\s*[{(]", re.MULTILINE)
 _JSON = re.compile(r'(?:\s*(?:#|//).*\n)*+\s*(?:\[\s*(?:[{"\]]|null|\Z)|\{\s*")')
 _OFFICE_FILES = (".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods")
@@ -36,7 +35,7 @@ def read_list(path: str, kind: str | None = None, column: str | None = None) -> 
     try:
         with _open(path) as stream, damage_explained():
             lines = _lines(stream)
-            head = list(itertools.islice(lines, _HEAD_LINES))
+            head = list(itertools.islice(lines, plain.HEAD_LINES))
             kind = kind or ("csv" if column else _detect(head, path))
             yield from _read(itertools.chain(head, lines), head, kind, column)
     except RefcatError as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import rispy
 
 from refcat.query.lists.entry import Entry, from_fields, unreadable
+from refcat.query.lists.plain import read_loose
 
 # The standard has two spaces before the dash, which an editor or a web page may have changed.
 TAGGED = re.compile(r"\ufeff?\s*([A-Z][A-Z0-9])\s{1,2}[-–](?:\s+|$)")
@@ -31,30 +32,39 @@ _PARSER = rispy.RisParser(mapping={tag: tag for tag in (*_READ, "TY")}, list_tag
 
 
 def read_ris(lines: Iterable[str]) -> Iterator[Entry]:
-    for line, record in _records(lines):
-        if record[0].startswith("TY"):
-            yield _entry(_PARSER.parse_lines(iter([*record, "ER  - "]))[0], line)
+    for line, group in _records(lines):
+        if not (tagged := TAGGED.match(group[0])):
+            yield from read_loose(group)
+        elif tagged[1] == "TY":
+            yield _entry(_PARSER.parse_lines(iter([*_unwrapped(group), "ER  - "]))[0], line)
         else:
-            yield unreadable(" ".join(record), "the record has no TY line", line=line)
+            yield unreadable(" ".join(group), "the record has no TY line", line=line)
 
 
 def _records(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each record's first line number, and its tags with their wrapped lines joined."""
-    record: list[str] = []
-    first_line = 0
+    """The lines of each record, or of the text between two, with the number of the first."""
+    group: list[str] = []
+    first_line, in_record = 1, False
     for number, line in enumerate(lines, 1):
-        if not (tagged := TAGGED.match(line)):
-            if record and record[-1][:2] in _READ:
-                record[-1] += f" {line.strip()}"
-            continue
-        if record and tagged[1] in ("TY", "ER"):
-            yield first_line, record
-            record = []
-        if tagged[1] != "ER":
-            first_line = first_line if record else number
-            record.append(f"{tagged[1]}  - {line[tagged.end() :].strip()}")
-    if record:
-        yield first_line, record
+        tag = tagged[1] if (tagged := TAGGED.match(line)) else ""
+        if tag in ("TY", "ER") or (tag and not in_record):
+            if group:
+                yield first_line, group
+            group, first_line, in_record = [], number, tag != "ER"
+        if tag != "ER":
+            group.append(line)
+    if group:
+        yield first_line, group
+
+
+def _unwrapped(record: list[str]) -> list[str]:
+    fields: list[list[str]] = []
+    for line in record:
+        if tagged := TAGGED.match(line):
+            fields.append([f"{tagged[1]}  -", line[tagged.end() :].strip()])
+        else:
+            fields[-1].append(line.strip())
+    return [" ".join(field) for field in fields]
 
 
 def _entry(record: dict[str, list[str]], line: int) -> Entry:

@@ -21,7 +21,7 @@ CITATION = (
     r"|статья|книга|публикация"  # ru
 )
 # These only point to a full citation elsewhere in the article.
-POINTER = r"sfn\w{0,3}|harv(?:nb|p|txt|sp|sp2|np|s|col(?:nb|txt)?)?|harvard citation.*|cita harvard|cita"
+POINTER = r"sfn\w{0,3}|harv(?:nb|p|txt|sp|sp2|np|s|col(?:nb|txt)?)?|harvard citation[^|{}]{0,40}|cita harvard|cita"
 ARCHIVED_COPY = r"webarchive?|wayback|webcite|lien archive|архивировано"
 
 # For each field, its parameters in order of preference: English, then de, fr, es, it, pt, nl and ru.

@@ -30,7 +30,7 @@ _OTHER_NUMBERS = ("issn", "oclc", "bibcode", "lccn", "asin", "dnb")
 _CHARACTERS = {"!": "|", "pipe": "|", "=": "=", "'": "'", "'s": "'s", "nbsp": " ", "p.": "p.", "pp.": "pp.", "·": "·"}
 _DASHES = re.compile(r"(?:spaced )?(?:en ?|em ?|[nm])dash|snd|spnd")
 _POINTER, _ARCHIVED_COPY = re.compile(parameters.POINTER), re.compile(parameters.ARCHIVED_COPY)
-_ADDRESS = re.compile(r"(?:(?:https?|ftp):)?//[^\s\]<>]+", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:(?:https?|ftp):)?//(?:(?!\((?:\w+:)?//)[^\s\]<>])+", re.IGNORECASE)
 _BETWEEN_NAMES = re.compile(r"\s*;\s*|,?\s+(?:and|&|und|et(?! al)|и)\s+")
 _INITIALS = r"(?:[^\W\d_]\.[ -]?)+|[A-Z]{1,3}"
 _ET_AL = re.compile(r"[,;]?\s*(?:\bet\.? ?al\b\.?|\betal\b|\bu\. ?a\.|и др\.)\s*$")

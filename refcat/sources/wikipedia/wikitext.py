@@ -1,17 +1,13 @@
 """Wikitext: where its templates begin and end, and what a stretch of it reads as.
 
-Parsing whole articles with mwparserfromhell would take seven times as long as unpacking them, so it is given only
-those values and footnotes that hold markup.
+Every step takes linear time, since anyone can edit an article. mwparserfromhell does not: unclosed tags or templates
+cost it seconds for a few kilobytes.
 """
 
 import html
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import mwparserfromhell
-from mwparserfromhell import nodes
-from mwparserfromhell.wikicode import Wikicode
 
 MAX_NESTING = 20  # a template that is nested deeper, or longer, is taken for text
 MAX_TEMPLATE_LENGTH = 50_000
@@ -23,10 +19,19 @@ _INERT = re.compile(
     re.DOTALL,
 )
 _ESCAPES = {ord(mark): f"&#{ord(mark)};" for mark in "{}[]|<>='"}
+_SEPARATOR_ESCAPES = {ord(mark): _ESCAPES[ord(mark)] for mark in "|="}  # so that they do not cut an outer template
 _STRUCTURE = re.compile(r"\{\{|\}\}|\[\[|\]\]|\|")
 _NAMED = re.compile(r"([^={\[<]*)=")
 _MARKUP = re.compile(r"[{\[<]")
-_PAGE_LINK = re.compile(r"\[\[(?:[^\[\]{}|:]*\|)?([^\[\]{}|:]*)\]\]")
+_TAG = re.compile(r"</?([A-Za-z]\w*+)(?:\s[^<>]*|/)?>")
+_END_TAG = re.compile(r"</(\w++)\s*>")
+_LIST_MARKS = re.compile(r"^[*#:;]+", re.MULTILINE)
+# A template, or a link to a page, that holds no other.
+_INNERMOST = re.compile(
+    r"\{\{(?!\{)((?:(?!\{\{|\[\[|\}\}).)*+)\}\}|\[\[(?!\[)((?:(?!\{\{|\[\[|\]\]).)*+\]?)\]\]", re.DOTALL
+)
+_SCHEME = r"(?i:(?:https?|ftp):)?//"
+_WEB_LINK = re.compile(rf"\[({_SCHEME}[^\s\[\]<>\"]++)((?:(?!\[{_SCHEME})[^\]\n])*+)\]")
 _STYLE = re.compile(r"'{2,}")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _UNSEEN_LINK = re.compile(
@@ -89,10 +94,8 @@ def _template(parts: list[str], end: int = 0) -> Template:
 def as_text(markup: str, expand: Callable[[Template], str]) -> str:
     """What a reader sees, with each link's address after it in brackets. `expand` gives a template's wikitext."""
     text = markup[:MAX_TEXT_LENGTH]
-    if "[[" in text:
-        text = _PAGE_LINK.sub(r"\1", text)
     if _MARKUP.search(text):
-        text = _render(mwparserfromhell.parse(text, skip_style_tags=True), expand)
+        text = _render(text, expand)
     if "''" in text:
         text = _STYLE.sub("", text)
     if "&" in text:  # only with its semicolon, or `?a=1&section=2` would get a section sign
@@ -100,24 +103,31 @@ def as_text(markup: str, expand: Callable[[Template], str]) -> str:
     return " ".join(text.split())
 
 
-def _render(code: Wikicode | None, expand: Callable[[Template], str], depth: int = 0) -> str:
-    if not code or depth > MAX_NESTING:
-        return ""
-    return "".join(_render_node(node, expand, depth + 1) for node in code.nodes)
+def _render(text: str, expand: Callable[[Template], str]) -> str:
+    """Templates and links are replaced from the innermost outwards."""
+
+    def printed(found: re.Match[str]) -> str:
+        if found[1] is not None:
+            shown = expand(_template(found[1].split("|")))
+        else:
+            page, _, label = found[2].partition("|")
+            shown = "" if _UNSEEN_LINK.match(page) else label or page
+        return shown.translate(_SEPARATOR_ESCAPES)
+
+    text = _LIST_MARKS.sub(" ", _without_tags(text) if "<" in text else text)
+    for _ in range(MAX_NESTING):
+        text, count = _INNERMOST.subn(printed, text)
+        if not count:
+            break
+    return _WEB_LINK.sub(lambda link: f"{link[2].removeprefix(' ')} ({re.sub('^//', 'https://', link[1])})", text)
 
 
-def _render_node(node: nodes.Node, expand: Callable[[Template], str], depth: int) -> str:
-    match node:
-        case nodes.Template():
-            rendered = [f"{each.name}={_render(each.value, expand, depth)}" for each in node.params]
-            return expand(_template([str(node.name), *rendered]))
-        case nodes.Wikilink():
-            return "" if _UNSEEN_LINK.match(str(node.title)) else _render(node.text or node.title, expand, depth)
-        case nodes.ExternalLink():
-            address = re.sub("^//", "https://", _render(node.url, expand, depth))
-            return f"{_render(node.title, expand, depth)} ({address})" if node.brackets else address
-        case nodes.Tag():
-            is_footnote = str(node.tag).lower() == "ref"
-            return " " if node.self_closing or is_footnote else _render(node.contents, expand, depth)
-        case _:
-            return str(node)
+def _without_tags(text: str) -> str:
+    """A tag that is never closed is text, as in `<unknown>`."""
+    closed = {name.lower() for name in _END_TAG.findall(text)}
+
+    def printed(tag: re.Match[str]) -> str:
+        name = tag[1].lower()
+        return " " if name in ("br", "hr", "wbr", "li") or tag[0].endswith("/>") else "" if name in closed else tag[0]
+
+    return _TAG.sub(printed, text)
