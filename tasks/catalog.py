@@ -1,6 +1,5 @@
 """The catalogs, and their keys."""
 
-import functools
 from typing import Any
 
 from refcat.candidates.index import index_keys
@@ -15,7 +14,7 @@ from refcat.catalog.releases import join_releases
 from refcat.catalog.works import join_works
 from refcat.graph.overrides import resolve_overrides
 from refcat.schema import RECORDS
-from refcat.sources.overrides import WORK_ACTIONS, Override, read_overrides
+from refcat.sources.overrides import WORK_ACTIONS, read_overrides
 
 from .inputs import InputStage
 from .read import READERS, readers_of
@@ -77,16 +76,9 @@ class JoinWorks(Stage):
         return [*super().requires(), *self.sibling(ReadOverrides).fetches()]
 
     def arguments(self) -> dict[str, Any]:
-        return {"corrections": [(line.action, line.source, line.target) for _, line in self._corrections]}
-
-    def context(self) -> dict[str, Any]:
-        return {"lines": [f"{file}: line {line.line}" for file, line in self._corrections]}
-
-    @functools.cached_property
-    def _corrections(self) -> list[tuple[str, Override]]:
         files = self.sibling(ReadOverrides).files() if self.settings.overrides else []
-        lines = ((file.location, line) for file in files for line in read_overrides(file.path))
-        return [(file, line) for file, line in lines if line.action in WORK_ACTIONS]
+        lines = (line for file in files for line in read_overrides(file.path) if line.action in WORK_ACTIONS)
+        return {"corrections": [(line.action, line.source, line.target) for line in lines]}
 
 
 class BuildCatalog(Stage):

@@ -14,6 +14,7 @@ from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
 from refcat.publish.exports.registry import choose_exports
 from refcat.publish.origins import StageRun
+from refcat.publish.overrides import check_overrides, report_overrides
 from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
 from refcat.publish.report.stats import Findings
 from refcat.reading.batches import as_named
@@ -21,11 +22,12 @@ from refcat.settings import option
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
 from . import report
-from .catalog import BuildCatalog
 from .exports import export_task
+from .catalog import BuildCatalog, JoinWorks, NormalizeRecords, ReadOverrides
 from .graph import MergeReferences, WriteBiblioref
 from .inputs import InputStage
 from .match import EstimateAccuracy, IndexKeys
+from .read import READERS
 from .runtime.base import RefcatTask
 from .runtime.parameters import check_month
 from .runtime.progress import TaskProgress
@@ -34,7 +36,36 @@ from .runtime.stage import Stage
 from .runtime.targets import SnapshotTarget
 from .web import CheckLiveWeb
 
+
+class CheckOverrideNames(Stage):
+    """Runs right after the catalog, so that a typo is found before the hours of matching."""
+
+    function: ClassVar[Any] = staticmethod(check_overrides)
+    needs = {
+        "overrides": ReadOverrides,
+        "works": JoinWorks,
+        "records": NormalizeRecords,
+        "books": READERS["openlibrary"],
+    }
+    priority = 1
+    outcome = "{lines:,} lines checked against the catalog"
+
+    def wanted(self) -> bool:
+        return "overrides" in self.upstream
+
+    def context(self) -> dict[str, Any]:
+        return {"data_dir": self.this_run.data_dir}
+
+
+class CheckOverrides(CheckOverrideNames):
+    function = staticmethod(report_overrides)
+    needs = {**CheckOverrideNames.needs, "names": CheckOverrideNames, "graph": MergeReferences}
+    priority = 0
+    outcome = "{unapplied:,} of {lines:,} lines are not applied"
+
+
 _FINDINGS: dict[str, type[Stage]] = {
+    "overrides": CheckOverrides,
     "catalog": BuildCatalog,
     "graph": MergeReferences,
     "rows": report.CountRows,

@@ -11,7 +11,6 @@ from refcat.catalog.relations import NAMED
 from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import select, write_table
 from refcat.engine.storage import Output, Part, Table
-from refcat.errors import RefcatError
 from refcat.schema import FLAG, KEY, TEXT
 
 col = pl.col
@@ -24,22 +23,20 @@ MOVED = by_address("moved", group=KEY, is_split=FLAG)
 REGROUPED = Table("regrouped", pl.Schema({"group": KEY, "new_group": KEY}))
 
 
-class CorrectionError(RefcatError):
-    """Its arguments are the correction's position and the cause, for the caller to name its file and line."""
-
-
 def correct_works(out: Output, corrections: Sequence[Sequence[str]], keys: list[Part], members: list[Part]) -> None:
-    """Each correction is an action, a source and a target. A split takes its source out of its target's work."""
-    lines = pl.DataFrame(corrections, dict.fromkeys(("action", "source", "target"), TEXT), orient="row").with_row_index(
-        "line"
-    )
+    """Each correction is an action, a source and a target. A split takes its source out of its target's work.
+
+    The lines that can't be applied are noted as `faults`, for `check_overrides` to report or refuse.
+    """
+    lines = pl.DataFrame(corrections, dict.fromkeys(("action", "source", "target"), TEXT), orient="row")
+    out.notes["faults"] = []
     for side in ("source", "target"):
-        lines = _with_release(lines, side, keys, members)
+        lines = _with_release(out, lines, side, keys, members)
     is_split = col("action") == "split"
-    _refuse(
-        lines.filter(is_split, col("source_address") == col("target_address")),
-        "{source} and {target} are one release, since their records share an identifier",
-    )
+    is_one_release = is_split & (col("source_address") == col("target_address"))
+    cause = "{source} and {target} are one release, since their records share an identifier"
+    _note_faults(out, lines.filter(is_one_release), "stale", cause)
+    lines = lines.filter(~is_one_release)
     taken_out = lines.filter(is_split, col("source_group") == col("target_group"))["source_address"].implode()
     for side in ("source", "target"):
         address = col(f"{side}_address")
@@ -48,10 +45,8 @@ def correct_works(out: Output, corrections: Sequence[Sequence[str]], keys: list[
         )
     joined = components(lines.filter(~is_split).select(key="source_group", other="target_group"))
     lines = lines.with_columns(col("source_group", "target_group").replace(joined["key"], joined["group"]))
-    _refuse(
-        lines.filter(is_split, col("source_group") == col("target_group")),
-        "{source} and {target} are split, but other lines join them",
-    )
+    rejoined = lines.filter(is_split, col("source_group") == col("target_group"))
+    _note_faults(out, rejoined, "error", "{source} and {target} are split, but other lines join them")
     moved = pl.concat(lines.select(key=f"{side}_address", group=f"{side}_group") for side in ("source", "target"))
     write_table(out, MOVED, moved.unique().with_columns(is_split=col("key").is_in(taken_out)))
     out.write(REGROUPED, joined.select(group="key", new_group="group"))
@@ -63,16 +58,19 @@ def correct_works(out: Output, corrections: Sequence[Sequence[str]], keys: list[
     write_table(out, REASONS, pl.concat([*reasons, splits]))
 
 
-def _with_release(lines: pl.DataFrame, side: str, keys: list[Part], members: list[Part]) -> pl.DataFrame:
+def _with_release(out: Output, lines: pl.DataFrame, side: str, keys: list[Part], members: list[Part]) -> pl.DataFrame:
     lines = lines.with_columns(ident=typed_idents(lines[side])["value"]).with_columns(key=col("ident").hash())
     named = select(keys, lines["key"]).filter(kind=NAMED).select("key", "address")
     found = lines.join(named, on="key", how="left", maintain_order="left").drop("key")
-    _refuse(found.filter(col("address").is_null()), f"{{{side}}} is no release of the catalog")
+    _note_faults(
+        out, found.filter(col("address").is_null()), "stale", f"{{{side}}} is no release of the catalog", "ident"
+    )
+    found = found.drop_nulls("address")
     groups = select(members, found["address"]) if members else found.select(key="address", group="address").clear()
     found = found.with_columns(group=col("address").replace(groups["key"], groups["group"]))
     return found.rename({name: f"{side}_{name}" for name in ("ident", "address", "group")})
 
 
-def _refuse(faulty: pl.DataFrame, cause: str) -> None:
-    for row in faulty.head(1).iter_rows(named=True):
-        raise CorrectionError(row["line"], cause.format_map(row))
+def _note_faults(out: Output, lines: pl.DataFrame, severity: str, cause: str, missing: str | None = None) -> None:
+    for line in lines.select("action", "source", "target", ref_index=None, missing=missing).iter_rows(named=True):
+        out.notes["faults"].append(line | {"severity": severity, "cause": cause.format_map(line)})

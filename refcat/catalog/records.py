@@ -35,7 +35,7 @@ PART_ORDER = Table("part-order", pl.Schema({"part": KEY, "order": pl.UInt32()}))
 
 
 def normalize_sources(run: Runner, **sources: Product) -> Product:
-    rows = min(run.partition_rows, MAX_CHUNK_ROWS) // 2
+    rows = max(min(run.partition_rows, MAX_CHUNK_ROWS) // 2, 1)
     calls = [
         (chunk, source)
         for source, product in sources.items()

@@ -8,7 +8,7 @@ from refcat.catalog import twins
 from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of
 from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import LINKS, MEMBERS, find_components
-from refcat.catalog.corrections import MOVED, REGROUPED, CorrectionError, correct_works
+from refcat.catalog.corrections import MOVED, REGROUPED, correct_works
 from refcat.catalog.newest import REDIRECTS
 from refcat.catalog.preprints import PUBLISHED_AS, tie_preprints
 from refcat.catalog.redirects import REDIRECTED, follow_redirects
@@ -19,7 +19,6 @@ from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table, scan, total_rows
-from refcat.errors import RefcatError
 from refcat.normalize.identifiers import version_of
 from refcat.schema import FLAG, TEXT, TEXTS
 
@@ -55,10 +54,7 @@ _PREFERENCE = (
 )
 
 
-def join_works(
-    run: Runner, releases: Product, newest: Product, corrections: Sequence[Sequence[str]], lines: Sequence[str]
-) -> Product:
-    """`lines` say where each of the `corrections` stands."""
+def join_works(run: Runner, releases: Product, newest: Product, corrections: Sequence[Sequence[str]]) -> Product:
     chunks = chunks_of(releases)
     keys = run.map(_list_keys, [(chunk,) for chunk in chunks])[KEYS]
     redirected = follow_redirects(run, newest[REDIRECTS], keys)
@@ -71,10 +67,7 @@ def join_works(
     if total_rows(tied[PUBLISHED_AS]):
         tied = Product.gather([tied, tie_preprints(run, tied[PUBLISHED_AS], members)])
         members = find_components(run, tied[LINKS])[MEMBERS]
-    try:
-        corrected = run.one(correct_works, corrections, keys, members) if corrections else Product()
-    except CorrectionError as error:
-        raise RefcatError(f"{lines[error.args[0]]}: {error.args[1]}") from None
+    corrected = run.one(correct_works, corrections, keys, members) if corrections else Product()
     sides = copartition(run, members, corrected[MOVED], tied[RETRACTED], growth=2)
     sharers = run.map(_list_members, [(*some, corrected[REGROUPED]) for some in sides])
     named = run.map(_name_works, [(facts,) for facts in fetch_facts(run, sharers, chunks, _CANDIDATES)])

@@ -77,11 +77,12 @@ def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) ->
     Each chunk has a fixed cost, so small parts are grouped. A group has at most `grouped_rows`, or else `rows`.
     """
     chunks, grouped_rows = [], grouped_rows or rows
+    least = max(grouped_rows // 2, 1)  # the rows of a part that is not grouped with others
     for parts in sources:
-        small = [part for part in parts if part.rows < grouped_rows // 2]
+        small = [part for part in parts if part.rows < least]
         chunks += [Chunk(group) for group in _groups([(fingerprint(part), part) for part in small], grouped_rows, 0)]
         for part in parts:
-            if part.rows >= grouped_rows // 2:
+            if part.rows >= least:
                 length = ceil(part.rows / ceil(part.rows / (rows * 1.3)))
                 chunks += [Chunk((part,), offset, length) for offset in range(0, part.rows, length)]
     # The largest go first, so that the workers finish together.

@@ -1,7 +1,5 @@
 """Merges the references of each citing work into its rows."""
 
-import logging
-
 import polars as pl
 
 from refcat.engine.earlier import Earlier, are_sound, earlier_parts, last_product
@@ -14,7 +12,7 @@ from refcat.engine.storage import BUCKETS, Output, Partition, Product, Table, to
 from refcat.graph.accounting import IS_SELF_LOOP, with_outcomes
 from refcat.graph.biblioref import frame_of, frame_width
 from refcat.graph.merged import MERGED_TABLES, Merged
-from refcat.graph.overrides import OVERRIDE, OVERRIDES, apply_overrides, idle_overrides
+from refcat.graph.overrides import OVERRIDE, OVERRIDES, applicable, apply_overrides
 from refcat.graph.place import Lists, chunk_lists
 from refcat.graph.repeats import join_repeats
 from refcat.graph.row_ids import with_ids
@@ -24,8 +22,6 @@ from refcat.schema import KEY
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET, UNMATCHED
 
 col = pl.col
-
-log = logging.getLogger("refcat")
 
 # For each frame of a chunk, a hash of all that its rows follow from.
 _FRAME_DIGESTS = Table("frame-digests", pl.Schema({"frame": pl.UInt16(), "digest": KEY}))
@@ -58,9 +54,8 @@ def merge_references(
     sent = run.map(_send_to_buckets, calls(are_shared=True))[_SENT]
     if sent or total_rows(overrides[OVERRIDES]) or not merged:  # even an empty graph has a part of each table
         merged += run.each(_merge_in_buckets, copartition(run, sent, overrides[OVERRIDES], growth=1.5))
-    for line in sorted(line for product in merged for line in product.notes.pop("idle_overrides", [])):
-        log.warning("%s forbids a link that was not made", line)
     graph = Product.gather(merged)
+    graph.notes["faults"] = [fault for product in merged for fault in product.notes.get("faults", [])]
     graph.counts.update(duplicates=placed.counts["replaced"], replaced=placed.counts["replaced"])
     return graph
 
@@ -87,7 +82,7 @@ def _send_to_buckets(out: Output, chunk: MatchedChunk, lists: Lists) -> None:
 
 def _merge_in_buckets(out: Output, sent: Partition, some_overrides: Partition) -> None:
     rows, overrides = sent.scan(ROW).collect(), some_overrides.scan(OVERRIDE).collect()
-    out.notes["idle_overrides"] = idle_overrides(rows.with_columns(EDGE_SOURCE), overrides)
+    overrides, out.notes["faults"] = applicable(rows.with_columns(EDGE_SOURCE), overrides)
     _merge(rows, overrides, frame_width(rows.height, sent.stop - sent.start)).write(out, sent)
 
 

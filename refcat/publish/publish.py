@@ -19,6 +19,7 @@ from refcat.publish.changes.graph import graph_of, published_graph
 from refcat.publish.checks import check_accounting, check_shrinkage
 from refcat.publish.draft import Draft, clear_leftovers, files_of
 from refcat.publish.origins import StageRun, describe_origins
+from refcat.publish.overrides import remembered_overrides
 from refcat.publish.rejected import list_left_out
 from refcat.publish.report.page import as_previous_report, render_report
 from refcat.publish.report.stats import Findings, gather_stats, stage_costs
@@ -128,6 +129,7 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
         "previous": previous and previous.name,
         "counts": counts_of(stats),
         **origins,
+        "known_overrides": sorted({*remembered_overrides(data_dir), *build.findings.overrides.notes.get("known", [])}),
     }
     draft.write(layout.STATS, _json(stats))
     draft.write(layout.REPORT, render_report(stats, manifest, _keep_report(draft, previous)).encode())

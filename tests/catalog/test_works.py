@@ -9,7 +9,6 @@ import pytest
 from refcat.catalog.components import LINKS, MEMBERS, find_components, write_links
 from refcat.engine.runner import Runner
 from refcat.engine.storage import scan
-from refcat.errors import RefcatError
 from tests.catalog.cases import ONE_WORK, PREPRINT, TWO_WORKS, records
 from tests.catalog.world import catalog, paper, related
 
@@ -141,14 +140,14 @@ def test_overrides_split_and_join(runner):
 @pytest.mark.parametrize(
     ("corrections", "message"),
     [
-        ([("join", "a", "b"), ("join", "a", "10.5555/none")], "line 3: 10.5555/none is no release of the catalog"),
-        ([("split", "a", "b"), ("join", "a", "c")], "line 2: a and b are split, but other lines join them"),
-        ([("split", "a", "A")], "line 2: a and A are one release"),
+        ([("join", "a", "b"), ("join", "a", "10.5555/none")], "10.5555/none is no release of the catalog"),
+        ([("split", "a", "b"), ("join", "a", "c")], "a and b are split, but other lines join them"),
+        ([("split", "a", "A")], "a and A are one release"),
     ],
 )
-def test_an_impossible_override_names_its_line(runner, corrections, message):
-    with pytest.raises(RefcatError, match=f"overrides.csv: {message}"):
-        catalog(runner, TRIPLETS, corrections=corrections)
+def test_an_impossible_override_is_noted_with_its_cause(runner, corrections, message):
+    [fault] = catalog(runner, TRIPLETS, corrections=corrections)[0].notes["faults"]
+    assert fault["cause"].startswith(message)
 
 
 def _write_pairs(out, pairs):

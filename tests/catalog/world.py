@@ -50,9 +50,9 @@ def catalog(runner, files, partition_rows=200_000, corrections=()):
     newest = pick_newest(run("Newest"), records)
     joined = join_releases(run("Releases"), records, newest, RECORD_SOURCES)
     releases = merge_records(run("Merge"), records, newest, joined, RECORD_SOURCES)
-    lines = [f"overrides.csv: line {number + 2}" for number in range(len(corrections))]
-    works = join_works(run("Works"), releases, newest, corrections, lines)
+    works = join_works(run("Works"), releases, newest, corrections)
     product = build_catalog(run("Catalog"), records, newest, releases, works)
+    product.notes["faults"] = works.notes.get("faults")
     rows = scan(product[WORKS]).drop("bucket").collect().to_dicts()
     assert len(rows) == len({row["ident"] for row in rows})
     return product, {row["ident"]: row for row in rows}

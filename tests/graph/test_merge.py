@@ -1,5 +1,7 @@
 """Several sources, repeats, self-loops and overrides, through the real DAG."""
 
+import shutil
+
 import pytest
 
 from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
@@ -135,6 +137,13 @@ def test_a_file_given_twice_adds_only_duplicates(built, tmp_path):
     assert biblioref(tmp_path / "out") == biblioref(built / "out")
 
 
+def test_the_smallest_partitions_give_the_same_rows(tmp_path):
+    papers = write_lines(tmp_path / "works.jsonl", [work(f"10.5555/{a}", 1, [f"10.5555/{b}"]) for a, b in ("ab", "ba")])
+    refcat("build", "--data-dir", tmp_path / "out", "--crossref", papers, "--partition-rows=1")
+    links = [(row["source_release_ident"], row["target_release_ident"]) for row in biblioref(tmp_path / "out")]
+    assert links == [("doi:10.5555/a", "doi:10.5555/b"), ("doi:10.5555/b", "doi:10.5555/a")]
+
+
 def test_overrides_force_and_forbid(tmp_path):
     overrides = tmp_path / "overrides.csv"
     overrides.write_text(
@@ -147,7 +156,7 @@ def test_overrides_force_and_forbid(tmp_path):
         "force;s;twin;3;\r\n"
     )
     log = build(tmp_path, "--overrides", overrides).stderr
-    assert "overrides.csv: line 8 forbids a link that was not made" in log
+    assert "overrides.csv: line 8 is not applied: it forbids a link that was not made" in log
     found = {row["_id"]: (row.get("target_release_ident"), row["match_reason"]) for row in biblioref(tmp_path / "out")}
     assert found["s_1"] == ("moss", "override")
     assert found["s_2"] == ("tax", "override")
@@ -164,9 +173,10 @@ def test_overrides_force_and_forbid(tmp_path):
         ("force,s,", "line 2: no target"),
         ("force,s,10.5555/gone", "line 2: 10.5555/gone is not in the catalog"),
         ("force,banana,tax", "line 2: banana is no release of the catalog"),
+        ("join,s,10.5555/gone", "line 2: 10.5555/gone is no release of the catalog"),
         ("force,s,tax,99", "line 2: s has no reference 99"),
         ("force,s,10.5555/s", "line 2: s and 10.5555/s are one release"),
-        ("forbid,s,tax\nforce,s,10.5555/tax", "line 3: the link from s to 10.5555/tax is both forced and forbidden"),
+        ("forbid,s,tax\nforce,s,10.5555/tax", "line 2: the link from s to tax is both forced and forbidden"),
     ],
 )
 def test_a_bad_override_fails_the_build_by_its_line(built, lines, message):
@@ -176,6 +186,42 @@ def test_a_bad_override_fails_the_build_by_its_line(built, lines, message):
     assert failed.returncode == 1
     assert f"bad.csv: {message}" in failed.stderr
     assert "Traceback" not in failed.stderr
+
+
+def test_an_override_outlives_its_record(tmp_path):
+    """One record is deleted by an update, and two just vanish, with a list. Then the old snapshot is pruned."""
+    out, overrides = tmp_path / "out", tmp_path / "overrides.csv"
+    deletion = {"ident": "fern", "state": "deleted"}
+
+    def month(releases, refs, lines, **how):
+        overrides.write_text("\n".join(["action,source,target,ref_index", *lines]))
+        files = {"releases": releases, "refs": refs}
+        inputs = [f"--{name}={write_lines(tmp_path / f'{name}.jsonl', rows)}" for name, rows in files.items()]
+        options = "--accept-shrink", "--processes=1", "--evaluation-sample=0"
+        return refcat("build", "--data-dir", out, *inputs, "--overrides", overrides, *options, **how).stderr
+
+    def unapplied():
+        return [line["line"] for line in stats(out)["unapplied_overrides"]]
+
+    lines = ["force,s,10.5555/fern", "force,s,moss,8", "force,odd,moss", "join,s,tax", "split,mosspreprint,moss"]
+    month([*RELEASES, deletion], REFS, lines)
+    assert unapplied() == [2]  # which only the input can excuse
+    (first,) = (out / "snapshots").iterdir()
+
+    releases = [each for each in RELEASES if each["ident"] not in ("fern", "tax", "twin", "mosspreprint")]
+    lines += ["force,s,pmid:77", "forbid,s,twin", "force,torn,moss", "force,moss,s"]  # new, so only a snapshot knows
+    log = month(releases, REFS[:7], lines)
+    assert unapplied() == list(range(2, 10))
+    assert "overrides.csv: line 5 is not applied: tax is no release of the catalog" in log
+    assert "s has no reference 8" in (out / "current/report.html").read_text()
+
+    shutil.rmtree(first)
+    month(releases, REFS[:6], [*lines, "join,moss,pmid:77"])
+    assert unapplied() == [*range(2, 10), 11]
+    assert summary(rows_of(tmp_path, "moss")) == [("moss_0", "s", "override", ["override"])]
+    assert "line 11: pmid:78 is not in the catalog" in month(
+        releases, REFS[:6], [*lines, "force,s,pmid:78"], check=False
+    )
 
 
 WORM = {"contrib_raw_names": ["Okoro"], "container_name": "J Trop Dis", "year": 2001, "volume": "14", "pages": "233"}

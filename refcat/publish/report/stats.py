@@ -31,6 +31,7 @@ class Findings:
     accuracy: Product
     live_web: Product
     overlap: Product
+    overrides: Product
 
 
 def gather_stats(stages: Sequence[StageRun], found: Findings, sources: Iterable[str]) -> dict[str, Any]:
@@ -58,6 +59,7 @@ def gather_stats(stages: Sequence[StageRun], found: Findings, sources: Iterable[
         "most_cited": found.cited.notes["works"],
         "most_cited_web_pages": found.cited.notes["pages"],
         "most_cited_lacking": found.lacking.notes["lacking"],
+        "unapplied_overrides": found.overrides.notes.get("unapplied", []),
         "keys": {name: found.keys.counts[name] for name in ("keys", "narrowed_keys", "skipped_keys")},
         "accuracy": _accuracy(found.accuracy),
         "overlap": found.overlap.notes.get("graphs", []),
