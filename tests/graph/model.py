@@ -62,7 +62,7 @@ def graph(world):
     names = releases_by_name(world)
     works = works_by_release(world, names)
     targets = names | {("isbn", isbn): book for isbn, book in world.books.items()}
-    targets |= {("book", book): book for book in world.books.values()}
+    targets |= {name: name[1] for _, _, name, _ in world.overrides if name[0] == "book"}  # a work outlives its editions
 
     def citing(name):
         return names.get(name) or ":".join(name)

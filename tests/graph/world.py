@@ -101,6 +101,7 @@ class World:
         for cited in numbers if CITES_BY[source] else []:
             scheme = self.random.choice(CITES_BY[source])
             others = {"isbn": isbn(cited % BOOKS), "url": url(cited % PAGES)}
+            cited = 23 + cited % 4 * 32 if scheme == "arxiv" else cited  # the papers that arXiv may have
             references.append((scheme, others.get(scheme) or self.papers[cited].name(scheme)))
         references += self._some(references, 0.1)
         return list(dict.fromkeys(references)) if source == "datacite" else references
