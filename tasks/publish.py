@@ -22,8 +22,8 @@ from refcat.settings import option
 from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
 from . import report
-from .exports import export_task
 from .catalog import BuildCatalog, JoinWorks, NormalizeRecords, ReadOverrides
+from .exports import export_task
 from .graph import MergeReferences, WriteBiblioref
 from .inputs import InputStage
 from .match import EstimateAccuracy, IndexKeys

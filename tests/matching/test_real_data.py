@@ -1,10 +1,12 @@
 """Precision and recall on labelled suites, and the links of a real corpus."""
 
 import csv
+import json
 import subprocess
 import sys
 
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from tests.support import BIN, biblioref, refcat, stats
@@ -58,6 +60,33 @@ def test_the_labelled_cases_of_each_kind(shared):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def unexplained_doi_links(crossref, data_dir):
+    """How many links between its own DOIs a file states, and those with neither an edge nor a row that says why not."""
+    works = [json.loads(line) for line in pa.input_stream(crossref).read().splitlines()]
+    releases = pl.read_parquet(data_dir / "current/works").select("doi", "ident", "work")
+    known = {doi: (ident, work) for doi, ident, work in releases.rows()}
+    edges = pl.read_parquet(data_dir / "current/edges").select("source_release_ident", "target_work_ident")
+    edges, doubts = set(edges.rows()), set()
+    for file in (data_dir / "current/biblioref").iterdir():
+        rows = (json.loads(line) for line in pa.input_stream(file).read().splitlines() if b'"match_conflict"' in line)
+        doubts |= {
+            (row["source_release_ident"], doubt.split()[0])
+            for row in rows
+            for doubt in row["match_conflict"].split("; ")
+        }
+    stated = {
+        (work["DOI"].lower(), cited.get("DOI", "").lower()) for work in works for cited in work.get("reference", [])
+    }
+    stated = {(citing, cited) for citing, cited in stated if cited in known and cited != citing}
+    return len(stated), [
+        (citing, cited)
+        for citing, cited in stated
+        if known[citing][1] != known[cited][1]
+        and (known[citing][0], known[cited][1]) not in edges
+        and (known[citing][0], f"doi:{cited}") not in doubts
+    ]
+
+
 def test_the_corpus_and_the_same_works_from_crossref(shared, tmp_path):
     def build(*more):
         refcat(
@@ -72,6 +101,7 @@ def test_the_corpus_and_the_same_works_from_crossref(shared, tmp_path):
     assert edges.height - by_doi >= 230_000
 
     again, more_rows = build("--crossref", shared / "corpus" / "crossref-works.jsonl.zst")
+    assert unexplained_doi_links(shared / "corpus" / "crossref-works.jsonl.zst", tmp_path) == (119_387, [])
     links, links_again = (
         set(each.select("source_release_ident", "target_release_ident").rows()) for each in (edges, again)
     )
