@@ -4,15 +4,20 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c '$(IN_RANGE)' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 
-.PHONY: demo test docs benchmark
+.PHONY: demo lint quick test docs benchmark
 
 demo: .venv/installed
 	$(BIN)/refcat demo
 
-test: .venv/installed-dev
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+quick: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --quick -rfE --ignore tests/operations
+
+test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 docs: .venv/installed

@@ -1,16 +1,40 @@
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
+from tests.support import BIN
 
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="skip the tests that run a command or read the real data")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_commands(pytestconfig):
+    """Starting refcat, luigi or a server takes seconds, and is what makes a test slow. So no test needs a marker."""
+    start = subprocess.Popen.__init__
+
+    def skip_or_start(process, args, *more, **options):
+        if str(BIN) in str(args):
+            pytest.skip("runs a command")
+        start(process, args, *more, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if pytestconfig.getoption("quick"):
+            patch.setattr(subprocess.Popen, "__init__", skip_or_start)
+        yield
+
+
 @pytest.fixture(scope="session")
-def shared():
+def shared(pytestconfig):
     """Real data that is too large, or not ours, to keep in the repository."""
+    if pytestconfig.getoption("quick"):
+        pytest.skip("reads the real data")
     if not SHARED.is_dir():
         pytest.skip(f"no real data at {SHARED}")
     return SHARED
