@@ -72,7 +72,7 @@ class Settings(_SourceSettings):
     export: tuple[str, ...] = _setting((), "NAME", "a further export: {exports}, or one of your own")
     licence: str = _setting("CC0-1.0", "TEXT", "the licence that the manifest states for the graph")
     max_shrink: float = _setting(0.1, "SHARE", "how far the graph, or a sizeable part of it, may shrink")
-    accept_shrink: bool = _setting(False, "", "publish this build although it shrank")
+    accept_shrink: bool = _setting(False, "", "publish this build although it shrank, or a source went backwards")
 
     archive_url: str = _setting("https://archive.org", "URL", "where fatcat's exports are")
     openlibrary_url: str = _setting("https://openlibrary.org", "URL", "where Open Library's dumps are")
@@ -80,6 +80,7 @@ class Settings(_SourceSettings):
     crossref_url: str = _setting("https://api.crossref.org", "URL", "where Crossref's REST API is")
     wikipedia_url: str = _setting("https://dumps.wikimedia.org", "URL", "where Wikipedia's dumps are")
     openalex_url: str = _setting("https://openalex.s3.amazonaws.com", "URL", "where OpenAlex's snapshot is")
+    arxiv_url: str = _setting("https://www.kaggle.com", "URL", "where arXiv's metadata snapshot is")
     wayback_url: str = _setting("https://web.archive.org", "URL", "where the CDX API is")
     contact: str = _setting("", "EMAIL", "your address, sent to Crossref so that it can reach you")
     retries: int = _setting(8, "N", "how often a failed request is retried")

@@ -35,7 +35,8 @@ class Fetch(RefcatTask):
     def _mirror(self, data_dir: Path) -> Mirror:
         base_urls = {server: getattr(self, server) for server in SERVER_SETTINGS}
         upstream = Upstream(Servers(Client(self.retries, self.retry_wait), base_urls, self.contact))
-        return Mirror(data_dir, self.setting, self.sources or self._named(), upstream, self.started, self.month)
+        sources = self.sources or self._named()
+        return Mirror(data_dir, self.setting, sources, upstream, self.started, self.month, self.accept_shrink)
 
     def _named(self) -> tuple[str, ...]:
         """What the setting names on the network, for a Fetch that is run by itself."""

@@ -42,7 +42,7 @@ class InputStage(Stage):
 
     def fetches(self) -> list[luigi.Task]:
         """The tasks that must be complete before `files` is called: the user's own that make some, and downloads."""
-        return [*self._producers(), *self._downloads()]
+        return [*self._producers(), *self.downloads()]
 
     def _producers(self) -> list[luigi.Task]:
         return [task for setting, task in self.producers if setting == self.setting]
@@ -50,7 +50,7 @@ class InputStage(Stage):
     def awaited(self) -> list[luigi.Task]:
         return [task for task in self._producers() if not task.complete()]
 
-    def _downloads(self) -> list[Fetch]:
+    def downloads(self) -> list[Fetch]:
         sources = tuple(dict.fromkeys(pattern for _, pattern in self.patterns() if is_remote(pattern)))
         return [self.sibling(Fetch, setting=self.setting, sources=sources)] if sources else []
 
@@ -68,7 +68,7 @@ class InputStage(Stage):
     def files(self) -> list[InputFile]:
         if waiting := self.awaited():
             raise RefcatError(f"{waiting[0]}, which makes an input of {self}, is not complete")
-        copies = {source: files for fetch in self._downloads() for source, files in fetch.files().items()}
+        copies = {source: files for fetch in self.downloads() for source, files in fetch.files().items()}
         labelled = (
             dataclasses.replace(file, label=label)
             for label, pattern in self.patterns()

@@ -10,9 +10,11 @@ import luigi
 from refcat.engine import cache
 from refcat.engine.storage import Product
 from refcat.errors import MachineError, RefcatError
+from refcat.fetch.upstream import is_harvest
 from refcat.publish.checks import check_cited_releases
 from refcat.publish.cleanup import prune_work
 from refcat.publish.exports.registry import choose_exports
+from refcat.publish.harvest_gap import check_harvest
 from refcat.publish.origins import StageRun
 from refcat.publish.overrides import check_overrides, report_overrides
 from refcat.publish.publish import FinishedBuild, check_current_link, is_current, manifest_checksum, publish
@@ -85,6 +87,25 @@ class CheckCitedReleases(Stage):
     outcome = "all {cited:,} cited releases are in the catalog"
 
 
+class CheckHarvest(Stage):
+    function = staticmethod(check_harvest)
+    needs = {"crossref": READERS["crossref"]}
+    outcome = "the harvest has left no gap since the last snapshot"
+    priority = 1  # so that the run fails before hours are spent on it
+
+    def wanted(self) -> bool:
+        return any(map(is_harvest, self.settings.crossref))
+
+    def arguments(self) -> dict[str, Any]:
+        return {"harvests": list(filter(is_harvest, self.settings.crossref))}
+
+    def context(self) -> dict[str, Any]:
+        mirrors = (
+            [] if self.accept_shrink else [fetch.mirror for fetch in self.sibling(READERS["crossref"]).downloads()]
+        )
+        return {"skipped_days": {day: dois for mirror in mirrors for day, dois in mirror.skipped_days().items()}}
+
+
 class Build(Stage):
     """Publishes a snapshot, and is complete while that is `current`. A changed --max-shrink is no reason to run."""
 
@@ -94,7 +115,7 @@ class Build(Stage):
     _has_published = False  # and so need not read the snapshot back
 
     def needed(self) -> dict[str, type[Stage]]:
-        return {**_FINDINGS, **self._folder_tasks(), "checked": CheckCitedReleases}
+        return {**_FINDINGS, **self._folder_tasks(), "checked": CheckCitedReleases, "harvest": CheckHarvest}
 
     def _folder_tasks(self) -> dict[str, type[Stage]]:
         """The tasks whose tables become the folders of the snapshot."""
@@ -173,6 +194,9 @@ class Build(Stage):
             outcome = publish(runner, run.data_dir, self._finished_build(), is_altered)
         # The marker is written last, so a run that is killed while it cleans up leaves work for the next.
         prune_work(run.work_dir, {stage.task_family: stage.marker.name for stage in self._stages_in_use()})
+        for reader in self.stages:
+            for fetch in reader.downloads() if isinstance(reader, InputStage) else ():
+                fetch.mirror.delete_unused()
         self.mark_done(Product(notes={"manifest": manifest_checksum(run.data_dir)}))
         self._has_published = True
         run.close()

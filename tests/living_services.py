@@ -1,19 +1,46 @@
-"""A loopback stand-in for PubMed, Crossref's API, Wikimedia's dumps and OpenAlex, with their documented quirks.
+"""A loopback stand-in for PubMed, Crossref's API, Wikimedia's dumps, OpenAlex and Kaggle, with their quirks.
 
-It is an ArchiveServer too, whose faults and log of requests apply to all of them.
+It is an ArchiveServer too, whose faults and log of requests apply to all of them. After `use_recordings`, its index
+pages and Crossref's replies are the recorded ones, with only the files and works in them exchanged.
 """
 
 import base64
 import gzip
 import hashlib
+import io
 import json
+import threading
 import time
+import zipfile
 from datetime import UTC, datetime
 from email.utils import format_datetime
 
 from tests.archive_server import ArchiveServer, File, Reply, file_reply, json_reply
 
 OPENALEX = "/data/jsonl/works"
+KAGGLE = "/api/v1/datasets/download/Cornell-University/arxiv"
+# NCBI's pages end without `</body>` or `</html>`, and Wikimedia's have no link by the name of Parent Directory.
+NCBI_PAGE = (
+    '<html><body><h1>Index of /pubmed</h1>\n<pre><a href="/pubmed/">Parent Directory</a>\n',
+    '<hr></pre>\n<a href="https://example.org/policy.html">A policy</a>\n',
+)
+WIKIMEDIA_PAGE = '<html><body><h1>Index of /</h1><hr><pre><a href="../">../</a>\n', "</pre><hr></body></html>"
+
+
+def recorded_exchanges(shared):
+    with gzip.open(shared / "samples/services/crossref-api.jsonl.gz") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def replayed(exchange):
+    """A recorded reply of Crossref's, as a fault for `fail`."""
+    transport = ("content-length", "content-encoding", "transfer-encoding", "connection")
+    headers = {name: value for name, value in exchange["headers"].items() if name.lower() not in transport}
+    return lambda request, serve: Reply(exchange["status"], exchange["body"].encode(), dict(headers))
+
+
+def recorded_index(shared):
+    return gzip.decompress((shared / "samples/services/ncbi-pubmed-baseline-index.html.gz").read_bytes())
 
 
 class LivingServices(ArchiveServer):
@@ -25,8 +52,18 @@ class LivingServices(ArchiveServer):
         self.now = datetime(2031, 1, 1, 2, 17, tzinfo=UTC)  # Crossref's clock
         self.rate = (100_000, "1s")
         self.page_size = 2  # it may give fewer rows than were asked for
+        self.latency = 0  # of a page of works, in seconds
         self.crossref_times = []
+        self.most_connections = 0
+        self._connections = set()
         self._cursor_age = 0
+        self._ncbi_page = NCBI_PAGE
+        self._crossref_reply = lambda *request: json_reply({"status": "ok", "message": {}})
+
+    def use_recordings(self, shared):
+        page = recorded_index(shared).decode()
+        self._ncbi_page = page[: page.index('<a href="README')], page[page.rindex("<hr></pre>") :]
+        self._crossref_reply = replayed(recorded_exchanges(shared)[5])
 
     def transfers(self):
         data = [each for each in self.requests if each.method == "GET" and each.path.endswith((".gz", ".bz2", ".csv"))]
@@ -68,7 +105,7 @@ class LivingServices(ArchiveServer):
         folder = f"/other/mediawiki_content_current/{wiki}/{date}/xml/bzip2"
         self.tree |= {f"{folder}/{name}": File(data) for name, data in files.items()}
 
-    def set_openalex(self, date, partitions, deleted=(), key="files", deleted_as="deleted_ids.csv.gz"):
+    def set_openalex(self, date, partitions, deleted=(), key="files", deleted_as="deleted_ids.csv.gz", merged=()):
         """Replaces the snapshot in place. `partitions` has the works of each day."""
         self.remove(OPENALEX)
         entries = []
@@ -80,7 +117,15 @@ class LivingServices(ArchiveServer):
         if deleted:
             table = "".join(f"{work},{day}\n" for work, day in [("work_id", "deleted_date"), *deleted]).encode()
             self.tree[f"{OPENALEX}/{deleted_as}"] = File(gzip.compress(table) if deleted_as.endswith("gz") else table)
+        if merged:
+            table = "".join(",".join(row) + "\n" for row in [("id", "merge_into_id", "merge_date"), *merged])
+            self.tree[f"{OPENALEX}/merged_ids.csv.gz"] = File(gzip.compress(table.encode()))
         self.tree[f"{OPENALEX}/manifest.json"] = File(json.dumps({"date": date, key: entries}).encode())
+
+    def set_arxiv(self, *papers, **file):
+        with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+            archive.writestr("arxiv-metadata-oai-snapshot.json", "".join(json.dumps(paper) + "\n" for paper in papers))
+        self.put("archive.zip", data.getvalue(), head=False, **file)
 
     def index(self, when, *works):
         """Crossref indexes these works, for the first time or again."""
@@ -93,6 +138,8 @@ class LivingServices(ArchiveServer):
     def _serve(self, request):
         if request.path == "/works":
             return self._works(request.query)
+        if request.path == KAGGLE and request.method == "GET":  # which redirects to a signed URL
+            return Reply(302, headers={"Location": f"/files/archive.zip?signature={next(self._nodes)}"})
         if request.path in self.tree:
             return file_reply(self.tree[request.path], request)
         if request.path.startswith(OPENALEX):
@@ -109,27 +156,41 @@ class LivingServices(ArchiveServer):
                 changed = datetime.fromtimestamp(file.time * 60, UTC)  # a minute apart, for a file that is replaced
                 beside = "" if self.bare_indexes else f"   {changed:%Y-%m-%d %H:%M}  {len(file.data) / 1024:.1f}K  "
                 lines[name] = f'<a href="{name}">{name[:20]}</a>{beside}\n'
-        page = f'<html><body><pre><a href="../">Parent Directory</a>\n{"".join(lines.values())}</pre></body></html>'
-        return Reply(body=page.encode(), sized=False)
+        top, bottom = self._ncbi_page if folder.startswith("/pubmed") else WIKIMEDIA_PAGE
+        return Reply(body="".join([top, *lines.values(), bottom]).encode(), sized=False)
 
     def _works(self, query):
         self.crossref_times.append(time.monotonic())
-        bounds = dict(bound.split(":") for bound in query["filter"].split(","))
-        since, until = bounds["from-index-date"], bounds.get("until-index-date", "9")
-        order = sorted([work["indexed"]["date-time"], doi] for doi, work in self.works.items())
-        found = [key for key in order if since <= key[0] and key[0][: len(until)] <= until]
-        age, after = self._cursor_age, []
+        self._connections.add(threading.current_thread())
+        self.most_connections = max(self.most_connections, len(self._connections))
+        time.sleep(self.latency if "cursor" in query else 0)
+        self._connections.remove(threading.current_thread())
+        age, after = self._cursor_age, ""
         if query.get("cursor", "*") != "*":
             age, after = json.loads(base64.b64decode(query["cursor"].removeprefix("+/&")))
-        if int(query["rows"]) > 1000 or age != self._cursor_age:
-            return Reply(400, b'{"status":"failed"}')
-        page = [key for key in found if key > after][: min(int(query["rows"]), self.page_size)]
-        message = {"total-results": len(found), "items": [self.works[doi] for _, doi in page]}
-        if "cursor" in query:  # also on the empty page at the end, and with characters that need escaping
-            message["next-cursor"] = (
-                "+/&" + base64.b64encode(json.dumps([age, (page or [after])[-1]]).encode()).decode()
-            )
-        reply = json_reply({"status": "ok", "message-type": "work-list", "message": message})
+        if age != self._cursor_age:
+            return Reply(404, b'{"status":"failed","message":[{"type":"cursor-invalid"}]}')
+        if int(query["rows"]) > 1000:
+            return _invalid("rows must be at most 1000")
+        found = self._filtered(query["filter"])  # in an order that has nothing to do with the index time
+        page = [doi for doi in found if doi > after][: min(int(query["rows"]), self.page_size)]
+        message = {"total-results": len(found), "items": [self.works[doi] for doi in page]}
+        if "cursor" in query and page:  # with characters that need escaping
+            message["next-cursor"] = "+/&" + base64.b64encode(json.dumps([age, page[-1]]).encode()).decode()
+        reply = self._crossref_reply(None, None)
+        body = json.loads(reply.body)
+        reply.body = json.dumps(body | {"message": body["message"] | message}).encode()
         reply.headers |= {"x-rate-limit-limit": self.rate[0], "x-rate-limit-interval": self.rate[1]}
-        reply.headers |= {"x-concurrency-limit": 1, "Date": format_datetime(self.now, usegmt=True)}
+        reply.headers |= {"x-concurrency-limit": 3 if "mailto" in query else 1}
+        reply.headers |= {"Date": format_datetime(self.now, usegmt=True)}
         return reply
+
+    def _filtered(self, text):
+        bounds = dict(bound.split(":") for bound in text.split(","))
+        since, until = bounds["from-index-date"], bounds.get("until-index-date", "9")
+        times = {doi: work["indexed"]["date-time"] for doi, work in list(self.works.items())}
+        return sorted(doi for doi, time in times.items() if since <= time and time[: len(until)] <= until)
+
+
+def _invalid(message):
+    return Reply(400, json.dumps({"status": "failed", "message": [{"message": message}]}).encode())

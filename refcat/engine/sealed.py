@@ -63,11 +63,11 @@ def write_atomically(path: Path, data: bytes) -> None:
 def read_only() -> Iterator[None]:
     """For a dry run, which must not even note a hash."""
     global _read_only
-    _read_only = True
+    before, _read_only = _read_only, True
     try:
         yield
     finally:
-        _read_only = False
+        _read_only = before
 
 
 def is_read_only() -> bool:

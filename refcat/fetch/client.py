@@ -1,4 +1,4 @@
-"""Polite HTTP: says who asks, tries again with growing pauses, and keeps secrets out of messages."""
+"""An HTTP client that sends a User-Agent, retries with exponential backoff, and keeps secrets out of messages."""
 
 import contextlib
 import email.utils
@@ -23,20 +23,18 @@ USER_AGENT = f"refcat/{__version__} (builds a citation graph)"
 TIMEOUT = (30, 120)  # seconds to connect, and between two bytes
 MAX_BACKOFF = 600
 MAX_RETRY_AFTER = 3600
-# Times `retry_wait`, after a 429 without Retry-After. By default that is the minute that the Wayback Machine wants.
-_PAUSES_AFTER_429 = 30
 
 
 class NetworkError(RefcatError):
-    """A request failed for good."""
+    """A request failed, and will not be retried."""
 
 
 class Overloaded(NetworkError):
-    """The server asks to be left alone, so no other request should follow."""
+    """The server asks for a pause, so no other request should follow."""
 
 
 class Refused(NetworkError):
-    """The server answers, but not with what was asked for."""
+    """The server answered with an error status."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
@@ -44,7 +42,7 @@ class Refused(NetworkError):
 
 
 class Transient(Exception):
-    """A failure that may pass."""
+    """A failure that is worth a retry."""
 
     def __init__(self, cause: str, pause: float = 0, progressed: bool = False) -> None:
         super().__init__(cause)
@@ -69,7 +67,7 @@ def check_url(url: str) -> None:
 
 
 def unless_missing(ask: Callable[[], Result], statuses: tuple[int, ...] = (404,)) -> Result | None:
-    """None if the server says that there is no such thing. Any other failure must not pass for that."""
+    """None if the server says that the file does not exist. Any other failure is raised."""
     try:
         return ask()
     except Refused as error:
@@ -82,9 +80,12 @@ def unless_missing(ask: Callable[[], Result], statuses: tuple[int, ...] = (404,)
 class Client:
     retries: int
     retry_wait: float
+    # The pause after a 429 without Retry-After, in units of `retry_wait`. The Wayback Machine wants a minute.
+    waits_after_429: int = 30
+    retries_403: bool = False  # for servers that throttle with that status
 
     def persist(self, url: str, attempt: Callable[[], Result]) -> Result:
-        """Call `attempt` until it raises no Transient. One that made progress starts the count afresh."""
+        """Call `attempt` until it raises no Transient. An attempt that made progress resets the count."""
         failures = 0
         while True:
             try:
@@ -123,7 +124,7 @@ class Client:
             raise Transient("the connection failed or was cut") from None
 
     def json(self, url: str, needed: str = "") -> dict[str, Any]:
-        """An object that has the `needed` key. One with `error` is tried again: archive.org sends those with 200."""
+        """A JSON object with the `needed` key. One with `error` is retried: archive.org sends those with 200."""
 
         def attempt() -> dict[str, Any]:
             with self.open(url) as response:
@@ -139,23 +140,25 @@ class Client:
 
         return self.persist(url, attempt)
 
-    def text(self, url: str, ending: str = "") -> str:
-        """A small text. An index page is sent without its length, so only its `ending` shows that it is whole."""
+    def text(self, url: str, find_fault: Callable[[str], str] = lambda text: "") -> str:
+        """A small text. It is requested again if `find_fault` says what is wrong with it."""
 
         def attempt() -> str:
             with self.open(url) as response:
                 text = response.content.decode(errors="replace")
-            if ending not in text.lower():
-                raise Transient("the answer is cut off")
+                if response.raw.length_remaining:  # urllib3 before version 2 does not check this
+                    raise Transient("the answer is cut off")
+            if fault := find_fault(text):
+                raise Transient(fault)
             return text
 
         return self.persist(url, attempt)
 
     def _check_status(self, url: str, response: requests.Response) -> None:
         status = response.status_code
-        if status in (408, 429, 500) or status >= 502:
+        if status in (408, 429, 500) or status >= 502 or (status == 403 and self.retries_403):
             asked = _retry_after(response.headers.get("Retry-After", ""))
-            unasked = self.retry_wait * _PAUSES_AFTER_429 if status == 429 else 0
+            unasked = self.retry_wait * self.waits_after_429 if status == 429 else 0
             raise Transient(f"HTTP {status}", unasked if asked is None else asked)
         if status >= 300:
             raise Refused(f"{public(url)}: HTTP {status}", status)

@@ -1,18 +1,24 @@
 """Keeps local copies of what one setting names on the network."""
 
+import functools
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from refcat.engine.pool import Progress
+from refcat.engine.sealed import read_only
+from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, Overloaded, public
-from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, location
+from refcat.fetch.crossref_api import CrossrefApi
+from refcat.fetch.harvest.harvest import Harvest, Scope
+from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, Watermark, harvested_day, location
 from refcat.fetch.remote import Remote
-from refcat.fetch.transfer import Mismatch, Received, check_room, received
-from refcat.fetch.upstream import Upstream, service_of
+from refcat.fetch.transfer import Mismatch, Received, check_room, received, size_in_words
+from refcat.fetch.upstream import CROSSREF_SERVER, Upstream, is_harvest, service_of
 from refcat.formats.input_files import InputFile
-from refcat.reading.inputs import HASHES, identify, remembered_hashes
+from refcat.reading.inputs import HASHES, remembered_hashes
 
 log = logging.getLogger("refcat")
 _MB = 10**6
@@ -20,7 +26,10 @@ _MB = 10**6
 
 @dataclass(frozen=True)
 class Mirror:
-    """All its state is on disk, since Luigi may run each task of a run in a process of its own."""
+    """A source is either a dump, whose files the ledger lists, or a Crossref harvest, which lists its own.
+
+    All state is on disk, since Luigi may run each task of a run in a process of its own.
+    """
 
     data_dir: Path
     setting: str
@@ -28,55 +37,105 @@ class Mirror:
     upstream: Upstream
     run: str
     month: str = ""
+    accept_loss: bool = False  # whether a source may go backwards or leave a gap
 
     @property
     def folder(self) -> Path:
         return self.data_dir / DOWNLOADS / self.setting
 
+    @property
+    def dumps(self) -> list[str]:
+        return [source for source in self.sources if not is_harvest(source)]
+
+    @functools.cached_property
+    def harvests(self) -> dict[str, Harvest]:
+        """By source. Of several `since=` the earliest includes the others, so they share its harvest."""
+        if not (sources := list(filter(is_harvest, self.sources))):
+            return {}
+        if self.setting != "crossref":
+            raise RefcatError(f"{sources[0]} belongs with --crossref")
+        servers = self.upstream.servers
+        api = CrossrefApi(servers.client, servers.url(CROSSREF_SERVER), servers.contact)
+        scope = min(map(Scope.of, sources), key=lambda scope: scope.since)
+        return dict.fromkeys(sources, Harvest(self.folder, scope, api, self.accept_loss))
+
     def is_current(self) -> bool:
-        """Whether there is nothing to download or remove. This asks upstream, once per run or month."""
+        """Whether there is nothing to download. This asks upstream, once per run or month."""
         ledger = self._resolved()
-        return self._wanted(ledger).keys() == self._intact(ledger).keys() == ledger.written.keys()
+        has_dumps = self._wanted(ledger).keys() == self._intact(ledger).keys()
+        if has_dumps:
+            self._note_watermarks(ledger)
+        return has_dumps and all(self._is_harvested(ledger, source) for source in self.harvests)
 
     def files(self) -> dict[str, list[InputFile]]:
         """Each source's copies, once they are current."""
         ledger = self._resolved()
         intact = self._intact(ledger)
-        return {
-            source: [
-                replace(intact[location(remote)], origin=remote.origin)
-                for remote in self._pin(ledger, source).remotes
-                if intact[location(remote)].size or not remote.may_be_empty
-            ]
-            for source in self.sources
+        return {source: harvest.files() for source, harvest in self.harvests.items()} | {
+            source: [replace(intact[location(file)], origin=file.origin) for file in self._pin(ledger, source).remotes]
+            for source in self.dumps
         }
 
+    @read_only()
     def forecast(self) -> str:
-        """What `update` would download, in words, or nothing. It asks upstream, but writes and hashes no file."""
-        ledger = Ledger.load(self.folder)
-        for source in self.sources:
-            if not self._is_pinned(ledger, source):
-                ledger.pins[self.upstream.key(source)] = Pin(
-                    self.upstream.resolve(self.setting, source).remotes, "", ""
-                )
+        """What `update` would download, in words, or nothing. It asks upstream, but writes no file."""
+        ledger = self._resolved()
         missing = self._missing(ledger, self._finished(ledger))
-        return _in_words(missing, self._bytes_to_come(missing))
+        due = dict.fromkeys(self.harvests[source] for source in self.harvests if not self._is_harvested(ledger, source))
+        amounts = [_in_words(missing, self._bytes_to_come(missing)), *(str(harvest.backlog()) for harvest in due)]
+        return " and ".join(filter(None, amounts))
 
     def update(self, progress: Progress) -> list[InputFile]:
-        """Download what is missing, and only then remove what it supersedes. Returns the new files."""
+        """Download what is missing, and return the new files. What they supersede stays until `delete_unused`."""
         ledger = self._resolved()
-        had = self._intact(ledger)
-        looked_again: set[str] = set()
-        while source := self._download_missing(ledger, progress, looked_again):
-            looked_again.add(source)
+        had = {file.path for file in self._present(ledger)}
+        retried: set[tuple[str, str]] = set()
+        while failed := self._download_missing(ledger, progress, retried):
+            retried.add(failed)
+        self._note_watermarks(ledger)
+        for source, harvest in self.harvests.items():
+            if not self._is_harvested(ledger, source):
+                harvest.update(progress, self._old_days(ledger))
+                self._pin_harvest(ledger, harvest)
+        return [file for file in self._present(ledger) if file.path not in had]
+
+    def delete_unused(self) -> None:
+        """Delete the copies that the sources no longer resolve to. Call it once a snapshot is published."""
+        ledger = self._resolved()
         ledger.remove(ledger.written.keys() - self._wanted(ledger).keys())
-        ledger.pins = {self.upstream.key(source): self._pin(ledger, source) for source in self.sources}
+        keys = {self.upstream.key(source) for source in self.sources}
+        ledger.pins = {key: pin for key, pin in ledger.pins.items() if key in keys}
         ledger.save()
-        return [file for name, file in self._intact(ledger).items() if name not in had]
+        for harvest in self.harvests.values():
+            harvest.delete_unused()
+
+    def skipped_days(self) -> dict[str, list[str]]:
+        return {day: dois for harvest in self.harvests.values() for day, dois in harvest.skipped_days().items()}
+
+    def _present(self, ledger: Ledger) -> list[InputFile]:
+        harvested = (file for harvest in dict.fromkeys(self.harvests.values()) for file in harvest.files())
+        return [*self._intact(ledger).values(), *harvested]
+
+    def _is_harvested(self, ledger: Ledger, source: str) -> bool:
+        harvest = self.harvests[source]
+        if not harvest.is_intact():
+            return False
+        if not self._is_pinned(ledger, source) and not harvest.backlog().works:
+            self._pin_harvest(ledger, harvest)
+        return self._is_pinned(ledger, source)
+
+    def _pin_harvest(self, ledger: Ledger, harvest: Harvest) -> None:
+        for source in self.harvests:
+            if self.harvests[source] is harvest:
+                self._set_pin(ledger, source, [])
+
+    def _old_days(self, ledger: Ledger) -> dict[date, Path]:
+        unused = set(self._finished(ledger)) - self._wanted(ledger).keys()
+        return {day: self.folder / name for name in unused if (day := harvested_day(name))}
 
     def _resolved(self) -> Ledger:
         ledger = Ledger.load(self.folder)
-        for source in self.sources:
+        for source in self.dumps:
             if not self._is_pinned(ledger, source):
                 self._resolve(ledger, source)
         return ledger
@@ -86,34 +145,57 @@ class Mirror:
         return pin is not None and (pin.run == self.run or (self.month != "" and pin.month == self.month))
 
     def _resolve(self, ledger: Ledger, source: str) -> bool:
-        """Whether the source now stands for other files than before."""
-        key = self.upstream.key(source)
-        before, dump = ledger.pins.get(key), self.upstream.resolve(self.setting, source)
-        # A plain build keeps the pin's month, so that month's next run takes the newer dump too.
-        ledger.pins[key] = Pin(dump.remotes, self.run, self.month or (before.month if before else ""))
-        ledger.save()
+        """Ask upstream for the source's files, and say whether they are others than before."""
+        before, dump = ledger.pins.get(self.upstream.key(source)), self.upstream.resolve(self.setting, source)
+        self._check_not_behind(ledger, source, Watermark.of(Pin(dump.remotes, "", "", dump.date)))
+        self._set_pin(ledger, source, dump.remotes, dump.date)
         is_new = not before or before.remotes != dump.remotes
         if is_new and dump.name:
             log.info("%s is %s", source, dump.name)
         return is_new
 
+    def _set_pin(self, ledger: Ledger, source: str, remotes: list[Remote], date: str = "") -> None:
+        before = ledger.pins.get(key := self.upstream.key(source))
+        # A plain build keeps the pin's month, so that month's next run takes the newer dump too.
+        ledger.pins[key] = Pin(remotes, self.run, self.month or (before.month if before else ""), date)
+        ledger.save()
+
+    def _check_not_behind(self, ledger: Ledger, source: str, offered: Watermark) -> None:
+        earlier = ledger.watermarks.get(source.lower()) or ledger.watermarks.get(self.upstream.key(source))
+        if service_of(source) and earlier and (loss := offered.loss_since(earlier)) and not self.accept_loss:
+            raise NetworkError(
+                f"{source} has gone backwards: {loss}. The server may have a passing fault, so run again later. "
+                "To build from what it has now, run with --accept-shrink"
+            )
+
+    def _note_watermarks(self, ledger: Ledger) -> None:
+        """Call this once the dumps' files are all here."""
+        marks = {source.lower(): Watermark.of(self._pin(ledger, source)) for source in self.dumps if service_of(source)}
+        if any(ledger.watermarks.get(source) != mark for source, mark in marks.items()):
+            ledger.watermarks |= marks
+            ledger.save()
+
     def _pin(self, ledger: Ledger, source: str) -> Pin:
         return ledger.pins[self.upstream.key(source)]
 
     def _wanted(self, ledger: Ledger) -> dict[str, Remote]:
-        return {location(remote): remote for source in self.sources for remote in self._pin(ledger, source).remotes}
+        return {location(remote): remote for source in self.dumps for remote in self._pin(ledger, source).remotes}
 
     def _finished(self, ledger: Ledger) -> list[str]:
         return [name for name, sha256 in ledger.written.items() if sha256 and (self.folder / name).is_file()]
 
     def _intact(self, ledger: Ledger) -> dict[str, InputFile]:
-        names = self._finished(ledger)
-        files = identify([self.folder / name for name in names], self.folder / HASHES)
-        return {name: file for name, file in zip(names, files, strict=True) if file.sha256 == ledger.written[name]}
+        """The wanted files that are here and undamaged, by location."""
+        wanted = self._wanted(ledger)
+        with remembered_hashes(self.folder / HASHES) as hashes:
+            files = {
+                name: hashes.identify(str(self.folder / name)) for name in self._finished(ledger) if name in wanted
+            }
+        return {name: file for name, file in files.items() if file.sha256 == ledger.written[name]}
 
     def _missing(self, ledger: Ledger, here: Collection[str]) -> dict[str, list[Remote]]:
-        """By source. A file that two of them name goes with the first."""
-        missing: dict[str, list[Remote]] = {source: [] for source in self.sources}
+        """By source. A file that two sources name is listed under the first."""
+        missing: dict[str, list[Remote]] = {source: [] for source in self.dumps}
         seen = set(here)
         for source, remotes in missing.items():
             for remote in self._pin(ledger, source).remotes:
@@ -123,41 +205,44 @@ class Mirror:
         return missing
 
     def _bytes_to_come(self, missing: dict[str, list[Remote]]) -> int:
-        begun = sum(received(self.folder / location(remote)) for remotes in missing.values() for remote in remotes)
-        return max(sum(self.upstream.measure(*each) for each in missing.items()) - begun, 0)
+        remotes = [remote for some in missing.values() for remote in some]
+        begun = sum(received(self.folder / location(remote)) for remote in remotes)
+        return max(sum(remote.size or remote.rough_size for remote in remotes) - begun, 0)
 
-    def _download_missing(self, ledger: Ledger, progress: Progress, looked_again: set[str]) -> str:
-        """Keep to the pinned files while they can be had. Returns a source that had to be looked up again, if any."""
-        wanted, intact = self._wanted(ledger), list(self._intact(ledger))
-        ledger.remove(ledger.written.keys() - {*intact, *wanted})
-        missing = self._missing(ledger, intact)
+    def _download_missing(
+        self, ledger: Ledger, progress: Progress, retried: set[tuple[str, str]]
+    ) -> tuple[str, str] | None:
+        """Download the pinned files. If one needs another try, return its source and path: each gets one."""
+        wanted = self._wanted(ledger)
+        ledger.remove([name for name, sha256 in ledger.written.items() if not sha256 and name not in wanted])
+        missing = self._missing(ledger, self._intact(ledger))
         if not any(missing.values()):
-            return ""
+            return None
         meter = _Meter(progress, self._bytes_to_come(missing))
         log.info("Fetch %s: downloading %s", self.setting, _in_words(missing, meter.total))
         check_room(self.folder, meter.total, f"downloading {', '.join(public(s) for s in missing if missing[s])}")
         for source, remotes in missing.items():
-            try:
-                for remote in remotes:
+            for remote in remotes:
+                try:
                     self._download(ledger, source, remote, meter)
-            except NetworkError as error:
-                if source in looked_again or not self._look_again(ledger, source, error):
-                    raise
-                return source
+                except NetworkError as error:
+                    if (source, remote.path) in retried or not self._is_worth_a_retry(ledger, source, error):
+                        raise
+                    return source, remote.path
             service = service_of(source)
             if remotes and service and service.is_replaced_in_place and self._resolve(ledger, source):
-                if source in looked_again:
+                if (source, "") in retried:
                     raise NetworkError(f"{source} keeps changing during its download: run again later")
-                return source
-        return ""
+                return source, ""
+        return None
 
-    def _look_again(self, ledger: Ledger, source: str, error: NetworkError) -> bool:
-        """Upstream may have replaced what could not be had. Says whether another try is worth while."""
-        is_spoiled = isinstance(error, Mismatch)
-        if not is_spoiled and (self._pin(ledger, source).run == self.run or isinstance(error, Overloaded)):
+    def _is_worth_a_retry(self, ledger: Ledger, source: str, error: NetworkError) -> bool:
+        """Resolve the source again, since upstream may have replaced the file that failed."""
+        is_corrupt = isinstance(error, Mismatch)
+        if not is_corrupt and (self._pin(ledger, source).run == self.run or isinstance(error, Overloaded)):
             return False
         log.warning("%s; looking up %s again", error, public(source))
-        return self._resolve(ledger, source) or is_spoiled
+        return self._resolve(ledger, source) or is_corrupt
 
     def _download(self, ledger: Ledger, source: str, remote: Remote, meter: "_Meter") -> None:
         name = location(remote)
@@ -165,10 +250,10 @@ class Mirror:
             (self.folder / name).unlink(missing_ok=True)  # a damaged copy
             ledger.written[name] = ""
             ledger.save()
-        if not (self.folder / name).exists():  # else a run was killed between the download and its hash
+        if not (self.folder / name).exists():  # it exists if a run was killed between the download and its hash
             self.upstream.download(source, remote, self.folder / name, meter.for_file(received(self.folder / name)))
         with remembered_hashes(self.folder / HASHES) as hashes:
-            hashes.used |= hashes.known  # else the other files' hashes would be forgotten
+            hashes.used |= hashes.known  # to keep the other files' hashes
             ledger.written[name] = hashes.identify(str(self.folder / name)).sha256
         ledger.save()
 
@@ -184,18 +269,17 @@ class _Meter:
     def for_file(self, begun: int) -> Received:
         before = self.done - begun
 
-        def tell(here: int) -> None:
+        def report(here: int) -> None:
             self.done = max(self.done, before + here)
             self.progress("downloading, MB", self.done // _MB, max(self.total, self.done) // _MB if self.total else 0)
 
-        return tell
+        return report
 
 
 def _in_words(missing: dict[str, list[Remote]], size: int) -> str:
     """Such as `3 files, 2.1 GB`."""
     remotes = [remote for some in missing.values() for remote in some]
     files = f"{len(remotes):,} file{'' if len(remotes) == 1 else 's'}"
-    amount = f"{size / (1000 * _MB):,.1f} GB" if size >= 1000 * _MB else f"{size / _MB:,.1f} MB"
     if all(remote.size for remote in remotes):
-        return f"{files}, {amount}" if remotes else ""
-    return f"{files}, about {amount}" if size else f"{files} of unstated size"
+        return f"{files}, {size_in_words(size)}" if remotes else ""
+    return f"{files}, about {size_in_words(size)}" if size else f"{files} of unstated size"

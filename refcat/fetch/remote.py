@@ -1,8 +1,8 @@
-"""A version of a file on a server, and how to tell it from the next."""
+"""Describes one version of a file on a server, so that a changed file is noticed."""
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
 import requests
@@ -17,7 +17,7 @@ _DIGEST_LENGTHS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128}
 
 @dataclass(frozen=True)
 class Remote:
-    """It is written to disk, so it holds no secret: the URL to request is made anew from the settings."""
+    """It is saved in the ledger, so it holds no secret: the URL to request is rebuilt from the settings."""
 
     origin: str
     service: str = ""  # the setting that holds the base URL, or none for a URL that the user gave
@@ -26,10 +26,9 @@ class Remote:
     checksum: str = ""  # such as md5=0cc175b9c0f1b6a831c399e269772661
     etag: str = ""
     modified: str = ""
-    unique: str = ""  # a key of its URL; random if the server gives no ETag or date, so that it is fetched anew
-    rough_size: int = 0  # where the exact one is not stated
-    saved_as: str = ""  # where its URL does not name it
-    may_be_empty: bool = False  # and is then no input, as for a day on which nothing was indexed
+    unique: str = ""  # a hash of its URL; random if the server gives no ETag or date, so that every run fetches it
+    rough_size: int = 0  # an estimate, where the exact size is not stated
+    saved_as: str = ""  # a file name, where its URL gives none
 
     @property
     def name(self) -> str:
@@ -46,8 +45,11 @@ class Remote:
 
 
 def probe(client: Client, url: str, service: str = "", path: str = "") -> Remote:
-    """What is at a URL now."""
-    response = head(client, url)
+    """Describe the file that is at a URL now."""
+    return describe(head(client, url), url, service, path)
+
+
+def describe(response: requests.Response, url: str, service: str, path: str) -> Remote:
     size = None if encoding(response) else total_size(response) or None
     if checksum := _stated_checksum(url):
         return Remote(public(url), service, path, size, checksum)
@@ -61,8 +63,8 @@ def probe(client: Client, url: str, service: str = "", path: str = "") -> Remote
 def head(client: Client, url: str) -> requests.Response:
     """A response without its body."""
     try:
-        return client.persist(url, lambda: _headers(client, url, "HEAD"))
-    except Refused:  # a signed URL is good for GET alone
+        return client.persist(url, lambda: _headers(replace(client, retries_403=False), url, "HEAD"))
+    except Refused:  # a signed URL is valid only for GET
         return client.persist(url, lambda: _headers(client, url, "GET"))
 
 
@@ -72,7 +74,7 @@ def _headers(client: Client, url: str, method: str) -> requests.Response:
 
 
 def address_key(url: str) -> str:
-    """Names a URL without revealing its query, and whatever its password."""
+    """A hash of a URL that does not reveal its query, and ignores its password."""
     return fingerprint(public(url), url.partition("?")[2], url.partition("#")[2])
 
 

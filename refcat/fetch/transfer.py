@@ -1,4 +1,4 @@
-"""Downloads one file: resumed by range, and in place only once it is whole and checked."""
+"""Downloads one file, resumes with range requests, and moves it into place once it is complete and verified."""
 
 import gzip
 import hashlib
@@ -15,18 +15,18 @@ from refcat.errors import RefcatError
 from refcat.fetch.client import Client, NetworkError, Transient
 from refcat.fetch.remote import Remote, encoding, total_size, validators
 
-Received = Callable[[int], None]  # is told how many bytes of the file are here
+Received = Callable[[int], None]  # is called with the number of bytes downloaded so far
 
-PARTIAL, BOOKMARK = ".partial", ".bookmark"  # beside an unfinished file: its bytes so far, and a harvest's cursor
-_BLOCK = 1 << 20
+PARTIAL, BOOKMARK = ".partial", ".bookmark"  # suffixes for an unfinished download, and for a harvest's cursor
+_BLOCK = 1 << 16
 _MB = 10**6
 _GZIP_MAGIC = b"\x1f\x8b"
-# Bytes stay as they were sent until all are here, since ranges count those. Two encodings must not share a file.
+# A download is decoded only once it is complete, since ranges count encoded bytes. Each encoding has its own file.
 _PARTIAL = {"": PARTIAL, "gzip": ".gzip.partial"}
 
 
 class Mismatch(NetworkError):
-    """What the server sends is not the file that it described."""
+    """The download has another size, checksum or version than the server stated."""
 
 
 def partials(target: Path) -> list[Path]:
@@ -60,6 +60,10 @@ def check_room(folder: Path, needed: int, what: str) -> None:
         )
 
 
+def size_in_words(size: float) -> str:
+    return f"{size / (1000 * _MB):,.1f} GB" if size >= 1000 * _MB else f"{size / _MB:,.1f} MB"
+
+
 def received(target: Path) -> int:
     return sum(path.stat().st_size for path in partials(target) if path.exists())
 
@@ -74,7 +78,7 @@ class _Transfer:
         self.furthest = received(target)
 
     def attempt(self) -> Path:
-        """Always from the original URL, since the node that it redirects to can change."""
+        """Each attempt starts from the original URL, since the target of its redirect can change."""
         try:
             with self.client.open(self.url, headers=self._range(), allow=(416,)) as response:
                 return self._receive(response)
@@ -109,7 +113,7 @@ class _Transfer:
         with partial.open("ab") as file:
             file.truncate(start)
             done = start
-            while block := response.raw.read1(_BLOCK, decode_content=False):
+            for block in response.raw.stream(_BLOCK, decode_content=False):
                 done += file.write(block)
                 if total and done > total:
                     raise Mismatch(f"{self.remote.origin}: the server sends more than the {total:,} bytes announced")
@@ -119,7 +123,7 @@ class _Transfer:
         return partial
 
     def _start(self, response: requests.Response, partial: Path) -> int:
-        """Where the response's bytes belong. A server that ignores the range sends them all."""
+        """The offset of the response's first byte. A server that ignores the range sends the whole file."""
         if response.status_code not in (206, 416):
             return 0
         first = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
@@ -133,7 +137,7 @@ class _Transfer:
         size = None if encoding(response) else total_size(response)
         tag_changed = _differ(etag.removeprefix("W/"), self.remote.etag.removeprefix("W/"))
         if response.status_code == 200 and modified and modified == self.remote.modified:
-            tag_changed = False  # mirrors differ in their tags, and nothing is being spliced
+            tag_changed = False  # mirrors have different ETags, and this response is the whole file
         if _differ(size, self.remote.size):
             raise Mismatch(f"{self.remote.origin}: the server sends {size:,} bytes, not {self.remote.size:,}")
         if tag_changed or _differ(modified, self.remote.modified):

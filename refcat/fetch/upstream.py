@@ -1,38 +1,37 @@
-"""Resolves what a setting names, such as `pubmed:latest` or a URL, to files on servers, and gets them from there."""
+"""Resolves what a setting names, such as `pubmed:latest` or a URL, to files on servers, and downloads them."""
 
+import functools
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from refcat.errors import RefcatError
 from refcat.fetch.client import public
 from refcat.fetch.remote import Remote, address_key, probe
-from refcat.fetch.service import Dump, Servers, Service, expected_bytes
-from refcat.fetch.services import archive_org, crossref, fatcat, openalex, openlibrary, pubmed, wikipedia
+from refcat.fetch.service import Dump, Servers, Service
+from refcat.fetch.services import archive_org, arxiv, openalex, pubmed, wikipedia
 from refcat.fetch.transfer import Received, download
 
-# By what stands before the colon.
+# By the prefix of their sources. `crossref:` is a harvest, which has no fixed list of files.
 SERVICES = {
-    "fatcat": fatcat.SERVICE,
-    "openlibrary": openlibrary.SERVICE,
+    "fatcat": archive_org.FATCAT,
+    "openlibrary": archive_org.OPENLIBRARY,
     "pubmed": pubmed.SERVICE,
-    "crossref": crossref.SERVICE,
+    "arxiv": arxiv.SERVICE,
     "wikipedia": wikipedia.SERVICE,
     "openalex": openalex.SERVICE,
 }
-SERVER_SETTINGS = tuple(dict.fromkeys(server for service in SERVICES.values() for server in service.servers))
-# Those who write `datacite:latest` should learn why it fails.
-_BY_HAND = {
-    "datacite": "DataCite emails the link to its data file, after a form at https://datafiles.datacite.org",
-    "arxiv": "arXiv's metadata file is on Kaggle, which wants a login",
-}
-
-_REMOTE = re.compile(rf"[a-z][a-z0-9+.-]*://|(?:{'|'.join([*SERVICES, *_BY_HAND])}):", re.IGNORECASE)
+CROSSREF_SERVER = "crossref_url"
+SERVER_SETTINGS = (CROSSREF_SERVER, *{server: None for service in SERVICES.values() for server in service.servers})
+_REMOTE = re.compile(rf"[a-z][a-z0-9+.-]*://|(?:crossref|datacite|{'|'.join(SERVICES)}):", re.IGNORECASE)
 
 
 def is_remote(pattern: str) -> bool:
     return bool(_REMOTE.match(pattern))
+
+
+def is_harvest(source: str) -> bool:
+    return source.lower().startswith("crossref:")
 
 
 def service_of(source: str) -> Service | None:
@@ -43,30 +42,33 @@ def service_of(source: str) -> Service | None:
 class Upstream:
     servers: Servers
 
+    @functools.cached_property
+    def _services(self) -> Servers:
+        """A public service has no reason to refuse us but throttling, while a 403 for a user's URL is final."""
+        return replace(self.servers, client=replace(self.servers.client, retries_403=True))
+
     def resolve(self, setting: str, source: str) -> Dump:
         kind, _, which = source.partition(":")
-        if advice := _BY_HAND.get(kind.lower()):
-            raise RefcatError(f"{public(source)} can't be fetched unattended: {advice}. Name the downloaded file")
+        if kind.lower() == "datacite":
+            raise RefcatError(
+                f"{public(source)} can't be fetched unattended: DataCite emails the link to its data file, "
+                "after a form at https://datafiles.datacite.org. Name the downloaded file"
+            )
         if not (service := service_of(source)):
             return Dump("", [archive_org.at_url(self.servers, source) or probe(self.servers.client, source)])
         if setting != service.setting:
             raise RefcatError(f"{source} belongs with --{service.setting}")
-        return service.resolve(self.servers, which)
+        return service.resolve(self._services, which)
 
     def key(self, source: str) -> str:
-        """What a source's resolution is remembered by."""
+        """The key of a source's pin in the ledger."""
         service = service_of(source)
-        servers = service.servers if service else ()
+        servers = (CROSSREF_SERVER,) if is_harvest(source) else service.servers if service else ()
         return address_key(source + "".join(public(self.servers.base_urls[server]) for server in servers))
-
-    def measure(self, source: str, remotes: Sequence[Remote]) -> int:
-        """About how many bytes these of its files are."""
-        service = service_of(source)
-        return (service.measure if service and remotes else expected_bytes)(self.servers, remotes)
 
     def download(self, source: str, remote: Remote, target: Path, received: Received) -> None:
         if service := service_of(source):
-            service.download(self.servers, remote, target, received)
+            service.download(self._services, remote, target, received)
         else:
             url = self.servers.url(remote.service, remote.path) if remote.service else source
             download(self.servers.client, url, remote, target, received)

@@ -96,7 +96,7 @@ def _without_tex(text: pl.Series) -> pl.Series:
 SOURCE = Source(
     setting="arxiv",
     task="ReadArxiv",
-    help="arXiv's metadata snapshot",
+    help="arXiv's metadata snapshot, or arxiv:latest",
     description="arXiv's metadata snapshot",
     credit="arXiv, which has not reviewed or endorsed this graph",
     terms="CC0",

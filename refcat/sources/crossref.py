@@ -76,6 +76,11 @@ def parse(block: Block) -> Parsed:
     return Parsed(lines.lines, {RECORDS: _records(works, references), REFERENCES: references}, lines.rejections, counts)
 
 
+def index_time(revision: pl.Expr) -> pl.Expr:
+    """When Crossref indexed the copy that has this revision."""
+    return pl.from_epoch(revision // _TIE_BREAKS, "ms")
+
+
 def _timestamp(indexed: pl.Expr) -> pl.Expr:
     written = indexed.struct["date-time"].str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False)
     return pl.coalesce(indexed.struct["timestamp"], written.dt.epoch("ms"), 0).clip(0, _LAST_TIMESTAMP)

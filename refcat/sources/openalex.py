@@ -145,7 +145,7 @@ def _type() -> pl.Expr:
 
 
 def _withdrawn(table: id_tables.IdTable) -> pl.DataFrame:
-    """`deleted_ids.csv` names no survivor. The older `merged_ids` files do."""
+    """`merged_ids.csv` names the work that survives, and `deleted_ids.csv` names none."""
     rows = table.rows.select(
         entry="line",
         work=table.column("work_id", "id"),
@@ -158,8 +158,9 @@ def _withdrawn(table: id_tables.IdTable) -> pl.DataFrame:
         ident=work,
         redirect=survivor,
         deleted=pl.when(survivor.is_null()).then(True),
-        # It outranks an update of the same day. If it has no date, it outranks them all.
-        revision=pl.when(pl.col("day") > 0).then(pl.col("day") + _DAY - 1).otherwise(1 << 62),
+        # It outranks an update of the same day, or all updates if it has no date. A merge outranks a deletion.
+        revision=pl.when(pl.col("day") > 0).then(pl.col("day") + _DAY - 1).otherwise(1 << 62)
+        + survivor.is_not_null().cast(pl.Int64),
         year=None,
         stage=None,
         references=pl.lit(None, pl.List(pl.String)),
@@ -169,7 +170,7 @@ def _withdrawn(table: id_tables.IdTable) -> pl.DataFrame:
 SOURCE = Source(
     setting="openalex",
     task="ReadOpenAlex",
-    help="OpenAlex works and deleted_ids.csv, or openalex:latest",
+    help="OpenAlex works, deleted_ids.csv and merged_ids.csv, or openalex:latest",
     description="a file of OpenAlex works",
     credit="OpenAlex, by OurResearch",
     terms="CC0",

@@ -21,22 +21,24 @@ def mirror(tmp_path, server):
     """Makes the mirror of a new run."""
     runs = itertools.count()
 
-    def make(*sources, setting="releases", month="", retries=2, retry_wait=0.001, contact=""):
+    def make(*sources, setting="releases", month="", retries=2, retry_wait=0.001, contact="", accept_loss=False):
         upstream = Upstream(Servers(Client(retries, retry_wait), dict.fromkeys(SERVER_SETTINGS, server.url), contact))
-        return Mirror(tmp_path, setting, sources, upstream, f"run {next(runs)}", month)
+        return Mirror(tmp_path, setting, sources, upstream, f"run {next(runs)}", month, accept_loss)
 
     return make
 
 
 @pytest.fixture
 def fetch(mirror):
-    """Fetches in a new run, and gives the files' contents."""
+    """Fetches in a new run, and gives the files' contents. If `published`, it cleans up as a build does."""
 
-    def run(*sources, **options):
+    def run(*sources, published=True, **options):
         copies = mirror(*sources, **options)
         if not copies.is_current():
             copies.update(lambda *progress: None)
         assert copies.is_current()
+        if published:
+            copies.delete_unused()
         return [Path(file.path).read_bytes() for files in copies.files().values() for file in files]
 
     return run

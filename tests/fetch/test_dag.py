@@ -6,6 +6,7 @@ import json
 import pytest
 from refcat.tasks.commands.launch import launch
 from refcat.tasks.fetch import Fetch
+from refcat.tasks.publish import CheckHarvest
 from refcat.tasks.read import ReadRefs, ReadReleases, ReadWikipedia
 from refcat.tasks.runtime.stage import Stage
 
@@ -84,6 +85,29 @@ def test_a_failure_of_the_machine_keeps_the_months_dumps(server, read, tmp_path)
     obstacle.unlink()
     server.add_fatcat("2024-03-02", export(60))
     assert read(ReadReleases, **inputs).product().counts["lines"] == 50
+
+
+def test_since_may_move_on_only_with_a_yearly_file_that_covers_the_days_before_it(server, mirror, fetch, settings):
+    def check(*inputs, **options):
+        return launch(CheckHarvest, **settings, crossref=[*inputs, "crossref:since=2030-12-31"], **options)
+
+    def harvested():
+        return len(list(settings["data_dir"].glob("downloads/*/*/indexed-*")))
+
+    settings["data_dir"] = mirror().data_dir
+    for day in (29, 30, 31):
+        server.index(f"2030-12-{day}T12:00:00", {"DOI": f"10.5555/Day{day}"})
+    fetch("crossref:since=2030-12-29", setting="crossref")
+    first, second, _ = server.works.values()
+    yearly = write_lines(settings["data_dir"] / "2030.jsonl", [first, second | {"indexed": first["indexed"]}])
+    with pytest.raises(RefcatError, match="failed"):
+        check(yearly)
+    assert harvested() == 3
+    assert check(yearly, accept_shrink=True).complete()
+    [download] = check(write_lines(yearly, [first, second])).upstream["crossref"].downloads()
+    assert harvested() == 3
+    download.mirror.delete_unused()
+    assert harvested() == 1
 
 
 def test_a_labelled_url(server, settings):

@@ -1,33 +1,49 @@
 """`crossref:since=DATE`, against the stand-in for Crossref's API, whose clock starts at 02:17 on 1 January 2031."""
 
 import gzip
-import itertools
 import json
 from datetime import timedelta
 
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.fetch.client import Client
+from refcat.fetch.crossref_api import CrossrefApi
+from refcat.fetch.harvest.windows import DAY, Window, WindowDownload
 from tests.archive_server import cut, json_reply, status
+from tests.living_services import recorded_exchanges, replayed
 
 SINCE = "crossref:since=2030-12-29"
+CONTACT = "me+refcat@example.org"
 
 
-def works(*numbers):
-    return [{"DOI": f"10.5555/{number}"} for number in numbers]
+def works(*numbers, **fields):
+    return [{"DOI": f"10.5555/{number}", **fields} for number in numbers]
 
 
-def served(request, serve):
-    return serve(request)
+def spoil_pages(server, *faults):
+    """Each fault spoils one request for a page of works, and None lets one pass. Counts are not spoiled."""
+    waiting = iter(faults)
+
+    def fault(request, serve):
+        spoil = next(waiting, None) if "cursor" in request.query else None
+        return spoil(request, serve) if spoil else serve(request)
+
+    server.heal()
+    server.fail("/works", fault, always=True)
+
+
+def page(total, *numbers):
+    return lambda *_: json_reply({"message": {"items": works(*numbers), "total-results": total}})
 
 
 @pytest.fixture
 def harvest(server, fetch):
     """Gives the numbers of the works in each file."""
 
-    def run(**options):
+    def run(source=SINCE, **options):
         server.requests.clear()
-        files = fetch(SINCE, setting="crossref", **options)
+        files = fetch(source, setting="crossref", **options)
         return [[int(json.loads(line)["DOI"][8:]) for line in gzip.decompress(file).splitlines()] for file in files]
 
     return run
@@ -37,30 +53,37 @@ def cursors(server):
     return [request.query["cursor"] for request in server.requests if "cursor" in request.query]
 
 
-def test_each_day_that_is_over_is_one_file_for_good(server, harvest, tmp_path):
+def test_a_run_adds_what_was_indexed_since_the_last_one_up_to_this_moment(server, harvest):
     server.index("2030-12-20T10:00:00", *works(0))
     server.index("2030-12-29T00:00:00", *works(1, 2, 3))
     server.index("2030-12-31T23:59:59", *works(4))
-    server.index("2031-01-01T01:00:00", *works(5))
-    assert harvest(month="2031-01") == [[1, 2, 3], [4]]
+    server.index("2031-01-01T02:00:00", *works(5))
+    assert harvest(month="2031-01") == [[1, 2, 3], [4], [5]]
     server.now += timedelta(days=1)
-    server.index("2031-01-01T12:00:00", *works(2))
-    assert harvest(month="2031-01") == [[1, 2, 3], [4]] and not server.requests
-    assert harvest(month="2031-02") == [[1, 2, 3], [4], [4, 5, 2]]
-    assert cursors(server).count("*") == 1
-    assert sorted(path.name for path in tmp_path.rglob("indexed-*"))[-1] == "indexed-2031-01-01.jsonl.gz"
+    server.index("2031-01-01T12:00:00", *works(2, title="Corrected"))
+    assert harvest(month="2031-01") == [[1, 2, 3], [4], [5]] and not server.requests
+    assert harvest(month="2031-02") == [[1, 2, 3], [4], [5], [2]]
+    assert cursors(server).count("*") == 2
+    assert harvest() == [[1, 2, 3], [4], [5], [2]] and not cursors(server)
 
 
-def test_a_day_that_has_just_ended_is_left_to_settle(server, harvest):
-    server.index("2030-12-31T12:00:00", *works(1))
-    server.now -= timedelta(hours=2)
-    assert harvest() == []
+def test_a_work_that_is_cited_during_the_harvest_is_not_missed(server, harvest):
+    def cite(request, serve):
+        server.now += timedelta(days=2)  # a harvest can take that long
+        server.index("2031-01-02T09:00:00", *works(4))
+        server.index("2031-01-03T02:00:00", *works(6))
+        return serve(request)
+
+    server.index("2030-12-29T12:00:00", *works(1, 2, 3, 4, 5))
+    server.index("2030-12-30T12:00:00", *works(6))
+    spoil_pages(server, None, cite)
+    assert harvest() == [[1, 2, 3, 5], [4], [6]]
 
 
 @pytest.mark.parametrize("expired", [False, True])
 def test_a_harvest_resumes_with_no_gap_and_no_repeat(server, harvest, tmp_path, expired):
     server.index("2030-12-29T12:00:00", *works(*range(1, 8)))
-    server.fail("/works", *[served] * 4, cut(40))
+    spoil_pages(server, None, None, cut(40))
     with pytest.raises(RefcatError, match="was cut"):
         harvest(retries=0)
     with next(tmp_path.rglob("*.partial")).open("ab") as file:
@@ -72,43 +95,84 @@ def test_a_harvest_resumes_with_no_gap_and_no_repeat(server, harvest, tmp_path, 
     assert not [*tmp_path.rglob("*.partial"), *tmp_path.rglob("*.bookmark")]
 
 
-def test_a_work_that_is_indexed_again_meanwhile_costs_no_other(server, harvest):
-    def reindex(request, serve):
-        server.index("2030-12-30T12:00:00", *works(1, 4))
-        return serve(request)
-
-    server.index("2030-12-29T12:00:00", *works(1, 2, 3, 4, 5))
-    server.fail("/works", *[served] * 3, reindex)
-    assert harvest() == [[1, 2, 3, 5], [1, 4]]
-
-
-def test_a_day_that_ends_too_soon_is_gone_through_again(server, harvest):
-    server.index("2030-12-29T12:00:00", *works(1, 2, 3))
-    server.fail("/works", *[served] * 3, lambda *_: json_reply({"message": {"items": [], "total-results": 3}}))
-    assert harvest() == [[1, 2, 1, 2, 3]]
-
-
-@pytest.mark.parametrize("fault", [status(429), status(200), status(200, body=b'{"status": "ok", "message": {}}')])
+@pytest.mark.parametrize(
+    "fault", [page(3), page(0), status(429), status(200), status(200, body=b'{"status": "ok", "message": {}}')]
+)
 def test_a_bad_answer_does_not_end_a_day(server, harvest, fault):
     server.index("2030-12-29T12:00:00", *works(1, 2, 3))
-    server.fail("/works", *[served] * 3, fault)
+    spoil_pages(server, None, fault)
     assert harvest() == [[1, 2, 3]]
 
 
-def test_it_keeps_to_the_stated_rate_and_says_who_asks(server, harvest, tmp_path):
-    server.rate = (50, "1s")
-    harvest(contact="me+refcat@example.org")
-    assert min(later - earlier for earlier, later in itertools.pairwise(server.crossref_times)) >= 1 / 50
-    assert {request.query["mailto"] for request in server.requests} == {"me+refcat@example.org"}
+@pytest.mark.parametrize("accepted", [False, True])
+def test_a_day_that_is_short_twice_fails_the_run_and_is_harvested_again(server, harvest, accepted):
+    server.index("2030-12-29T12:00:00", *works(1, 2, 3))
+    spoil_pages(server, None, page(3), None, page(3))
+    if accepted:
+        assert harvest(accept_loss=True) == [[1, 2]]
+    else:
+        with pytest.raises(RefcatError, match=r"counts 3 works for .*until-index-date:2030-12-29, but twice sent"):
+            harvest()
+    assert harvest() == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize(("shown", "months"), [((), 3), ((1,), 1)], ids=["empty", "short"])
+def test_a_day_that_crossref_also_counted_wrongly_is_completed_later(server, harvest, shown, months):
+    server.index("2030-12-29T12:00:00", *works(*shown))
+    for month in range(months):
+        server.index(f"{server.now:%Y-%m-%dT%H:%M:%S}", *works(10 + month))
+        harvest()
+        server.now += timedelta(days=8)
+    server.index("2030-12-29T12:00:00", *works(1, 2))
+    assert sorted(number for file in harvest() for number in file)[:2] == [1, 2]
+
+
+def test_the_works_of_a_damaged_file_are_fetched_again_wherever_they_are_now(server, harvest, tmp_path):
+    server.index("2030-12-29T12:00:00", *works(1, 2))
+    server.index("2030-12-30T12:00:00", *works(3))
+    harvest()
+    server.index("2031-01-01T02:00:00", *works(2))
+    next(tmp_path.rglob("indexed-2030-12-29*")).write_bytes(b"damaged")
+    assert harvest() == [[3], [1], [2]]
+    assert len(list(tmp_path.rglob("indexed-*"))) == 3
+
+
+@pytest.mark.parametrize(("contact", "connections"), [("", 1), (CONTACT, 3)])
+def test_it_uses_the_connections_and_the_rate_that_crossref_allows(server, harvest, contact, connections):
+    server.rate, server.latency = (100, "1s"), 0.15
+    assert harvest("crossref:since=2030-12-27", contact=contact) == []
+    assert server.most_connections == connections
+    times = server.crossref_times
+    assert times[-1] - times[0] >= (len(times) - 1) / 100
+    server.rate, server.latency, times[:] = (20, "1s"), 0, []
+    harvest("crossref:since=2030-12-27", contact=contact)
+    assert times[-1] - times[1] >= (len(times) - 3) / 20 > 0
+
+
+def test_the_contact_is_sent_and_not_stored(server, harvest, tmp_path):
+    server.index("2030-12-29T12:00:00", *works(1))
+    harvest(contact=CONTACT)
+    assert {request.query["mailto"] for request in server.requests} == {CONTACT}
     assert not any(b"example.org" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     with pytest.raises(RefcatError, match="--contact must be an email address"):
         harvest(contact="me")
 
 
-def test_the_size_is_asked_for_first(server, mirror, harvest):
+def test_the_size_is_asked_for_first(server, mirror, harvest, tmp_path):
     server.index("2030-12-30T12:00:00", *works(*range(500)))
-    assert mirror(SINCE, setting="crossref").forecast() == "3 files, about 1.0 MB"
-    assert not cursors(server)
+    assert mirror(SINCE, setting="crossref").forecast() == "500 works from Crossref, about 1.0 MB, in about 5 s"
+    assert not cursors(server) and not list(tmp_path.iterdir())
     server.page_size = 1000
     harvest()
     assert mirror(SINCE, setting="crossref").forecast() == ""
+
+
+def test_crossrefs_recorded_walk_with_its_two_429s(server, shared, tmp_path):
+    exchanges = recorded_exchanges(shared)[:6]
+    server.fail("/works", *map(replayed, exchanges))
+    download = WindowDownload(tmp_path, Window(DAY, 2 * DAY), "")
+    bookmark = download.run(CrossrefApi(Client(2, 0.001), server.url), lambda works: None)
+    assert (bookmark.received, bookmark.is_short) == (3, False)
+    assert len(gzip.decompress(download.file.read_bytes()).splitlines()) == 3
+    recorded = [exchange["url"].partition("cursor=")[2].partition("&")[0] for exchange in exchanges]
+    assert [cursor.replace("=", "%3D").replace("*", "%2A") for cursor in cursors(server)] == recorded

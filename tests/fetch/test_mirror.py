@@ -165,6 +165,34 @@ def test_superseded_downloads_go_and_other_files_stay(server, fetch, tmp_path):
     assert kept(tmp_path) == ["february", "notes.txt"]
 
 
+def test_a_superseded_download_stays_until_a_snapshot_is_published(server, fetch, tmp_path):
+    fetch(server.put("january", b"one"))
+    assert fetch(server.put("february", b"two"), published=False) == [b"two"]
+    assert kept(tmp_path) == ["february", "january"]
+
+
+def test_fatcat_and_open_library_may_not_go_backwards(server, fetch):
+    server.add_fatcat("2024-01-01", b"older")
+    newest = server.add_fatcat("2024-02-18", b"newest")
+    fetch("fatcat:latest")
+    del server.items[newest]
+    with pytest.raises(RefcatError, match="is of 2024-01-01, but 2024-02-18 was downloaded before"):
+        fetch("fatcat:latest")
+    dumps = {"editions": b"e", "works": b"w", "authors": b"a"}
+    server.add_openlibrary("2024-01-31", **dumps, redirects=b"r")
+    fetch("openlibrary:latest", setting="openlibrary")
+    server.add_openlibrary("2024-02-29", **dumps)
+    with pytest.raises(RefcatError, match="it has no ol_dump_redirects"):
+        fetch("openlibrary:latest", setting="openlibrary")
+
+
+def test_a_ledger_of_a_newer_format_is_refused(server, fetch, tmp_path):
+    fetch(url := server.put("refs", b"one"))
+    next(tmp_path.rglob("ledger.json")).write_text(json.dumps({"format": 3, "pins": {}, "written": {}}))
+    with pytest.raises(RefcatError, match="written by a newer refcat"):
+        fetch(url)
+
+
 def test_a_ledger_cannot_name_a_file_outside_its_folder(server, fetch, tmp_path):
     fetch(server.put("refs", b"one"))
     precious = tmp_path / "precious"

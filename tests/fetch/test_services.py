@@ -1,14 +1,16 @@
-"""PubMed, Wikipedia and OpenAlex, against their stand-in."""
+"""PubMed, Wikipedia, OpenAlex and arXiv, against their stand-in."""
 
 import gzip
+import io
 import json
 import random
+import zipfile
 
 import pytest
 
 from refcat.errors import RefcatError
-from tests.archive_server import corrupt, cut, status
-from tests.living_services import OPENALEX
+from tests.archive_server import Reply, corrupt, cut, status
+from tests.living_services import KAGGLE, OPENALEX, recorded_index
 
 
 def kept(folder):
@@ -54,9 +56,44 @@ def test_a_gap_in_pubmeds_numbers_fails(server, pubmed):
         pubmed()
 
 
-def test_an_index_that_is_cut_off_hides_no_update(server, pubmed):
-    server.fail("updatefiles/", cut(80, sized=False))
+MAINTENANCE = status(200, body=b'<html><body><p>Down for maintenance.</p><a href="/">Home</a></body></html>')
+
+
+@pytest.mark.parametrize("fault", [cut(150, sized=False), MAINTENANCE, status(403)])
+def test_a_bad_index_page_hides_no_update(server, pubmed, fault):
+    server.fail("updatefiles/", fault)
     assert pubmed() == ["30/1", "30/2", "30/3"]
+    server.fail("updatefiles/", fault, always=True)
+    with pytest.raises(RefcatError, match=r"updatefiles/: .*tries: 3"):
+        pubmed()
+
+
+def test_ncbis_recorded_index_page(server, mirror, shared):
+    server.add_pubmed("updatefiles", 24, 1220, b"update")
+    server.fail("baseline/", status(200, body=recorded_index(shared)))
+    assert mirror("pubmed:latest", setting="pubmed").forecast().startswith("1,220 files, about 4")
+
+
+def test_pubmed_may_not_lose_its_updates_unless_that_is_accepted(server, pubmed, tmp_path):
+    pubmed()
+    server.remove("/pubmed/updatefiles/pubmed")
+    with pytest.raises(RefcatError, match="is of pubmed30n0002, but pubmed30n0003 was downloaded before"):
+        pubmed()
+    assert len(kept(tmp_path)) == 3
+    assert pubmed(accept_loss=True) == pubmed() == ["30/1", "30/2"]
+
+
+def only_for_the_data(fault):
+    """A fault for a file's first download, which lets the request for its checksum pass."""
+    return (lambda request, serve: serve(request)), fault
+
+
+@pytest.mark.parametrize("fault", [corrupt(), status(403)])
+def test_each_of_pubmeds_files_has_its_own_retry(server, pubmed, fault):
+    for number in (1, 2, 3):
+        server.fail(f"n000{number}", *only_for_the_data(fault))
+    assert pubmed() == ["30/1", "30/2", "30/3"]
+    assert len(server.downloads()) == 6
 
 
 def test_pubmeds_files_are_resumed_and_checked(server, pubmed):
@@ -122,6 +159,38 @@ def test_trouble_with_wikipedias_newest_dump_never_selects_an_older_one(server, 
         fetch("wikipedia:de", setting="wikipedia")
 
 
+@pytest.mark.parametrize("path", ["20301120/dumpstatus", "/other/"])
+def test_a_404_at_wikimedia_does_not_bring_back_an_older_dump(server, fetch, tmp_path, path):
+    server.add_wikipedia("dewiki", "20301101", b"older")
+    if path == "/other/":
+        server.add_wikipedia_export("dewiki", "2030-11-20", b"newest")
+    else:
+        server.add_wikipedia("dewiki", "20301120", b"newest")
+    fetch("wikipedia:de", setting="wikipedia")
+    server.fail(path, status(404))
+    with pytest.raises(RefcatError, match="is of 2030-11-01, but 2030-11-20 was downloaded before"):
+        fetch("wikipedia:de", setting="wikipedia")
+    assert fetch("wikipedia:de", setting="wikipedia") == [b"newest"] and len(server.downloads()) == 1
+
+
+def test_arxivs_zip_is_downloaded_when_it_has_changed(server, fetch):
+    def papers():
+        [data] = fetch("arxiv:latest", setting="arxiv")
+        return zipfile.ZipFile(io.BytesIO(data)).read("arxiv-metadata-oai-snapshot.json").split()
+
+    server.set_arxiv(1)
+    assert papers() == papers() == [b"1"]
+    assert [request.headers.get("Range") for request in server.transfers()] == ["bytes=0-0", None, "bytes=0-0"]
+    server.set_arxiv(1, 2)
+    assert papers() == [b"1", b"2"]
+    server.set_arxiv(1, time=1_600_000_000)
+    with pytest.raises(RefcatError, match="arxiv:latest has gone backwards"):
+        papers()
+    server.fail(KAGGLE, lambda *_: Reply(200, b"<html>Sign in</html>", {"Content-Type": "text/html"}))
+    with pytest.raises(RefcatError, match="is a web page, not arXiv's zip file"):
+        papers()
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -158,6 +227,19 @@ def test_openalex_keeps_what_is_unchanged_and_drops_what_is_unlisted(server, ope
     server.set_openalex("2031-01-01", changed, [("W4", "2030-12-01")], **layout)
     assert openalex() == [1, 2, 3, "work_id,deleted_date", "W4,2030-12-01"]
     assert (len(server.downloads()), len(kept(tmp_path))) == (3, 4)
+
+
+@pytest.mark.parametrize("lost", ["deleted_ids", "merged_ids"])
+def test_openalexs_lists_are_fetched_and_may_not_vanish(server, openalex, lost):
+    lists = {"deleted": [("W4", "2030-09-01")], "merged": [("W5", "W1", "2030-09-02")]}
+    server.set_openalex("2030-10-01", {"2030-07-01": [1]}, **lists)
+    assert openalex()[2::2] == ["W4,2030-09-01", "W5,W1,2030-09-02"]
+    server.remove(f"{OPENALEX}/{lost}")
+    with pytest.raises(RefcatError, match=f"it has no {lost}, which the last download had"):
+        openalex()
+    server.set_openalex("2030-07-01", {"2030-07-01": [1]}, **lists)
+    with pytest.raises(RefcatError, match="is of 2030-07-01, but 2030-10-01 was"):
+        openalex()
 
 
 @pytest.mark.parametrize("replaced_at", ["2030-07-01", "2030-08-01"], ids=["before a file", "after the last"])

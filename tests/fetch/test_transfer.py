@@ -6,6 +6,7 @@ import time
 from email.utils import formatdate
 
 import pytest
+import urllib3
 
 from refcat.errors import RefcatError
 from refcat.fetch import client
@@ -45,7 +46,7 @@ def test_tries_that_make_progress_are_not_counted(server, fetch):
 def test_the_next_run_resumes(server, fetch):
     url = server.put("refs", DATA)
     server.fail("refs", cut(1200))
-    with pytest.raises(RefcatError, match="files/refs: the connection failed or was cut"):
+    with pytest.raises(RefcatError, match=r"files/refs: the connection .*was cut"):
         fetch(url, retries=0)
     assert fetch(url) == [DATA]
     assert ranges(server) == [None, "bytes=1200-"]
@@ -162,6 +163,18 @@ def test_a_very_long_retry_after_ends_the_run(server, fetch, pauses):
 def test_a_missing_file_is_not_retried(server, fetch, pauses):
     with pytest.raises(RefcatError, match="files/none: HTTP 404"):
         fetch(f"{server.url}/files/none")
+    assert not pauses
+
+
+def test_a_download_needs_no_method_that_only_new_urllib3_has(server, fetch, monkeypatch):
+    monkeypatch.setattr(urllib3.HTTPResponse, "read1", None, raising=False)
+    assert fetch(server.put("refs", DATA)) == [DATA]
+
+
+def test_a_403_for_a_users_url_is_final(server, fetch, pauses):
+    server.fail("refs", status(403))
+    with pytest.raises(RefcatError, match="files/refs: HTTP 403"):
+        fetch(server.put("refs", DATA))
     assert not pauses
 
 

@@ -136,6 +136,7 @@ def test_three_months(server, tmp_path):
     server.add_wikipedia("dewiki", "20310120", cut_off)
     assert "truncated" in cron.run("2031-02-01", fails=True)
     assert (cron.data / "current").resolve() == january
+    assert list(cron.data.glob("downloads/wikipedia/*/dewiki-20301220-*"))  # January's snapshot was built from it
     server.add_wikipedia_export("dewiki", "2031-02-01", wikipedia("tides", "silt", "dunes"))
     assert "ReadOpenAlex" not in stages_run(cron.run("2031-02-02"))
     assert not [name for name in server.downloads() if name.startswith(("pubmed30n0001", "pubmed30n0002", "part_"))]
@@ -143,11 +144,13 @@ def test_three_months(server, tmp_path):
     assert links(cron.data) == february | {"gulls>tides"}
     assert graph(cron.data) == cron.from_nothing("refcat", "build")
 
-    # A new baseline replaces PubMed's files. OpenAlex deletes a work and adds another.
+    # A new baseline replaces PubMed's files. OpenAlex deletes a work, and adds one that cites a merged one.
     server.remove("/pubmed/")
     server.add_pubmed("baseline", 31, 1, pubmed(article(1, "tides"), article(2, "eels", "kelp", "dunes")))
-    added = {"2031-02-10": [openalex(1003, "silt", "2031-02-10", 1001)]}
-    server.set_openalex("2031-02-15", unchanged | added, deleted=[("W1002", "2031-02-01")])
+    added = {"2031-02-10": [openalex(1003, "silt", "2031-02-10", 1004)]}
+    withdrawn = {"deleted": [("W1002", "2031-02-01"), ("W1004", "2031-02-01")]}
+    withdrawn["merged"] = [("W1004", "W1001", "2031-02-01")]
+    server.set_openalex("2031-02-15", unchanged | added, **withdrawn)
     assert "ReadWikipedia" not in stages_run(cron.run("2031-03-01"))
     assert links(cron.data) == february | {"eels>dunes", "silt>tides", "de:Meer>silt"}
     assert graph(cron.data) == cron.from_nothing(*LUIGI, "Monthly", "--local-scheduler")

@@ -1,18 +1,23 @@
-"""Files in archive.org's items, whose metadata has a checksum for each."""
+"""Files on archive.org, which states a checksum for each: plain links, fatcat's exports and Open Library's dumps."""
 
 import re
 from collections.abc import Iterator
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
-from refcat.fetch.client import NetworkError, public
-from refcat.fetch.remote import Remote, probe
-from refcat.fetch.service import Servers
+from refcat.errors import RefcatError
+from refcat.fetch.client import NetworkError, public, unless_missing
+from refcat.fetch.remote import Remote, head, probe
+from refcat.fetch.service import Dump, Servers, Service, check_latest
 
 SERVER = "archive_url"
+_OPENLIBRARY = "openlibrary_url"
+_COLLECTION = "fatcat_snapshots_and_exports"
+_FILE = "release_export_expanded.json.gz"
+_EXPORT = re.compile(r"fatcat_bulk_exports_\d{4}-\d\d-\d\d")
 DOWNLOAD_PATH = re.compile(r"/download/([^/]+)/(.+)")
 
 
-def items(servers: Servers, collection: str) -> Iterator[str]:
+def _items(servers: Servers, collection: str) -> Iterator[str]:
     # No `count`: with one, the service has ignored the cursor, and answered with another query's items.
     query = {"q": f"collection:{collection}", "fields": "identifier"}
     cursors = set()
@@ -22,17 +27,17 @@ def items(servers: Servers, collection: str) -> Iterator[str]:
         if not page.get("cursor"):
             return
         if page["cursor"] in cursors:
-            raise NetworkError(f"{public(servers.url(SERVER))}: the search goes round in a circle")
+            raise NetworkError(f"{public(servers.url(SERVER))}: the search repeats the same pages")
         query["cursor"] = page["cursor"]
         cursors.add(page["cursor"])
 
 
-def metadata(servers: Servers, item: str, *, exists: bool = False) -> dict:
-    """It is empty for a missing item, but also when the service is in trouble. So say if the item surely exists."""
+def _metadata(servers: Servers, item: str, *, exists: bool = False) -> dict:
+    """The reply is empty for a missing item, but also after a fault. With `exists`, an empty one is retried."""
     return servers.client.json(servers.url(SERVER, f"/metadata/{quote(item, safe='')}"), "files" if exists else "")
 
 
-def listed(servers: Servers, described: dict, item: str, name: str) -> Remote | None:
+def _listed(servers: Servers, described: dict, item: str, name: str) -> Remote | None:
     """The file, if the item's metadata has it as uploaded."""
     entry = next((entry for entry in described.get("files", []) if entry.get("name") == name), None)
     if not entry or entry.get("size") in ("0", 0):
@@ -45,15 +50,59 @@ def listed(servers: Servers, described: dict, item: str, name: str) -> Remote | 
     return servers.remote(SERVER, path, size=size, checksum=f"{algorithm}={entry[algorithm].lower()}")
 
 
-def at_path(servers: Servers, path: re.Match[str] | None) -> Remote | None:
+def _at_path(servers: Servers, path: re.Match[str] | None) -> Remote | None:
     """The file that a match of DOWNLOAD_PATH names."""
     if not path:
         return None
     item, name = unquote(path[1]), unquote(path[2])
-    return listed(servers, metadata(servers, item), item, name)
+    return _listed(servers, _metadata(servers, item), item, name)
 
 
 def at_url(servers: Servers, url: str) -> Remote | None:
     """The file of a plain download link to the archive."""
     path = DOWNLOAD_PATH.fullmatch(url.removeprefix(public(servers.url(SERVER))))
-    return at_path(servers, path) if public(url) == url else None
+    return _at_path(servers, path) if public(url) == url else None
+
+
+def _resolve_fatcat(servers: Servers, item: str) -> Dump:
+    if item.lower() == "latest":
+        return _newest_export(servers)
+    if not (described := _metadata(servers, item)):
+        raise RefcatError(f"fatcat:{item}: {public(servers.url(SERVER))} has no item of that name")
+    if not (remote := _listed(servers, described, item, _FILE)):
+        raise RefcatError(f"fatcat:{item}: the item has no {_FILE}; its data may not be uploaded yet")
+    return Dump(item, [remote])
+
+
+def _newest_export(servers: Servers) -> Dump:
+    """An older export is taken only if the newer ones list their files, and the data is not among them."""
+    exports = sorted(filter(_EXPORT.fullmatch, _items(servers, _COLLECTION)), reverse=True)
+    for item in exports:
+        try:
+            described = _metadata(servers, item, exists=True)
+        except NetworkError as error:
+            raise type(error)(f"{error}. To take an older export, name it: fatcat:fatcat_bulk_exports_DATE") from None
+        if remote := _listed(servers, described, item, _FILE):
+            return Dump(item if item == exports[0] else f"{item}, since {exports[0]} has no data yet", [remote])
+    raise RefcatError(f"fatcat:latest: {public(servers.url(SERVER))} has no fatcat export whose data is uploaded")
+
+
+def _resolve_openlibrary(servers: Servers, which: str) -> Dump:
+    """Open Library's links to its latest dumps redirect to archive.org."""
+    check_latest("openlibrary", which, ", or the URLs of the dumps of a date")
+    remotes = [_latest_dump(servers, kind) for kind in ("editions", "works", "authors")]
+    redirects = unless_missing(lambda: _latest_dump(servers, "redirects"))
+    return Dump(f"{remotes[0].name} and the dumps beside it", remotes + ([redirects] if redirects else []))
+
+
+def _latest_dump(servers: Servers, kind: str) -> Remote:
+    path = f"/data/ol_dump_{kind}_latest.txt.gz"
+    response = head(servers.client, servers.url(_OPENLIBRARY, path))
+    for hop in (*response.history, response):
+        if remote := _at_path(servers, DOWNLOAD_PATH.search(urlsplit(hop.url).path)):
+            return remote
+    return probe(servers.client, servers.url(_OPENLIBRARY, path), _OPENLIBRARY, path)
+
+
+FATCAT = Service(setting="releases", servers=(SERVER,), resolve=_resolve_fatcat)
+OPENLIBRARY = Service(setting="openlibrary", servers=(SERVER, _OPENLIBRARY), resolve=_resolve_openlibrary)

@@ -7,7 +7,7 @@ from pathlib import Path
 from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, public
 from refcat.fetch.remote import Remote, head, total_size
-from refcat.fetch.service import Dump, Servers, Service
+from refcat.fetch.service import Dump, Servers, Service, check_latest
 from refcat.fetch.transfer import Received, download
 
 _SERVER = "pubmed_url"
@@ -23,8 +23,7 @@ class _Listed:
 
 
 def resolve(servers: Servers, which: str) -> Dump:
-    if which.lower() != "latest":
-        raise RefcatError(f"pubmed:{which}: write pubmed:latest")
+    check_latest("pubmed", which)
     baselines, updates = (_uploaded(servers, f"/pubmed/{folder}/") for folder in ("baseline", "updatefiles"))
     if not baselines:
         raise RefcatError(
@@ -52,7 +51,7 @@ def _uploaded(servers: Servers, folder: str) -> dict[int, dict[int, _Listed]]:
 
 
 def _remote(servers: Servers, file: _Listed) -> Remote:
-    """Known by its date in the index, since asking for every checksum would take some 1,700 requests a run."""
+    """Its date in the index tells its version, since asking for every checksum would take 1,700 requests a run."""
     if stated := _DATE_AND_SIZE.fullmatch(file.beside):
         size = float(stated[2]) * 1024 ** ("", "K", "M", "G").index(stated[3])
         return servers.remote(_SERVER, file.path, unique=f"{file.path} {stated[1]}", rough_size=int(size))
