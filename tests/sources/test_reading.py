@@ -24,6 +24,7 @@ from refcat.sources.openlibrary import SOURCE as OPENLIBRARY
 from refcat.sources.raw_refs import SOURCE as RAW_REFS
 from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
 from tests.sources.reader import gz, json_lines, tar, zipped, zstd
+from tests.sources.test_grobid import tei
 from tests.support import raw_ref, release
 
 LINES = json_lines(raw_ref(f"r{n}", f"Reference {n}") for n in range(300))
@@ -123,7 +124,7 @@ FORMATS = {
     FATCAT: json_lines([release("a", "Title")]),
     RAW_REFS: LINES,
     CROSSREF: json.dumps({"items": [{"DOI": "10.5555/a", "title": ["Title"]}]}, indent=1),
-    GROBID: '<TEI xmlns="http://www.tei-c.org/ns/1.0"/>',
+    GROBID: tei(),
     WIKIPEDIA: "page_id\tpage_title\trev_id\ttimestamp\ttype\tid\n1\tA\t2\t2014\tpmid\t3\n",
     OPENLIBRARY: '/type/work\t/works/OL1W\t1\t2020\t{"title": "Title"}\n',
 }
