@@ -15,7 +15,7 @@ FLAG = pl.Boolean()
 KEY = pl.UInt64()
 
 # What a record says of another, by that one's ident. The kinds `preprint`, `version`, `alias` and `identical`
-# make the two one work, and `retracts` does not.
+# make the two one work, whereas `retracts` and `reinstates` do not.
 RELATIONS = pl.List(pl.Struct({"kind": TEXT, "ident": TEXT}))
 
 

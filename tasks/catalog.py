@@ -54,31 +54,44 @@ class RankedStage(Stage):
         return {"precedence": tuple(readers_of(RECORDS, self.settings))}
 
 
-class JoinReleases(RankedStage):
+class CorrectedStage(Stage):
+    """It reads the overrides itself, so that a line which only forces or forbids a link is no reason to run again."""
+
+    def requires(self) -> list[RefcatTask]:
+        return [*super().requires(), *self.sibling(ReadOverrides).fetches()]
+
+    def corrections(self) -> list[tuple[str, str, str]]:
+        files = self.sibling(ReadOverrides).files() if self.settings.overrides else []
+        lines = (line for file in files for line in read_overrides(file.path) if line.action in WORK_ACTIONS)
+        return [(line.action, line.source, line.target) for line in lines]
+
+
+class JoinReleases(RankedStage, CorrectedStage):
     function = staticmethod(join_releases)
     needs = {"records": NormalizeRecords, "newest": PickNewestRecords}
     outcome = "{shared:,} identifiers are shared by several records, {disputed:,} of them by different publications"
+
+    def arguments(self) -> dict[str, Any]:
+        splits = [(source, target) for action, source, target in self.corrections() if action == "split"]
+        return {**super().arguments(), "splits": splits}
 
 
 class MergeRecords(RankedStage):
     function = staticmethod(merge_records)
     needs = {"records": NormalizeRecords, "newest": PickNewestRecords, "releases": JoinReleases}
-    outcome = "{releases:,} releases, {merged:,} of them from several records"
+    outcome = (
+        "{releases:,} releases, {merged:,} of them from several records; "
+        "{disowned:,} records rejected for having another publication's identifier"
+    )
 
 
-class JoinWorks(Stage):
+class JoinWorks(CorrectedStage):
     function = staticmethod(join_works)
     needs = {"releases": MergeRecords, "newest": PickNewestRecords}
     outcome = "{joined_releases:,} releases were merged into {joined_works:,} works"
 
-    # It reads the overrides itself, so that a line which only forces or forbids a link is no reason to run again.
-    def requires(self) -> list[RefcatTask]:
-        return [*super().requires(), *self.sibling(ReadOverrides).fetches()]
-
     def arguments(self) -> dict[str, Any]:
-        files = self.sibling(ReadOverrides).files() if self.settings.overrides else []
-        lines = (line for file in files for line in read_overrides(file.path) if line.action in WORK_ACTIONS)
-        return {"corrections": [(line.action, line.source, line.target) for line in lines]}
+        return {"corrections": self.corrections()}
 
 
 class BuildCatalog(Stage):

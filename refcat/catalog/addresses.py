@@ -24,7 +24,16 @@ GIVEN = Table("given", RECORD)
 # Row by row beside GIVEN. The normal form loses what tells `CD8+ cells` from `CD8- cells`.
 NORMAL = Table(
     "normal",
-    pl.Schema({**NORMAL_RECORD, "source": TEXT, "title_has_plus": FLAG, "digest": KEY, "row": pl.UInt32()}),
+    pl.Schema(
+        {
+            **NORMAL_RECORD,
+            "source": TEXT,
+            "title_has_plus": FLAG,
+            "is_translated": FLAG,
+            "digest": KEY,
+            "row": pl.UInt32(),
+        }
+    ),
     Packing.QUICK,
 )
 # The rows of a chunk that are releases, and what each is known by.
@@ -75,6 +84,7 @@ def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source:
     rows = fields.with_row_index("row").with_columns(
         source=pl.lit(source, TEXT),
         title_has_plus=given["title"].str.contains("+", literal=True),
+        is_translated=given["title"].str.contains(r"^\[.*\]"),  # as PubMed marks its English titles
         digest=fields.hash_rows(),
     )
     out.write_bucketed(NORMAL, rows.with_columns(row_bucket(pl.col("row"))))

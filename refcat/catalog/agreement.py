@@ -5,6 +5,8 @@ No finding is null: one that needs a missing field is false.
 
 import polars as pl
 
+from refcat.normalize.names import COMMON_SURNAMES
+from refcat.normalize.text import evaluate_where
 from refcat.normalize.tokens import STOP_WORDS
 
 col = pl.col
@@ -36,6 +38,12 @@ def is_preprint(stage: pl.Expr) -> pl.Expr:
     return stage.is_in(["draft", "submitted"]).fill_null(False)
 
 
+def compare(pairs: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Pairs of `address` and `address_b`, with the facts of both sides and the measures of `with_findings`."""
+    other_side = facts.select(pl.all().name.suffix("_b"))
+    return with_findings(pairs.join(facts, on="address").join(other_side, on="address_b"))
+
+
 def with_findings(pairs: pl.DataFrame) -> pl.DataFrame:
     """With the costly measures that the findings below read. Most pairs have one title, and need none of its words."""
     other_letters = pairs.select(both("letters") & ~same("letters")).to_series()
@@ -49,7 +57,20 @@ def with_findings(pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.with_columns(
         *(unmeasured.clone().scatter(other_letters.arg_true(), share).alias(share.name) for share in measures),
         shared_authors=_authors_named("surnames", "names_b").clip(0, _authors_named("surnames_b", "names")),
+        same_person=evaluate_where(~same("letters") | col("is_generic"), _same_person()).fill_null(False),
     )
+
+
+def _same_person() -> pl.Expr:
+    """An author's whole name agrees. An initial will do beside a rare surname, or if a second author agrees too."""
+    named = col("people").list.set_intersection("people_b").list.filter(pl.element().str.contains(" .."))
+    initialled = (
+        col("people")
+        .list.set_intersection("author_keys_b")
+        .list.set_union(col("people_b").list.set_intersection("author_keys"))
+    )
+    rare = initialled.list.filter(~pl.element().str.extract(r"^\S+", 0).is_in(COMMON_SURNAMES))
+    return (named.list.len() > 0) | (rare.list.len() > 0) | (initialled.list.len() > 1)
 
 
 def _words(*titles: str) -> pl.Expr:
@@ -88,14 +109,79 @@ place_differs = differs("volume") | differs("page")
 same_pages = same("page") & ~differs("volume") & ~differs("last_page")
 far_apart = years_differ & place_differs | differs("volume") & differs("page")
 
+
+_is_book, _is_book_b = (col(name).eq_missing("book") for name in ("type", "type_b"))
+_is_short = [
+    (col(f"last_page{side}").cast(pl.Int64) - col(f"page{side}") < 100).fill_null(False) for side in ("", "_b")
+]
+_is_chapter = [col(f"type{side}").eq_missing("chapter") for side in ("", "_b")]
+# Neither title is the other, nor a part of it.
+_other_words = (col("shorter_title_share") < 1).fill_null(False) & same("other_script")
+# Page 1 is also what publishers write for an article that is online before it is in an issue.
+_other_page = differs("page") & (pl.min_horizontal("page", "page_b") > 1)
+_notice_or_part = (differs("is_notice") | differs("part")) & both("letters") & ~same("letters") & ~same_pages
+
+_other_title = titles_differ & ~same_pages & ~(col("is_translated") | col("is_translated_b")).fill_null(False)
+
 # One wrong field is a slip, and another title may be a translation. But these are two publications.
 flatly_contradict = pl.any_horizontal(
     titles_differ & (authors_differ | years_differ | far_apart),
-    # The DOI of a whole volume or supplement has no authors, and is put on what is in it.
-    titles_differ & ~same_pages & (no_author | ~some_author & place_differs),
-    authors_differ & place_differs & ~titles_alike,
+    # The DOI of a whole volume or supplement is put on what is in it, and a shared surname is no resemblance.
+    titles_differ & ~same_pages & (~col("same_person") | place_differs),
+    _other_title & ~same("doi") & ~same("arxiv"),
+    authors_differ & ~titles_alike & (place_differs | _other_words & ~same_pages),
+    _other_words & _other_page & ~same("last_page"),
     far_apart & years_differ & (~same("letters") | differs("volume") & differs("page")),
-    (differs("is_notice") | differs("part")) & both("letters") & ~same("letters") & ~same_pages,
+    _notice_or_part,
+    (_is_book != _is_book_b) & titles_differ & (both("type") | col("is_generic") | col("is_generic_b")),
+    _is_book & _is_chapter[1] & (_is_short[1] | both("letters") & ~titles_alike),
+    _is_book_b & _is_chapter[0] & (_is_short[0] | both("letters") & ~titles_alike),
 )
 # Enough to take two for one where an identifier says so, even though it is known to stand on several publications.
 plainly_agree = titles_alike & ~other_part & ~authors_differ & ~differs("page") & ~differs("is_notice")
+share_only_identifier = _other_title | col("letters").is_null() & col("letters_b").is_not_null() & ~same_pages
+# Where a record has the identifiers of two publications, it joins the one for which this is higher.
+fit = pl.sum_horizontal(
+    4 * same("letters"), 4 * titles_alike, 2 * same_pages, 2 * some_author, same("year"), same("volume"), same("type")
+).cast(pl.Int32)
+
+_other_identifier = differs("doi") | differs("pmid")
+_other_stage = is_preprint(col("stage")) != is_preprint(col("stage_b"))
+# For two records that are linked only through a third.
+cannot_be_one_release = pl.any_horizontal(
+    flatly_contradict,
+    both("letters") & ~same("doi") & ~same("pmid") & ~same_pages & (~titles_alike | authors_differ | _other_page),
+    both("letters") & _other_identifier & (~plainly_agree | years_differ | differs("volume") | _other_stage),
+    differs("doi") & differs("pmid"),
+)
+
+_is_distinct = ~col("is_generic") & ~col("is_generic_b")
+resemble = both("letters") & (col("same_person") | _is_distinct & (same("letters") | titles_alike & ~authors_differ))
+# Authors mistype a DOI, or give that of the whole volume, of the erratum or of the series' first part.
+may_be_versions = resemble & ~pl.any_horizontal(
+    differs("is_notice") & ~same("letters"),
+    differs("part"),
+    _is_book & _is_book_b & (differs("year") | differs("edition")),
+)
+unrelated = titles_differ & both("surnames") & ~col("same_person")
+
+_PAPERS = ["article-journal", "paper-conference", "chapter", "book", "review", "letter", "report", "thesis"]
+_are_published_papers = pl.all_horizontal(
+    col(f"type{side}").is_in(_PAPERS).fill_null(True) & ~is_preprint(col(f"stage{side}")) for side in ("", "_b")
+)
+_doi_stems = [col(doi).str.replace(r"[./]v?[0-9]{1,2}$", "") for doi in ("doi", "doi_b")]
+_versions_of_one_doi = (_doi_stems[0] == _doi_stems[1]).fill_null(False) & ~differs("page")
+# For two releases that are tied only through a third. A preprint or a dataset may change its title, but one author's
+# two papers are two works.
+cannot_be_one_work = (
+    both("letters")
+    & ~col("is_placeholder")
+    & ~col("is_placeholder_b")
+    & ~(same_pages & some_author & ~titles_differ)
+    & (
+        ~may_be_versions
+        | _are_published_papers
+        & ~_versions_of_one_doi
+        & (~titles_alike | _other_words & place_differs | authors_differ)
+    )
+)

@@ -50,6 +50,12 @@ def _join_seen(out: Output, some: Partition) -> None:
     write_links(out, components(inner).rename({"key": "address", "group": "address_b"}))
 
 
+def with_groups(rows: pl.DataFrame, links: pl.DataFrame, side: str = "") -> pl.DataFrame:
+    """In memory: the rows, each with the `group` that links from `address` to `address_b` put its `address` in."""
+    found = components(links.select(key="address", other="address_b"))
+    return rows.with_columns(col(f"address{side}").replace(found["key"], found["group"]).alias(f"group{side}"))
+
+
 def components(links: pl.DataFrame) -> pl.DataFrame:
     """In memory: for links from `key` to `other`, each `key` of either end with the lowest of its `group`."""
     nodes, ends = np.unique(pl.concat([links["key"], links["other"]]).to_numpy(), return_inverse=True)

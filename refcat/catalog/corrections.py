@@ -34,7 +34,7 @@ def correct_works(out: Output, corrections: Sequence[Sequence[str]], keys: list[
         lines = _with_release(out, lines, side, keys, members)
     is_split = col("action") == "split"
     is_one_release = is_split & (col("source_address") == col("target_address"))
-    cause = "{source} and {target} are one release, since their records share an identifier"
+    cause = "{source} and {target} are one release, since one record has both identifiers"
     _note_faults(out, lines.filter(is_one_release), "stale", cause)
     lines = lines.filter(~is_one_release)
     taken_out = lines.filter(is_split, col("source_group") == col("target_group"))["source_address"].implode()

@@ -16,18 +16,19 @@ from refcat.catalog.addresses import (
     is_listed,
     write_normal,
 )
-from refcat.catalog.components import MEMBERS
 from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
-from refcat.catalog.releases import DISPUTES
-from refcat.catalog.tables import OUTDATED
+from refcat.catalog.releases import DISPUTES, IN_RELEASE
+from refcat.catalog.tables import DISOWNED, OUTDATED
 from refcat.engine.lookup import write_table
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
-from refcat.schema import KEY, RECORD, TEXT, conform
+from refcat.normalize.text import evaluate_where
+from refcat.normalize.titles import says_retracted
+from refcat.schema import FLAG, KEY, RECORD, TEXT, conform
 
 col = pl.col
 
@@ -35,7 +36,9 @@ col = pl.col
 _CHOICES = ("fatcat_ident", *(f"{name}_ident" for name in RELEASE_SCHEMES))
 # The records of releases that have several, keyed by their release.
 _TO_MERGE = Table.transient(
-    "to-merge", pl.Schema({**RECORD, "key": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}), Packing.QUICK
+    "to-merge",
+    pl.Schema({**RECORD, "key": KEY, "is_doubtful": FLAG, **dict.fromkeys(("source", *_CHOICES), TEXT)}),
+    Packing.QUICK,
 )
 
 
@@ -44,19 +47,27 @@ def merge_records(
 ) -> Product:
     """GIVEN, NORMAL and RELEASES: the chunks of `records`, and further chunks of merged records."""
     chunks = chunks_of(records)
-    fates = [deliver(run, newest, DROPPED, chunks), *(deliver(run, releases, t, chunks) for t in (MEMBERS, DISPUTES))]
+    fates = [
+        deliver(run, newest, DROPPED, chunks),
+        *(deliver(run, releases, t, chunks) for t in (IN_RELEASE, DISPUTES)),
+    ]
     alone = run.map(_name_lone_records, list(zip(chunks, *fates, strict=True)))
     groups = filled_partitions(run, alone[_TO_MERGE], growth=4)
     merged = run.map(_merge_groups, [(some, precedence) for some in groups])
-    return Product.gather([Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES, OUTDATED), merged])
+    return Product.gather(
+        [Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES, OUTDATED, DISOWNED), merged]
+    )
 
 
 def _name_lone_records(
     out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery
 ) -> None:
-    records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES]).hstack(chunk.given.read("retracted", "entry"))
+    records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES])
+    records = records.hstack(chunk.given.read("retracted", "entry", "title", "relations"))
+    records = records.with_columns(retracted=pl.when(_title_says_retracted()).then(True).otherwise("retracted"))
     records = _with_choices(records.filter(~is_listed(dropped.read())), disputes.read())
     records = _without_disowned(out, records)
+    records = records.drop("title", "relations")
     groups = members.read()
     if groups.height:
         shared = records.join(groups, on="row")
@@ -72,17 +83,26 @@ def _name_lone_records(
     out.counts["releases"] = lone.height
 
 
+def _title_says_retracted() -> pl.Expr:
+    """Some publishers give the notice the same title as the paper, so a record that retracts one does not count."""
+    is_notice = col("relations").list.eval(pl.element().struct["kind"] == "retracts").list.any().fill_null(False)
+    return evaluate_where(col("title").str.contains("(?i)retracted|removed"), says_retracted(col("title")) & ~is_notice)
+
+
 def _as_list(*names: str) -> pl.Expr:
     """Those that are not null, or null if all are. This is ten times as fast as dropping nulls from a list."""
     return pl.concat_str(names, separator="\0", ignore_nulls=True).replace("", None).str.split("\0")
 
 
 def _without_disowned(out: Output, records: pl.DataFrame) -> pl.DataFrame:
-    """A record that is known only by an identifier of another publication gives way to that one's, with its list."""
+    """Reject a record and its references if the identifier that its source names it by is another publication's."""
     is_disowned = ~pl.any_horizontal(col("ident").eq_missing(col(choice)) for choice in _CHOICES)
     disowned = records.filter(is_disowned)
     if disowned.height:
         write_table(out, OUTDATED, disowned.select(key="entry").unique())
+        cause = pl.format("its identifier {} is also that of a different publication", "ident")
+        out.write(DISOWNED, disowned.select(setting="source", cause=cause, excerpt=col("title").str.head(200)))
+        out.counts["disowned"] = disowned.height
         for suffix in ("", f":{disowned['source'][0]}"):
             out.counts.update({f"replaced{suffix}": disowned.height, f"kept{suffix}": -disowned.height})
     return records.filter(~is_disowned)
@@ -100,8 +120,22 @@ def _with_choices(records: pl.DataFrame, disputes: pl.DataFrame) -> pl.DataFrame
     return records.with_columns(**columns)
 
 
+def _without_hearsay(records: pl.DataFrame) -> pl.DataFrame:
+    """A doubtful record may mix two papers, so it gives no retraction and no relations to the release.
+
+    If it has another title, it gives only the identifiers that are its own name or that another record confirms.
+    """
+    columns = {name: pl.when(~col("is_doubtful")).then(name) for name in ("retracted", "relations")}
+    for name in RELEASE_SCHEMES:
+        is_confirmed = pl.struct("group", name).is_duplicated() | (ident_of(name, col(name)) == col("ident"))
+        is_kept = ~col("is_doubtful") | col("title").is_null() | is_confirmed
+        columns |= {column: pl.when(is_kept).then(column) for column in (name, f"{name}_ident")}
+    return records.with_columns(**columns)
+
+
 def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> None:
-    records = some.read().rename({"key": "group"}).sort("group", source_rank(precedence), "ident")
+    records = some.read().rename({"key": "group"})
+    records = _without_hearsay(records).sort("group", "is_doubtful", source_rank(precedence), "ident", "title")
     idents = pl.concat([col(name) for name in _CHOICES]).drop_nulls()
     releases = records.group_by("group", maintain_order=True).agg(
         col(_CHOICES).first(ignore_nulls=True),

@@ -6,7 +6,7 @@ from refcat.catalog.addresses import NORMAL, Delivery, RecordChunk, chunks_of, d
 from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.redirects import REDIRECTED
-from refcat.catalog.relations import RETRACTED, declared
+from refcat.catalog.relations import FALSE_ALIASES, NOTICED, declared, is_retracted
 from refcat.catalog.shelves import AMENDED, AMENDMENTS, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import (
     OUTDATED,
@@ -31,7 +31,7 @@ _DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder")
 
 def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:
     chunks = chunks_of(releases)
-    findings = (deliver(run, works, table, chunks) for table in (IN_WORK, REASONS, RETRACTED, REDIRECTED))
+    findings = (deliver(run, works, table, chunks) for table in (IN_WORK, REASONS, NOTICED, FALSE_ALIASES, REDIRECTED))
     journals = learn_journals(run, [chunk.normal for chunk in chunks])
     written = run.map(_write_chunk, [(journals, *call) for call in zip(chunks, *findings, strict=True)])
     catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
@@ -61,7 +61,8 @@ def _write_chunk(
     chunk: RecordChunk,
     in_work: Delivery,
     reasons: Delivery,
-    retracted: Delivery,
+    noticed: Delivery,
+    false_aliases: Delivery,
     redirected: Delivery,
 ) -> None:
     releases = chunk.rows([*AMENDED, *_DESCRIBING, "idents", "records", "joined", "retracted"])
@@ -70,11 +71,14 @@ def _write_chunk(
     releases = releases.with_columns(
         col("preferred").fill_null(True),
         work=pl.coalesce("work_joined", "work", "ident"),
-        fatcat_work="work",
+        fatcat_work=pl.when(~col("is_misfiled").fill_null(False)).then("work"),
         key=col("ident").hash(),
-        retracted=pl.any_horizontal("retracted", "work_retracted", is_listed(retracted.read())).fill_null(False),
+        retracted=col("work_retracted").fill_null(False) | is_retracted(releases, noticed.read(), "row"),
     )
     aliases = declared(given.select("relations", releases["row"])).filter(kind="alias").select("row", alias="ident")
+    aliases = aliases.join(
+        false_aliases.read(), left_on=["row", col("alias").hash()], right_on=["row", "alias_key"], how="anti"
+    )
     releases = _with_aliases(releases, pl.concat([redirected.read(), aliases], how="diagonal"))
     releases = _with_reasons(out, releases, reasons.read())
     write_identifiers(out, releases, MENTIONED_SCHEMES)

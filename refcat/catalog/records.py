@@ -70,6 +70,8 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
 
     parts = np.repeat(np.array(list(map(_number, chunk.parts)), np.uint64), [part.rows for part in chunk.parts])
     row = pl.col("row")
+    # A JATS paper without a PMCID is named by what it says of itself, so two papers may have one name by mistake.
+    is_borrowed = pl.lit(source == "jats") & ~pl.col("ident").str.starts_with("pmcid:")
     copies = normal.select(
         *given.select("entry", "revision", "revised", "redirect", pl.col("deleted").fill_null(False)),
         *(
@@ -77,7 +79,7 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
             for name in RELEASE_SCHEMES
         ),
         "source",
-        key=pl.struct("source", "ident").hash(),
+        key=pl.struct("source", "ident", pl.when(is_borrowed).then("letters")).hash(),
         address=address(out.unit, row),
         part=pl.Series(parts[chunk.offset :][: given.height]),
         position=row + chunk.offset,

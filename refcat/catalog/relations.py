@@ -4,31 +4,26 @@ import polars as pl
 
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address
-from refcat.catalog.agreement import is_preprint
-from refcat.catalog.preprints import write_published_as
 from refcat.catalog.shared_keys import beside_first
-from refcat.catalog.ties import write_ties
+from refcat.catalog.ties import GROUPS, write_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.storage import Output
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import canonical_idents
+from refcat.schema import FLAG, KEY, NUMBER
 
 col = pl.col
 
 NAMED = "named"  # the kind of key that is a release's own ident. A relation to it has the same key
-RETRACTED = by_address("retracted")
+# What each notice says of a release: that it is retracted, or that it is reinstated.
+NOTICED = by_address("noticed", year=NUMBER, is_retracted=FLAG)
+# Declared aliases that are the idents of other publications.
+FALSE_ALIASES = by_address("false-aliases", alias_key=KEY)
+# Releases that a fatcat record puts in a work which they do not resemble.
+MISFILED = by_address("misfiled")
 
-_GROUPS = ("workid", "arxivversion")
-_RETRACTS = "retracts"
-
-# Authors mistype a DOI, or give that of the whole volume, of the erratum or of the series' first part.
-_ARE_VERSIONS = ~pl.any_horizontal(
-    agreement.titles_differ & agreement.no_author,
-    agreement.authors_differ & ~agreement.titles_alike,
-    agreement.differs("is_notice") & ~agreement.same("letters"),
-    agreement.differs("part"),
-    agreement.same("type") & (col("type") == "book") & (agreement.differs("year") | agreement.differs("edition")),
-).fill_null(False)
+_NOTICES = ("retracts", "reinstates")
+_LAST_YEAR = 9999
 
 
 def declared(relations: pl.DataFrame) -> pl.DataFrame:
@@ -49,17 +44,38 @@ def relation_keys(releases: pl.DataFrame) -> pl.DataFrame:
 def write_relations(out: Output, facts: pl.DataFrame) -> None:
     kind = col("kind")
     facts = facts.sort("key", kind != NAMED, "ident", "kind")
-    notices = facts.filter(kind == _RETRACTS)
-    write_table(out, RETRACTED, facts.filter(kind == NAMED).join(notices, on="key", how="semi").select(key="address"))
+    _write_notices(out, facts)
 
-    pairs = agreement.with_findings(beside_first(facts.filter(kind != _RETRACTS), "key"))
-    # Versions whose common DOI is not in the catalog have only each other to be compared with.
-    are_siblings = agreement.titles_alike & ~agreement.authors_differ & _ARE_VERSIONS
-    # The record under an alias is often a placeholder.
-    holds = kind.is_in([*_GROUPS, "alias"]) | pl.when(col("kind_b") == NAMED).then(_ARE_VERSIONS).otherwise(
-        are_siblings
+    pairs = agreement.with_findings(beside_first(facts.filter(~kind.is_in(_NOTICES)), "key"))
+    is_named = col("kind_b") == NAMED
+    # fatcat's works stand as they are, unless they would take along the records of other sources.
+    is_fatcats_own = (kind == "workid") & agreement.both("source")
+    holds = (
+        pl.when(kind.is_in(GROUPS))
+        .then(is_fatcats_own | ~agreement.unrelated)
+        .when(is_named & (kind == "alias") & (col("is_placeholder_b") | col("letters_b").is_null()))
+        .then(col("letters").is_not_null())
+        # Versions whose common DOI is not in the catalog have only each other to be compared with.
+        .otherwise(agreement.may_be_versions & (is_named | agreement.titles_alike & ~agreement.authors_differ))
     )
-    ties = pairs.filter(holds).with_columns(reason="kind", same_title=agreement.same("letters"))
-    is_published_as = (is_preprint(col("stage")) != is_preprint(col("stage_b"))) & ~kind.is_in(_GROUPS)
-    write_ties(out, ties.filter(~is_published_as))
-    write_published_as(out, ties.filter(is_published_as))
+    write_ties(out, pairs.filter(holds).with_columns(reason="kind"))
+    refused = pairs.filter(~holds)
+    write_table(out, FALSE_ALIASES, refused.filter(is_named, kind="alias").select(key="address", alias_key="key"))
+    write_table(out, MISFILED, refused.filter(kind="workid").select(key="address"))
+
+
+def _write_notices(out: Output, facts: pl.DataFrame) -> None:
+    """A notice that is older than its target names the wrong paper. What a record says of itself is the last word."""
+    notices = facts.filter(col("kind").is_in(_NOTICES)).join(facts.filter(kind=NAMED), on="key", suffix="_b")
+    year = pl.max_horizontal("year", "other_year")
+    is_older = (year < pl.min_horizontal("year_b", "other_year_b")).fill_null(False)
+    year = pl.when(col("address") == col("address_b")).then(_LAST_YEAR).otherwise(year)
+    noticed = notices.filter(~is_older).select(key="address_b", year=year, is_retracted=col("kind") == "retracts")
+    write_table(out, NOTICED, noticed)
+
+
+def is_retracted(releases: pl.DataFrame, noticed: pl.DataFrame, on: str) -> pl.Series:
+    """The latest notice decides, and without one the release's own records do."""
+    latest = noticed.sort("year", ~col("is_retracted")).unique(on, keep="last").select(on, "is_retracted")
+    found = releases.select(on, "retracted").join(latest, on=on, how="left", maintain_order="left")
+    return found.select(retracted=pl.coalesce("is_retracted", "retracted", False)).to_series()

@@ -1,52 +1,128 @@
-"""Joins the records that share an identifier into releases, unless they contradict each other."""
+"""Joins the records that share an identifier into releases, and decides who keeps an identifier that is disputed."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
 from refcat.catalog import agreement
-from refcat.catalog.addresses import by_address, chunks_of
-from refcat.catalog.components import LINKS, find_components, write_links
+from refcat.catalog.addresses import by_address, chunks_of, filled_partitions
+from refcat.catalog.agreement import compare
+from refcat.catalog.components import LINKS, MEMBERS, find_components, with_groups, write_links
+from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
+from refcat.catalog.naming import typed_idents
 from refcat.catalog.precedence import source_rank
-from refcat.catalog.shared_keys import KEYS, beside_first, facts_by_key
+from refcat.catalog.shared_keys import FACTS, KEYS, beside_first, fetch_facts, request_facts
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Partition, Product
-from refcat.schema import FLAG, TEXT
+from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
+from refcat.schema import FLAG, KEY, TEXT
 
 col = pl.col
 
-# An identifier that a record shares with another publication. It is `lost` if that one is registered under it.
+# The records of releases that have several. A record `is_doubtful` if little but the identifier speaks for it.
+IN_RELEASE = by_address("in-release", group=KEY, is_doubtful=FLAG)
+# An identifier that a record shares with another publication. It is `lost` if that one has the better claim to it.
 DISPUTES = by_address("disputes", scheme=TEXT, lost=FLAG)
 
+# The sources that issue each kind of identifier. Any other source only repeats it.
+_REGISTRIES = ["doi crossref", "doi datacite", "pmid pubmed", "pmcid jats", "arxiv arxiv", "openalex openalex"]
+# PubMed has its identifiers from the publishers and corrects them, whereas OpenAlex infers many of its own.
+_TRUST = col("source").replace_strict({"pubmed": 2, "openalex": 0}, default=1)
 
-def join_releases(run: Runner, records: Product, newest: Product, precedence: Sequence[str]) -> Product:
-    groups = facts_by_key(run, newest[KEYS], chunks_of(records))
-    judged = run.map(_judge_sharers, [(facts, precedence) for facts in groups])
-    return Product.gather([judged.only(DISPUTES), find_components(run, judged[LINKS])])
+
+def join_releases(
+    run: Runner, records: Product, newest: Product, precedence: Sequence[str], splits: Sequence[Sequence[str]] = ()
+) -> Product:
+    """`splits` are the pairs of identifiers that overrides keep apart."""
+    linked = run.map(_link_sharers, [(some,) for some in filled_partitions(run, newest[KEYS])])
+    members = filled_partitions(run, find_components(run, linked[LINKS])[MEMBERS])
+    requests = run.map(request_facts, [(some,) for some in members])
+    groups = filled_partitions(run, fetch_facts(run, requests, chunks_of(records), FACTS), growth=4)
+    return run.map(_make_releases, [(some, precedence, splits) for some in groups])
 
 
-def _judge_sharers(out: Output, groups: Partition, precedence: Sequence[str]) -> None:
-    """Each record is compared with one other, so one DOI on 10,000 records costs 10,000 comparisons."""
-    facts = groups.read().with_columns(
-        is_owner=col("ident").hash() == col("key"),  # as Crossref's record is of its DOI
+def _link_sharers(out: Output, some: Partition) -> None:
+    keys = some.read("key", "address")
+    write_links(out, keys.filter(is_repeated(keys["key"])).with_columns(address_b=col("address").min().over("key")))
+
+
+def _make_releases(out: Output, some: Partition, precedence: Sequence[str], splits: Sequence[Sequence[str]]) -> None:
+    """All the records that identifiers connect are in one partition."""
+    records = some.read().drop("key", "kind").sort(source_rank(precedence), "ident", "letters")
+    claims = _claims(records)
+    shared = claims.filter(is_repeated(claims["key"]))
+    links = _links(records, shared)
+    conflicts = unlinked_pairs(records, links).filter(agreement.cannot_be_one_release).select(PAIR)
+    links = without_bridges(links, pl.concat([conflicts, _split_records(claims, splits)]))
+
+    is_doubtful = col("address").is_in(links.filter("is_doubtful")["address"].implode())
+    members = with_groups(records.select("address"), links).filter(col("group").is_duplicated())
+    write_table(out, IN_RELEASE, members.select("group", key="address", is_doubtful=is_doubtful))
+    disputes = _disputes(with_groups(shared, links))
+    write_table(out, DISPUTES, disputes.select("scheme", "lost", key="address"))
+    out.counts.update(shared=shared["key"].n_unique(), disputed=disputes["key"].n_unique())
+
+
+def _claims(records: pl.DataFrame) -> pl.DataFrame:
+    """A row for each identifier of each record. Of the rows with one `key`, the most credible comes first."""
+    known = records.select("address", "ident", "source", "letters", *RELEASE_SCHEMES).with_row_index("rank")
+    claims = pl.concat(
+        known.drop_nulls(name)
+        .with_columns(key=ident_of(name, col(name)).hash(), scheme=pl.lit(name), scheme_rank=rank)
+        .drop(RELEASE_SCHEMES)
+        for rank, name in enumerate(RELEASE_SCHEMES)
+    )
+    is_registry = pl.concat_str("scheme", "source", separator=" ").is_in(_REGISTRIES)
+    return claims.with_columns(
+        is_owner=is_registry & (col("ident").hash() == col("key")),
         # Where one source has several records with the identifier, as the abstracts of a supplement, it proves little.
         is_reused=pl.struct("key", "source").hash().is_duplicated(),
-    )
-    facts = facts.sort("key", ~col("is_owner"), source_rank(precedence), "ident")
-    pairs = agreement.with_findings(beside_first(facts, "key"))
-    other_identifiers = agreement.differs("doi") | agreement.differs("pmid")
-    in_doubt = col("is_reused") | other_identifiers
+    ).sort("key", ~col("is_owner"), col("letters").is_null(), "rank")
+
+
+def _links(records: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame:
+    """Each record is compared with one other, so one DOI on 10,000 records costs 10,000 comparisons."""
+    carried = (*PAIR, "key", "scheme_rank", "is_reused")
+    pairs = compare(beside_first(claims, "key").select(carried), records)
+    in_doubt = col("is_reused") | agreement.differs("doi") | agreement.differs("pmid")
     agree = pl.when(in_doubt).then(agreement.plainly_agree).otherwise(~agreement.flatly_contradict)
-    apart = pairs.filter(~agree)
 
     # Those that are not the first one's publication may still be each other's.
-    rest = facts.join(apart, on=["key", "address"], how="semi", maintain_order="left").drop_nulls("letters")
-    namesakes = agreement.with_findings(beside_first(rest, "key", "letters").with_columns(letters_b="letters"))
-    joined = [pairs.filter(agree), namesakes.filter(agreement.plainly_agree)]
-    write_links(out, pl.concat(some.select("address", "address_b") for some in joined))
+    rest = claims.join(pairs.filter(~agree), on=["key", "address"], how="semi", maintain_order="left")
+    namesakes = beside_first(rest.drop_nulls("letters"), "key", "letters").select(carried)
+    links = pl.concat([pairs.filter(agree), compare(namesakes, records).filter(agreement.plainly_agree)])
+    strength = (agreement.fit * len(RELEASE_SCHEMES) - col("scheme_rank")) * 3 + _TRUST
+    return links.select(*PAIR, "ident", "ident_b", strength=strength, is_doubtful=agreement.share_only_identifier)
 
-    unowned = facts.join(apart.filter(~col("is_owner_b")), on="key", how="semi")
-    disputes = [apart.filter("is_owner_b").with_columns(lost=True), unowned.with_columns(lost=False)]
-    write_table(out, DISPUTES, pl.concat(some.select("lost", key="address", scheme="kind") for some in disputes))
-    out.counts.update(shared=facts["key"].n_unique(), disputed=apart["key"].n_unique())
+
+def _split_records(claims: pl.DataFrame, splits: Sequence[Sequence[str]]) -> pl.DataFrame:
+    """For each split, the two records with the best claim to its identifiers, where this partition has both."""
+    pairs = pl.DataFrame(splits, dict.fromkeys(PAIR, TEXT), orient="row")
+    if pairs.is_empty():
+        return pairs.cast(KEY)
+    names = pl.concat([claims.select("key", "address"), claims.select(key=col("ident").hash(), address="address")])
+    names = names.unique("key", keep="first")
+    sides = (
+        typed_idents(side)["value"].hash().replace_strict(names["key"], names["address"], default=None).alias(side.name)
+        for side in pairs
+    )
+    return pl.DataFrame(list(sides)).filter(col("address") != col("address_b"))
+
+
+def _disputes(claims: pl.DataFrame) -> pl.DataFrame:
+    """The claims to identifiers that several releases have. The best release keeps it, or all do if none is best."""
+    claims = claims.filter(col("group").n_unique().over("key") > 1)
+    release = ("key", "group")
+    sources = pl.when(col("is_reused").any().over("key")).then(0).otherwise(col("source").n_unique().over(release))
+    grounds = pl.struct(
+        col("is_owner").any().over(release),
+        col("letters").is_not_null().any().over(release),
+        _TRUST.max().over(release),
+        sources=sources,
+    )
+    claims = claims.with_columns(merit=grounds.rank("dense"))
+    claims = claims.with_columns(is_best=col("merit") == col("merit").max().over("key"))
+    is_decided = col("group").filter("is_best").n_unique().over("key") == 1
+    return claims.with_columns(lost=is_decided).filter(~(col("lost") & col("is_best")))

@@ -17,11 +17,13 @@ from refcat.catalog.addresses import (
     deliver,
     filled_partitions,
 )
+from refcat.catalog.components import MEMBERS
 from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table
+from refcat.normalize.schemes import RELEASE_SCHEMES
 from refcat.schema import KEY, TEXT
 
 col = pl.col
@@ -31,36 +33,51 @@ KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}), Pack
 SHARERS = by_address("sharers", shared_key=KEY, kind=TEXT)
 
 _FACTS = (
-    *("ident", "source", "type", "stage", "year", "doi", "pmid", "arxiv"),
+    *("ident", "source", "type", "stage", "year", "other_year", *RELEASE_SCHEMES),
     *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
-    *("other_script", "is_generic", "is_notice", "surnames", "author_keys", "author_count", "names"),
+    *(
+        "other_script",
+        "is_generic",
+        "is_placeholder",
+        "is_notice",
+        "surnames",
+        "author_keys",
+        "people",
+        "author_count",
+        "names",
+    ),
     *("volume", "issue", "page", "last_page", "article_number", "issn", "journal_starts", "container_letters"),
-    *("page_letter", "section", "edition", "han_title", "han_name", "body", "title_has_plus"),
+    *("page_letter", "section", "edition", "han_title", "han_name", "body", "title_has_plus", "is_translated"),
 )
 FACTS = Table.transient("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 
 
 def facts_by_key(
-    run: Runner, keys: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int] | None = None
+    run: Runner, keys: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int]
 ) -> list[Partition]:
     """Partitions of FACTS. `crowd` is a kind of key, and the most that may share one of that kind."""
     sharers = run.map(_keep_shared, [(some, crowd) for some in filled_partitions(run, keys)])
-    return fetch_facts(run, sharers, chunks, FACTS)
+    return filled_partitions(run, fetch_facts(run, sharers, chunks, FACTS), growth=4)
 
 
-def fetch_facts(run: Runner, sharers: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Partition]:
-    """Partitions of `facts`, which has the columns of KEYS, and others of NORMAL or RELEASES."""
+def request_facts(out: Output, members: Partition) -> None:
+    """Ask for the facts of MEMBERS, so that those of one group arrive in one partition."""
+    rows = members.scan(MEMBERS.schema).select("key", shared_key=col("group").hash(), kind=pl.lit(None, TEXT))
+    write_table(out, SHARERS, rows.collect())
+
+
+def fetch_facts(run: Runner, sharers: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Part]:
+    """The parts of `facts`, which has the columns of KEYS, and others of NORMAL or RELEASES."""
     calls = zip(chunks, deliver(run, sharers, SHARERS, chunks), strict=True)
     fetched = run.map(_fetch_facts, [(chunk, own, facts) for chunk, own in calls if own.nearby.parts])
-    return filled_partitions(run, fetched[facts], growth=4)
+    return fetched[facts]
 
 
-def _keep_shared(out: Output, some: Partition, crowd: tuple[str, int] | None) -> None:
+def _keep_shared(out: Output, some: Partition, crowd: tuple[str, int]) -> None:
     keys = some.read()
     shared = keys.filter(is_repeated(keys["key"]))
-    if crowd:
-        kind, limit = crowd
-        shared = shared.filter((col("kind") != kind) | (pl.len().over("key") <= limit))
+    kind, limit = crowd
+    shared = shared.filter((col("kind") != kind) | (pl.len().over("key") <= limit))
     write_table(out, SHARERS, shared.select("kind", key="address", shared_key="key"))
 
 

@@ -20,7 +20,7 @@ from refcat.schema import FLAG, KEY, TEXT
 
 col = pl.col
 
-_NORMAL_FIELDS = {name: dtype for name, dtype in NORMAL_RECORD.items() if name != "author_keys"}
+_NORMAL_FIELDS = {name: dtype for name, dtype in NORMAL_RECORD.items() if name not in ("author_keys", "people")}
 # A reference's candidates name a record by its `key`, which owes nothing to where the record is.
 CATALOG_RECORD = pl.Schema({"key": KEY, "preferred": FLAG, **_NORMAL_FIELDS})
 AMENDED = ("ident", "work", "journals", *RECORD_SCHEMES)

@@ -31,6 +31,9 @@ _UNSORTED_WORKS = Table.transient("unsorted-works", WORK)
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
 OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
 
+# The records whose only name is an identifier of another publication, as rows for the snapshot's rejected/.
+DISOWNED = Table("disowned", pl.Schema(dict.fromkeys(("setting", "cause", "excerpt"), TEXT)))
+
 _ENTRY = pl.Schema(
     {
         **{"key": KEY, "value": TEXT, "record": KEY, "ident": TEXT, "work": TEXT, "year": NUMBER, "stage": TEXT},

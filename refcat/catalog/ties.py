@@ -1,19 +1,83 @@
-"""A tie says that two releases are one work, and why."""
+"""A tie says that two releases are one work, and why. Ties are followed only as far as they join nothing unrelated."""
+
+from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog.addresses import by_address
-from refcat.catalog.components import write_links
+from refcat.catalog import agreement
+from refcat.catalog.addresses import RecordChunk, by_address
+from refcat.catalog.agreement import is_preprint
+from refcat.catalog.components import LINKS, MEMBERS, find_components, with_groups, write_links
+from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
+from refcat.catalog.shared_keys import FACTS, fetch_facts, request_facts
 from refcat.engine.lookup import write_table
-from refcat.engine.storage import Output
-from refcat.schema import TEXT
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Partition, Product, Table, total_rows
+from refcat.schema import KEY, TEXT
 
+col = pl.col
+
+GROUPS = ("workid", "arxivversion")  # the reasons that put releases in one group, and name no particular other
+TWIN = "twin"
+
+_TIE = pl.Schema({"key": KEY, "address": KEY, "address_b": KEY, "reason": TEXT})
+_TIES, _TIES_BY_GROUP = Table("ties", _TIE), Table.transient("ties-by-group", _TIE)
 REASONS = by_address("reasons", reason=TEXT, other=TEXT)  # `other` is the ident of the release at the far end
 
 
 def write_ties(out: Output, pairs: pl.DataFrame) -> None:
-    """From the `address` and `ident` of each side, and the `reason`."""
-    pairs = pairs.filter(pl.col("address") != pl.col("address_b"))
+    """From the `address` of each side, and the `reason`."""
+    pairs = pairs.filter(col("address") != col("address_b"))
     write_links(out, pairs)
-    ways = [pairs.select("reason", key=f"address{a}", other=f"ident{b}") for a, b in (("", "_b"), ("_b", ""))]
+    write_table(out, _TIES, pairs.select(*PAIR, "reason", key="address"))
+
+
+def follow_ties(run: Runner, tied: Product, chunks: Sequence[RecordChunk]) -> Product:
+    """MEMBERS and REASONS, from the units that called `write_ties`."""
+    if not total_rows(tied[_TIES]):
+        return Product()
+    members = find_components(run, tied[LINKS])[MEMBERS]
+    grouped = run.map(_group_ties, copartition(run, members, tied[_TIES], growth=2))
+    facts = fetch_facts(run, grouped, chunks, FACTS)
+    return run.map(_make_works, copartition(run, facts, grouped[_TIES_BY_GROUP], growth=4))
+
+
+def _group_ties(out: Output, members: Partition, ties: Partition) -> None:
+    request_facts(out, members)
+    found = ties.scan(_TIE).join(members.scan(MEMBERS.schema).select("key", "group"), on="key").collect()
+    write_table(out, _TIES_BY_GROUP, found.select(*PAIR, "reason", key=col("group").hash()))
+
+
+def _make_works(out: Output, releases: Partition, some: Partition) -> None:
+    facts = releases.scan(FACTS.schema).drop("key", "kind").collect().sort("ident")
+    ties = agreement.compare(some.scan(_TIE).select(*PAIR, "reason").unique().collect(), facts)
+    is_grouped = col("reason").is_in(GROUPS)
+    ties = ties.select(
+        *(*PAIR, "ident", "ident_b", "reason"),
+        strength=4 * is_grouped.cast(pl.Int32) + 2 * (col("reason") == TWIN) + agreement.titles_alike,
+        same_title=agreement.same("letters"),
+        preprint=pl.when(~is_grouped & (is_preprint(col("stage")) != is_preprint(col("stage_b")))).then(
+            pl.when(is_preprint(col("stage"))).then("address").otherwise("address_b")
+        ),
+    )
+    ties = _to_one_paper_each(ties)
+    pairs = with_groups(unlinked_pairs(facts, ties), groups := ties.filter(is_grouped))
+    pairs = with_groups(pairs, groups, "_b").filter(col("group") != col("group_b"))
+    ties = without_bridges(ties, pairs.filter(agreement.cannot_be_one_work))
+
+    members = with_groups(facts.select("address"), ties).filter(col("group").is_duplicated())
+    write_table(out, MEMBERS, members.rename({"address": "key"}))
+    ways = [ties.select("reason", key=f"address{a}", other=f"ident{b}") for a, b in (("", "_b"), ("_b", ""))]
     write_table(out, REASONS, pl.concat(ways))
+
+
+def _to_one_paper_each(ties: pl.DataFrame) -> pl.DataFrame:
+    """A preprint that became several papers, in any of its versions, joins one only if that alone has its title."""
+    others = ties.filter(col("preprint").is_null())
+    published = with_groups(with_groups(ties.drop_nulls("preprint"), others), others, "_b")
+    preprint_first = col("preprint") == col("address")
+    preprint, paper = (pl.when(first).then("group").otherwise("group_b") for first in (preprint_first, ~preprint_first))
+    is_only_paper = paper.n_unique().over(preprint) == 1
+    is_only_namesake = col("same_title") & (paper.filter("same_title").n_unique().over(preprint) == 1)
+    return pl.concat([others, published.filter(is_only_paper | is_only_namesake).select(others.columns)])

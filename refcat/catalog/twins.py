@@ -7,7 +7,7 @@ import polars as pl
 from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.catalog.shared_keys import beside_first
-from refcat.catalog.ties import write_ties
+from refcat.catalog.ties import TWIN, write_ties
 from refcat.catalog.twin_rules import FACTS_AGREE, MAY_BE_TWIN, SURENESS, WORDS_AGREE
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
@@ -16,7 +16,6 @@ from refcat.schema import KEY, TEXT
 
 col = pl.col
 
-TWIN = "twin"
 MAX_SHARERS = 20  # of a key. More are a column or a form, and comparing them all would be quadratic
 KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_placeholder", "surnames", "volume", "page")
 

@@ -5,20 +5,27 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog import twins
-from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of
+from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of, filled_partitions
 from refcat.catalog.agreement import is_preprint
-from refcat.catalog.components import LINKS, MEMBERS, find_components
+from refcat.catalog.components import MEMBERS
 from refcat.catalog.corrections import MOVED, REGROUPED, correct_works
 from refcat.catalog.newest import REDIRECTS
-from refcat.catalog.preprints import PUBLISHED_AS, tie_preprints
 from refcat.catalog.redirects import REDIRECTED, follow_redirects
-from refcat.catalog.relations import NAMED, RETRACTED, relation_keys, write_relations
+from refcat.catalog.relations import (
+    FALSE_ALIASES,
+    MISFILED,
+    NAMED,
+    NOTICED,
+    is_retracted,
+    relation_keys,
+    write_relations,
+)
 from refcat.catalog.shared_keys import KEYS, SHARERS, facts_by_key, fetch_facts
-from refcat.catalog.ties import REASONS
+from refcat.catalog.ties import REASONS, TWIN, follow_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.engine.storage import Output, Part, Partition, Product, Table, scan, total_rows
+from refcat.engine.storage import Output, Part, Partition, Product, Table, scan
 from refcat.normalize.identifiers import version_of
 from refcat.schema import FLAG, TEXT, TEXTS
 
@@ -31,18 +38,31 @@ IN_WORK = by_address(
     work_doi=TEXT,
     preferred=FLAG,
     is_parted=FLAG,  # an override split it off, or split all the others off
+    is_misfiled=FLAG,
     work_retracted=FLAG,
     work_records=TEXTS,  # those of all its releases, on the preferred one
 )
 
 _KNOWN = NORMAL.schema | RELEASES.schema
-_RANKED_BY = ("ident", "work", "stage", "doi", "arxiv", "page", "last_page", "is_placeholder", "records", "retracted")
+_RANKED_BY = (
+    "ident",
+    "letters",
+    "work",
+    "stage",
+    "doi",
+    "arxiv",
+    "page",
+    "last_page",
+    "is_placeholder",
+    "records",
+    "retracted",
+)
 _CANDIDATES = Table.transient("candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
 
 _ARCHIVE_DOI = "10.2307/"  # JSTOR's
 # The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.
 _PREFERENCE = (
-    col("is_placeholder"),
+    col("is_placeholder") | col("letters").is_null(),
     is_preprint(col("stage")),
     col("stage").ne_missing("published"),
     col("doi").is_null(),
@@ -59,19 +79,18 @@ def join_works(run: Runner, releases: Product, newest: Product, corrections: Seq
     keys = run.map(_list_keys, [(chunk,) for chunk in chunks])[KEYS]
     redirected = follow_redirects(run, newest[REDIRECTS], keys)
     keys += redirected[KEYS]
-    judged = run.map(
-        _judge_sharers, [(facts,) for facts in facts_by_key(run, keys, chunks, (twins.TWIN, twins.MAX_SHARERS))]
-    )
+    judged = run.map(_judge_sharers, [(facts,) for facts in facts_by_key(run, keys, chunks, (TWIN, twins.MAX_SHARERS))])
     tied = Product.gather([judged, twins.tie_twins(run, judged[twins.ALIKE])])
-    members = find_components(run, tied[LINKS])[MEMBERS]
-    if total_rows(tied[PUBLISHED_AS]):
-        tied = Product.gather([tied, tie_preprints(run, tied[PUBLISHED_AS], members)])
-        members = find_components(run, tied[LINKS])[MEMBERS]
+    followed = follow_ties(run, tied, chunks)
+    members = followed[MEMBERS]
     corrected = run.one(correct_works, corrections, keys, members) if corrections else Product()
-    sides = copartition(run, members, corrected[MOVED], tied[RETRACTED], growth=2)
+    sides = copartition(run, members, corrected[MOVED], tied[NOTICED], tied[MISFILED], growth=2)
     sharers = run.map(_list_members, [(*some, corrected[REGROUPED]) for some in sides])
-    named = run.map(_name_works, [(facts,) for facts in fetch_facts(run, sharers, chunks, _CANDIDATES)])
-    return Product.gather([tied, corrected, redirected, named]).only(IN_WORK, REASONS, RETRACTED, REDIRECTED)
+    candidates = filled_partitions(run, fetch_facts(run, sharers, chunks, _CANDIDATES), growth=4)
+    named = run.map(_name_works, [(facts,) for facts in candidates])
+    return Product.gather([tied, followed, corrected, redirected, named]).only(
+        IN_WORK, REASONS, NOTICED, FALSE_ALIASES, REDIRECTED
+    )
 
 
 def _list_keys(out: Output, chunk: RecordChunk) -> None:
@@ -83,48 +102,68 @@ def _list_keys(out: Output, chunk: RecordChunk) -> None:
     keys = [
         relation_keys(releases),
         idents.select("address", kind=pl.lit(NAMED), key=col("idents").hash()),
-        twins.twin_keys(releases).with_columns(kind=pl.lit(twins.TWIN)),
+        twins.twin_keys(releases).with_columns(kind=pl.lit(TWIN)),
     ]
     write_table(out, KEYS, pl.concat(keys, how="diagonal"))
 
 
 def _judge_sharers(out: Output, groups: Partition) -> None:
     facts = groups.read()
-    twins.write_alike(out, facts.filter(kind=twins.TWIN))
-    write_relations(out, facts.filter(col("kind") != twins.TWIN))
+    twins.write_alike(out, facts.filter(kind=TWIN))
+    write_relations(out, facts.filter(col("kind") != TWIN))
 
 
 def _list_members(
-    out: Output, members: Partition, moved: Partition, retracted: Partition, regrouped: list[Part]
+    out: Output, members: Partition, moved: Partition, noticed: Partition, misfiled: Partition, regrouped: list[Part]
 ) -> None:
-    """Ask for the facts of each work's releases. Their `kind` says whether each was split off, and is retracted."""
+    """Ask for the facts of each work's releases. Their `kind` says what this stage has found out about each."""
     overridden, joined = moved.scan(MOVED.schema).collect(), scan(regrouped, REGROUPED.schema).collect()
-    others = members.scan(MEMBERS.schema).collect().join(overridden, on="key", how="anti")
-    others = others.with_columns(col("group").replace(joined["group"], joined["new_group"]), is_split=False)
-    is_retracted = col("key").is_in(retracted.scan(RETRACTED.schema).collect()["key"].implode())
-    marks = [pl.when("is_split").then(pl.lit("split")), pl.when(is_retracted).then(pl.lit("retracted"))]
-    sharers = pl.concat([others, overridden], how="diagonal").select(
-        "key", shared_key=col("group").hash(), kind=pl.concat_str(marks, separator=" ", ignore_nulls=True)
+    strays = misfiled.scan(MISFILED.schema).collect()["key"].unique()
+    others = pl.concat(
+        [members.scan(MEMBERS.schema).select("key", "group").collect(), pl.DataFrame({"key": strays, "group": strays})]
     )
+    others = others.unique("key", keep="first").join(overridden, on="key", how="anti")
+    others = others.with_columns(col("group").replace(joined["group"], joined["new_group"]), is_split=False)
+    releases = pl.concat([others, overridden], how="diagonal").with_columns(retracted=False)
+    notices = noticed.scan(NOTICED.schema).collect()
+    retracted = pl.lit(is_retracted(releases, notices, "key"))
+    marks = {
+        "split": col("is_split"),
+        "misfiled": col("key").is_in(strays.implode()),
+        "retracted": retracted,
+        "reinstated": ~retracted & col("key").is_in(notices["key"].implode()),
+    }
+    kind = pl.concat_str(
+        (pl.when(holds).then(pl.lit(mark)) for mark, holds in marks.items()), separator=" ", ignore_nulls=True
+    )
+    sharers = releases.select("key", shared_key=col("group").hash(), kind=kind)
     write_table(out, SHARERS, sharers)
+
+
+def _is(mark: str) -> pl.Expr:
+    return col("kind").str.contains(mark)
 
 
 def _name_works(out: Output, groups: Partition) -> None:
     releases = groups.read().sort("key", *_PREFERENCE)
     # A withdrawn preprint says nothing of the article, but a retracted article takes its copies and preprints along.
     is_published = ~is_preprint(col("stage"))
-    is_retracted = (col("retracted").fill_null(False) | col("kind").str.contains("retracted")) & is_published
+    retracts_work = (col("retracted").fill_null(False) | _is("retracted")) & ~_is("reinstated") & is_published
     # A release that was split off leaves its fatcat work's ident to the others.
-    is_split = col("kind").str.contains("split")
-    fatcat_work = pl.when(~is_split).then("work")
+    is_split = _is("split")
+    fatcat_work = pl.when(~is_split & ~_is("misfiled")).then("work")
     works = releases.group_by("key").agg(
         work=pl.coalesce(fatcat_work.first(ignore_nulls=True), col("ident").first()),
         work_doi=col("doi").first(ignore_nulls=True),
-        work_retracted=is_retracted.any(),
+        work_retracted=retracts_work.any(),
         work_records=col("records").explode(),
     )
     in_work = releases.select(
-        "key", "address", preferred=col("key").is_first_distinct(), is_parted=is_split | col("key").is_unique()
+        "key",
+        "address",
+        preferred=col("key").is_first_distinct(),
+        is_parted=is_split | col("key").is_unique(),
+        is_misfiled=_is("misfiled"),
     )
     in_work = in_work.join(works.drop("work_records"), on="key").join(
         works.select("key", "work_records", preferred=True), on=["key", "preferred"], how="left"

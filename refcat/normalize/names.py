@@ -37,7 +37,7 @@ _SURNAME_FIRST = r"^([\p{Han}\p{Hangul}])"
 
 
 def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
-    """For each record: its first authors' `surnames`, whole `names` in the normal form, and `author_keys`."""
+    """For each record: its first authors' `surnames`, whole `names` in the normal form, `author_keys` and `people`."""
     authors = pl.col("authors").list.head(MAX_AUTHORS)
     people = records.select(name=authors, surname=pl.col("surnames").list.head(MAX_AUTHORS)).with_row_index("row")
     unsplit = pl.lit(None, pl.String).repeat_by(pl.col("name").list.len())
@@ -64,9 +64,19 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
     )
     people = people.with_columns(surname=pl.coalesce(opening, "surname"))
     people = people.with_columns(surname=_longest_word(people["surname"])).drop_nulls(["name", "surname"])
-    people = people.with_columns(key=pl.concat_str("surname", _initial(), separator=" ", ignore_nulls=True))
+    people = people.with_columns(given=_given_names())
+    initial = pl.col("given").str.head(1)
+    # Two or three consonants are initials, as in `Vask TK`.
+    given = pl.col("given").str.extract("^[a-z]*[aeiouy][a-z]*", 0).fill_null(initial)
+    people = people.with_columns(
+        key=pl.concat_str("surname", initial, separator=" "), person=pl.concat_str("surname", given, separator=" ")
+    )
     listed = people.group_by("row").agg(
-        surnames="surname", names="name", author_keys="key", body=pl.col("body").first(ignore_nulls=True)
+        surnames="surname",
+        names="name",
+        author_keys="key",
+        people="person",
+        body=pl.col("body").first(ignore_nulls=True),
     )
     listed = listed.with_columns(
         pl.col("names").list.join("").str.replace_all("..", ".", literal=True),
@@ -97,14 +107,9 @@ def _surname_in(name: pl.Expr) -> pl.Expr:
     return pl.coalesce(plain.str.extract(_SURNAME_FIRST), before_comma, plain.str.extract(r"\S+$", 0))
 
 
-def _initial() -> pl.Expr:
+def _given_names() -> pl.Expr:
     name, surname = pl.col("name").str.slice(1), pl.col("surname")
-    return (
-        pl.when(name.str.starts_with(surname))
-        .then(name.str.slice(surname.str.len_bytes() + 1))
-        .otherwise(name)
-        .str.head(1)
-    )
+    return pl.when(name.str.starts_with(surname)).then(name.str.slice(surname.str.len_bytes() + 1)).otherwise(name)
 
 
 def _longest_word(surnames: pl.Series) -> pl.Series:

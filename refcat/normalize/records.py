@@ -36,6 +36,7 @@ NORMAL_RECORD = pl.Schema(
         "is_digest": pl.Boolean(),  # an abstracting service's entry for an article
         "surnames": pl.List(pl.String),
         "author_keys": pl.List(pl.String),  # each a surname and an initial
+        "people": pl.List(pl.String),  # each a surname and the first given name, or its initial if that is all
         "author_count": pl.Int32(),
         "names": pl.String(),  # all the authors' whole names
         "first_name": pl.String(),  # the first author's whole name
@@ -59,7 +60,9 @@ NORMAL_RECORD = pl.Schema(
 
 _MAX_ALIASES = 8
 _BETWEEN_NAMES = "\x1e"
-_RELATED_DOI = pl.when(pl.element().struct["kind"] != "retracts").then(pl.element().struct["ident"])
+_RELATED_DOI = pl.when(~pl.element().struct["kind"].is_in(["retracts", "reinstates"])).then(
+    pl.element().struct["ident"]
+)
 _IS_BOOK = col("type").eq_missing("book")
 
 

@@ -64,6 +64,15 @@ def without_status(normal: pl.Expr) -> pl.Expr:
     )
 
 
+def says_retracted(title: pl.Expr) -> pl.Expr:
+    """Whether a title, as given, has the label of a retracted paper. `Retraction: ...` is a notice."""
+    label = r"(?:retracted|removed)(?:\s(?:article|chapter|paper|book|manuscript|publication))?"
+    retracted = label.replace("|removed", "")
+    opening = rf"^\W*(?:{label}\s*(?:[:\])–—]|- )|{retracted}\W*$|(?-i:RETRACTED(?: [A-Z]+)?\W+\p{{Lu}}\p{{Ll}}))"
+    closing = rf"[(\[]{retracted}(?:[.,;:] ?see\b.*| in\b.*)?[)\]]\W*$|(?::| [-–—]) {retracted}\W*$"
+    return title.str.replace_all("<[^<>]*>", "").str.contains(f"(?i){opening}|{closing}").fill_null(False)
+
+
 def has_footnote(title: pl.Expr) -> pl.Expr:
     return title.str.contains(_FOOTNOTE)
 

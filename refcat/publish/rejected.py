@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.catalog.tables import DISOWNED
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table
 from refcat.publish.origins import StageRun
@@ -32,6 +33,8 @@ def list_left_out(run: Runner, stages: Sequence[StageRun]) -> dict[str, list[Par
             chunks[-1].append((stage.setting, entry))
             room -= rows
     listed = run.map(_list_left_out, [(chunk,) for chunk in chunks])
+    disowned = run.map(_list_disowned, [(part,) for stage in stages for part in stage.product[DISOWNED]])
+    listed = Product.gather([listed, disowned])
     return {table.name: listed[table] for table in (_LINES, _FILES)}
 
 
@@ -42,6 +45,12 @@ def _list_left_out(out: Output, entries: Sequence[Entry]) -> None:
     for table, listed in ((_LINES, rows.drop_nulls("line")), (_FILES, files)):
         if listed.height:
             out.write_bytes(table, listed.write_ndjson().encode(), ".jsonl", listed.height)
+
+
+def _list_disowned(out: Output, records: Part) -> None:
+    """The catalog no longer knows the file and line of a record, so the cause names its identifier."""
+    rows = records.read().select("setting", file=None, member=None, line=None, cause="cause", excerpt="excerpt")
+    out.write_bytes(_LINES, rows.write_ndjson().encode(), ".jsonl", rows.height)
 
 
 def _rows(entry: tuple[Position, Part] | Skipped) -> pl.DataFrame:

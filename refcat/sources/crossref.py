@@ -26,7 +26,8 @@ _RELATIONS = {
     **dict.fromkeys(("is-identical-to", "is-same-as"), "identical"),
 }
 _RELATED_SCHEMES = ["doi", "pmid", "pmcid", "arxiv"]
-_UPDATES = {"retraction": "retracts", "new_version": "version"}
+# Depositors spell these in many ways. A partial retraction leaves the paper standing.
+_UPDATES = {"^(?:retrac|retrat|remov|withdr)": "retracts", "^reinstat": "reinstates", "^new.?version": "version"}
 _WORK = struct(
     *("DOI", "type", "publisher", "volume", "issue", "page", "article-number", "edition-number"),
     **dict.fromkeys(("title", "subtitle", "original-title", "container-title", "short-container-title"), TEXTS),
@@ -35,7 +36,7 @@ _WORK = struct(
     ISBN=TEXTS,
     aliases=TEXTS,
     relation=struct(**dict.fromkeys(_RELATIONS, pa.list_(struct("id", "id-type")))),
-    **dict.fromkeys(("update-to", "updated-by"), pa.list_(struct("DOI", "type"))),
+    **dict.fromkeys(("update-to", "updated-by"), pa.list_(struct("DOI", "type", updated=_DATE))),
     indexed=struct("date-time", timestamp=INTEGER),
     author=_PEOPLE,
     editor=_PEOPLE,
@@ -91,7 +92,7 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     name = fields.filled(pl.concat_str(person["given"], person["family"], separator=" ", ignore_nulls=True))
     people = pl.when(pl.col("author").list.len() > 0).then("author").otherwise("editor")
     years = [fields.year(pl.col(name).struct["date-parts"].list.first().list.first()) for name in _DATES[1:]]
-    records = works.with_columns(people=people).select(
+    records = works.with_columns(people=people, history=_own_history(works, years)).select(
         *("doi", "stage", "year", "publisher", "volume", "issue"),
         *(fields.unless_empty(pl.col(name).list.first()) for name in ("title", "subtitle")),
         ident=ident_of("doi", pl.col("doi")),
@@ -110,7 +111,7 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
         orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["ORCID"]))),
         other_year=pl.coalesce(pl.when(year != pl.col("year")).then(year) for year in years),
         edition=pl.when(pl.col("edition-number") != "0").then("edition-number"),
-        retracted=pl.when(pl.col("updated-by").list.eval(_update_kind() == "retracts").list.any()).then(True),
+        retracted=pl.when(pl.col("history").list.last() == "retracts").then(True),
         relations=_relations(),
         issn=pl.col("ISSN").list.first(),
         pages="page",
@@ -121,7 +122,25 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
 
 
 def _update_kind() -> pl.Expr:
-    return pl.element().struct["type"].str.to_lowercase().replace_strict(_UPDATES, default=None)
+    kind = pl.element().struct["type"].str.to_lowercase()
+    return pl.coalesce(pl.when(kind.str.contains(pattern)).then(pl.lit(name)) for pattern, name in _UPDATES.items())
+
+
+def _own_history(works: pl.DataFrame, other_years: list[pl.Expr]) -> pl.Series:
+    """For each work, its retractions and reinstatements in order of time. One from before it appeared is an error."""
+    kind, day = pl.col("kind"), pl.col("day")
+    update = pl.struct(kind=_update_kind(), day=pl.element().struct["updated"].struct["date-parts"].list.first())
+    updated = works.filter(pl.col("updated-by").list.len() > 0)
+    if updated.is_empty():
+        return pl.Series(dtype=pl.List(pl.String)).extend_constant(None, works.height)
+    updates = updated.select(
+        "line", pl.col("updated-by").list.eval(update), since=pl.min_horizontal("year", *other_years)
+    )
+    updates = updates.explode("updated-by").unnest("updated-by")
+    updates = updates.filter(kind != "version", (day.list.first() >= pl.col("since")).fill_null(True))
+    in_order = updates.sort(*(day.list.get(part, null_on_oob=True) for part in range(3)), kind == "reinstates")
+    histories = in_order.group_by("line").agg(history=kind)
+    return works.select("line").join(histories, on="line", how="left", maintain_order="left")["history"]
 
 
 def _relations() -> pl.Expr:
@@ -136,6 +155,10 @@ def _relations() -> pl.Expr:
         pl.col("aliases").list.eval(fields.relation(pl.lit("alias"), ident_of("doi", pl.element()))),
         pl.col("update-to").list.eval(fields.relation(_update_kind(), ident_of("doi", item["DOI"]))),
     ]
+    # After a reinstatement, the record's own history overrules the notices, which stay as they were.
+    history = pl.col("history")
+    last_word = fields.relation(history.list.last(), ident_of("doi", pl.col("doi")))
+    lists.append(pl.when(history.list.contains("reinstates")).then(pl.concat_list(last_word)))
     return fields.filled_list(pl.concat_list(some.fill_null([]) for some in lists))
 
 

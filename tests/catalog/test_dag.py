@@ -99,12 +99,23 @@ def supplement(tmp_path_factory):
     ]
     cited = {"bare": {}, "author": {"authors": ["Vask"]}, "titled": {"title": titles["silt"], "authors": ["Lenk"]}}
     citing = [release(ident, ident, refs=[{"extra": {"doi": doi} | more}]) for ident, more in cited.items()]
-    refcat("build", "--data-dir", folder / "out", "--releases", write_lines(folder / "r.jsonl", abstracts + citing))
+    (folder / "paper.xml").write_text(
+        f'<article><front><article-meta><article-id pub-id-type="doi">{doi}</article-id><title-group>'
+        "<article-title>Tax reform</article-title></title-group></article-meta></front></article>"
+    )
+    releases = write_lines(folder / "r.jsonl", abstracts + citing)
+    refcat("build", "--data-dir", folder / "out", "--releases", releases, "--jats", folder / "paper.xml")
     return folder
 
 
 def test_a_doi_of_several_works_links_only_where_the_reference_tells_which(supplement):
     assert [edge[:2] for edge in edges(supplement)] == [("titled", "silt")]
+
+
+def test_a_paper_that_is_named_only_by_the_doi_of_others_is_listed_as_rejected(supplement):
+    (row,) = pl.read_ndjson(supplement / "out/current/rejected/*.jsonl").to_dicts()
+    assert (row["setting"], row["excerpt"]) == ("jats", "Tax reform")
+    assert "doi:10.5555/supplement" in row["cause"]
 
 
 def test_a_look_up_by_a_doi_of_several_works_lists_them_and_does_not_add_them_up(supplement):

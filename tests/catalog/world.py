@@ -7,7 +7,7 @@ from refcat.catalog.newest import pick_newest
 from refcat.catalog.papers import build_catalog
 from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
-from refcat.catalog.tables import WORKS
+from refcat.catalog.tables import DISOWNED, WORKS
 from refcat.catalog.works import join_works
 from refcat.engine.storage import scan
 from refcat.schema import RECORD, RECORDS
@@ -48,11 +48,13 @@ def catalog(runner, files, partition_rows=200_000, corrections=()):
     }
     records = normalize_sources(run("Normalize"), **sources)
     newest = pick_newest(run("Newest"), records)
-    joined = join_releases(run("Releases"), records, newest, RECORD_SOURCES)
+    splits = [sides for action, *sides in corrections if action == "split"]
+    joined = join_releases(run("Releases"), records, newest, RECORD_SOURCES, splits)
     releases = merge_records(run("Merge"), records, newest, joined, RECORD_SOURCES)
     works = join_works(run("Works"), releases, newest, corrections)
     product = build_catalog(run("Catalog"), records, newest, releases, works)
     product.notes["faults"] = works.notes.get("faults")
+    product[DISOWNED] = releases[DISOWNED]
     rows = scan(product[WORKS]).drop("bucket").collect().to_dicts()
     assert len(rows) == len({row["ident"] for row in rows})
     return product, {row["ident"]: row for row in rows}
