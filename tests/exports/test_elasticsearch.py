@@ -42,7 +42,8 @@ def work(ident):
 def _write_inputs(folder):
     names = {CITING: "citing", DRAFT: "draft", ARTICLE: "article", ORIGINAL: "original"}
     releases = [
-        release(ident, f"The {name}", doi=f"10.5555/{name}", work_id=work(ident)) for ident, name in names.items()
+        release(ident, f"The {name}", ["Tova Vask"], doi=f"10.5555/{name}", work_id=work(ident))
+        for ident, name in names.items()
     ]
 
     def crossref(doi, title, **fields):
@@ -52,7 +53,12 @@ def _write_inputs(folder):
         return {kind: [{"id": doi, "id-type": "doi"}]}
 
     works = [
-        crossref("10.5555/draft", "The draft", relation=related("is-preprint-of", "10.5555/article")),
+        crossref(
+            "10.5555/draft",
+            "The draft",
+            author=[{"name": "Tova Vask"}],
+            relation=related("is-preprint-of", "10.5555/article"),
+        ),
         crossref("10.5555/copy", "The original", relation=related("is-identical-to", "10.5555/original")),
         crossref("10.5555/new", "Tides <i>today</i>", reference=[{"key": "1", "DOI": "10.5555/article"}]),
         crossref(LONG_DOI, "Long"),
