@@ -13,6 +13,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@# Tests start many processes, and where PYTHONDONTWRITEBYTECODE is set each would compile the source again.
+	$(BIN)/python -m compileall -q refcat tasks
 
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --quick -rfE --ignore tests/operations
