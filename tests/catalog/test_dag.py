@@ -152,6 +152,6 @@ def test_overrides_split_works_and_survive_a_merge(built):
         )
     log = build(built, "--overrides", overrides).stderr
     assert "JoinWorks" not in log
-    assert "line 3: 10.5555/article and 10.5555/preprint are one work" in log
-    assert "line 4: 10.5555/preprint is one work with a release that another line links to" in log
+    assert "line 3 is not applied: 10.5555/article and 10.5555/preprint are one work" in log
+    assert "line 4 is not applied: 10.5555/preprint is one work with a release that another line links to" in log
     assert [edge for edge in edges(built) if edge[2] == "article"] == [("one", "preprint", "article")]
