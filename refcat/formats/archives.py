@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from refcat.errors import RefcatError
-from refcat.formats.input_files import shown
-from refcat.formats.not_data import why_not_data
+from refcat.formats.input_files import shown, why_not_data
 from refcat.formats.streams import ZIP, damage_explained, open_file, open_zipped
 from refcat.formats.zips import zipped_members
 
@@ -27,11 +26,11 @@ class Member:
     name: str
     size: int = 0
     content: Iterable[bytes] = ()  # to be read before the next member is asked for
-    skipped: str = ""  # why, if it is no data
+    skipped: str = ""  # the reason, if it is not a data file
 
 
 def is_archive(head: bytes) -> bool:
-    """`head` is what `open_file` gives first."""
+    """`head` is the first decompressed bytes of the file."""
     return bool(ZIP.match(head)) or (head[_TAR_MAGIC] == b"ustar" and b"\0" in head[: _TAR_MAGIC.stop + 3])
 
 
@@ -54,7 +53,7 @@ def members(path: str, not_data: str, nesting: int, may_be_stray: bool = False) 
 
 
 def _why_skipped(name: str, not_data: str) -> str:
-    """A hidden folder is no reason to skip a member: the whole archive may be of `.cache/dump/`."""
+    """Members of hidden folders are read, since the whole archive may have been made from `.cache/dump/`."""
     *folders, file = name.split("/")
     reasons = (why_not_data(f"{folder}/", not_data, any_hidden=False) for folder in folders)
     return why_not_data(file or ".", not_data, "".join(folders[-1:])) or next(filter(None, reasons), "")
@@ -129,7 +128,7 @@ def _tar_damage_explained() -> Iterator[None]:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """tarfile takes a damaged or missing header for the end. A whole archive ends in blocks of zeros."""
+    """tarfile takes a damaged or missing header for the end of the archive. This requires the real end marker."""
 
     @classmethod
     def fromtarfile(cls, tar: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What a file is cut into, and what is set aside of that."""
+"""Blocks, which are the parts that an input file is split into for parsing, and the lines rejected from them."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -10,20 +10,20 @@ class Rejection:
     line: int  # from 1, within the block
     cause: str
     excerpt: str = ""
-    references: int = 1  # how many references were set aside with it
+    references: int = 1  # how many references were lost with it
     unreadable: bool = True  # whether it counts against the share of a file that may be rejected
 
 
 @dataclass(frozen=True)
 class Block:
-    """A cut of a file that can be parsed on its own."""
+    """A part of a file that can be parsed on its own."""
 
     data: bytes
     first_line: int = 1
-    member: str = ""  # where in the file its lines are counted from, if not from the start
-    context: str = ""  # all else that parsing it needs, such as the file's header
-    line_offsets: tuple[int, ...] = ()  # if its lines are not the file's own: how far past `first_line` each began
-    terminator: bytes = b""  # what ends each of its lines. Blocks that have one, and one context, may be joined
+    member: str = ""  # what its lines are counted from in messages, if not the start of the file
+    context: str = ""  # whatever else the parser needs, such as the file's header
+    line_offsets: tuple[int, ...] = ()  # for records that span lines: how far past `first_line` each begins
+    terminator: bytes = b""  # what ends each record. Blocks with the same terminator and context may be joined
     may_be_cut: bool = False  # its last row lacks a line break, so the file is cut off if that row can't be read
 
     @functools.cached_property
@@ -39,15 +39,15 @@ def blocks_of(
     items: Iterator[tuple[int, bytes]],
     block_bytes: int,
     terminator: bytes,
-    stand_in: bytes,
+    replacement: bytes,
     weigh: Callable[[bytes], int] = len,
 ) -> Iterator[Block]:
-    """Packs records, each given with the line on which it begins. A terminator inside one becomes `stand_in`."""
+    """Groups (line, record) pairs into blocks. A terminator inside a record becomes `replacement`."""
     while True:
         lines, held, size = [], [], 0
         for line, item in items:
             lines.append(line)
-            held.append(item.replace(terminator, stand_in))
+            held.append(item.replace(terminator, replacement))
             if (size := size + weigh(item)) >= block_bytes:
                 break
         if not lines:

@@ -1,7 +1,7 @@
-"""Cuts a bzip2 file into runs that workers unpack on their own, since one core unpacks only some 20 MB a second.
+"""Splits a bzip2 file so that workers can decompress it in parallel. One core manages only about 20 MB a second.
 
-bzip2 packs up to 900 kB at a time, independently. Each such *frame* (bzip2's own word is block) begins with a 48-bit
-mark at any bit offset, and so does the end of each stream. Finding the marks takes no unpacking.
+bzip2 compresses up to 900 kB at a time, independently. Each such *segment* (bzip2 calls it a block) begins with a
+48-bit mark at any bit offset, as does the end of each stream. Finding the marks needs no decompression.
 """
 
 import bz2
@@ -13,25 +13,25 @@ from typing import IO
 
 from refcat.formats.streams import BZIP2, corrupt
 
-_FRAME_MARK, _END_MARK = 0x314159265359, 0x177245385090
+_SEGMENT_MARK, _END_MARK = 0x314159265359, 0x177245385090
 _MARK_BITS, _CRC_BITS = 48, 32
-_MAX_FRAME_BYTES = 900_000  # unpacked, before runs of one byte are expanded
+_MAX_SEGMENT_BYTES = 900_000  # unpacked, before runs of one byte are expanded
 _MAX_PACKED_BYTES = 4 << 20
 _HEADER_BYTES = 24  # enough to see what follows a mark
 _READ_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Frame:
-    """Its bits, in whole bytes of the file."""
+class Segment:
+    """One compressed segment. `data` is the whole bytes of the file that hold its bits."""
 
     data: bytes
-    skipped: int  # bits at the start that belong to the frame before
+    skipped: int  # bits at the start that belong to the segment before
     bits: int
     byte: int = 0  # where it begins in the file
 
     def unpack(self) -> bytes:
-        """By wrapping it as a stream of its own, whose checksum is that of its one frame."""
+        """Decompresses the segment by wrapping it in a stream of its own, which has the segment's checksum."""
         crc = _bits(self.data, self.skipped + _MARK_BITS, _CRC_BITS)
         stream = (_bits(self.data, self.skipped, self.bits) << _MARK_BITS | _END_MARK) << _CRC_BITS | crc
         length = self.bits + _MARK_BITS + _CRC_BITS
@@ -46,41 +46,41 @@ def is_bzip2(path: str) -> bool:
         return bool(BZIP2.match(file.read(_HEADER_BYTES)))
 
 
-def frames(path: str) -> Iterator[Frame]:
-    """The frames of all the file's streams."""
+def segments(path: str) -> Iterator[Segment]:
+    """The segments of all the file's streams."""
     with Path(path).open("rb") as file:
         stream_crc, is_open = 0, False
-        for frame in _from_mark_to_mark(file):
-            crc = _bits(frame.data, frame.skipped + _MARK_BITS, _CRC_BITS)
-            is_open = _bits(frame.data, frame.skipped, _MARK_BITS) == _FRAME_MARK
+        for segment in _from_mark_to_mark(file):
+            crc = _bits(segment.data, segment.skipped + _MARK_BITS, _CRC_BITS)
+            is_open = _bits(segment.data, segment.skipped, _MARK_BITS) == _SEGMENT_MARK
             if is_open:
                 stream_crc = ((stream_crc << 1 | stream_crc >> 31) & 0xFFFFFFFF) ^ crc
-                yield frame
+                yield segment
             elif crc != stream_crc:
-                raise corrupt(f"the stream that ends at byte {frame.byte:,} has lost a part")
-            elif not re.fullmatch(rb"BZh[1-9]|\0*", _after_end(frame.data, frame.skipped)):
-                raise corrupt(f"no stream follows the one that ends at byte {frame.byte:,}")
+                raise corrupt(f"the stream that ends at byte {segment.byte:,} has lost a part")
+            elif not re.fullmatch(rb"BZh[1-9]|\0*", _after_end(segment.data, segment.skipped)):
+                raise corrupt(f"no stream follows the one that ends at byte {segment.byte:,}")
             else:
                 stream_crc = 0
         if is_open:
             raise corrupt("its last stream does not end")
 
 
-def join(some: list[Frame]) -> bytes:
-    """Frames as the data of a block."""
-    return b"".join(bytes([frame.skipped]) + frame.bits.to_bytes(4) + frame.data for frame in some)
+def join(parts: list[Segment]) -> bytes:
+    """Serialises segments as the data of a block. `take_apart` reverses this."""
+    return b"".join(bytes([segment.skipped]) + segment.bits.to_bytes(4) + segment.data for segment in parts)
 
 
-def take_apart(joined: bytes) -> Iterator[Frame]:
+def take_apart(joined: bytes) -> Iterator[Segment]:
     start = 0
     while start < len(joined):
         skipped, bits = joined[start], int.from_bytes(joined[start + 1 : start + 5])
         end = start + 5 + (skipped + bits + 7) // 8
-        yield Frame(joined[start + 5 : end], skipped, bits)
+        yield Segment(joined[start + 5 : end], skipped, bits)
         start = end
 
 
-def _from_mark_to_mark(file: IO[bytes]) -> Iterator[Frame]:
+def _from_mark_to_mark(file: IO[bytes]) -> Iterator[Segment]:
     buffer, passed, last, searched = b"", 0, None, 0  # `last` and `searched` are bits in the buffer
     while True:
         more = file.read(_READ_BYTES)
@@ -88,7 +88,7 @@ def _from_mark_to_mark(file: IO[bytes]) -> Iterator[Frame]:
         limit = 8 * (len(buffer) - (_HEADER_BYTES if more else 0))
         for mark in [*_marks(buffer, searched, limit), *([] if more else [limit])]:
             if last is not None:
-                yield Frame(buffer[last // 8 : (mark + 7) // 8], last % 8, mark - last, passed + last // 8)
+                yield Segment(buffer[last // 8 : (mark + 7) // 8], last % 8, mark - last, passed + last // 8)
             last = mark
         if not more:
             return
@@ -101,7 +101,7 @@ def _from_mark_to_mark(file: IO[bytes]) -> Iterator[Frame]:
 
 def _marks(data: bytes, first_bit: int, end_bit: int) -> list[int]:
     found = []
-    for mark in (_FRAME_MARK, _END_MARK):
+    for mark in (_SEGMENT_MARK, _END_MARK):
         for shift in range(8):
             # Whatever the shift, the five bytes after the mark's first are all its own.
             inner, byte = (mark << 8 - shift).to_bytes(7)[1:6], first_bit // 8
@@ -113,9 +113,9 @@ def _marks(data: bytes, first_bit: int, end_bit: int) -> list[int]:
 
 
 def _is_real(data: bytes, bit: int, mark: int) -> bool:
-    """Packed data holds a mark by chance once in 35 TB. What follows a real one rules out nearly all of those."""
-    if mark == _FRAME_MARK:
-        return _bits(data, bit + _MARK_BITS + _CRC_BITS, 25) <= _MAX_FRAME_BYTES  # a position in the frame
+    """Compressed data holds a mark by chance once in 35 TB. Checking what follows rules out nearly all of those."""
+    if mark == _SEGMENT_MARK:
+        return _bits(data, bit + _MARK_BITS + _CRC_BITS, 25) <= _MAX_SEGMENT_BYTES  # a position in the segment
     rest = _after_end(data[bit // 8 : bit // 8 + _HEADER_BYTES], bit % 8)
     return len(data) * 8 >= bit + _MARK_BITS + _CRC_BITS and (b"BZh".startswith(rest[:3]) or not rest.strip(b"\0"))
 

@@ -10,7 +10,7 @@ from typing import Any
 from refcat.errors import RefcatError
 
 SEPARATORS = "\t,;|"
-ONE_COLUMN = "\x1f"  # as the separator of a single column, whose commas may well be unquoted
+ONE_COLUMN = "\x1f"  # the separator of a table with one column, whose commas may be unquoted
 MAX_LINES_ABOVE = 1000
 
 
@@ -18,11 +18,11 @@ MAX_LINES_ABOVE = 1000
 class Header:
     separator: str
     cells: Sequence[str]
-    text: str = ""  # its line, if the file has one
+    text: str = ""  # the header's line, if the file has one
 
     @functools.cached_property
     def names(self) -> list[str]:
-        """`Ref Index` is `ref_index`."""
+        """The column names, normalised: `Ref Index` becomes `ref_index`."""
         return [re.sub("[ -]", "_", cell.lower()) for cell in self.cells]
 
 
@@ -31,7 +31,7 @@ FindHeader = Callable[[Sequence[str]], tuple[int, Header]]
 
 
 def possible_headers(line: str, separators: str = SEPARATORS) -> Iterator[Header]:
-    """The line cut into cells at each of the separators in turn."""
+    """The line split into cells, once for each of the separators."""
     for separator in separators:
         try:
             cells: list[str] = next(csv_reader([line], separator), [])

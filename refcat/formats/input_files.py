@@ -1,9 +1,10 @@
-"""Input files: how one is identified and named in messages, and how the names of very many are sorted."""
+"""Input files: how one is identified and named in messages, which are skipped, and how very many are sorted."""
 
 import contextlib
 import hashlib
 import itertools
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,23 @@ from refcat.errors import MachineError, RefcatError
 _NAMES_SORTED_IN_MEMORY = 20_000
 
 Stamp = tuple[int, ...]
+
+# What comes with a dump or is added by a file manager. A folder's name ends in `/`.
+_NOTES = r"readme|licen[cs]e|manifest|(?:md5|sha[0-9]+)sums?"
+_BESIDE_THE_DATA = (
+    # `README_v2.md` and `LICENSE-CC0`, but not `License_plates.tei.xml`.
+    rf"(?:{_NOTES})(?:[-_ ][^./]*)?(?:\.(?:txt|md|rst|html?|pdf|asc))?"
+    r"|manifest\.json|.*\.(?:md5|sha1|sha256|sha512|crc)|thumbs\.db|desktop\.ini|~\$.*|_success|_(?:common_)?metadata"
+    # Crossref's data folder holds the script `a.py`. The rest is what torrent clients and `wget` leave behind.
+    r"|.*\.(?:py|ipynb|sh|torrent)|index\.html?(?:\?.*)?|robots\.txt|wget-log(?:\.[0-9]+)?|nohup\.out"
+    r"|__macosx/|lost\+found/|\.git/"
+)
+# A paper's file may be named for its title: `_Why.tei.xml`, `.NET_in_schools.tei.xml`. `._a.tei.xml` is macOS's.
+_DATA_DESPITE_PREFIX = re.compile(
+    r"(?is)_(?!(?:manifest|metadata)\.json$)"
+    r".*\.(?:n?xml|tei|jats|jsonl?|ndjson|[ct]sv|cdxj?|parquet|t?gz|tar|zst|bz2|xz|zip)"
+    r"|\.[^_#].*\.tei\.xml"
+)
 
 
 @dataclass(frozen=True)
@@ -82,3 +100,15 @@ def sorted_on_disk(names: Iterator[bytes]) -> Iterator[bytes]:
             yield from (name for (name,) in database.execute("SELECT name FROM names ORDER BY name"))
         except sqlite3.OperationalError as error:
             raise MachineError(f"the names of many files are sorted in TMPDIR, and that failed: {error}") from None
+
+
+def why_not_data(name: str, source_pattern: str, folder: str = "", any_hidden: bool = True) -> str:
+    """Why a file or folder of this name is skipped, if it is.
+
+    `source_pattern` is a pattern for further names, alone or after that of their `folder`.
+    """
+    pattern = f"(?is){_BESIDE_THE_DATA}|{source_pattern}"
+    if re.fullmatch(pattern, name) or re.fullmatch(f"(?is){source_pattern}", f"{folder}/{name}"):
+        return "by its name, it comes with the data and is no part of it"
+    is_hidden = any_hidden and name.startswith((".", "_")) and not _DATA_DESPITE_PREFIX.fullmatch(name)
+    return f"its name begins with {name[0]!r}" if is_hidden else ""

@@ -56,14 +56,14 @@ def _unwrap(cursor: "_Cursor", envelopes: int) -> Iterator[tuple[int, bytes]]:
         for _ in cursor.members(b"]"):
             yield cursor.line, cursor.take_value()
     elif envelopes and _ENVELOPE.match(cursor.buffer, cursor.position):
-        line, hollow = cursor.line, True
+        line, is_empty = cursor.line, True
         for _ in cursor.members(b"}"):
             if cursor.take_value() in _CONTENTS:
-                hollow = False
+                is_empty = False
                 yield from _unwrap(cursor, envelopes - 1)
             else:
                 cursor.take_value()
-        if hollow:
+        if is_empty:
             yield line, b"{}"  # for the parser to reject
     else:
         yield cursor.line, cursor.take_value()

@@ -1,4 +1,4 @@
-"""Parses a block of JSON lines into a frame: in bulk where the lines fit the schema, and one by one where not."""
+"""Parses JSON lines into a data frame: in bulk where they fit the schema, and otherwise one by one."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from refcat.formats.json_values import MAX_DEPTH, MAX_ITEMS, fitter, load_object
 from refcat.formats.lines import OVERLONG
 
 _RUN_BYTES = 4 << 20
-_MISFITS_PER_RUN = 64
+_BAD_LINES_PER_RUN = 64
 _SCAN_BYTES = 1 << 18  # stays in the processor's cache
 
 TEXT = pa.string()
@@ -30,7 +30,7 @@ def struct(*texts: str, **others: pa.DataType) -> pa.StructType:
 @dataclass
 class JsonLines:
     rows: pl.DataFrame  # the schema's fields, and `line`: from 1, within the block
-    lines: int  # that are not blank
+    lines: int  # the number of lines that are not blank
     rejections: list[Rejection]
     data: bytes = field(repr=False)
 
@@ -44,7 +44,7 @@ class JsonLines:
             self.rows = self.rows.filter(passes)
 
     def texts(self, lines: Iterable[int]) -> Iterator[bytes]:
-        """These lines as they are written. Their numbers must ascend."""
+        """The original text of these lines. Their numbers must ascend."""
         start, current = 0, 1
         for line in lines:
             for _ in range(line - current):
@@ -90,19 +90,19 @@ class _Reader:
 
     def read_run(self, first: int, stop: int) -> None:
         """Read some lines in bulk, taking out one by one those that pyarrow refuses."""
-        for _ in range(_MISFITS_PER_RUN):
+        for _ in range(_BAD_LINES_PER_RUN):
             suspects = np.flatnonzero(self.suspect[first:stop])
-            misfit = first + int(suspects[0]) if len(suspects) else stop
-            while first < misfit and (refused := self._read_bulk(first, misfit)) is not None:
-                misfit = refused
-            if misfit == stop:
+            bad_line = first + int(suspects[0]) if len(suspects) else stop
+            while first < bad_line and (refused := self._read_bulk(first, bad_line)) is not None:
+                bad_line = refused
+            if bad_line == stop:
                 return
-            self._read_singly(misfit, misfit + 1)
-            first = misfit + 1
+            self._read_singly(bad_line, bad_line + 1)
+            first = bad_line + 1
         self._read_singly(first, stop)
 
     def _read_bulk(self, first: int, stop: int) -> int | None:
-        """Read these lines, or else say before which one to try again."""
+        """Read these lines with pyarrow. If it refuses them, return the line before which to try again."""
         run = pa.py_buffer(self.data[self.starts[first] : self.ends[stop - 1]])
         whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(run) + 1)
         try:

@@ -1,4 +1,4 @@
-"""Reads one line of JSON, and fits it to a schema as far as the differences are harmless."""
+"""Parses one line of JSON, and coerces its values to a schema where that is harmless."""
 
 import codecs
 import functools
@@ -17,7 +17,7 @@ from refcat.normalize.text import without_surrogates
 
 MAX_DEPTH = 1024  # orjson's own limit
 TOO_DEEP_CAUSE = f"nested over {MAX_DEPTH} deep"
-# Each costs some 500 bytes of memory, even if it is only `{}`.
+# A parsed item takes about 500 bytes of memory, even if it is only `{}`.
 MAX_ITEMS = 500_000  # in a record's own lists, such as its references and authors
 MAX_COMMAS = 5_000_000
 
@@ -46,7 +46,7 @@ def load_object(line: bytes) -> dict[str, Any]:
 
 
 def why_too_large(line: bytes) -> str:
-    """Counted on the bytes, since parsing is what takes the memory."""
+    """Why the record is over a size limit, if it is. This counts bytes, since parsing is what takes the memory."""
     if len(line) < MAX_ITEMS or (commas := line.count(b",")) < MAX_ITEMS:
         return ""
     if commas > MAX_COMMAS:
@@ -60,7 +60,7 @@ def why_too_large(line: bytes) -> str:
 
 
 def marks_outside_strings(data: bytes, wanted: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Where any of these bytes stand in some JSON, and which each is."""
+    """The positions and values of the `wanted` bytes that are outside JSON strings."""
     if b'\\"' in data:
         data = data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
     positions = np.flatnonzero(np.frombuffer(data.translate(_is_among(wanted + b'"')), np.bool_))
@@ -93,7 +93,7 @@ def _whole_number(digits: str) -> int | None:
 
 @functools.cache
 def fitter(wanted: pa.DataType) -> Fit:
-    """A function that gives any JSON value the wanted type, or else None."""
+    """A function that coerces any JSON value to the wanted type, or else returns None."""
     if isinstance(wanted, pa.ListType):
         return functools.partial(_list, fitter(wanted.value_type))
     if isinstance(wanted, pa.StructType):

@@ -1,21 +1,23 @@
-"""Cuts a CSV or TSV of any size into blocks, and parses those. A row is one line."""
+"""Splits a CSV or TSV of any size into blocks, and parses those in Polars. Each row must be one line."""
 
 import codecs
 import io
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import IO, Any
 
 import orjson
 import polars as pl
 
-from refcat.formats.blocks import Block
-from refcat.formats.headers import MAX_LINES_ABOVE, SEPARATORS, FindHeader, Header
+from refcat.formats.blocks import Block, Rejection
+from refcat.formats.headers import MAX_LINES_ABOVE, SEPARATORS, FindHeader, Header, header_naming, possible_headers
 from refcat.formats.input_files import InputFile
+from refcat.formats.json_documents import begins_like_json
 from refcat.formats.lines import OVERLONG, OVERLONG_CAUSE, line_blocks, text_lines
-from refcat.formats.streams import PEEK_BYTES, Stream, open_stream
-from refcat.formats.text import encoding_of
+from refcat.formats.streams import PEEK_BYTES, Stream, decode_text, encoding_of, open_stream
+
+_HEAD_BYTES = 1 << 12
 
 
 def split_table(file: InputFile, block_bytes: int, find: FindHeader) -> Iterator[Block]:
@@ -61,7 +63,7 @@ def header_of(context: str) -> Header:
 def table_rows(data: bytes, header: Header, columns: Mapping[str, int]) -> pl.DataFrame:
     """A block's rows, with `line`, `text`, the cells at these positions by name, and a `fault` if they can't be read.
 
-    This takes a pattern and not a CSV reader, so that a stray quote costs one line and every line keeps its number.
+    This uses a regular expression and not a CSV reader, so that a stray quote affects only its own line.
     """
     text = pl.col("text")
     lines = text_lines(data).with_columns(text.str.strip_prefix("\ufeff"))
@@ -89,8 +91,45 @@ def _row_pattern(header: Header, columns: Mapping[str, int]) -> str:
 
 
 def _unquoted(cells: pl.Series) -> pl.Series:
-    """Only where quotes are around all of a cell: a TSV may quote nothing, and hold the title `"Tides" (song)`."""
+    """Removes quotes only if they enclose the whole cell. A TSV may hold the unquoted title `"Tides" (song)`."""
     cells = cells.str.strip_chars(" ")
     quoted = cells.str.contains(r'^"(?:[^"]|"")*"$').fill_null(False)
     inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
     return inner.zip_with(quoted, cells)
+
+
+@dataclass
+class IdTable:
+    """A block of one of the long CSV files of identifiers and dates that come with a dump."""
+
+    rows: pl.DataFrame  # as `table_rows` gives them
+    names: list[str]
+    lines: int
+    rejections: list[Rejection] = field(default_factory=list)
+
+    def column(self, *names: str) -> pl.Expr:
+        """The first of these columns that the file has, or nulls."""
+        position = next((self.names.index(name) for name in names if name in self.names), None)
+        return pl.repeat(None, pl.len(), dtype=pl.String) if position is None else pl.col(f"cell{position}")
+
+    def require(self, condition: pl.Expr, cause: str) -> None:
+        """Reject the rows that do not meet the condition."""
+        passes = condition.fill_null(False)
+        failing = self.rows.filter(~passes).select("line", pl.col("fault").fill_null(cause), "text")
+        self.rejections += [Rejection(line, why, text, references=0) for line, why, text in failing.rows()]
+        self.rows = self.rows.filter(passes)
+
+
+def header_with(file: InputFile, *names: str) -> FindHeader | None:
+    """The header finder for `split_table`, or None if the file is not a table with one of these columns."""
+    with open_stream(file.path) as stream:
+        head = stream.peek()[:_HEAD_BYTES]
+    lines = [] if begins_like_json(head) else decode_text(head).splitlines()
+    found = {name for line in lines for header in possible_headers(line) for name in header.names}
+    return next((header_naming([name], f"no header names {name}") for name in names if name in found), None)
+
+
+def read_id_table(block: Block) -> IdTable:
+    header = header_of(block.context)
+    rows = table_rows(block.data, header, {f"cell{position}": position for position in range(len(header.cells))})
+    return IdTable(rows, header.names, rows.height)

@@ -66,7 +66,7 @@ def _block(data: bytes, first_line: int) -> Block:
 
 
 def block_weight(data: bytes) -> int:
-    """How much of a block's size these lines count for."""
+    """The size that these lines count for in a block: an estimate of the memory that parsing them takes."""
     return _lines_and_weight(data)[1]
 
 
@@ -78,7 +78,7 @@ def _lines_and_weight(data: bytes) -> tuple[int, int]:
 
 def _is_cut_off(last_line: bytes) -> bool:
     """A last line may lack its line break. But if its JSON does not close, all that followed it is lost too."""
-    if last_line.endswith(b"\0"):  # room that was set aside for a download, and never filled
+    if last_line.endswith(b"\0"):  # space that was allocated for a download and never filled
         return True
     if not (start := _JSON_START.search(last_line)):
         return False

@@ -1,4 +1,4 @@
-"""Opens a file, however it is compressed. The compression is known by the first bytes, never by the name."""
+"""Opens and decodes files. Compression is detected from the first bytes, never from the name."""
 
 import bz2
 import contextlib
@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeAlias
 
+import chardet
 from backports import zstd
 from isal import igzip, igzip_threaded, isal_zlib
 
@@ -33,6 +34,9 @@ _DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[], Any]] = {
 }
 _DAMAGE = (OSError, EOFError, isal_zlib.error, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
 _OPEN_FILES: "weakref.WeakValueDictionary[str, Stream]" = weakref.WeakValueDictionary()
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_NOT_ASCII = bytes(range(0x80, 0x100))
 
 
 @contextlib.contextmanager
@@ -57,13 +61,13 @@ def open_stream(path: str) -> Iterator[Stream]:
 
 @contextlib.contextmanager
 def open_file(path: str) -> Iterator[Stream]:
-    """Like `open_stream`, but a zip archive stays packed."""
+    """Like `open_stream`, but a zip archive is not unpacked."""
     with io.BufferedReader(io.FileIO(path), PEEK_BYTES) as file, damage_explained():
         _OPEN_FILES[path] = file
         if os.fstat(file.fileno()).st_size < _LARGE_BYTES or not _GZIP.match(file.peek()):
             yield decompressed(file)
             return
-        # Nothing can share out the unpacking of gzip, so it gets a thread that does nothing else.
+        # gzip can't be decompressed in parallel, so it gets a thread of its own.
         with igzip_threaded.open(file, "rb", threads=1) as stream:
             yield io.BufferedReader(stream, PEEK_BYTES)
 
@@ -106,7 +110,7 @@ def decompressed(file: Stream) -> Stream:
         return io.BufferedReader(igzip.IGzipFile(fileobj=file), PEEK_BYTES)
     for magic, decompressor in _DECOMPRESSORS.items():
         if magic.match(head):
-            return io.BufferedReader(_Frames(file, decompressor), PEEK_BYTES)
+            return io.BufferedReader(_ConcatenatedStreams(file, decompressor), PEEK_BYTES)
     return file
 
 
@@ -128,19 +132,19 @@ def corrupt(cause: object) -> RefcatError:
     return RefcatError(f"the file is truncated or corrupt ({cause})")
 
 
-class _Frames(io.RawIOBase):
-    """Compressed frames, one after another. `bz2.open` and its like take a damaged frame for the file's end."""
+class _ConcatenatedStreams(io.RawIOBase):
+    """Compressed streams, one after another. `bz2.open` and `lzma.open` take a damaged one for the end of the file."""
 
     def __init__(self, file: IO[bytes], new_decompressor: Callable[[], Any]) -> None:
         self.file = file
         self.new_decompressor = new_decompressor
-        self.frame = new_decompressor()
+        self.stream = new_decompressor()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        """Fills the buffer, so that `peek` sees far enough even where the first frame is tiny."""
+        """Fills the buffer, so that `peek` sees far enough even where the first stream is tiny."""
         filled = 0
         while filled < len(buffer) and (data := self._next_bytes(len(buffer) - filled)):
             buffer[filled : filled + len(data)] = data
@@ -149,13 +153,28 @@ class _Frames(io.RawIOBase):
 
     def _next_bytes(self, most: int) -> bytes:
         while True:
-            packed = b""
-            if self.frame.eof:
-                packed = self.frame.unused_data or self.file.read(PEEK_BYTES)
-                if not packed:
+            compressed = b""
+            if self.stream.eof:
+                compressed = self.stream.unused_data or self.file.read(PEEK_BYTES)
+                if not compressed:
                     return b""
-                self.frame = self.new_decompressor()
-            elif self.frame.needs_input and not (packed := self.file.read(PEEK_BYTES)):
-                raise EOFError("it ends in the middle of a frame")
-            if data := self.frame.decompress(packed, most):
+                self.stream = self.new_decompressor()
+            elif self.stream.needs_input and not (compressed := self.file.read(PEEK_BYTES)):
+                raise EOFError("it ends in the middle of a stream")
+            if data := self.stream.decompress(compressed, most):
                 return data
+
+
+def decode_text(data: bytes) -> str:
+    """Decodes UTF-8, UTF-16 or Windows-1252, and drops a byte-order mark."""
+    return data.decode(_encoding(data), errors="replace")
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a file, from its first bytes. An incomplete character at their end is ignored."""
+    return _encoding(head.rstrip(_NOT_ASCII) or head)
+
+
+def _encoding(data: bytes) -> str:
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    return found if found and found != "ascii" else "utf-8"

@@ -1,7 +1,7 @@
-"""Cuts an XML file into blocks of whole elements, such as articles, and parses those one at a time.
+"""Splits an XML file into blocks of whole elements, such as articles, and parses those one at a time.
 
-The cutting is done on bytes, so that one process can feed many. It drops all that is around the elements, and with
-that the DOCTYPE: no DTD is loaded, and no declared entity is ever expanded.
+The split works on bytes, so that one process can feed many. It drops everything around the elements, including
+the DOCTYPE, so no DTD is loaded and no declared entity is ever expanded.
 """
 
 import codecs
@@ -20,7 +20,7 @@ from refcat.formats.streams import open_stream
 Element = etree._Element
 
 MAX_ELEMENT_BYTES = 64 << 20
-MAX_DEPTH = 256  # libxml2's own limit. Its other one is 10 MB for one run of text
+MAX_DEPTH = 256  # libxml2's limit. It also refuses a text node of over 10 MB
 _MAX_SKIPPED_BYTES = 8 * MAX_ELEMENT_BYTES
 _OVERLONG = b"overlong"  # stands for an element that is too long, so that it is rejected with its line
 _OVERLONG_CAUSE = f"the element that begins here is longer than {MAX_ELEMENT_BYTES >> 20} MiB"
@@ -181,6 +181,17 @@ def _check_end(rest: bytes, root: str, line: int, is_whole: bool) -> None:
         raise RefcatError(f"line {last_line}: the XML is truncated or corrupt: it does not end with </{root}>")
 
 
+def safe_parser() -> etree.XMLParser:
+    """It loads no DTD and expands no entity."""
+    return etree.XMLParser(
+        resolve_entities=False, no_network=True, collect_ids=False, remove_comments=True, remove_pis=True
+    )
+
+
+def excerpt_of(xml: bytes) -> str:
+    return " ".join(xml[:2000].decode(errors="replace").split())
+
+
 class Elements:
     """A block's well-formed elements, each with its number in the block, from 1. The others become `rejections`."""
 
@@ -188,10 +199,7 @@ class Elements:
         self.data = data
         self.count = data.count(_END)
         self.rejections: list[Rejection] = []
-        self._parser = etree.XMLParser(
-            resolve_entities=False, load_dtd=False, no_network=True, collect_ids=False, remove_comments=True,
-            remove_pis=True,
-        )  # fmt: skip
+        self._parser = safe_parser()
         self._current = (0, b"")
 
     def __iter__(self) -> Iterator[tuple[int, Element]]:
@@ -207,9 +215,9 @@ class Elements:
                 yield number, element
 
     def reject(self, cause: str) -> None:
-        """Set aside the element that was given last."""
+        """Reject the element that was yielded last."""
         number, written = self._current
-        excerpt = "" if written == _OVERLONG else " ".join(written[:2000].decode(errors="replace").split())
+        excerpt = "" if written == _OVERLONG else excerpt_of(written)
         self.rejections.append(Rejection(number, cause, excerpt))
 
     def _parse(self, written: bytes) -> Element:
@@ -236,7 +244,7 @@ class Elements:
 
 
 def _with_entities_replaced(written: bytes) -> bytes:
-    """But not in CDATA, where `&eacute;` is plain text. Only an element with such an entity is searched for CDATA."""
+    """Replaces named entities, except in CDATA, where `&eacute;` is plain text."""
     replaced, count = _NAMED_ENTITY.subn(_characters, written)
     if count and b"<![CDATA[" in written:
         return _ENTITY_OR_LITERAL.sub(lambda found: _characters(found) if found[1] else found[0], written)
@@ -244,7 +252,7 @@ def _with_entities_replaced(written: bytes) -> bytes:
 
 
 def _characters(entity: re.Match[bytes]) -> bytes:
-    """An entity that only the DTD would define. An unknown one stays in the text as it is written."""
+    """The characters of an entity that only the DTD defines. An unknown entity stays in the text as it is written."""
     known = _ENTITIES.get(f"{entity[1].decode()};")
     return b"".join(b"&#%d;" % ord(character) for character in known) if known else b"&amp;" + entity[0][1:]
 

@@ -1,4 +1,4 @@
-"""Lists a zip archive a window at a time, since `zipfile` holds half a kilobyte for each member that it is shown."""
+"""Lists a zip archive 2,000 members at a time, since `zipfile` holds half a kilobyte for each member."""
 
 import io
 import itertools
@@ -20,7 +20,7 @@ _LOCATOR_64 = struct.Struct("<4s4xQL")  # where that one is, and the number of d
 
 
 def zipped_members(file: IO[bytes]) -> Iterator[tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
-    """In order of their names. `zipfile` is shown the archive with a short directory added at its end."""
+    """The members, sorted by name. `zipfile` reads the archive with a short directory appended to it."""
     size = file.seek(0, io.SEEK_END)
     entries = (named.partition(b"\0")[2] for named in sorted_on_disk(_named_entries(file, size)))
     while window := list(itertools.islice(entries, _WINDOW)):

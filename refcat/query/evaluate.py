@@ -12,7 +12,7 @@ import polars as pl
 from refcat.catalog.naming import typed_idents
 from refcat.engine.chunks import by_chunk
 from refcat.errors import RefcatError
-from refcat.formats.typed_tables import read_table
+from refcat.formats.small_tables import read_table
 from refcat.matching.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
 from refcat.matching.clean import MENTIONS, PIECES
 from refcat.query import releases

@@ -1,4 +1,4 @@
-"""Takes the small files of a large folder in batches, whose names are on disk and not in memory."""
+"""Groups the small files of a large folder into batches. Their names are kept on disk, not in memory."""
 
 import contextlib
 import hashlib
@@ -23,7 +23,7 @@ _SKIPPED_PER_PAGE = 10_000
 
 
 def ends_batch(name: str, size: int) -> bool:
-    """A file ends its batch with a chance of `size / BATCH_BYTES`, drawn from its name.
+    """Content-defined batching: a file ends its batch with probability `size / BATCH_BYTES`, by a hash of its name.
 
     Its neighbours play no part, so adding, changing or removing a file leaves the other batches as they were.
     """
@@ -42,7 +42,7 @@ class Batch(InputFile):
         return ["", self.sha256, self.label]
 
     def files(self) -> Iterator[tuple[str, InputFile]]:
-        """Each with its name below the folder."""
+        """The batch's files, each with its path relative to the folder."""
         for name, size in self.names.read():
             yield shown(name), InputFile(f"{self.path}/{name}", size, "", (), label=self.label)
 
@@ -57,14 +57,14 @@ class Batch(InputFile):
 
 @dataclass
 class Listed:
-    """What a setting names on disk."""
+    """The files that a setting names, and those that were skipped."""
 
     files: dict[tuple[str, str], list[InputFile]] = field(default_factory=dict)  # by label and pattern
     skipped: list[Skipped] = field(default_factory=list)
 
 
 def list_files(inputs: Iterable[tuple[tuple[str, str], str, Iterator[Found]]], folder: Path, batched: bool) -> Listed:
-    """Hash what was found of each input. The hashes and the listing are kept in `folder`."""
+    """Hash the files that were found for each input. The hashes and the listing are cached in `folder`."""
     listed = Listed()
     with remembered_hashes(folder / HASHES) as hashes, contextlib.closing(Listing(folder)) as listing:
         for key, root, found in inputs:

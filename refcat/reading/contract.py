@@ -1,4 +1,4 @@
-"""Holds every source to one contract, so that a reader can lose no row in silence."""
+"""Checks what each source's parser returns, so that a reader can't lose a row unnoticed."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ _UNCITED = "no citing work: nothing names the work whose reference this is"
 
 
 def parse_block(source: Source, block: Block) -> Parsed:
-    """The block's tables, without the records and references that nothing names, which are set aside."""
+    """Parses a block, and rejects the records without an identifier and the references without a citing work."""
     parsed = source.parse(block)
     _check_tables(source, parsed)
     records, references = (parsed.tables.get(table, table.empty()) for table in (RECORDS, REFERENCES))
@@ -49,7 +49,7 @@ def _check_tables(source: Source, parsed: Parsed) -> None:
 def _without_unnamed(
     parsed: Parsed, records: pl.DataFrame, references: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Such a record takes its references with it."""
+    """Rejects the records without an ident, and their references."""
     if not records["ident"].has_nulls():
         return records, references
     unnamed = records.filter(pl.col("ident").is_null())
@@ -76,7 +76,7 @@ def _without_uncited(parsed: Parsed, references: pl.DataFrame) -> pl.DataFrame:
 def _with_unique_entries(
     records: pl.DataFrame, references: pl.DataFrame, block_checksum: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`entry` was a line in the block. Now it tells this copy of a record from every other, in any file."""
+    """Replaces `entry`, a line in the block, by a hash that tells this copy of a record from all others."""
     unique = records.select(pl.struct("ident", "entry", block=pl.lit(block_checksum, pl.UInt32)).hash()).to_series()
     by_line = pl.Series("entry", dtype=pl.UInt64).extend_constant(None, _last_line(records, references) + 1)
     by_line = by_line.scatter(records["entry"], unique)

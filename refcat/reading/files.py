@@ -1,4 +1,4 @@
-"""Reads a source's files into tables. A file is read once, and a changed one only where it changed."""
+"""Reads a source's files into tables. Results are cached, so only new and changed parts are read again."""
 
 import contextlib
 import functools
@@ -14,14 +14,14 @@ from refcat.errors import RefcatError
 from refcat.formats.input_files import InputFile, shown
 from refcat.formats.streams import bytes_read
 from refcat.reading.batches import SMALL_FILE_BYTES, Batch
-from refcat.reading.parsing import Parser, named
-from refcat.reading.rejections import Origin, Tally, check_beginning, check_rejected, joined, located
-from refcat.reading.sharing import Cutter, Share, holds_files, why_stray
+from refcat.reading.parsing import Parser, errors_prefixed
+from refcat.reading.rejections import LineCounts, Origin, check_beginning, check_rejected, joined, located
+from refcat.reading.shards import Shard, Sharder, is_archive_file, why_stray
 from refcat.sources.source import Source
 
 
 @dataclass(frozen=True)
-class _Unkeyed:
+class _NotInFingerprint:
     """An argument that does not change a unit's rows, and so is left out of its fingerprint."""
 
     value: Any
@@ -30,15 +30,15 @@ class _Unkeyed:
 
 def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_rejected: float) -> Product:
     """The files' tables, in the order of the files. The notes' `positions` say where each `rejected` part is from."""
-    block_bytes = _Unkeyed(run.partition_bytes // 2)
-    # A file that would keep one worker busy while the others wait is cut up here, and parsed by all of them.
-    fair_share = max(sum(file.size for file in files) // (2 * run.pool.workers), SMALL_FILE_BYTES)
-    large = [file for file in files if file.size > fair_share and _can_be_shared(source, file)]
+    block_bytes = _NotInFingerprint(run.partition_bytes // 2)
+    # A file that would keep one worker busy while the others wait is split into shards that all of them parse.
+    worker_bytes = max(sum(file.size for file in files) // (2 * run.pool.workers), SMALL_FILE_BYTES)
+    large = [file for file in files if file.size > worker_bytes and _can_be_sharded(source, file)]
     large = [file for file in large if not run.finished(_read_file, source, file, block_bytes)]
     before, total = 0, sum(file.size for file in large)
     for file in large:
         progress = functools.partial(_report, run, before, total)
-        product = _share_out(run, source, file, block_bytes.value, fair_share, progress)
+        product = _read_in_shards(run, source, file, block_bytes.value, worker_bytes, progress)
         run.remember(product, _read_file, source, file, block_bytes)
         before += file.size
     products = run.each(_read_file, [(source, file, block_bytes) for file in files])
@@ -70,94 +70,94 @@ def _check_something_is_read(source: Source, read: Product) -> None:
 
 
 def _check_files(source: Source, read: list[tuple[InputFile, Product]], whole: Product, max_rejected: float) -> None:
-    """Each file on its own. Files of one paper each are like the lines of one file, so they count together."""
+    """Applies `--max-rejected` to each file. Files of one paper each count together, like the lines of one file."""
     for file, product in read:
         if source.why_stray and not file.in_folder and product.counts["skipped"] and not product.counts["lines"]:
             raise RefcatError(f"{shown(file.path)}: this is not {source.description}, nor an archive that holds any")
-    tallies = [(file, Tally(**product.notes["worst"])) for file, product in read]
-    for file, tally in tallies:
+    file_counts = [(file, LineCounts(**product.notes["worst"])) for file, product in read]
+    for file, counts in file_counts:
         if not (source.paper_bytes and (isinstance(file, Batch) or file.size < source.paper_bytes)):
-            with named(joined(shown(file.path), tally.name)):
-                check_rejected(source, tally, max_rejected)
+            with errors_prefixed(joined(shown(file.path), counts.name)):
+                check_rejected(source, counts, max_rejected)
     if source.paper_bytes and whole.counts["unreadable_lines"]:
-        file, tally = next((file, tally) for file, tally in tallies if tally.unreadable)
-        together = replace(tally, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
-        with named(joined(shown(file.path), tally.name)):
+        file, counts = next((file, counts) for file, counts in file_counts if counts.unreadable)
+        together = replace(counts, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
+        with errors_prefixed(joined(shown(file.path), counts.name)):
             check_rejected(source, together, max_rejected, of=f"papers of --{source.setting}")
 
 
-def _read_file(out: Output, source: Source, file: InputFile, block_bytes: _Unkeyed) -> None:
+def _read_file(out: Output, source: Source, file: InputFile, block_bytes: _NotInFingerprint) -> None:
     parser = Parser(out, source, block_bytes.value)
-    with _blame(file):
+    with _errors_named(file):
         for name, each in file.files() if isinstance(file, Batch) else [("", file)]:
             parser.read_file(each, Origin(name))
         parser.finish()
 
 
-def _read_share(out: Output, source: Source, share: Share, block_bytes: _Unkeyed) -> None:
+def _read_shard(out: Output, source: Source, shard: Shard, block_bytes: _NotInFingerprint) -> None:
     parser = Parser(out, source, block_bytes.value)
-    with named(share.member):
-        if share.block:
-            parser.read_block(replace(share.block, data=share.path.read_bytes(), first_line=1), Origin())
+    with errors_prefixed(shard.member):
+        if shard.block:
+            parser.read_block(replace(shard.block, data=shard.path.read_bytes(), first_line=1), Origin())
         else:
-            parser.read_members(share.members(), share.label, Origin(), share.nesting)
+            parser.read_members(shard.members(), shard.label, Origin(), shard.nesting)
         parser.finish()
 
 
-def _can_be_shared(source: Source, file: InputFile) -> bool:
+def _can_be_sharded(source: Source, file: InputFile) -> bool:
     if isinstance(file, Batch):
         return False
-    with named(shown(file.path)):
-        return (file.size >= source.paper_bytes or holds_files(file)) and not why_stray(source, file)
+    with errors_prefixed(shown(file.path)):
+        return (file.size >= source.paper_bytes or is_archive_file(file)) and not why_stray(source, file)
 
 
-def _share_out(
-    run: Runner, source: Source, file: InputFile, block_bytes: int, fair_share: int, progress: Callable[[int], None]
+def _read_in_shards(
+    run: Runner, source: Source, file: InputFile, block_bytes: int, worker_bytes: int, progress: Callable[[int], None]
 ) -> Product:
-    cutter = Cutter(source, cache.scratch_folder(run.stage_dir, fingerprint(file)), block_bytes, fair_share)
+    sharder = Sharder(source, cache.scratch_folder(run.stage_dir, fingerprint(file)), block_bytes, worker_bytes)
     positions: list[tuple[str, int]] = []
-    waiting: dict[int, tuple[Share, Call]] = {}
+    waiting: dict[int, tuple[Shard, Call]] = {}
 
     def calls() -> Iterator[Call]:
-        spooled = 0
-        for number, share in enumerate(cutter.shares(file)):
-            positions.append((share.member, share.block.first_line if share.block else 1))
-            waiting[number] = share, (source, share, _Unkeyed(block_bytes))
-            spooled += share.path.stat().st_size
-            progress(min(bytes_read(file.path) or spooled, file.size))
+        written = 0
+        for number, shard in enumerate(sharder.shards(file)):
+            positions.append((shard.member, shard.block.first_line if shard.block else 1))
+            waiting[number] = shard, (source, shard, _NotInFingerprint(block_bytes))
+            written += shard.path.stat().st_size
+            progress(min(bytes_read(file.path) or written, file.size))
             yield waiting[number][1]
-            # A worker can't remove its own share: its unit may have to run again.
+            # A worker can't delete its own shard, because its unit may have to run again.
             for earlier in list(waiting):
-                if product := run.finished(_read_share, *waiting[earlier][1]):
+                if product := run.finished(_read_shard, *waiting[earlier][1]):
                     waiting.pop(earlier)[0].path.unlink()
                     if earlier == 0:
-                        check_beginning(source, Tally(**_gather([product], positions[:1]).notes["worst"]))
+                        check_beginning(source, LineCounts(**_gather([product], positions[:1]).notes["worst"]))
 
     try:
-        with _blame(file):
-            return _gather(run.each(_read_share, calls()), positions)
+        with _errors_named(file):
+            return _gather(run.each(_read_shard, calls()), positions)
     finally:
         cache.remove_scratch(run.stage_dir)
 
 
 def _gather(products: list[Product], positions: list[tuple[str, int]]) -> Product:
-    """The product of a whole file, from those of its shares and the member and line where each begins."""
-    whole, first_fault, moved = Product.gather(products), Tally(), []
+    """Combines the results of a file's shards. `positions` has the member and line where each shard begins."""
+    whole, first_fault, moved = Product.gather(products), LineCounts(), []
     for product, (member, line) in zip(products, positions, strict=True):
         moved += [{"member": member, "first_line": line}] * len(product.notes["positions"])
         if not first_fault.unreadable:
-            tally = Tally(**product.notes["worst"])
-            first_fault = replace(tally, member=joined(member, tally.member), line=tally.line + line - 1)
-    tally = replace(first_fault, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
-    return replace(whole, notes={"positions": moved, "worst": asdict(tally)})
+            counts = LineCounts(**product.notes["worst"])
+            first_fault = replace(counts, member=joined(member, counts.member), line=counts.line + line - 1)
+    counts = replace(first_fault, lines=whole.counts["lines"], unreadable=whole.counts["unreadable_lines"])
+    return replace(whole, notes={"positions": moved, "worst": asdict(counts)})
 
 
 @contextlib.contextmanager
-def _blame(file: InputFile) -> Iterator[None]:
-    """Put the file's name on errors, and refuse what was read if the file was written to meanwhile."""
+def _errors_named(file: InputFile) -> Iterator[None]:
+    """Prefix errors with the file's name, and refuse what was read if the file was written to meanwhile."""
     file.check_unchanged()
     try:
-        with named(shown(file.path), "/" if isinstance(file, Batch) else ": "):
+        with errors_prefixed(shown(file.path), "/" if isinstance(file, Batch) else ": "):
             yield
     except (RefcatError, FileNotFoundError):
         file.check_unchanged()

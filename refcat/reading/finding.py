@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from refcat.errors import RefcatError
-from refcat.formats.input_files import shown, sorted_on_disk
-from refcat.formats.not_data import why_not_data
+from refcat.formats.input_files import shown, sorted_on_disk, why_not_data
 
 _WILDCARD = re.compile(r"[*?[]")
 _READ_ELSEWHERE = "it is read under another name"
@@ -27,7 +26,7 @@ Steps = frozenset[int]
 
 class Found(NamedTuple):
     name: str  # below the input's folder
-    skipped: str = ""  # why, if it is not to be read
+    skipped: str = ""  # the reason, if it is not to be read
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class _Tree:
 
 
 class Finder:
-    """Of the names that lead to one file, in one input or several, the first that is no link counts."""
+    """Walks folders and globs. If several names lead to one file, the first that is not a link is read."""
 
     def __init__(
         self, not_data: str, data_dir: Path, written_there: Collection[str], is_own: Callable[[Path, str], bool]
@@ -70,7 +69,7 @@ class Finder:
         return str(start.parent), iter([Found(start.name, "" if is_new else _READ_ELSEWHERE)])
 
     def _walk(self, tree: _Tree, folder: str, real: str, prefix: str, steps: Steps) -> Iterator[Found]:
-        # refcat's own names are stated once, whether or not they exist yet, so that a second run finds the same.
+        # refcat's own files are reported once, even if they don't exist yet, so that a second run finds the same.
         if real == self.data_dir and any(_after(tree.glob, steps, name) for name in self.written_there):
             names = ", ".join(self.written_there)
             yield Found(prefix, f"it is the data directory, so what refcat wrote is left out of: {names}")
@@ -85,7 +84,7 @@ class Finder:
         if not (is_folder or len(tree.glob) in steps):
             return
         real = os.path.realpath(path) if is_link else real
-        # What a link leads to may well be read by the link's own tree.
+        # A link's target may already be covered by the tree that holds the link.
         number = next(self.numbers) if is_link else tree.number
         if skipped := self._why_skipped(tree, before, folder.rpartition("/")[2], own_name + "/" * is_folder):
             yield Found(name + "/" * is_folder, skipped)
@@ -128,7 +127,7 @@ class Finder:
         return is_new
 
     def _earlier_trees(self, real: str, ending: str, number: int) -> Iterator[tuple[_Tree, Steps]]:
-        """Those that hold this path, and how far it gets in their globs. `ending` is `/` for a folder."""
+        """The trees that hold this path, and how far it matches their globs. `ending` is `/` for a folder."""
         names = real.split("/") if number else []
         for depth in range(1, len(names) + 1):
             for tree in self.trees.get("/".join(names[:depth]), []):
@@ -147,7 +146,7 @@ class Finder:
 
 
 def _after(glob: tuple[str, ...], steps: Steps, name: str) -> Steps:
-    """As in a shell, `**` stands for any folders, and no wildcard matches a leading dot."""
+    """The steps reached after matching `name`. As in a shell, `**` is any folders, and `*` skips a leading dot."""
     if not glob:
         return steps
     reached = {len(glob)} & steps
@@ -193,7 +192,7 @@ def _mode(path: str) -> tuple[int, bool]:
 
 
 def _is_loop(path: str, mode: int) -> bool:
-    """A link to something that is missing fails instead: that may be data on a disk that is not mounted."""
+    """A dangling link is an error, and not a loop: its target may be data on a disk that is not mounted."""
     if stat.S_ISLNK(mode):
         try:
             Path(path).stat()

@@ -1,4 +1,4 @@
-"""The names of more input files than memory should hold. They go in one file, from which a worker reads its page."""
+"""Lists of file names that are too long for memory. They go in one file, from which each worker reads its page."""
 
 import contextlib
 import filecmp
@@ -16,7 +16,7 @@ from refcat.errors import MachineError
 
 @dataclass(frozen=True)
 class Page:
-    """Some entries of a listing, which holds for one run."""
+    """A range of entries in a listing. It is valid for one run."""
 
     listing: str = ""
     offset: int = 0

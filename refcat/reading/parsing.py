@@ -1,4 +1,4 @@
-"""What a worker does with its files: it unpacks and cuts them, and parses many small ones as one block."""
+"""Reads files in a worker: unpacks archives, splits files into blocks, and parses small blocks together."""
 
 import bisect
 import codecs
@@ -22,29 +22,29 @@ from refcat.formats.input_files import InputFile
 from refcat.formats.lines import CUT_OFF, block_weight
 from refcat.formats.streams import open_file
 from refcat.reading.contract import parse_block
-from refcat.reading.rejections import Origin, Tally, check_beginning, joined, write_rejected
+from refcat.reading.rejections import LineCounts, Origin, check_beginning, joined, write_rejected
 from refcat.sources.source import Parsed, Source
 
 _REJECTIONS_PER_PART = 50_000
 _LONGEST_NAME = 250
-# Where its start is damaged, only its name tells an archive of many papers from one paper.
+# If the start of a file is damaged, only its name tells an archive of many papers from one paper.
 _ARCHIVE_NAME = re.compile(r"(?i)\.(?:tar(?:\.\w+)?|t[bgx]z2?|zip)$")
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*(?=\n)")
 
 
 class Parser:
-    """Writes rows in the order of the files. It notes `positions`, and as `worst` the tally of the worst file."""
+    """Writes rows in the order of the files. Its notes are `positions`, and `worst`: the worst file's counts."""
 
     def __init__(self, out: Output, source: Source, block_bytes: int) -> None:
         self.out = out
         self.source = source
         self.block_bytes = block_bytes
-        self.blocks: list[tuple[Origin, Block]] = []  # that wait to be parsed as one
-        self.frames: dict[Table, list[pl.DataFrame]] = defaultdict(list)  # that wait to be written as one part
-        self.waiting_bytes = 0  # of both
+        self.blocks: list[tuple[Origin, Block]] = []  # waiting to be parsed together
+        self.frames: dict[Table, list[pl.DataFrame]] = defaultdict(list)  # waiting to be written as one part
+        self.waiting_bytes = 0  # of the blocks and the frames together
         self.rejections: list[tuple[Origin, Rejection]] = []
         self.skipped: list[tuple[Origin, str]] = []
-        self.tallies: dict[str, Tally] = defaultdict(Tally)  # by the name in a batch
+        self.file_counts: dict[str, LineCounts] = defaultdict(LineCounts)  # by the name in a batch
         out.notes["positions"] = []
 
     def read_file(self, file: InputFile, origin: Origin, nesting: int = 0) -> None:
@@ -54,7 +54,7 @@ class Parser:
                 is_empty = not head.removeprefix(codecs.BOM_UTF8).strip() and stream.read(len(head) + 1) == head
             stray = "" if is_archive or not self.source.why_stray else self.source.why_stray(file, head)
         except RefcatError as error:
-            self._set_aside(file, origin, error)
+            self._reject_file(file, origin, error)
             return
         if is_archive:
             members = archives.members(file.path, self.source.not_data, nesting, bool(self.source.why_stray))
@@ -64,7 +64,7 @@ class Parser:
         elif is_empty and self.source.allows_empty_files:
             self.skipped.append((origin, "it is empty"))
         elif is_empty and not self.source.paper_bytes:
-            self._set_aside(file, origin, RefcatError("the file is empty"))
+            self._reject_file(file, origin, RefcatError("the file is empty"))
         else:
             for block in self._split(file, origin):
                 self.read_block(block, origin)
@@ -75,7 +75,7 @@ class Parser:
         folder = self.out.folder / f"unpacked-{nesting}"
         folder.mkdir(exist_ok=True)
         while True:
-            with named(joined(*archive)):
+            with errors_prefixed(joined(*archive)):
                 if not (member := next(members, None)):
                     return
                 copy = None if member.skipped else unpacked(member, folder, label)
@@ -103,22 +103,24 @@ class Parser:
 
     def finish(self) -> None:
         self._write()
-        self.out.notes["worst"] = asdict(max(self.tallies.values(), key=lambda tally: tally.badness, default=Tally()))
+        self.out.notes["worst"] = asdict(
+            max(self.file_counts.values(), key=lambda counts: counts.severity, default=LineCounts())
+        )
 
     def _split(self, file: InputFile, origin: Origin) -> Iterator[Block]:
         try:
             yield from self.source.split(file, self.block_bytes)
         except RefcatError as error:
-            self._set_aside(file, origin, error)
+            self._reject_file(file, origin, error)
 
-    def _set_aside(self, file: InputFile, origin: Origin, error: RefcatError) -> None:
+    def _reject_file(self, file: InputFile, origin: Origin, error: RefcatError) -> None:
         """A bad file counts as one bad line if it holds one paper. Any other fails the build."""
         is_paper = file.size < self.source.paper_bytes and not _ARCHIVE_NAME.search(file.name)
         if not is_paper or isinstance(error, MachineError) or (self.source.is_bundle and self.source.is_bundle(file)):
-            with named(joined(*origin)):
+            with errors_prefixed(joined(*origin)):
                 raise error
         self.out.counts["lines"] += 1
-        self.tallies[origin.name].lines += 1
+        self.file_counts[origin.name].lines += 1
         self._reject(origin, Rejection(1, str(error)))
 
     def _parse(self) -> None:
@@ -129,7 +131,7 @@ class Parser:
         self.blocks = []
         self.out.counts.update(parsed.counts, lines=parsed.lines)
         for origin, block in zip(origins, blocks, strict=True):
-            self.tallies[origin.name].lines += parsed.lines if len(blocks) == 1 else _filled_lines(block)
+            self.file_counts[origin.name].lines += parsed.lines if len(blocks) == 1 else _filled_lines(block)
         for rejection in sorted(parsed.rejections, key=lambda rejection: rejection.line):
             number = bisect.bisect_left(starts, rejection.line, hi=len(blocks)) - 1
             line = blocks[number].line_in_file(rejection.line - starts[number])
@@ -140,20 +142,21 @@ class Parser:
             if rows.height:
                 self.frames[table].append(rows)
                 self.waiting_bytes += 0 if blocks[0].terminator else weight(rows)  # such a block may be compressed
-        with named(origins[0].name):
-            check_beginning(self.source, self.tallies[origins[0].name])
+        with errors_prefixed(origins[0].name):
+            check_beginning(self.source, self.file_counts[origins[0].name])
 
     def _check_not_last(self, origin: Origin, block: Block, bad_line: int) -> None:
-        """A file with no readable line is not cut off but of another format, which is said later."""
-        tally = self.tallies[origin.name]
-        if bad_line == block.last_line and tally.unreadable < tally.lines:
-            with named(joined(*origin)):
+        """An unreadable last line means truncation. A file with no readable line is reported later, as another
+        format."""
+        counts = self.file_counts[origin.name]
+        if bad_line == block.last_line and counts.unreadable < counts.lines:
+            with errors_prefixed(joined(*origin)):
                 raise RefcatError(f"line {block.line_in_file(bad_line)}: {CUT_OFF}")
 
     def _parse_joined(self, origins: tuple[Origin, ...], blocks: tuple[Block, ...]) -> tuple[Parsed, list[int]]:
-        """Also how many lines stand before each block."""
+        """Parses the blocks as one, and also returns how many lines stand before each."""
         if len(blocks) == 1:
-            with named(joined(*origins[0])):
+            with errors_prefixed(joined(*origins[0])):
                 return parse_block(self.source, blocks[0]), [0]
         end = blocks[0].terminator
         texts = [block.data if block.data.endswith(end) else block.data + end for block in blocks]
@@ -167,7 +170,7 @@ class Parser:
 
     def _reject(self, origin: Origin, rejection: Rejection) -> None:
         self.rejections.append((origin, rejection))
-        self.tallies[origin.name].add(origin, rejection)
+        self.file_counts[origin.name].add(origin, rejection)
 
     def _write(self) -> None:
         self._parse()
@@ -181,7 +184,7 @@ class Parser:
 
 
 def unpacked(member: Member, folder: Path, label: str) -> InputFile:
-    """A copy under the member's own name, without its folders."""
+    """Copies an archive member to `folder`, under its own name without its folders."""
     name = os.fsdecode(member.name.rpartition("/")[2].replace("\0", "").encode()[-_LONGEST_NAME:])
     with open(path := f"{folder}/{name}", "wb") as copy:  # noqa: PTH123 - a Path for each of a million files is slow
         copy.writelines(member.content)
@@ -196,7 +199,7 @@ def _filled_lines(block: Block) -> int:
 
 
 @contextlib.contextmanager
-def named(name: str, separator: str = ": ") -> Iterator[None]:
+def errors_prefixed(name: str, separator: str = ": ") -> Iterator[None]:
     """Put the name before the message of an error in the input."""
     try:
         yield

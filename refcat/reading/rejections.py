@@ -1,4 +1,4 @@
-"""Notes what was set aside or skipped, and fails a file that has too many unreadable lines."""
+"""Records rejected lines and skipped files, and fails a file that has too many unreadable lines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from refcat.sources.source import Source
 # However small the share, a few bad lines pass, unless they are over a third of the file.
 FEW_LINES = 10
 # A file that begins with a block of this many lines, none of them readable, is read no further.
-HOPELESS_LINES = 10_000
+WRONG_FORMAT_LINES = 10_000
 EXCERPT_LENGTH = 200
 
 # A row without a `line` is a whole file that was skipped.
@@ -40,8 +40,8 @@ def joined(*names: str) -> str:
 
 
 @dataclass
-class Tally:
-    """Of one file."""
+class LineCounts:
+    """How many lines one file has, and how many of them are unreadable."""
 
     lines: int = 0
     unreadable: int = 0
@@ -52,7 +52,7 @@ class Tally:
     cause: str = ""
 
     @property
-    def badness(self) -> tuple[bool, float]:
+    def severity(self) -> tuple[bool, float]:
         """Ranks files so that only the worst need be checked: if any fails `check_rejected`, that one does."""
         return self.unreadable > min(FEW_LINES, self.lines / 3), self.unreadable / max(self.lines, 1)
 
@@ -65,7 +65,7 @@ class Tally:
 def write_rejected(
     out: Output, rejections: Sequence[tuple[Origin, Rejection]], skipped: Sequence[tuple[Origin, str]]
 ) -> None:
-    """Here a rejection's line is that of its file."""
+    """The rejections' line numbers must be those in the file, not in the block."""
     rows = [(*origin, each.line, each.cause, each.excerpt[:EXCERPT_LENGTH]) for origin, each in rejections]
     out.write(
         REJECTED,
@@ -79,7 +79,7 @@ def write_rejected(
 
 
 def located(product: Product) -> pl.DataFrame:
-    """The product's rejected rows, with the whole of their `file`, `member` and `line`."""
+    """The rejected rows, with their full file path, archive member and line number."""
     frames = [
         part.read().select(
             file=_below(position["file"], pl.col("name")),
@@ -98,24 +98,24 @@ def _below(outer: str, inner: pl.Expr) -> pl.Expr:
     return pl.concat_str(*names, separator="/", ignore_nulls=True).replace("", None)
 
 
-def check_beginning(source: Source, tally: Tally) -> None:
-    if tally.lines >= HOPELESS_LINES:
-        _check_format(source, tally)
+def check_beginning(source: Source, counts: LineCounts) -> None:
+    if counts.lines >= WRONG_FORMAT_LINES:
+        _check_format(source, counts)
 
 
-def check_rejected(source: Source, tally: Tally, max_rejected: float, of: str = "lines") -> None:
-    _check_format(source, tally)
-    if tally.unreadable > max(max_rejected * tally.lines, min(FEW_LINES, tally.lines / 3) if max_rejected else 0):
+def check_rejected(source: Source, counts: LineCounts, max_rejected: float, of: str = "lines") -> None:
+    _check_format(source, counts)
+    if counts.unreadable > max(max_rejected * counts.lines, min(FEW_LINES, counts.lines / 3) if max_rejected else 0):
         raise RefcatError(
-            f"{tally.unreadable:,} of {tally.lines:,} {of} can't be read, more than the share of "
-            f"{max_rejected:g} that --max-rejected allows ({_example(tally)})"
+            f"{counts.unreadable:,} of {counts.lines:,} {of} can't be read, more than the share of "
+            f"{max_rejected:g} that --max-rejected allows ({_example(counts)})"
         )
 
 
-def _check_format(source: Source, tally: Tally) -> None:
-    if 0 < tally.unreadable >= tally.lines:
-        raise RefcatError(f"this is not {source.description} ({_example(tally)})")
+def _check_format(source: Source, counts: LineCounts) -> None:
+    if 0 < counts.unreadable >= counts.lines:
+        raise RefcatError(f"this is not {source.description} ({_example(counts)})")
 
 
-def _example(tally: Tally) -> str:
-    return f"{tally.member} line {tally.line}: {tally.cause}".strip()
+def _example(counts: LineCounts) -> str:
+    return f"{counts.member} line {counts.line}: {counts.cause}".strip()

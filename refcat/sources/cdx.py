@@ -86,7 +86,7 @@ def _cdx(lines: pl.DataFrame, legend: str) -> pl.DataFrame:
 
 
 def _cdxj(lines: pl.DataFrame) -> pl.DataFrame:
-    """Patterns and not a JSON parser, which would fail the whole block for one bad line."""
+    """Uses regular expressions, since a JSON parser would fail the whole block for one bad line."""
     text = pl.col("text")
     values = {
         name: text.str.extract(rf'"{key}" ?: ?("(?:[^"\\]|\\.)*"|[0-9]+)').str.strip_chars('"')
@@ -109,7 +109,7 @@ def _fault() -> pl.Expr:
 
 
 def _usable(rows: pl.DataFrame) -> pl.DataFrame:
-    """The successful captures, and the revisits that may be. Keys are made anew, since indexers differ in theirs."""
+    """The successful captures, and the revisit records. Their keys are recomputed, since indexers differ in theirs."""
     revisit = (pl.col("status") == "-") & pl.col("mime").str.to_lowercase().eq_missing("warc/revisit")
     digest = pl.col("digest").replace("-", None).str.to_uppercase().str.strip_prefix("SHA1:")
     rows = rows.filter(pl.col("status").is_in(SUCCESSFUL) | revisit).select(

@@ -11,6 +11,7 @@ from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
 from refcat.normalize import fields
 from refcat.normalize.schemes import ident_of
 from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
+from refcat.sources import papers
 from refcat.sources.source import Parsed, Source
 
 _DATE = struct(**{"date-parts": pa.list_(pa.list_(INTEGER))})
@@ -64,16 +65,20 @@ _LAST_TIMESTAMP = (1 << 63) // _TIE_BREAKS - 1
 
 def parse(block: Block) -> Parsed:
     lines = read_json_lines(block.data, _WORK)
-    lines.require(pl.col("DOI").str.contains(r"10\.[0-9.]+(?:/|%2[Ff])\S"), "no DOI")
+    lines.require(pl.col("DOI").str.contains(papers.HAS_DOI), "no DOI")
     dates = (pl.col(name).struct["date-parts"].list.first().list.drop_nulls() for name in _DATES)
-    works = lines.rows.with_columns(
-        doi=fields.ident(pl.col("DOI")),
-        indexed=_timestamp(pl.col("indexed")),
-        issued=pl.coalesce(pl.when(fields.year(parts.list.first()).is_not_null()).then(parts) for parts in dates),
-        stage=pl.when(pl.col("type") == "posted-content").then(pl.lit("submitted")).otherwise(pl.lit("published")),
-    ).with_columns(year=fields.year(pl.col("issued").list.first()))
+    works = (
+        lines.rows.rename({"reference": "references", "line": "entry"})
+        .with_columns(
+            doi=fields.ident(pl.col("DOI")),
+            indexed=_timestamp(pl.col("indexed")),
+            issued=pl.coalesce(pl.when(fields.year(parts.list.first()).is_not_null()).then(parts) for parts in dates),
+            stage=pl.when(pl.col("type") == "posted-content").then(pl.lit("submitted")).otherwise(pl.lit("published")),
+        )
+        .with_columns(ident=ident_of("doi", pl.col("doi")), year=fields.year(pl.col("issued").list.first()))
+    )
     references = _references(works)
-    counts = Counter(records=works.height, references=int(works["reference"].list.len().sum()))
+    counts = Counter(records=works.height, references=int(works["references"].list.len().sum()))
     return Parsed(lines.lines, {RECORDS: _records(works, references), REFERENCES: references}, lines.rejections, counts)
 
 
@@ -93,10 +98,8 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     people = pl.when(pl.col("author").list.len() > 0).then("author").otherwise("editor")
     years = [fields.year(pl.col(name).struct["date-parts"].list.first().list.first()) for name in _DATES[1:]]
     records = works.with_columns(people=people, history=_own_history(works, years)).select(
-        *("doi", "stage", "year", "publisher", "volume", "issue"),
+        *("ident", "entry", "doi", "stage", "year", "publisher", "volume", "issue"),
         *(fields.unless_empty(pl.col(name).list.first()) for name in ("title", "subtitle")),
-        ident=ident_of("doi", pl.col("doi")),
-        entry="line",
         revision=pl.col("indexed") * _TIE_BREAKS,
         type=pl.col("type").replace(_TYPES),
         original_title=pl.col("original-title").list.first(),
@@ -181,19 +184,10 @@ def _with_ties_broken(records: pl.DataFrame, references: pl.DataFrame) -> pl.Dat
 
 
 def _references(works: pl.DataFrame) -> pl.DataFrame:
-    listed = works.select(
-        "reference",
-        entry="line",
-        index=pl.int_ranges(1, pl.col("reference").list.len() + 1),
-        source_ident=ident_of("doi", pl.col("doi")),
-        source_year="year",
-        source_stage="stage",
-    )
-    entries = listed.explode("reference", "index", empty_as_null=False, keep_nulls=False).unnest("reference")
+    entries = papers.listed_by(works, "crossref").unnest("references")
     titles = (pl.col(f"{kind}-title") for kind in ("article", "journal", "volume", "series"))
     references = entries.with_columns(
         *fields.title_and_container(*titles),
-        provenance=pl.lit("crossref"),
         locator="first-page",
         pages="first-page",
         authors=fields.list_of(pl.col("author")),

@@ -7,21 +7,19 @@ from collections.abc import Iterator
 import polars as pl
 import pyarrow as pa
 
-from refcat.formats import id_tables
 from refcat.formats.blocks import Block
 from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXT, read_json_lines, struct
-from refcat.formats.large_tables import split_table
+from refcat.formats.large_tables import IdTable, header_with, read_id_table, split_table
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.normalize.text import view
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import papers
-from refcat.sources.papers import one_line
+from refcat.sources.papers import HAS_DOI, one_line
 from refcat.sources.source import Parsed, Source
 
-_IS_DOI = r"10\.[0-9.]+(?:/|%2[Ff])\S"
 # An ISNI has the same form, so it is told by its address or by the two ranges from which ORCIDs are issued.
 _ORCID = r"orcid\.org/[0-9Xx-]+|(?:0000-000[1-3]|0009-[0-9]{4})-[0-9]{4}-[0-9]{3}[0-9Xx]"
 _PLACE = ("volume", "issue", "firstPage", "lastPage")
@@ -63,14 +61,14 @@ _PUBLICATIONS = ["article", "article-journal", "paper-conference", "chapter", "b
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    header = id_tables.header_with(file, "state")
+    header = header_with(file, "state")
     return split_table(file, block_bytes, header) if header else split_json(file, block_bytes)
 
 
 def parse(block: Block) -> Parsed:
     if block.context:
-        return _parse_states(id_tables.read(block))
-    # Lines that fit the shape are read many times faster, so it follows the file where two spellings are in use.
+        return _parse_states(read_id_table(block))
+    # Lines that fit the schema are read many times faster, so the schema follows the spelling that the file uses.
     attributes = _attributes(
         publisher=struct("name") if re.search(rb'"publisher": ?\{', block.data[: 1 << 16]) else TEXT,
         year=TEXT if re.search(rb'"publicationYear": ?"', block.data[: 1 << 16]) else INTEGER,
@@ -79,7 +77,7 @@ def parse(block: Block) -> Parsed:
     if not lines.rows["attributes"].is_null().all():
         lines.rows = _unwrapped(lines.rows, attributes)
     lines.rows = lines.rows.with_columns(doi=pl.coalesce("doi", "id"))
-    lines.require(pl.col("doi").str.contains(_IS_DOI), "no DOI")
+    lines.require(pl.col("doi").str.contains(HAS_DOI), "no DOI")
     own_fields = pl.col("titles", "creators", "types", "state", "isActive", "relatedIdentifiers", "publicationYear")
     lines.require(pl.any_horizontal(own_fields.is_not_null()), "not a DataCite record")
     records = _with_links(_records(lines.rows))
@@ -112,10 +110,10 @@ def _unwrapped(rows: pl.DataFrame, attributes: pa.StructType) -> pl.DataFrame:
     )
 
 
-def _parse_states(table: id_tables.IdTable) -> Parsed:
+def _parse_states(table: IdTable) -> Parsed:
     """A monthly file has no record for a DOI that was withdrawn: only this list says so."""
     state = table.column("state").str.to_lowercase()
-    table.require(table.column("doi").str.contains(_IS_DOI), "no DOI")
+    table.require(table.column("doi").str.contains(HAS_DOI), "no DOI")
     table.require(state.is_in(["findable", "registered", "draft"]), "the state is not findable, registered or draft")
     records = table.rows.filter(state != "findable").select(
         entry="line",
@@ -235,7 +233,7 @@ def _related() -> pl.Expr:
 
 
 def _with_links(records: pl.DataFrame) -> pl.DataFrame:
-    """With `references`, in both directions, and `relations`."""
+    """Adds the columns `references`, both outgoing and incoming, and `relations`."""
     how, scheme, value = pl.col("how"), pl.col("scheme"), pl.col("value")
     links = (
         records.select("entry", "related", own_doi="doi", own_type="type")
@@ -247,9 +245,9 @@ def _with_links(records: pl.DataFrame) -> pl.DataFrame:
         .drop_nulls("value")
     )
     # Depositors often call a DOI a URL, and a URL a DOI.
-    is_doi = value.str.contains(rf"(?i)^(?:doi: ?|(?:https?://)?(?:dx\.|www\.)?doi\.org/)?{_IS_DOI}")
+    is_doi = value.str.contains(rf"(?i)^(?:doi: ?|(?:https?://)?(?:dx\.|www\.)?doi\.org/)?{HAS_DOI}")
     links = links.with_columns(
-        scheme=pl.when(is_doi | ((scheme == "doi") & value.str.contains(_IS_DOI)))
+        scheme=pl.when(is_doi | ((scheme == "doi") & value.str.contains(HAS_DOI)))
         .then(pl.lit("doi"))
         .when(value.str.contains("^https?://") & ~scheme.is_in(["pmid", "arxiv"]).fill_null(False))
         .then(pl.lit("url"))
@@ -268,7 +266,7 @@ def _with_links(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ident() -> pl.Expr:
-    """What a link names, if that can be a release. What is merely cited is left for matching to read."""
+    """The ident of the release that a link names. Cited identifiers are left for matching to read."""
     scheme = pl.col("scheme")
     doi, pmid, arxiv = (
         view(pl.when(scheme == name, ~pl.col("how").is_in(_CITES)).then("value"), canonical)
@@ -292,7 +290,7 @@ def _relations(links: pl.DataFrame) -> pl.DataFrame:
 
 
 def _references(records: pl.DataFrame) -> pl.DataFrame:
-    """One of the incoming kind is a reference of the other work to this one. Its position there is not known."""
+    """An incoming link, such as `IsCitedBy`, becomes a reference from the other work, with no position."""
     listed = papers.listed_by(records, "datacite").unnest("references")
     is_outgoing = pl.col("citing").is_null()
     column = pl.when(is_outgoing).then(pl.col("scheme").replace_strict(_CITED_BY_SCHEME, default="unstructured"))

@@ -106,7 +106,7 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
 
 
 def _provenances(lines: JsonLines) -> pl.Series:
-    """From the first origin in `extra` that is not empty. Where our schema sees nothing in one, the line decides."""
+    """Each release's provenance is the first origin in its `extra` that is not empty. In doubt, the line is parsed."""
     present = [pl.when(_extra[name].is_not_null()).then(pl.lit(f"fatcat-{name}")) for name in _ORIGINS]
     seems_empty = pl.any_horizontal(
         _extra[name].is_not_null() & _extra[name].struct[member].is_null() for name, member in _ORIGINS.items()

@@ -15,7 +15,7 @@ from refcat.formats.blocks import Block, Rejection
 from refcat.formats.input_files import InputFile
 from refcat.formats.json_lines import INTEGER, TEXTS, struct
 from refcat.formats.streams import open_stream
-from refcat.formats.xml import MAX_DEPTH, Element, children, text_of
+from refcat.formats.xml import MAX_DEPTH, Element, children, excerpt_of, safe_parser, text_of
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source
@@ -49,9 +49,7 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
 
 
 def parse(block: Block) -> Parsed:
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, collect_ids=False, remove_comments=True, remove_pis=True
-    )
+    parser = safe_parser()
     files = block.data.split(_END)[:-1]
     rows: list[dict[str, Any]] = []
     rejections = []
@@ -59,12 +57,12 @@ def parse(block: Block) -> Parsed:
         name, _, data = file.partition(b"\0")
         if failure := _FAILURE.fullmatch(name.decode()):
             cause = f"GROBID failed on this PDF, with status {failure[1]}"
-            rejections.append(Rejection(number, cause, _excerpt(data), references=0, unreadable=False))
+            rejections.append(Rejection(number, cause, excerpt_of(data), references=0, unreadable=False))
             continue
         try:
             document = _load(data, parser)
         except ValueError as error:
-            rejections.append(Rejection(number, str(error), _excerpt(data)))
+            rejections.append(Rejection(number, str(error), excerpt_of(data)))
             continue
         entries = document.findall(".//listBibl/biblStruct")
         if citing := _citing(document, name.decode()):
@@ -96,10 +94,6 @@ def _load(data: bytes, parser: etree.XMLParser) -> Element:
     if document.tag != "TEI":
         raise ValueError(f"its root element is {document.tag!s}, not TEI")
     return document
-
-
-def _excerpt(data: bytes) -> str:
-    return " ".join(data[:1000].decode(errors="replace").split())
 
 
 def _citing(document: Element, file_name: str) -> dict[str, str | None] | None:
@@ -188,7 +182,7 @@ def _scope(scope: Element | None) -> str | None:
 
 
 def _identifiers(element: Element) -> dict[str, str]:
-    """The first of each scheme."""
+    """The first identifier of each scheme."""
     found = ((idno.get("type", "").lower(), _text(idno)) for idno in element.iter("idno"))
     return {scheme: text for scheme, text in reversed(list(found)) if text and scheme in _SCHEMES}
 

@@ -16,7 +16,8 @@ from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import jats_citations, jats_files, papers
-from refcat.sources.jats_citations import CITATION, HREF, Row, citations, person_name
+from refcat.sources.jats_citations import CITATION, HREF, citations, person_name
+from refcat.sources.papers import Row
 from refcat.sources.source import Parsed, Source
 
 _TEXTS = (
@@ -119,7 +120,7 @@ def _article(article: Element) -> Row:
 
 
 def _sub_articles(article: Element, outer: Row) -> Iterator[Row]:
-    """Reviews, replies and translations. Only a DOI of its own names one: the other identifiers are the article's."""
+    """Reviews, replies and translations. Only its own DOI identifies one: the other identifiers are the article's."""
     inherited = {name: outer.get(name) for name in ("year", "container", "container_abbrev", "issn", "publisher")}
     taken = {_doi_in(outer.get("doi"))}
     for inner in article.iter("sub-article", "response"):
@@ -178,7 +179,7 @@ def _people(meta: Element) -> Row:
 
 
 def _dates(meta: Element) -> Row:
-    """References give the year of the issue, so that comes first."""
+    """Prefers the date of the issue to the online date, since that is the year that references give."""
     dates: dict[str, dict[Any, str | None]] = {}
     for date in meta.iterchildren("pub-date"):
         kind = " ".join(date.get(name, "") for name in ("pub-type", "date-type", "publication-format"))

@@ -11,8 +11,7 @@ from refcat.formats.json_lines import TEXTS, struct
 from refcat.formats.xml import XLINK, Element, text_of
 from refcat.normalize import fields
 from refcat.sources import papers
-
-Row = dict[str, Any]
+from refcat.sources.papers import Row
 
 HREF = f"{{{XLINK}}}href"
 
@@ -47,7 +46,7 @@ CITATION = struct(*_TEXTS, "key", "kind", "url", "unstructured", authors=TEXTS)
 
 
 def citations(article: Element) -> list[Row]:
-    """One for each work that the article's own lists cite. Those of its sub-articles are theirs."""
+    """A row for each work in the article's reference lists, without those of its sub-articles."""
     found = []
     for section in article.iterchildren("front", "front-stub", "body", "back", "floats-group", "ref-list"):
         for listed in list(section.iter("ref-list")):
@@ -93,7 +92,7 @@ def _is_printed_in(row: Row, text: str) -> bool:
 
 
 def _as_one(forms: list[Row]) -> Row:
-    """The form with the most fields, and from the others only what can't disagree with it in language."""
+    """Merges the forms of one citation: the fullest, with the text, URL and identifiers that it lacks."""
     fullest = max(forms, key=len)
     shared = ("unstructured", "url", *_SCHEMES.values())
     return {name: form[name] for form in reversed(forms) for name in shared if name in form} | fullest
@@ -184,7 +183,7 @@ def _printed(citation: Element | None) -> str | None:
 
 
 def references(listed: pl.DataFrame) -> pl.DataFrame:
-    """From rows with the fields of CITATION to those of REFERENCE."""
+    """Converts rows with the fields of CITATION to those of REFERENCE."""
     listed = listed.with_columns(
         papers.one_line(pl.col(_TEXTS)), papers.one_line(pl.col("unstructured")).str.replace_many(_UNSPACED)
     )

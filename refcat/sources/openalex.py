@@ -8,15 +8,16 @@ from collections.abc import Iterator
 import polars as pl
 import pyarrow as pa
 
-from refcat.formats import id_tables, parquet
+from refcat.formats import parquet
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.input_files import InputFile
 from refcat.formats.json_documents import split_json
 from refcat.formats.json_lines import INTEGER, TEXTS, read_json_lines, struct
-from refcat.formats.large_tables import split_table
-from refcat.formats.parquet_shapes import leaf_columns, shaped
+from refcat.formats.large_tables import IdTable, header_with, read_id_table, split_table
+from refcat.formats.parquet import leaf_columns, shaped
 from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
+from refcat.normalize.text import view
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import papers
 from refcat.sources.papers import one_line
@@ -33,8 +34,7 @@ _WORK = struct(
     primary_location=struct("landing_page_url", "raw_source_name", "raw_type", source=_VENUE),
     referenced_works=TEXTS,
 )
-_NO_ID = "no OpenAlex work id"
-_IS_WORK_ID = r"(?i)^\s*(?:\S*openalex\.org/(?:works/)?)?w[0-9]+\s*$"
+NO_ID = "no OpenAlex work id"
 _DAY = 24 * 60 * 60
 
 # OpenAlex calls nearly every paper an `article`, so those are told apart by their venue.
@@ -60,9 +60,13 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     if parquet.is_parquet(file):
         # With its authors and links, a work is several times the size of the row that `split_parquet` expects.
         return parquet.split_parquet(file, block_bytes // 8, _columns)
-    if header := id_tables.header_with(file, "work_id", "merge_into_id"):
+    if header := header_with(file, "work_id", "merge_into_id"):
         return split_table(file, block_bytes, header)
     return split_json(file, block_bytes)
+
+
+def work_id(text: pl.Expr) -> pl.Expr:
+    return view(text, identifiers.openalex)
 
 
 def _columns(names: list[str]) -> list[str]:
@@ -72,16 +76,16 @@ def _columns(names: list[str]) -> list[str]:
 def parse(block: Block) -> Parsed:
     if block.context == parquet.CONTEXT:
         rows = shaped(parquet.read_block(block), _WORK)
-        is_work = pl.col("id").str.contains(_IS_WORK_ID).fill_null(False)
-        rejections = [Rejection(line, _NO_ID, id or "") for line, id in rows.filter(~is_work)["line", "id"].rows()]
+        is_work = work_id(pl.col("id")).is_not_null()
+        rejections = [Rejection(line, NO_ID, id or "") for line, id in rows.filter(~is_work)["line", "id"].rows()]
         lines, works = rows.height, _works(rows.filter(is_work))
     elif block.context:
-        table = id_tables.read(block)
-        table.require(table.column("work_id", "id").str.contains(_IS_WORK_ID), _NO_ID)
+        table = read_id_table(block)
+        table.require(work_id(table.column("work_id", "id")).is_not_null(), NO_ID)
         lines, rejections, works = table.lines, table.rejections, _withdrawn(table)
     else:
         read = read_json_lines(block.data, _WORK)
-        read.require(pl.col("id").str.contains(_IS_WORK_ID), _NO_ID)
+        read.require(work_id(pl.col("id")).is_not_null(), NO_ID)
         lines, rejections, works = read.lines, read.rejections, _works(read.rows)
     links = papers.listed_by(works, "openalex")
     cited = pl.col("references").str.strip_prefix("https://openalex.org/")
@@ -144,7 +148,7 @@ def _type() -> pl.Expr:
     )
 
 
-def _withdrawn(table: id_tables.IdTable) -> pl.DataFrame:
+def _withdrawn(table: IdTable) -> pl.DataFrame:
     """`merged_ids.csv` names the work that survives, and `deleted_ids.csv` names none."""
     rows = table.rows.select(
         entry="line",

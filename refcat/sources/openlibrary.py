@@ -72,8 +72,8 @@ def _documents(texts: pa.Array, columns: pa.Array) -> bytes:
     empty, newline = pa.scalar(b"{}", texts.type), pa.scalar(b"\n", texts.type)
     kept_as_is = pc.or_(pc.match_substring_regex(texts, r"^\s*$"), pc.equal(texts, pa.scalar(OVERLONG, texts.type)))
     documents = pc.coalesce(pc.struct_field(columns, "json"), pc.if_else(kept_as_is, texts, empty))
-    hollow = pc.and_(pc.is_valid(columns), pc.match_substring_regex(documents, r"^\s*$"))
-    documents = pc.if_else(hollow, pa.scalar(b"null", texts.type), documents)
+    is_blank = pc.and_(pc.is_valid(columns), pc.match_substring_regex(documents, r"^\s*$"))
+    documents = pc.if_else(is_blank, pa.scalar(b"null", texts.type), documents)
     return pc.binary_join(pa.LargeListArray.from_arrays([0, len(documents)], documents), newline)[0].as_py()
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from refcat.errors import RefcatError
-from refcat.formats.typed_tables import read_table
+from refcat.formats.small_tables import read_table
 
 LINK_ACTIONS, WORK_ACTIONS = ("force", "forbid"), ("join", "split")
 

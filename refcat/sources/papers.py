@@ -1,5 +1,6 @@
 """What the readers of papers have in common."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -14,15 +15,22 @@ from refcat.sources.source import Parsed
 
 # The shape of RELATIONS, for a reader that builds its rows in Python.
 RELATED = pa.list_(pa.struct({"kind": pa.string(), "ident": pa.string()}))
+HAS_DOI = r"10\.[0-9.]+(?:/|%2[Ff])\S"
+
+_BETWEEN_NAMES = re.compile(r"\s*;\s*|,?\s+(?:and|&|und|et(?! al)|и)\s+")
+_INITIALS = r"(?:[^\W\d_]\.[ -]?)+|[A-Z]{1,3}"
+_ET_AL = re.compile(r"[,;]?\s*(?:\bet\.? ?al\b\.?|\betal\b|\bu\. ?a\.|и др\.)\s*$")
+
+Row = dict[str, Any]
 
 
-def frame_of(rows: list[dict[str, Any]], shape: pa.StructType) -> pl.DataFrame:
+def frame_of(rows: list[Row], shape: pa.StructType) -> pl.DataFrame:
     """pyarrow converts nested Python values many times faster than Polars."""
     return pl.DataFrame(pa.RecordBatch.from_struct_array(pa.array(rows, shape)))
 
 
 def listed_by(papers: pl.DataFrame, provenance: str) -> pl.DataFrame:
-    """A row for each item of the papers' `references`, with its position and its citing side."""
+    """A row for each item of the papers' `references`, with its position and the citing paper's fields."""
     listed = papers.select(
         "references",
         "entry",
@@ -36,14 +44,14 @@ def listed_by(papers: pl.DataFrame, provenance: str) -> pl.DataFrame:
 
 
 def parsed(lines: int, rejections: list[Rejection], papers: pl.DataFrame, references: pl.DataFrame) -> Parsed:
-    """The references are counted in the papers' own lists, so that one that was lost since is noticed."""
+    """Counts the references in the papers' own lists, so that the contract check notices a lost row."""
     tables = {RECORDS: conform(papers, RECORD), REFERENCES: conform(references, REFERENCE)}
     counts = Counter(records=papers.height, references=int(papers["references"].list.len().sum()))
     return Parsed(lines, tables, rejections, counts)
 
 
 def one_line(text: pl.Expr) -> pl.Expr:
-    """Without the line breaks and indentation of the file, and null if nothing else is there."""
+    """Collapses line breaks and indentation. Blank text becomes null."""
     return view(text, _on_one_line)
 
 
@@ -58,7 +66,7 @@ def page_range(first: pl.Expr, last: pl.Expr) -> pl.Expr:
 
 
 def orcids(given: pl.Expr) -> pl.Expr:
-    """The valid ones of a list, or null."""
+    """The valid ORCIDs of a list, or null."""
     return fields.filled_list(given.list.drop_nulls().list.eval(fields.orcid(pl.element())))
 
 
@@ -74,7 +82,7 @@ def iso_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
 
 
 def seconds(moment: pl.Expr) -> pl.Expr:
-    """Since 1970, from `2025-05-01` or `2025-05-01T23:30:50.308281Z`, for a `revision`. 0 if it is neither."""
+    """Seconds since 1970, from `2025-05-01` or `2025-05-01T23:30:50.308281Z`, or else 0."""
     day = moment.str.head(10).str.to_date("%Y-%m-%d", strict=False).dt.epoch("s")
     time = moment.str.slice(11, 8).str.to_time("%H:%M:%S", strict=False).cast(pl.Int64) // 10**9
     return (day + time.fill_null(0)).fill_null(0)
@@ -83,3 +91,19 @@ def seconds(moment: pl.Expr) -> pl.Expr:
 def arxiv_in(doi: pl.Expr) -> pl.Expr:
     """arXiv registers `10.48550/arXiv.ID` for each of its papers."""
     return doi.str.extract(r"(?i)10\.48550/arxiv\.(\S+)")
+
+
+def split_names(text: str) -> list[str]:
+    """`Orlen P, Vask T` and `Pia Orlen and Tor Vask` are two names each. `Orlen, Pia` and `Orlen, P. A.` are one."""
+    names: list[str] = []
+    for group in _BETWEEN_NAMES.split(_ET_AL.sub("", text)):
+        parts = [part.strip() for part in group.split(",") if part.strip()]
+        if len(parts) == 2 and (" " not in parts[0] or " " not in parts[1]):
+            names.append(", ".join(parts))
+            continue
+        for position, part in enumerate(parts):
+            if position and re.fullmatch(rf"{_INITIALS}|[JS]r\.?", part):
+                names[-1] += f", {part}"
+            else:
+                names.append(part)
+    return names

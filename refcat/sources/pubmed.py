@@ -17,7 +17,7 @@ from refcat.normalize import fields, identifiers
 from refcat.normalize.schemes import ident_of
 from refcat.schema import RECORDS, REFERENCES
 from refcat.sources import papers
-from refcat.sources.papers import one_line
+from refcat.sources.papers import Row, one_line
 from refcat.sources.source import Parsed, Source
 
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
@@ -53,8 +53,6 @@ _PAPER = struct(
     relations=papers.RELATED,
     references=pa.list_(struct("unstructured", "pmid", "doi", "pmcid")),
 )
-
-Row = dict[str, Any]
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
@@ -270,13 +268,13 @@ def _relations(links: list[Element], is_preprint: bool) -> list[Row]:
 
 
 def _linked(link: Element, source: str) -> list[str]:
-    """By its DOI too, since the catalog may know the other paper only from another source."""
+    """The idents of the linked paper. Its DOI is included, since the catalog may know it only from another source."""
     pmid, doi = (link.findtext("PMID") or "").strip(), _DOI_IN_SOURCE.search(source)
     return [ident for ident in (pmid and f"pmid:{pmid}", doi and f"doi:{doi[1].lower()}") if ident]
 
 
 def _identifiers(listed: Element | None) -> Row:
-    """The first of each scheme."""
+    """The first identifier of each scheme."""
     found: Row = {}
     for identifier in _items(listed):
         if (scheme := _SCHEMES.get(identifier.get("IdType", "pubmed"))) and (value := identifier.text):
@@ -295,7 +293,7 @@ def _reference(reference: Element) -> Row:
 
 
 def _cited_by_link(link: Element) -> Row:
-    """How files listed references until 2018."""
+    """A reference in the form that files had until 2018."""
     return {"unstructured": link.findtext("RefSource"), "pmid": link.findtext("PMID")}
 
 

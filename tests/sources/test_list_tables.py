@@ -22,3 +22,8 @@ def test_the_header_of_a_joined_file_is_no_entry(tmp_path):
 def test_an_item_with_its_authors_in_one_string_keeps_its_year():
     item = {"title": "Mosses", "author": "Imre K; Tarn G", "issued": {"date-parts": [[2010, 5]]}}
     assert from_item(item).fields == {"title": "Mosses", "authors": ["Imre K", "Tarn G"], "year": 2010}
+
+
+def test_a_stray_quote_that_a_later_one_closes_swallows_no_row(tmp_path):
+    table = 'year,title\n1999,"Open\n2000,Two\n2001,A disk of 5"\n'
+    assert inputs(tmp_path, table) == ["(1999). Open", "(2000). Two", '(2001). A disk of 5"']

@@ -8,6 +8,7 @@ from refcat.errors import RefcatError
 from refcat.formats import bzip2
 from refcat.reading.inputs import identify
 from refcat.schema import REFERENCES
+from refcat.sources.papers import split_names
 from refcat.sources.wikipedia import articles, dump, templates
 from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
 from tests.sources.reader import gz
@@ -98,7 +99,7 @@ def test_a_french_citation_is_a_quotation():
     ],
 )
 def test_several_names_in_one_parameter(written, names):
-    assert templates.split_names(written) == names
+    assert split_names(written) == names
 
 
 def test_citations_are_in_the_order_of_first_use_and_named_ones_count_once():

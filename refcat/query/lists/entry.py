@@ -42,7 +42,7 @@ def from_fields(key: str | None, authors: Iterable[str], given: Mapping[str, str
         fields["authors"] = names
     if arxiv := _ARXIV_AS_VENUE.search(f"{fields.get('container')} {fields.get('volume')}"):
         fields.setdefault("arxiv", arxiv[1])
-    text = fields.get("unstructured") or in_a_line(fields)
+    text = fields.get("unstructured") or as_reference_string(fields)
     if len(text) > MAX_CHARACTERS:
         return unreadable(text, f"it is longer than {MAX_CHARACTERS:,} characters", key, line)
     if not text:
@@ -55,7 +55,7 @@ def unreadable(text: str, cause: str, key: str | None = None, line: int = 0) -> 
     return Entry(shown, key or None, {}, f"line {line}: {cause}" if line else cause)
 
 
-def in_a_line(fields: Mapping[str, Any]) -> str:
+def as_reference_string(fields: Mapping[str, Any]) -> str:
     """`Imre, Kay (2010). Mosses on basalt. Plant Notes 12:345-360. doi:10.5555/a`"""
     names = fields.get("authors", [])
     credit = "; ".join(names[:3]) + " et al." * (len(names) > 3)

@@ -10,8 +10,7 @@ from pathlib import Path
 from refcat.errors import RefcatError
 from refcat.formats.headers import ONE_COLUMN
 from refcat.formats.lines import MAX_LINE_BYTES, OVERLONG_CAUSE
-from refcat.formats.streams import PEEK_BYTES, Stream, damage_explained, decompressed, open_stream
-from refcat.formats.text import encoding_of
+from refcat.formats.streams import PEEK_BYTES, Stream, damage_explained, decompressed, encoding_of, open_stream
 from refcat.query.lists import csl, plain, ris, table
 from refcat.query.lists.entry import Entry
 

@@ -1,6 +1,5 @@
 """What the columns of a table mean: it has one of reference strings, or several of fields."""
 
-import collections
 import csv
 import functools
 import html
@@ -11,12 +10,13 @@ from dataclasses import replace
 
 from refcat.errors import RefcatError
 from refcat.formats.headers import ONE_COLUMN, Header, csv_reader, possible_headers
+from refcat.formats.small_tables import cells_of, read_rows
 from refcat.normalize.schemes import SCHEMES
 from refcat.query.lists.entry import YEAR, Entry, from_fields, unreadable
+from refcat.sources.papers import split_names
 
 _MAX_ROWS_ABOVE_HEADER = 20
 _MAX_HEADER_CELL = 60
-_MAX_LINES_IN_ROW = 1000
 
 # The names that Zotero, Scopus, Web of Science, PubMed and people give their columns, without spaces or punctuation.
 # Of two columns for one field, the first here that is filled counts.
@@ -51,7 +51,6 @@ _SUFFICIENT = {
     name for field in ("unstructured", "loose_string", "title", "container", *SCHEMES) for name in _NAMES[field]
 } | {"url"}
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "-")
-_INITIALS = re.compile(r"(?:[A-Z]\.?[ -]?){1,4}|[JS]r\.?")
 
 
 def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, Header] | None:
@@ -93,13 +92,14 @@ def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header
 def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[Entry]:
     width = len(header.cells)
     # As the file has them, since `header.cells` are renamed.
-    names = [name.strip().lower() for name in next(csv_reader([header.text], header.separator))]
-    for line, cells in _rows(itertools.islice(lines, above, None), header.separator, above + 1):
-        if not "".join(cells).strip(" \t,;|") or [cell.strip().lower() for cell in cells] == names:
+    names = [name.lower() for name in cells_of(header.text, header.separator)]
+    are_separate = functools.partial(_are_separate, header)
+    for line, _, cells, _ in read_rows(itertools.islice(lines, above, None), header.separator, above + 1, are_separate):
+        if not "".join(cells).strip(" \t,;|") or [cell.lower() for cell in cells] == names:
             continue  # an empty row, or the header again where files were joined
-        if any(map(str.strip, cells[width:])):
+        if any(cells[width:]):
             cells = _with_last_cell_whole(cells, header)
-        if any(map(str.strip, cells[width:])):
+        if any(cells[width:]):
             yield unreadable(
                 header.separator.join(cells), f"it has {len(cells)} cells, and the header {width}", line=line
             )
@@ -107,33 +107,14 @@ def read_entries(lines: Iterator[str], above: int, header: Header) -> Iterator[E
             yield from_columns(dict(zip(header.cells, cells, strict=False)), line)
 
 
-def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, list[str]]]:
-    """The first line and the cells of each row from `line` on.
-
-    In prose a stray quote is no fault: its line is read on its own, and the lines that it would swallow are read again.
-    """
-    taken: list[str] = []
-    again: collections.deque[str] = collections.deque()
-
-    def feed() -> Iterator[str]:
-        while len(taken) < _MAX_LINES_IN_ROW and (text := again.popleft() if again else next(lines, None)):
-            taken.append(text)
-            yield text
-
-    while True:
-        try:
-            for cells in csv_reader(feed(), separator, strict=True):
-                yield line, cells
-                line += len(taken)
-                taken.clear()
-            return
-        except csv.Error:
-            again.extendleft(reversed(taken[1:]))
-            alone = taken[0].rstrip("\n")
-            is_unquoted = separator in ("\t", ONE_COLUMN) or len(alone) >= csv.field_size_limit()
-            yield line, alone.split(separator) if is_unquoted else next(csv_reader([alone], separator))
-            line += 1
-            taken.clear()
+def _are_separate(header: Header, lines: list[str]) -> bool:
+    """Whether lines that a quote holds together are rows: each has all the columns, or the quote closes mid-cell."""
+    try:
+        list(csv_reader(lines, header.separator, strict=True))
+    except csv.Error:
+        return True
+    rows = (cells_of(line.replace('"', ""), header.separator) for line in lines)
+    return len(header.cells) > 1 and all(len(cells) == len(header.cells) and cells[0] and cells[-1] for cells in rows)
 
 
 def from_columns(row: Mapping[str, str], line: int = 0) -> Entry:
@@ -178,17 +159,4 @@ def _with_last_cell_whole(cells: list[str], header: Header) -> list[str]:
 
 
 def _split_authors(names: str) -> list[str]:
-    if ";" in names or "|" in names:
-        return re.split("[;|]", html.unescape(names))
-    people: list[str] = []
-    for listed in re.split(r",? (?:and|&) ", names):
-        parts = [part.strip() for part in listed.split(",")]
-        if len(parts) == 2 and " " not in parts[0]:  # Imre, Kay
-            people.append(listed)
-            continue
-        for part in parts:  # Imre K, Tarn G; or Imre, K., Tarn, G.
-            if people and _INITIALS.fullmatch(part):
-                people[-1] += f", {part}"
-            else:
-                people.append(part)
-    return people
+    return re.split("[;|]", html.unescape(names)) if ";" in names or "|" in names else split_names(names)

@@ -11,7 +11,7 @@ from refcat.formats.blocks import Rejection
 from refcat.formats.headers import SEPARATORS, Header, possible_headers
 from refcat.formats.large_tables import table_rows
 from refcat.normalize import identifiers
-from refcat.sources.other_graphs import graph_rows, openalex
+from refcat.sources.other_graphs import graph_rows
 from refcat.sources.source import Parsed
 
 _CITING = re.compile(r"citing|source|(?<![a-z])(from|cited.?by)(?![a-z])")
@@ -32,12 +32,17 @@ def find_header(lines: Sequence[str]) -> tuple[int, Header]:
             with_dois.append(above)
         for header in possible_headers(line, SEPARATORS + " "):
             dois = [position for position, cell in enumerate(header.cells) if _DOI.search(cell)]
-            if not dois and (_columns(header) or _is_meta(header) or openalex.lists_deletions(header)):
+            if not dois and (_columns(header) or _is_meta(header) or lists_deletions(header)):
                 return above + 1, header
             if len(dois) == 2:
                 names = {dois[0]: "citing", dois[1]: "cited"}
                 return with_dois[0], Header(header.separator, [names.get(n, "") for n in range(len(header.cells))])
     raise RefcatError(_NO_TABLE)
+
+
+def lists_deletions(header: Header) -> bool:
+    """Whether this is the header of OpenAlex's `deleted_ids.csv`."""
+    return {"work_id", "deleted_date"} <= set(header.names)
 
 
 def _is_meta(header: Header) -> bool:
@@ -55,7 +60,7 @@ def _columns(header: Header) -> dict[str, int] | None:
 
 
 def _column(names: list[str], pattern: re.Pattern[str]) -> int | None:
-    """Of `citing_id` and `citing_doi`, the latter."""
+    """The column whose name fits the pattern. `citing_doi` is preferred to `citing_id`."""
     fitting = [position for position, name in enumerate(names) if pattern.search(name) and len(name.split()) <= 3]
     return min(fitting, key=lambda position: ("doi" not in names[position], len(names[position])), default=None)
 

@@ -6,9 +6,9 @@ from refcat.engine.storage import KEY_BUCKET, Table
 
 # A citation between two DOIs.
 PAIRS = Table("pairs", pl.Schema({"key": pl.UInt64}))
-# One between the graph's own ids: the cited, then the citing.
+# A citation between the graph's own ids: `key` is the cited work, and `other` the citing.
 LINKS = Table("links", pl.Schema({"key": pl.UInt64, "other": pl.UInt64}))
-# Such an id, with its DOI. A row without a DOI says that the work was deleted.
+# One of the graph's own ids, with its DOI. A row without a DOI says that the work was deleted.
 NAMINGS = Table("namings", pl.Schema({"key": pl.UInt64, "doi": pl.UInt64}))
 
 

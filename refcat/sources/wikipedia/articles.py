@@ -69,7 +69,7 @@ def _footnote_name(attributes: str) -> tuple[str, str]:
 
 
 def _in_footnote(body: str, name: str, language: str) -> list[Citation]:
-    """Its templates, or else its words. It may be a list of several works, and may name one more beside a template."""
+    """The footnote's templates, or else its text. It may list several works, or name another beside a template."""
     found, rest = _take_templates(body, language)
     if len(found) == 1 and _ONLY_AN_IDENTIFIER.fullmatch(rest):  # as in `{{cite journal|...}} {{doi|...}}`
         [(_, [citation])] = found

@@ -1,13 +1,18 @@
-"""The rows of the Wikipedia Citations dataset: minimal and full tables of 2020, and the later layout.
+"""Datasets made from Wikipedia: mwcites' TSV, and Wikipedia Citations in its layouts of 2020 and later.
 
 `updated_identifier` and `acquired_ID_list` are never read: they are the dataset's guesses, not the article's words.
 """
 
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
 from refcat.errors import RefcatError
+from refcat.formats.blocks import Block, Rejection
+from refcat.formats.headers import header_naming
+from refcat.formats.input_files import InputFile
+from refcat.formats.large_tables import header_of, split_table, table_rows
 from refcat.normalize import fields
 from refcat.normalize.schemes import SCHEMES
 from refcat.sources.wikipedia import parameters
@@ -31,6 +36,10 @@ _IDENTIFIERS = {name: "|".join(parameters.FIELDS[name]) for name in SCHEMES}  # 
 _ESCAPE = (
     r"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[nrt\\'])"
 )
+
+_MWCITES_COLUMNS = ("page_title", "type", "id")
+_NO_HEADER = "this is neither an XML dump, Parquet nor mwcites' TSV, whose header names page_title, type and id"
+_MWCITES_TYPES = {"doi": ["doi"], "pmid": ["pmid"], "pmcid": ["pmc", "pmcid"], "arxiv": ["arxiv"], "isbn": ["isbn"]}
 
 
 def columns(names: list[str]) -> list[str]:
@@ -126,3 +135,29 @@ def _names(authors: pl.Expr) -> pl.Expr:
     person = pl.element()
     name = pl.concat_str(_value(person, "first"), _value(person, "last"), separator=" ", ignore_nulls=True)
     return fields.filled_list(authors.str.extract_all(r"\{[^{}]*\}").list.eval(fields.filled(_without_markup(name))))
+
+
+def split_mwcites(file: InputFile, block_bytes: int) -> Iterator[Block]:
+    return split_table(file, block_bytes, header_naming(_MWCITES_COLUMNS, _NO_HEADER))
+
+
+def read_mwcites(data: bytes, context: str) -> tuple[pl.DataFrame, list[Rejection]]:
+    """mwcites writes an identifier a line, with the article that holds it."""
+    header = header_of(context)
+    rows = table_rows(data, header, {name: header.names.index(name) for name in _MWCITES_COLUMNS})
+    rows = rows.with_columns(fields.ident(pl.col("type")), fields.filled(pl.col("id")))
+    unnamed = pl.when(pl.col("type").is_null() | pl.col("id").is_null()).then(pl.lit("no type or no id"))
+    rows = rows.with_columns(pl.coalesce("fault", unnamed))
+    rejections = [Rejection(*row) for row in rows.drop_nulls("fault").select("line", "fault", "text").rows()]
+    return _identifiers(rows.filter(pl.col("fault").is_null())), rejections
+
+
+def _identifiers(rows: pl.DataFrame) -> pl.DataFrame:
+    kind, value = pl.col("type"), pl.col("id")
+    known = [name for names in _MWCITES_TYPES.values() for name in names]
+    return rows.select(
+        "line",
+        "page_title",
+        *(pl.when(kind.is_in(names)).then(value).alias(field) for field, names in _MWCITES_TYPES.items()),
+        unstructured=pl.when(~kind.is_in(known)).then(kind.str.to_uppercase() + " " + value),
+    ).with_columns(fields.pmcid(pl.col("pmcid")))

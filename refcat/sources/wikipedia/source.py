@@ -12,7 +12,7 @@ from refcat.formats.input_files import InputFile
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed, Source
-from refcat.sources.wikipedia import dataset, dump, mwcites
+from refcat.sources.wikipedia import dataset, dump
 
 DEFAULT_LANGUAGE = "en"
 _DUMP, _DATASET, _MWCITES = "dump", "dataset", "mwcites"
@@ -27,7 +27,7 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
     elif (language := dump.language(file)) is not None:
         kind, blocks = _DUMP, dump.split(file, block_bytes)
     else:
-        kind, blocks = _MWCITES, mwcites.split(file, block_bytes)
+        kind, blocks = _MWCITES, dataset.split_mwcites(file, block_bytes)
     for block in blocks:
         yield replace(block, context=f"{file.label or language or DEFAULT_LANGUAGE} {kind} {block.context}")
 
@@ -39,7 +39,7 @@ def parse(block: Block) -> Parsed:
         counts = Counter(references=citations.height, articles=pages["articles"])
         return Parsed(pages["pages"], {REFERENCES: _as_references(citations, language)}, rejections, counts)
     if kind == _MWCITES:
-        citations, rejections = mwcites.citations(block.data, context)
+        citations, rejections = dataset.read_mwcites(block.data, context)
     else:
         citations, rejections = dataset.citations(parquet.read_block(block)), []
     lines = citations.height + len(rejections)

@@ -9,6 +9,7 @@ import polars as pl
 from refcat.normalize import fields
 from refcat.normalize.schemes import SCHEMES
 from refcat.schema import NUMBER, TEXT, TEXTS
+from refcat.sources.papers import split_names
 from refcat.sources.wikipedia import parameters, wikitext
 from refcat.sources.wikipedia.wikitext import Template
 
@@ -31,9 +32,6 @@ _CHARACTERS = {"!": "|", "pipe": "|", "=": "=", "'": "'", "'s": "'s", "nbsp": " 
 _DASHES = re.compile(r"(?:spaced )?(?:en ?|em ?|[nm])dash|snd|spnd")
 _POINTER, _ARCHIVED_COPY = re.compile(parameters.POINTER), re.compile(parameters.ARCHIVED_COPY)
 _ADDRESS = re.compile(r"(?:(?:https?|ftp):)?//(?:(?!\((?:\w+:)?//)[^\s\]<>])+", re.IGNORECASE)
-_BETWEEN_NAMES = re.compile(r"\s*;\s*|,?\s+(?:and|&|und|et(?! al)|и)\s+")
-_INITIALS = r"(?:[^\W\d_]\.[ -]?)+|[A-Z]{1,3}"
-_ET_AL = re.compile(r"[,;]?\s*(?:\bet\.? ?al\b\.?|\betal\b|\bu\. ?a\.|и др\.)\s*$")
 
 
 def citation(template: Template) -> Citation:
@@ -60,7 +58,7 @@ def citation(template: Template) -> Citation:
 
 
 def identifier(template: Template) -> Citation:
-    """That of `{{doi|10.5555/a}}` or `{{cite pmid|123}}`."""
+    """The identifier in a template such as `{{doi|10.5555/a}}` or `{{cite pmid|123}}`."""
     field = _IDENTIFIERS.get(template.name.removeprefix("cite "))
     values = template.positional or [value for name, value in template.named.items() if name == "id"]
     if not field or not values:
@@ -70,7 +68,7 @@ def identifier(template: Template) -> Citation:
 
 
 def identifiers_in(markup: str) -> Citation:
-    """Those of the identifier templates in it, and an ISBN that stands bare."""
+    """The identifiers in the markup's templates, and an ISBN in its plain text."""
     found: Citation = {}
     if isbn := re.search(r"\bISBN:? ?([0-9][0-9 -]{8,15}[0-9Xx])\b", markup):
         found["isbn"] = isbn[1]
@@ -114,7 +112,7 @@ def _move_links(cited: Citation, url: str) -> None:
 
 
 def _expand(template: Template) -> str:
-    """Near enough what a template inside a value or a footnote prints."""
+    """Approximately what a template inside a value or a footnote prints."""
     name, values = template.name, template.positional
     if found := identifier(template):
         [(field, value)] = found.items()
@@ -155,19 +153,3 @@ def _role(parameter: str) -> tuple[int, str] | None:
     if bare not in _ROLES:
         return None
     return 10_000 if bare in parameters.FURTHER_AUTHORS else int(number[0]) if number else 1, _ROLES[bare]
-
-
-def split_names(text: str) -> list[str]:
-    """`Orlen P, Vask T` and `Pia Orlen and Tor Vask` are two names each. `Orlen, Pia` and `Orlen, P. A.` are one."""
-    names: list[str] = []
-    for group in _BETWEEN_NAMES.split(_ET_AL.sub("", text)):
-        parts = [part.strip() for part in group.split(",") if part.strip()]
-        if len(parts) == 2 and (" " not in parts[0] or " " not in parts[1]):
-            names.append(", ".join(parts))
-            continue
-        for position, part in enumerate(parts):
-            if position and re.fullmatch(rf"{_INITIALS}|[JS]r\.?", part):
-                names[-1] += f", {part}"
-            else:
-                names.append(part)
-    return names

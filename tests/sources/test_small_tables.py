@@ -4,8 +4,8 @@ import random
 import pytest
 
 from refcat.errors import RefcatError
+from refcat.formats.small_tables import read_table
 from refcat.formats.streams import PEEK_BYTES
-from refcat.formats.typed_tables import read_table
 from refcat.sources.overrides import read_overrides
 from refcat.sources.wikipedia.source import SOURCE as WIKIPEDIA
 from tests.sources.reader import zipped
