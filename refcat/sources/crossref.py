@@ -137,13 +137,13 @@ def _own_history(works: pl.DataFrame, other_years: list[pl.Expr]) -> pl.Series:
     if updated.is_empty():
         return pl.Series(dtype=pl.List(pl.String)).extend_constant(None, works.height)
     updates = updated.select(
-        "line", pl.col("updated-by").list.eval(update), since=pl.min_horizontal("year", *other_years)
+        "entry", pl.col("updated-by").list.eval(update), since=pl.min_horizontal("year", *other_years)
     )
     updates = updates.explode("updated-by").unnest("updated-by")
     updates = updates.filter(kind != "version", (day.list.first() >= pl.col("since")).fill_null(True))
     in_order = updates.sort(*(day.list.get(part, null_on_oob=True) for part in range(3)), kind == "reinstates")
-    histories = in_order.group_by("line").agg(history=kind)
-    return works.select("line").join(histories, on="line", how="left", maintain_order="left")["history"]
+    histories = in_order.group_by("entry").agg(history=kind)
+    return works.select("entry").join(histories, on="entry", how="left", maintain_order="left")["history"]
 
 
 def _relations() -> pl.Expr:
