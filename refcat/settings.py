@@ -148,7 +148,7 @@ def _complaint(name: str, kind: str, value: str | float) -> str | None:
     if kind in ("P", "DIR", "FILE") and os.path.expanduser(value).startswith("~"):  # noqa: PTH111 - Path's would raise
         return f"{value} names the home of a user who does not exist: write ./{value} for a file of that name"
     if kind == "NAME=P" and not all(value.partition("=")):
-        return f"must be a source's name, = and a path, such as mypackage.shelf:SOURCE=shelf.jsonl, not {value!r}"
+        return f"must be a source's name, = and a path, such as mypackage.opac:SOURCE=opac.jsonl, not {value!r}"
     return None
 
 

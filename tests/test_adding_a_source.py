@@ -27,21 +27,21 @@ def edit(file, old, new):
 
 
 def test_a_source_and_an_export_live_in_the_users_own_package(tmp_path):
-    (tmp_path / "shelf.py").write_text(READER)
+    (tmp_path / "opac.py").write_text(READER)
     (tmp_path / "pairs.py").write_text(EXPORT)
     older = {"pmid": "501", "title": "An older title", "updated": 1, "cites": ["Dropped since. 1970."]}
     nameless = {"title": "No identifier", "cites": ["Its only reference. 1980."]}
-    (tmp_path / "shelf.jsonl").write_text(f"{SAMPLE}{json.dumps(older)}\n{json.dumps(nameless)}\n")
+    (tmp_path / "opac.jsonl").write_text(f"{SAMPLE}{json.dumps(older)}\n{json.dumps(nameless)}\n")
 
     def build(*options, **how):
         how |= {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
         return refcat("build", "--data-dir", "out", "--workers", 1, *options, **how)
 
-    done = build("--own-source", "shelf:SOURCE=shelf.jsonl", "--export", "pairs:EXPORT")
+    done = build("--own-source", "opac:SOURCE=opac.jsonl", "--export", "pairs:EXPORT")
 
-    assert "ReadShelf" in done.stderr
+    assert "ReadOpac" in done.stderr
     (edge,) = biblioref(tmp_path / "out")
-    assert (edge["_id"], edge["target_release_ident"], edge["match_provenance"]) == ("pmid:502_1", "pmid:501", "shelf")
+    assert (edge["_id"], edge["target_release_ident"], edge["match_provenance"]) == ("pmid:502_1", "pmid:501", "opac")
     counts = stats(tmp_path / "out")["references"]
     assert [counts[name] for name in ("in", "linked", "duplicates", "rejected")] == [3, 1, 1, 1]
     (rejected,) = pl.read_ndjson(tmp_path / "out/current/rejected/*.jsonl").to_dicts()
@@ -54,10 +54,10 @@ def test_a_source_and_an_export_live_in_the_users_own_package(tmp_path):
     (installed := tmp_path / "mine-1.0.dist-info").mkdir()
     (installed / "METADATA").write_text("Name: mine\nVersion: 1.0\n")
     (installed / "entry_points.txt").write_text(
-        "[refcat.sources]\nshelf = shelf:SOURCE\nunused = absent:SOURCE\n[refcat.exports]\npairs = pairs:EXPORT\n"
+        "[refcat.sources]\nopac = opac:SOURCE\nunused = absent:SOURCE\n[refcat.exports]\npairs = pairs:EXPORT\n"
     )
-    assert "no stage would run" in build("--own-source", "shelf=shelf.jsonl", "--export", "pairs", "--dry-run").stdout
-    refused = build("--own-source", "unused=shelf.jsonl", check=False)
+    assert "no stage would run" in build("--own-source", "opac=opac.jsonl", "--export", "pairs", "--dry-run").stdout
+    refused = build("--own-source", "unused=opac.jsonl", check=False)
     assert refused.returncode == 2 and "the source unused can't be loaded: ModuleNotFoundError" in refused.stderr
 
 
@@ -65,22 +65,22 @@ def test_one_line_registers_a_source_and_one_declaration_adds_a_field(tmp_path):
     code = shutil.copytree(ROOT / "refcat", tmp_path / "code/refcat")
     shutil.copytree(ROOT / "tasks", code / "tasks")
     reader = READER.replace('"pmid", "title",', '"pmid", "title", "language",')
-    (code / "sources/shelf.py").write_text(reader)
-    edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "shelf",\n')
+    (code / "sources/opac.py").write_text(reader)
+    edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "opac",\n')
     (declaration,) = re.findall(r'    "language": Field.*\n', (ROOT / "docs/adding-a-source.md").read_text())
     edit(code / "schema.py", "FIELDS = {\n", "FIELDS = {\n" + declaration)
-    write_lines(tmp_path / "shelf.jsonl", [{"pmid": "501", "title": "Double high water", "language": "en"}])
+    write_lines(tmp_path / "opac.jsonl", [{"pmid": "501", "title": "Double high water", "language": "en"}])
     write_lines(tmp_path / "releases.jsonl", [release("a" * 26, "Double high water", ids={"pmid": "501"})])
 
     def build(*options):
-        inputs = ("--data-dir", "out", "--shelf", "shelf.jsonl", "--releases", "releases.jsonl", "--workers", 1)
+        inputs = ("--data-dir", "out", "--opac", "opac.jsonl", "--releases", "releases.jsonl", "--workers", 1)
         return refcat("build", *inputs, *options, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(code.parent)})
 
     build()
     (work,) = pl.read_parquet(tmp_path / "out/current/works/*.parquet").to_dicts()
     assert (work["language"], len(work["records"])) == ("en", 2)
 
-    (code / "sources/unused.py").write_text(READER.replace("shelf", "unused").replace("Shelf", "Unused"))
+    (code / "sources/unused.py").write_text(READER.replace("opac", "unused").replace("Opac", "Unused"))
     edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "unused",\n')
     assert re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE)[0] in ("PlaceReferences", "Build")
 
@@ -91,19 +91,19 @@ def test_one_line_registers_a_source_and_one_declaration_adds_a_field(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def shelf():
+def opac():
     module = {}
     exec(READER, module)
     return module["SOURCE"]
 
 
-def spoiled(shelf, table, change):
+def spoiled(opac, table, change):
     def parse(block):
-        parsed = shelf.parse(block)
+        parsed = opac.parse(block)
         parsed.tables[table] = change(parsed.tables[table])
         return parsed
 
-    return parse_block(replace(shelf, parse=parse), Block(SAMPLE.encode()))
+    return parse_block(replace(opac, parse=parse), Block(SAMPLE.encode()))
 
 
 @pytest.mark.parametrize(
@@ -115,17 +115,17 @@ def spoiled(shelf, table, change):
         (REFERENCES, lambda rows: rows.with_columns(provenance=None), "gives references without a `provenance`"),
     ],
 )
-def test_a_reader_that_loses_something_fails_the_build(shelf, table, change, fault):
-    with pytest.raises(MachineError, match=f"the reader of --shelf {fault}"):
-        spoiled(shelf, table, change)
+def test_a_reader_that_loses_something_fails_the_build(opac, table, change, fault):
+    with pytest.raises(MachineError, match=f"the reader of --opac {fault}"):
+        spoiled(opac, table, change)
 
 
-def test_a_table_that_is_not_declared_fails_the_build(shelf):
+def test_a_table_that_is_not_declared_fails_the_build(opac):
     with pytest.raises(MachineError, match="gives the table records, which it does not declare"):
-        parse_block(replace(shelf, tables=(REFERENCES,)), Block(SAMPLE.encode()))
+        parse_block(replace(opac, tables=(REFERENCES,)), Block(SAMPLE.encode()))
 
 
-def test_references_that_nothing_cites_are_set_aside(shelf):
-    parsed = spoiled(shelf, REFERENCES, lambda rows: rows.with_columns(source_ident=pl.lit(None, pl.String)))
+def test_references_that_nothing_cites_are_set_aside(opac):
+    parsed = spoiled(opac, REFERENCES, lambda rows: rows.with_columns(source_ident=pl.lit(None, pl.String)))
     assert parsed.counts == Counter(records=2)
     assert [(each.references, each.cause[:14]) for each in parsed.rejections] == [(1, "no citing work")]

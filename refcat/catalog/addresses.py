@@ -1,7 +1,7 @@
 """Records stay in their chunk while the catalog is built. Only their addresses, and a few facts, are shuffled.
 
 An address is a 64-bit key: 44 bits of its chunk's name, and 20 for its row there. So all the addresses of a chunk
-fall in one bucket, and whatever is keyed by address finds its way back without a join.
+fall in one bucket, so rows that are keyed by address can be sent back to their chunk without a join.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from refcat.schema import FLAG, KEY, RECORD, TEXT, TEXTS
 MAX_CHUNK_ROWS = 1 << 20
 
 GIVEN = Table("given", RECORD)
-# Row by row beside GIVEN. The normal form loses what tells `CD8+ cells` from `CD8- cells`.
+# The normalised records, in the same order as GIVEN.
 NORMAL = Table(
     "normal",
     pl.Schema(
@@ -36,7 +36,7 @@ NORMAL = Table(
     ),
     Packing.QUICK,
 )
-# The rows of a chunk that are releases, and what each is known by.
+# The rows of a chunk that are releases, with the identifiers of each.
 RELEASES = Table(
     "releases",
     pl.Schema(
@@ -60,7 +60,7 @@ def by_address(name: str, **columns: pl.DataType) -> Table:
 
 
 def address(unit: str, row: pl.Expr) -> pl.Expr:
-    """That of a row in the chunk which this unit normalised."""
+    """The address of a row in the chunk that this unit of work normalised."""
     return pl.lit(first_address(unit), KEY) + row.cast(KEY)
 
 
@@ -74,8 +74,13 @@ def row_bucket(row: pl.Expr) -> pl.Expr:
 
 
 def is_listed(rows: pl.DataFrame) -> pl.Expr:
-    """Whether a record's `row` is one of those that these rows have."""
+    """Whether a record's `row` number occurs in `rows`."""
     return pl.col("row").is_in(rows["row"].implode())
+
+
+def title_marks(title: pl.Series) -> dict[str, pl.Series]:
+    """What normalising loses: the sign of `CD8+ cells`, and the brackets around PubMed's English titles."""
+    return {"title_has_plus": title.str.contains("+", literal=True), "is_translated": title.str.contains(r"^\[.*\]")}
 
 
 def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source: str | None = None) -> pl.DataFrame:
@@ -83,8 +88,7 @@ def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source:
     fields = normal.select(*NORMAL_RECORD)
     rows = fields.with_row_index("row").with_columns(
         source=pl.lit(source, TEXT),
-        title_has_plus=given["title"].str.contains("+", literal=True),
-        is_translated=given["title"].str.contains(r"^\[.*\]"),  # as PubMed marks its English titles
+        **title_marks(given["title"]),
         digest=fields.hash_rows(),
     )
     out.write_bucketed(NORMAL, rows.with_columns(row_bucket(pl.col("row"))))
@@ -102,7 +106,7 @@ class RecordChunk:
         return self.normal.unit
 
     def rows(self, columns: Sequence[str]) -> pl.DataFrame:
-        """These columns of NORMAL for each record, or of that and RELEASES for each release; and its `row`."""
+        """Read `row` and these columns of NORMAL. After merging, read only releases, from RELEASES too."""
         if not self.releases:
             return self.normal.read("row", *(name for name in columns if name in NORMAL.schema))
         releases = self.releases.read("row", *(name for name in columns if name in RELEASES.schema))
@@ -111,7 +115,7 @@ class RecordChunk:
 
 
 def chunks_of(product: Product) -> list[RecordChunk]:
-    """Each unit of the product gave one part of each table."""
+    """Pair up the parts of the tables, since each unit of work wrote one part of each."""
     releases: Sequence[Part | None] = product[RELEASES] or [None] * len(product[NORMAL])
     chunks = [RecordChunk(*parts) for parts in zip(product[GIVEN], product[NORMAL], releases, strict=True)]
     if len({first_address(chunk.unit) for chunk in chunks}) < len(chunks):
@@ -143,5 +147,5 @@ def deliver(run: Runner, product: Product, table: Table, chunks: Sequence[Record
 
 
 def filled_partitions(run: Runner, parts: Sequence[Part], growth: float = 2) -> list[Partition]:
-    """Most of the catalog's tables are empty in most builds, and then cost no unit of work."""
+    """Skip empty partitions, since most of the catalog's tables are empty in most builds."""
     return [some for some in partition(run, [part for part in parts if part.rows], growth) if some.parts]

@@ -1,4 +1,4 @@
-"""The catalog of Open Library works, in the shape of the catalog of releases, so that the same matching serves."""
+"""Builds a catalog of Open Library works, with the same tables as that of releases, for the same matching."""
 
 import polars as pl
 
@@ -21,7 +21,7 @@ from refcat.engine.storage import Output, Partition, Product, Table, total_rows
 from refcat.normalize.records import normalize_records
 from refcat.schema import KEY, RECORD, RECORDS
 
-# The records that keys may find. The others are linked only by ISBN.
+# The records that the key search can find. The others are linked only by ISBN.
 FINDABLE = Table("findable", CATALOG_RECORD)
 _EDITIONS = Table.transient("editions", pl.Schema({**RECORD, "key": KEY}), Packing.QUICK)
 # Keyed by title and first author.
@@ -35,7 +35,7 @@ def build_book_catalog(run: Runner, editions: Product) -> Product:
     count = partition_count(run, 4 * sum(part.weight for part in spread))
     count = max(count, 2 * total_rows(spread) // MAX_CHUNK_ROWS + 1)  # each becomes a shelf
     merged = run.map(_merge_editions, [(some,) for some in split(run, spread, count)])
-    findable = run.map(_keep_one_lookalike, [(some,) for some in partition(run, merged[_LOOKALIKES])])
+    findable = run.map(_keep_most_editions, [(some,) for some in partition(run, merged[_LOOKALIKES])])
     catalog = Product.gather([merged.only(NORMAL, AMENDMENTS), sort_identifiers(run, merged, ["isbn"]), findable])
     catalog[DIRECTORY], catalog[WORKS] = make_directory(run, merged), sort_works(run, merged)
     return catalog
@@ -73,8 +73,8 @@ def _merge_editions(out: Output, editions: Partition) -> None:
     out.counts["records"] = int(first.sum())
 
 
-def _keep_one_lookalike(out: Output, lookalikes: Partition) -> None:
-    """Open Library has a classic as many works. Title and author find the one with the most editions."""
+def _keep_most_editions(out: Output, lookalikes: Partition) -> None:
+    """Open Library lists a classic as many works. Only the one with the most editions is found by title and author."""
     most_editions = -pl.col("editions").cast(pl.Int64)
     ranked = lookalikes.read().sort(most_editions, pl.col("work").str.len_bytes(), "work", "record")
     kept = ranked.filter(pl.col("key").is_first_distinct()).with_columns(key="record")

@@ -17,47 +17,47 @@ from refcat.schema import KEY
 
 col = pl.col
 
-LINKS = by_address("links", other=KEY)  # each is there both ways round
+LINKS = by_address("links", other=KEY)  # each link is stored in both directions
 MEMBERS = by_address("members", group=KEY)  # every node that has a link, with the lowest node of its component
 
 
 def write_links(out: Output, pairs: pl.DataFrame) -> None:
-    """From `address` and `address_b`."""
+    """Link each pair's `address` and `address_b`."""
     pairs = pairs.filter(col("address") != col("address_b"))
     ways = [pairs.select(key=a, other=b) for a, b in (("address", "address_b"), ("address_b", "address"))]
     write_table(out, LINKS, pl.concat(ways))
 
 
 def find_components(run: Runner, links: Sequence[Part]) -> Product:
-    """A product with MEMBERS."""
+    """Gives MEMBERS."""
     while True:
         partitions = filled_partitions(run, links, growth=4)
-        joined = run.map(_join_seen, [(some,) for some in partitions])
+        joined = run.map(_join_partition, [(some,) for some in partitions])
         if not joined.counts["unsettled"]:
             return Product(joined.only(MEMBERS).parts)
         links = joined[LINKS]
 
 
-def _join_seen(out: Output, some: Partition) -> None:
+def _join_partition(out: Output, some: Partition) -> None:
     links = some.read("key", "other").unique()
     nodes = links.group_by("key").agg(lowest=col("other").min(), degree=pl.len())
     hangs_below = nodes.filter(col("lowest") < col("key"))
     out.counts["unsettled"] = hangs_below.filter(col("degree") > 1).height
-    # This holds only if no partition has an unsettled node, and then no further round is needed.
+    # These groups are final only if no partition has an unsettled node. Otherwise another round replaces them.
     write_table(out, MEMBERS, nodes.select("key", group=pl.min_horizontal("key", "lowest")), some)
-    # A leaf's one link is also seen where its other end is.
+    # Skip a leaf's link, which the partition of its other end also has.
     inner = links.join(hangs_below.filter(col("degree") == 1), on="key", how="anti")
     write_links(out, components(inner).rename({"key": "address", "group": "address_b"}))
 
 
 def with_groups(rows: pl.DataFrame, links: pl.DataFrame, side: str = "") -> pl.DataFrame:
-    """In memory: the rows, each with the `group` that links from `address` to `address_b` put its `address` in."""
+    """Add the `group` of each row's `address`: its connected component under these links, found in memory."""
     found = components(links.select(key="address", other="address_b"))
     return rows.with_columns(col(f"address{side}").replace(found["key"], found["group"]).alias(f"group{side}"))
 
 
 def components(links: pl.DataFrame) -> pl.DataFrame:
-    """In memory: for links from `key` to `other`, each `key` of either end with the lowest of its `group`."""
+    """Union-find over links from `key` to `other`. Gives each node as `key`, and its lowest relative as `group`."""
     nodes, ends = np.unique(pl.concat([links["key"], links["other"]]).to_numpy(), return_inverse=True)
     a, b = ends[: links.height], ends[links.height :]
     root = np.arange(len(nodes))

@@ -8,8 +8,8 @@ from collections import defaultdict
 
 import polars as pl
 
-from refcat.catalog.agreement import compare
 from refcat.catalog.components import with_groups
+from refcat.catalog.shared_keys import with_facts
 
 col = pl.col
 
@@ -19,11 +19,11 @@ PAIR = ("address", "address_b")
 
 
 def unlinked_pairs(facts: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
-    """Compare the members that the links connect only through others. `facts` come in order of importance."""
+    """Pair the members that the links connect only through others. `facts` come in order of importance."""
     members = with_groups(facts.select("address"), links).with_row_index("row").filter(pl.len().over("group") > 2)
     leading = members.filter(pl.int_range(pl.len()).over("group") < MAX_COMPARED)
     pairs = members.join(leading, on="group", suffix="_b").filter(col("row") > col("row_b")).select(PAIR)
-    return compare(pairs.join(both_ways(links), on=PAIR, how="anti"), facts)
+    return with_facts(pairs.join(both_ways(links), on=PAIR, how="anti"), facts)
 
 
 def both_ways(pairs: pl.DataFrame, *columns: str) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 from refcat.catalog.addresses import by_address
 from refcat.catalog.components import components
 from refcat.catalog.naming import typed_idents
-from refcat.catalog.relations import NAMED
+from refcat.catalog.rules import NAMED
 from refcat.catalog.ties import REASONS
 from refcat.engine.lookup import select, write_table
 from refcat.engine.storage import Output, Part, Table
@@ -15,7 +15,7 @@ from refcat.schema import FLAG, KEY, TEXT
 
 col = pl.col
 
-OVERRIDE, SPLIT = "override", "split"  # the reasons of a join, and of being out of a work
+OVERRIDE, SPLIT = "override", "split"  # the reasons that `joined` shows for a join and a split
 
 # Each release that an override names, and the group that it ends up in.
 MOVED = by_address("moved", group=KEY, is_split=FLAG)

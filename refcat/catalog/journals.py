@@ -1,4 +1,4 @@
-"""Knows a journal by all the names that records with its ISSN give it: abbreviations, acronyms and former names."""
+"""Collects the names that records with one ISSN give their journal: abbreviations, acronyms and former names."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from refcat.schema import KEY, TEXT
 
 col = pl.col
 
-MAX_NAMES = 12  # of a journal, the most used first. A mistaken ISSN adds names without end
+MAX_NAMES = 12  # keep a journal's most used names, since wrong ISSNs would add names without limit
 
 # A row for each ISSN. There are some hundred thousand in the world, so each chunk reads them all.
 JOURNALS = Table("journals", pl.Schema({"issn": TEXT, "known_as": TEXT}))

@@ -1,4 +1,4 @@
-"""Names each release, and makes one record of those that have several. The others stay where they are."""
+"""Gives each release its ident, and merges the records of a release that has several into one."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ from refcat.schema import FLAG, KEY, RECORD, TEXT, conform
 
 col = pl.col
 
-# What a record could name its release, in the order of choice. An identifier that is in dispute names nothing.
+# The candidates for a release's ident, best first. A disputed identifier is never used.
 _CHOICES = ("fatcat_ident", *(f"{name}_ident" for name in RELEASE_SCHEMES))
 # The records of releases that have several, keyed by their release.
 _TO_MERGE = Table.transient(
@@ -47,11 +47,11 @@ def merge_records(
 ) -> Product:
     """GIVEN, NORMAL and RELEASES: the chunks of `records`, and further chunks of merged records."""
     chunks = chunks_of(records)
-    fates = [
+    findings = [
         deliver(run, newest, DROPPED, chunks),
         *(deliver(run, releases, t, chunks) for t in (IN_RELEASE, DISPUTES)),
     ]
-    alone = run.map(_name_lone_records, list(zip(chunks, *fates, strict=True)))
+    alone = run.map(_name_lone_records, list(zip(chunks, *findings, strict=True)))
     groups = filled_partitions(run, alone[_TO_MERGE], growth=4)
     merged = run.map(_merge_groups, [(some, precedence) for some in groups])
     return Product.gather(
@@ -66,7 +66,7 @@ def _name_lone_records(
     records = records.hstack(chunk.given.read("retracted", "entry", "title", "relations"))
     records = records.with_columns(retracted=pl.when(_title_says_retracted()).then(True).otherwise("retracted"))
     records = _with_choices(records.filter(~is_listed(dropped.read())), disputes.read())
-    records = _without_disowned(out, records)
+    records = _reject_unnamed(out, records)
     records = records.drop("title", "relations")
     groups = members.read()
     if groups.height:
@@ -90,11 +90,11 @@ def _title_says_retracted() -> pl.Expr:
 
 
 def _as_list(*names: str) -> pl.Expr:
-    """Those that are not null, or null if all are. This is ten times as fast as dropping nulls from a list."""
+    """List the values that are not null, or give null. Splitting a string is ten times as fast as `drop_nulls`."""
     return pl.concat_str(names, separator="\0", ignore_nulls=True).replace("", None).str.split("\0")
 
 
-def _without_disowned(out: Output, records: pl.DataFrame) -> pl.DataFrame:
+def _reject_unnamed(out: Output, records: pl.DataFrame) -> pl.DataFrame:
     """Reject a record and its references if the identifier that its source names it by is another publication's."""
     is_disowned = ~pl.any_horizontal(col("ident").eq_missing(col(choice)) for choice in _CHOICES)
     disowned = records.filter(is_disowned)
@@ -120,7 +120,7 @@ def _with_choices(records: pl.DataFrame, disputes: pl.DataFrame) -> pl.DataFrame
     return records.with_columns(**columns)
 
 
-def _without_hearsay(records: pl.DataFrame) -> pl.DataFrame:
+def _without_doubtful_fields(records: pl.DataFrame) -> pl.DataFrame:
     """A doubtful record may mix two papers, so it gives no retraction and no relations to the release.
 
     If it has another title, it gives only the identifiers that are its own name or that another record confirms.
@@ -135,7 +135,7 @@ def _without_hearsay(records: pl.DataFrame) -> pl.DataFrame:
 
 def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> None:
     records = some.read().rename({"key": "group"})
-    records = _without_hearsay(records).sort("group", "is_doubtful", source_rank(precedence), "ident", "title")
+    records = _without_doubtful_fields(records).sort("group", "is_doubtful", source_rank(precedence), "ident", "title")
     idents = pl.concat([col(name) for name in _CHOICES]).drop_nulls()
     releases = records.group_by("group", maintain_order=True).agg(
         col(_CHOICES).first(ignore_nulls=True),
@@ -151,7 +151,7 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
         joined=col("idents").list.eval("shared " + shared),
     )
     given = merge_fields(records).with_columns(releases["ident"], releases["work"])
-    # Where the release is named by an identifier, that is the one that it shows.
+    # If the records disagree on an identifier, show the one that the release's ident is made from.
     given = given.with_columns(
         pl.coalesce(releases[f"{name}_ident"].str.strip_prefix(f"{name}:"), name).alias(name)
         for name in RELEASE_SCHEMES

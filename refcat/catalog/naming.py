@@ -10,7 +10,7 @@ from refcat.normalize.typed_names import read_identifier, read_names
 
 
 def typed_idents(names: pl.Series) -> pl.DataFrame:
-    """For each name that a user typed: its `book` or `article`, or else its ident as `value`."""
+    """Read each ID that a user typed as a `book`, a Wikipedia `article`, or else an ident in `value`."""
     kinds = read_names(names.to_list())
     name = pl.col("ident").str.replace("^w[0-9]+$", "openalex:$0").str.replace("^pmc[0-9]+$", "pmcid:$0")
     # Names that state their scheme take one call for each scheme. Only the others, such as URLs, are read one by one.

@@ -39,7 +39,7 @@ def _pick_newest(out: Output, some: Partition, part_order: Part) -> None:
 
     dropped = pl.concat([replaced, deleted])
     write_table(out, DROPPED, dropped.select(key="address"))
-    # One block that stands in two files gives the same entry twice, and then its references are not outdated.
+    # Identical blocks in two files give the same `entry`. Its references stay, since one copy is kept.
     outdated = dropped.join(kept, on="entry", how="anti").select(key="entry").unique()
     write_table(out, OUTDATED, outdated)
     redirects = deleted.filter(~col("deleted")).select("alias", value="redirect")

@@ -27,7 +27,7 @@ _OF_WORK = {"work_title": TEXT, "work_author_idents": TEXTS}
 _AUTHORS = Table("authors", pl.Schema({"key": KEY, "ident": TEXT, "name": TEXT}))
 _WORKS = Table("works", pl.Schema({"key": KEY, "work": TEXT, **_OF_WORK}))
 _REDIRECT_TABLE = Table("redirect-table", pl.Schema({"key": KEY, "ident": TEXT, "location": TEXT}))
-# Rows that name entities, step by step. Each part of them has a request beside it.
+# The intermediate tables. Each part is written with a request for the entities that its rows name.
 _REDIRECTS = Table("redirects", pl.Schema({"ident": TEXT, "location": TEXT}))
 _BOOKS = Table("books", pl.Schema(_BOOK))
 _REDIRECTED_BOOKS = Table("redirected-books", pl.Schema({**_BOOK, "is_work": FLAG}))

@@ -5,8 +5,7 @@ import polars as pl
 from refcat.catalog.addresses import NORMAL, Delivery, RecordChunk, chunks_of, deliver, is_listed
 from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
-from refcat.catalog.redirects import REDIRECTED
-from refcat.catalog.relations import FALSE_ALIASES, NOTICED, declared, is_retracted
+from refcat.catalog.relations import FALSE_ALIASES, NOTICED, REDIRECTED, declared, is_retracted
 from refcat.catalog.shelves import AMENDED, AMENDMENTS, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import (
     OUTDATED,
@@ -25,7 +24,7 @@ from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_o
 
 col = pl.col
 
-MAX_REASONS = 20  # that a release shows. A dataset's common DOI may be tied to thousands of versions
+MAX_REASONS = 20  # caps `joined`, since a dataset's DOI may be tied to thousands of versions
 _DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder")
 
 
@@ -89,7 +88,7 @@ def _write_chunk(
 
 
 def _listed(releases: pl.DataFrame, items: pl.DataFrame, name: str) -> pl.Series:
-    """For each release, the distinct values of the items with its `row`, in order; or null."""
+    """For each release, a sorted list of the distinct `name` values of the items with its `row`, or null."""
     lists = items.select("row", name).drop_nulls().unique().sort(name).group_by("row").agg(name)
     return releases.select("row").join(lists, on="row", how="left", maintain_order="left")[name]
 

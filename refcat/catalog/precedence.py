@@ -39,7 +39,7 @@ def merge_fields(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_other_spellings(merged: pl.DataFrame) -> pl.DataFrame:
-    """What lost to another source is how some references have it, so it is kept for matching."""
+    """Keep the titles, years and journal names that were not chosen, since some references use them."""
 
     def others(listed: pl.Expr, *chosen: str) -> pl.Expr:
         return listed.list.set_difference(pl.concat_list(chosen))

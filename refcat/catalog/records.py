@@ -1,4 +1,4 @@
-"""Normalises each source's records in the chunk that they were read in, so a new file costs only its own."""
+"""Normalises each source's records in the chunk that they were read in, so a new file reruns only its chunks."""
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ COPIES = Table(
             **dict.fromkeys(("key", "address", "entry"), KEY),
             **dict.fromkeys(("revision", "revised"), pl.Int64()),
             "part": KEY,  # the reader's part that it is from
-            "position": pl.UInt32(),  # which grows along that part
+            "position": pl.UInt32(),  # its row in that part
             "source": TEXT,
             "deleted": FLAG,
             "alias": TEXT,  # its own ident, if it is a redirect
@@ -70,7 +70,7 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
 
     parts = np.repeat(np.array(list(map(_number, chunk.parts)), np.uint64), [part.rows for part in chunk.parts])
     row = pl.col("row")
-    # A JATS paper without a PMCID is named by what it says of itself, so two papers may have one name by mistake.
+    # A JATS paper without a PMCID is named by the PMID or DOI that it states, so two papers may clash.
     is_borrowed = pl.lit(source == "jats") & ~pl.col("ident").str.starts_with("pmcid:")
     copies = normal.select(
         *given.select("entry", "revision", "revised", "redirect", pl.col("deleted").fill_null(False)),

@@ -1,20 +1,27 @@
-"""What sources declare: fatcat's works, arXiv's versions, preprints, versions, aliases, copies and retractions."""
+"""What sources declare: fatcat's works, arXiv's versions, preprints, aliases, redirects and retractions."""
+
+from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog import agreement
 from refcat.catalog.addresses import by_address
-from refcat.catalog.shared_keys import beside_first
-from refcat.catalog.ties import GROUPS, write_ties
+from refcat.catalog.rules import DECLARED, NAMED
+from refcat.catalog.shared_keys import KEYS, paired_with_first
+from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
-from refcat.engine.storage import Output
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Part, Partition, Product, total_rows
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import canonical_idents
-from refcat.schema import FLAG, KEY, NUMBER
+from refcat.schema import FLAG, KEY, NUMBER, TEXT
 
 col = pl.col
 
-NAMED = "named"  # the kind of key that is a release's own ident. A relation to it has the same key
+MAX_REDIRECTS = 8
+
+# The idents that fatcat redirects to a release.
+REDIRECTED = by_address("redirected", alias=TEXT)
 # What each notice says of a release: that it is retracted, or that it is reinstated.
 NOTICED = by_address("noticed", year=NUMBER, is_retracted=FLAG)
 # Declared aliases that are the idents of other publications.
@@ -46,21 +53,10 @@ def write_relations(out: Output, facts: pl.DataFrame) -> None:
     facts = facts.sort("key", kind != NAMED, "ident", "kind")
     _write_notices(out, facts)
 
-    pairs = agreement.with_findings(beside_first(facts.filter(~kind.is_in(_NOTICES)), "key"))
-    is_named = col("kind_b") == NAMED
-    # fatcat's works stand as they are, unless they would take along the records of other sources.
-    is_fatcats_own = (kind == "workid") & agreement.both("source")
-    holds = (
-        pl.when(kind.is_in(GROUPS))
-        .then(is_fatcats_own | ~agreement.unrelated)
-        .when(is_named & (kind == "alias") & (col("is_placeholder_b") | col("letters_b").is_null()))
-        .then(col("letters").is_not_null())
-        # Versions whose common DOI is not in the catalog have only each other to be compared with.
-        .otherwise(agreement.may_be_versions & (is_named | agreement.titles_alike & ~agreement.authors_differ))
-    )
-    write_ties(out, pairs.filter(holds).with_columns(reason="kind"))
-    refused = pairs.filter(~holds)
-    write_table(out, FALSE_ALIASES, refused.filter(is_named, kind="alias").select(key="address", alias_key="key"))
+    pairs = DECLARED.judge(paired_with_first(facts.filter(~kind.is_in(_NOTICES)), "key"))
+    write_ties(out, pairs.filter("accepts").with_columns(reason="kind"))
+    refused = pairs.filter(accepts=False)
+    write_table(out, FALSE_ALIASES, refused.filter(kind="alias", kind_b=NAMED).select(key="address", alias_key="key"))
     write_table(out, MISFILED, refused.filter(kind="workid").select(key="address"))
 
 
@@ -79,3 +75,23 @@ def is_retracted(releases: pl.DataFrame, noticed: pl.DataFrame, on: str) -> pl.S
     latest = noticed.sort("year", ~col("is_retracted")).unique(on, keep="last").select(on, "is_retracted")
     found = releases.select(on, "retracted").join(latest, on=on, how="left", maintain_order="left")
     return found.select(retracted=pl.coalesce("is_retracted", "retracted", False)).to_series()
+
+
+def follow_redirects(run: Runner, redirects: Sequence[Part], keys: Sequence[Part]) -> Product:
+    """Follow each chain of redirects to its release. Gives REDIRECTED, and KEYS for the redirected idents."""
+    steps: list[Product] = []
+    while len(steps) < MAX_REDIRECTS and total_rows(redirects) and total_rows(keys):
+        steps.append(
+            run.map(
+                _follow_one_step,
+                [pair for pair in copartition(run, redirects, keys) if all(side.parts for side in pair)],
+            )
+        )
+        keys = steps[-1][KEYS]
+    return Product.gather(steps)
+
+
+def _follow_one_step(out: Output, redirects: Partition, keys: Partition) -> None:
+    followed = keys.read().filter(kind=NAMED).join(redirects.read("key", "alias"), on="key")
+    write_table(out, KEYS, followed.select("address", "kind", key=pl.col("alias").hash()))
+    write_table(out, REDIRECTED, followed.select("alias", key="address"))

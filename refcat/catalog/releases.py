@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog import agreement
+from refcat.catalog import conditions as c
 from refcat.catalog.addresses import by_address, chunks_of, filled_partitions
-from refcat.catalog.agreement import compare
 from refcat.catalog.components import LINKS, MEMBERS, find_components, with_groups, write_links
 from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
 from refcat.catalog.naming import typed_idents
 from refcat.catalog.precedence import source_rank
-from refcat.catalog.shared_keys import FACTS, KEYS, beside_first, fetch_facts, request_facts
+from refcat.catalog.rules import SHARED_IDENTIFIER, THROUGH_A_RECORD
+from refcat.catalog.shared_keys import FACTS, KEYS, fetch_facts, paired_with_first, request_facts, with_facts
 from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
@@ -30,6 +30,12 @@ DISPUTES = by_address("disputes", scheme=TEXT, lost=FLAG)
 _REGISTRIES = ["doi crossref", "doi datacite", "pmid pubmed", "pmcid jats", "arxiv arxiv", "openalex openalex"]
 # PubMed has its identifiers from the publishers and corrects them, whereas OpenAlex infers many of its own.
 _TRUST = col("source").replace_strict({"pubmed": 2, "openalex": 0}, default=1)
+# A record that has the identifiers of two publications joins the one for which this is higher.
+_FIT = pl.sum_horizontal(
+    *(4 * c.agree("letters"), 4 * c.titles_alike, 2 * c.same_pages, 2 * c.some_author),
+    *map(c.agree, ("year", "volume", "type")),
+).cast(pl.Int32)
+_IS_DOUBTFUL = c.other_title | col("letters").is_null() & col("letters_b").is_not_null() & ~c.same_pages
 
 
 def join_releases(
@@ -54,7 +60,7 @@ def _make_releases(out: Output, some: Partition, precedence: Sequence[str], spli
     claims = _claims(records)
     shared = claims.filter(is_repeated(claims["key"]))
     links = _links(records, shared)
-    conflicts = unlinked_pairs(records, links).filter(agreement.cannot_be_one_release).select(PAIR)
+    conflicts = THROUGH_A_RECORD.judge(unlinked_pairs(records, links)).filter(accepts=False).select(PAIR)
     links = without_bridges(links, pl.concat([conflicts, _split_records(claims, splits)]))
 
     is_doubtful = col("address").is_in(links.filter("is_doubtful")["address"].implode())
@@ -85,16 +91,17 @@ def _claims(records: pl.DataFrame) -> pl.DataFrame:
 def _links(records: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame:
     """Each record is compared with one other, so one DOI on 10,000 records costs 10,000 comparisons."""
     carried = (*PAIR, "key", "scheme_rank", "is_reused")
-    pairs = compare(beside_first(claims, "key").select(carried), records)
-    in_doubt = col("is_reused") | agreement.differs("doi") | agreement.differs("pmid")
-    agree = pl.when(in_doubt).then(agreement.plainly_agree).otherwise(~agreement.flatly_contradict)
-
-    # Those that are not the first one's publication may still be each other's.
-    rest = claims.join(pairs.filter(~agree), on=["key", "address"], how="semi", maintain_order="left")
-    namesakes = beside_first(rest.drop_nulls("letters"), "key", "letters").select(carried)
-    links = pl.concat([pairs.filter(agree), compare(namesakes, records).filter(agreement.plainly_agree)])
-    strength = (agreement.fit * len(RELEASE_SCHEMES) - col("scheme_rank")) * 3 + _TRUST
-    return links.select(*PAIR, "ident", "ident_b", strength=strength, is_doubtful=agreement.share_only_identifier)
+    pairs = SHARED_IDENTIFIER.judge(with_facts(paired_with_first(claims, "key").select(carried), records))
+    links = pairs.filter("accepts")
+    # Those that are refused may still be one publication among themselves.
+    rest = claims.join(pairs.filter(accepts=False), on=["key", "address"], how="semi", maintain_order="left")
+    namesakes = (
+        paired_with_first(rest.drop_nulls("letters"), "key", "letters").select(carried).with_columns(is_reused=True)
+    )
+    if namesakes.height:
+        links = links.vstack(SHARED_IDENTIFIER.accepted(with_facts(namesakes, records)))
+    strength = (_FIT * len(RELEASE_SCHEMES) - col("scheme_rank")) * 3 + _TRUST
+    return links.select(*PAIR, "ident", "ident_b", strength=strength, is_doubtful=_IS_DOUBTFUL)
 
 
 def _split_records(claims: pl.DataFrame, splits: Sequence[Sequence[str]]) -> pl.DataFrame:

@@ -1,6 +1,6 @@
-"""Brings together the records or releases that share a key, with the facts to compare them by.
+"""Groups the records or releases that share a key, with their facts: the fields that the rules compare.
 
-Few keys are shared, so all keys travel with just an address, and facts are then fetched for those that are.
+Few keys are shared, so keys are shuffled with only an address, and facts are fetched for the shared ones.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from refcat.catalog.addresses import (
     by_address,
     deliver,
     filled_partitions,
+    title_marks,
 )
 from refcat.catalog.components import MEMBERS
 from refcat.engine.hashes import is_repeated
@@ -23,31 +24,23 @@ from refcat.engine.lookup import write_table
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table
+from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RELEASE_SCHEMES
 from refcat.schema import KEY, TEXT
 
 col = pl.col
 
-# A key, the address of what has it, and what kind of key it is.
+# A key, the address of the record or release that has it, and what kind of key it is.
 KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}), Packing.RAW)
 SHARERS = by_address("sharers", shared_key=KEY, kind=TEXT)
 
 _FACTS = (
     *("ident", "source", "type", "stage", "year", "other_year", *RELEASE_SCHEMES),
     *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
-    *(
-        "other_script",
-        "is_generic",
-        "is_placeholder",
-        "is_notice",
-        "surnames",
-        "author_keys",
-        "people",
-        "author_count",
-        "names",
-    ),
-    *("volume", "issue", "page", "last_page", "article_number", "issn", "journal_starts", "container_letters"),
-    *("page_letter", "section", "edition", "han_title", "han_name", "body", "title_has_plus", "is_translated"),
+    *("other_script", "han_title", "title_has_plus", "is_translated", "is_generic", "is_placeholder", "is_notice"),
+    *("surnames", "author_keys", "people", "author_count", "names", "han_name", "body"),
+    *("volume", "issue", "page", "last_page", "page_letter", "article_number", "edition"),
+    *("issn", "journal_starts", "container_letters", "section"),
 )
 FACTS = Table.transient("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
 
@@ -55,7 +48,7 @@ FACTS = Table.transient("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schem
 def facts_by_key(
     run: Runner, keys: Sequence[Part], chunks: Sequence[RecordChunk], crowd: tuple[str, int]
 ) -> list[Partition]:
-    """Partitions of FACTS. `crowd` is a kind of key, and the most that may share one of that kind."""
+    """Partitions of FACTS. `crowd` is a kind of key, and how many may share one before it is ignored."""
     sharers = run.map(_keep_shared, [(some, crowd) for some in filled_partitions(run, keys)])
     return filled_partitions(run, fetch_facts(run, sharers, chunks, FACTS), growth=4)
 
@@ -88,7 +81,18 @@ def _fetch_facts(out: Output, chunk: RecordChunk, delivery: Delivery, facts: Tab
         write_table(out, facts, found.rename({"shared_key": "key"}).drop("row"))
 
 
-def beside_first(facts: pl.DataFrame, *by: str) -> pl.DataFrame:
-    """Each row but the first of its group, beside that first one, whose columns end in `_b`."""
+def facts_of(records: pl.DataFrame) -> pl.DataFrame:
+    """The facts of a few RECORD rows, outside a build. Each one's `address` is its position."""
+    facts = normalize_records(records).with_columns(source=pl.lit(None, TEXT), **title_marks(records["title"]))
+    return facts.select(_FACTS).with_row_index("address")
+
+
+def with_facts(pairs: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Pairs of `address` and `address_b`, with the facts of both sides."""
+    return pairs.join(facts, on="address").join(facts.select(pl.all().name.suffix("_b")), on="address_b")
+
+
+def paired_with_first(facts: pl.DataFrame, *by: str) -> pl.DataFrame:
+    """Pair each row with the first row of its group, whose columns get the suffix `_b`."""
     is_first = facts.select(pl.struct(by).hash().is_first_distinct()).to_series()
     return facts.filter(~is_first).join(facts.filter(is_first), on=by, suffix="_b")

@@ -1,4 +1,4 @@
-"""What matching reads of a catalog's releases or books. They are fetched from where they were normalised.
+"""Reads a catalog's releases or books for matching, from the chunks in which they were normalised.
 
 A shelf is a chunk of normalised records, which lasts from month to month, and this month's amendments to it. The
 directory says on which shelf each record is.
@@ -21,10 +21,10 @@ from refcat.schema import FLAG, KEY, TEXT
 col = pl.col
 
 _NORMAL_FIELDS = {name: dtype for name, dtype in NORMAL_RECORD.items() if name not in ("author_keys", "people")}
-# A reference's candidates name a record by its `key`, which owes nothing to where the record is.
+# A reference's candidates name a record by its `key`, which does not depend on where it is stored.
 CATALOG_RECORD = pl.Schema({"key": KEY, "preferred": FLAG, **_NORMAL_FIELDS})
 AMENDED = ("ident", "work", "journals", *RECORD_SCHEMES)
-# A row for each record that counts. A field is null where NORMAL has it right, and empty where it is to be null.
+# A row for each current record. A field is null if it is unchanged from NORMAL, and empty if it was removed.
 AMENDMENTS = Table(
     "amendments", pl.Schema({"row": pl.UInt32(), "key": KEY, "preferred": FLAG, **dict.fromkeys(AMENDED, TEXT)})
 )
@@ -115,7 +115,7 @@ def select_records(catalog: Product, keys: pl.Series) -> pl.DataFrame:
 
 
 def write_amendments(out: Output, unit: str, normal: pl.DataFrame, records: pl.DataFrame) -> None:
-    """The same records twice: as `unit` normalised them, with their `row` and `digest`, and as they are now."""
+    """Write how `records` differ from `normal`, which has the same records as `unit` normalised them."""
     changes = (
         pl.when(records[name].ne_missing(normal[name])).then(records[name].fill_null("")).alias(name)
         for name in AMENDED

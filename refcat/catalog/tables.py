@@ -37,10 +37,10 @@ DISOWNED = Table("disowned", pl.Schema(dict.fromkeys(("setting", "cause", "excer
 _ENTRY = pl.Schema(
     {
         **{"key": KEY, "value": TEXT, "record": KEY, "ident": TEXT, "work": TEXT, "year": NUMBER, "stage": TEXT},
-        "is_ordinary": FLAG,  # then a bare identifier is linked without fetching the record
+        "is_ordinary": FLAG,  # no book or placeholder, so a bare identifier is linked without reading the record
     }
 )
-# For each scheme, from an identifier's `value` to what has it. That of `target` has every ident and alias.
+# For each scheme, an index from an identifier's `value` to its records. The one for `target` has every ident and alias.
 IDENTIFIERS = {scheme: Table(scheme, _ENTRY, Packing.QUICK) for scheme in MENTIONED_SCHEMES}
 _UNSORTED = {
     scheme: Table.transient(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
@@ -60,7 +60,7 @@ _VALUES: dict[str, list[pl.Expr]] = {
 
 
 def record_key(bucketed_by: pl.Expr, unique: pl.Expr) -> pl.Expr:
-    """A key in the bucket where the record already is, so that numbering the records moves none."""
+    """Make a unique key in the record's present bucket, so that no shuffle is needed."""
     return (bucketed_by // (1 << 48) * (1 << 48) + unique.hash() % (1 << 48)).alias("key")
 
 
@@ -100,7 +100,7 @@ def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[
     for scheme, some in zip(schemes, partitions, strict=True):
         entries = some.scan(_UNSORTED[scheme].schema).collect()
         shared = is_repeated(entries["key"])
-        # An alias gives way to a release that has the identifier as its own.
+        # Drop an alias if it is another release's own identifier.
         ranked = entries.filter(shared).filter(col("is_alias") == col("is_alias").min().over("key"))
         ranked = ranked.sort("key", -col("version"), "ident", "record").unique(
             ["key", "work"], keep="first", maintain_order=True
@@ -110,7 +110,7 @@ def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[
 
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
-    """What exports and reports show. The two frames hold the same releases or books, as read and as normalised."""
+    """Write the rows of works/. The two tables hold the same releases or books, as read and as normalised."""
     known = ("ident", "work", *RECORD_SCHEMES, "isbns", "retracted", "preferred", "records", "joined", "aliases")
     works = given.with_columns(
         title=shown_title(pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)).replace("", None),

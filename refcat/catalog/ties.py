@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog import agreement
+from refcat.catalog import conditions as c
 from refcat.catalog.addresses import RecordChunk, by_address
-from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import LINKS, MEMBERS, find_components, with_groups, write_links
 from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
-from refcat.catalog.shared_keys import FACTS, fetch_facts, request_facts
+from refcat.catalog.rules import GROUPS, THROUGH_A_RELEASE, TWIN
+from refcat.catalog.shared_keys import FACTS, fetch_facts, request_facts, with_facts
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
@@ -17,9 +17,6 @@ from refcat.engine.storage import Output, Partition, Product, Table, total_rows
 from refcat.schema import KEY, TEXT
 
 col = pl.col
-
-GROUPS = ("workid", "arxivversion")  # the reasons that put releases in one group, and name no particular other
-TWIN = "twin"
 
 _TIE = pl.Schema({"key": KEY, "address": KEY, "address_b": KEY, "reason": TEXT})
 _TIES, _TIES_BY_GROUP = Table("ties", _TIE), Table.transient("ties-by-group", _TIE)
@@ -51,20 +48,21 @@ def _group_ties(out: Output, members: Partition, ties: Partition) -> None:
 
 def _make_works(out: Output, releases: Partition, some: Partition) -> None:
     facts = releases.scan(FACTS.schema).drop("key", "kind").collect().sort("ident")
-    ties = agreement.compare(some.scan(_TIE).select(*PAIR, "reason").unique().collect(), facts)
+    ties = with_facts(some.scan(_TIE).select(*PAIR, "reason").unique().collect(), facts)
+    ties = ties.with_columns(longer_title_share=c.FEATURES["longer_title_share"])
     is_grouped = col("reason").is_in(GROUPS)
     ties = ties.select(
         *(*PAIR, "ident", "ident_b", "reason"),
-        strength=4 * is_grouped.cast(pl.Int32) + 2 * (col("reason") == TWIN) + agreement.titles_alike,
-        same_title=agreement.same("letters"),
-        preprint=pl.when(~is_grouped & (is_preprint(col("stage")) != is_preprint(col("stage_b")))).then(
-            pl.when(is_preprint(col("stage"))).then("address").otherwise("address_b")
+        strength=4 * is_grouped.cast(pl.Int32) + 2 * (col("reason") == TWIN) + c.titles_alike,
+        same_title=c.agree("letters"),
+        preprint=pl.when(~is_grouped & c.other_stage).then(
+            pl.when(c.is_preprint(col)).then("address").otherwise("address_b")
         ),
     )
     ties = _to_one_paper_each(ties)
     pairs = with_groups(unlinked_pairs(facts, ties), groups := ties.filter(is_grouped))
     pairs = with_groups(pairs, groups, "_b").filter(col("group") != col("group_b"))
-    ties = without_bridges(ties, pairs.filter(agreement.cannot_be_one_work))
+    ties = without_bridges(ties, THROUGH_A_RELEASE.judge(pairs).filter(accepts=False))
 
     members = with_groups(facts.select("address"), ties).filter(col("group").is_duplicated())
     write_table(out, MEMBERS, members.rename({"address": "key"}))

@@ -1,33 +1,35 @@
-"""Twins: releases that nothing declares to be one work, and that agree on all that a reader would look at."""
+"""Finds twins: duplicate releases that no source declares to be one work."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.catalog import agreement
+from refcat.catalog import conditions as c
 from refcat.catalog.addresses import by_address, filled_partitions
-from refcat.catalog.shared_keys import beside_first
-from refcat.catalog.ties import TWIN, write_ties
-from refcat.catalog.twin_rules import FACTS_AGREE, MAY_BE_TWIN, SURENESS, WORDS_AGREE
+from refcat.catalog.rules import TWIN, TWINS
+from refcat.catalog.shared_keys import paired_with_first
+from refcat.catalog.ties import write_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.schema import KEY, TEXT
+from refcat.verify.rule import LINKING
 
 col = pl.col
 
-MAX_SHARERS = 20  # of a key. More are a column or a form, and comparing them all would be quadratic
+MAX_SHARERS = 20  # a key that more releases have is ignored, since comparing all pairs is quadratic
 KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_placeholder", "surnames", "volume", "page")
 
 _OPENING_LETTERS = 24
+_SURENESS = [name for name, rule in TWINS.rules.items() if rule.status in LINKING]  # surest first
 
 ALIKE = by_address("alike", other=KEY, ident=TEXT, sureness=pl.Int32())
 _NEIGHBOURHOODS = Table.transient("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
 
 
 def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
-    """`key` and `address`. Each key survives another kind of difference: in the title's end, the names or the year."""
-    may_be_twin = MAY_BE_TWIN & col("letters").is_not_null()
+    """Blocking keys. Each tolerates another kind of difference: in the title's end, the names or the year."""
+    may_be_twin = c.is_text(col) & col("letters").is_not_null()
     releases = releases.filter(may_be_twin, ~col("is_generic"), ~col("is_placeholder")).with_columns(
         opening=pl.coalesce("head_letters", "letters").str.head(_OPENING_LETTERS), surname=col("surnames").list.first()
     )
@@ -38,24 +40,19 @@ def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
 
 
 def write_alike(out: Output, facts: pl.DataFrame) -> None:
-    """Compare all that share a key."""
+    """Compare every two releases that share a key."""
     sharers = facts.select("key", "address", "year").with_row_index("row")
-    near = sharers.join(sharers, on="key", suffix="_b").filter(~agreement.years_differ)
+    near = sharers.join(sharers, on="key", suffix="_b").filter(~c.years_differ)
     near = near.filter(col("address") < col("address_b")).unique(["address", "address_b"])
     pairs = facts[near["row"]].hstack(facts.select(pl.all().name.suffix("_b"))[near["row_b"]])
-    compared = agreement.with_findings(_where(pairs, FACTS_AGREE))
-    sureness = pl.coalesce(pl.when(test).then(level) for level, test in enumerate(SURENESS))
-    alike = _where(compared, WORDS_AGREE).with_columns(sureness=sureness)
+    alike = TWINS.accepted(pairs).with_columns(
+        sureness=col("rule").cast(pl.Enum(_SURENESS)).to_physical().cast(pl.Int32)
+    )
     ways = [
         alike.select("sureness", key=f"address{a}", other=f"address{b}", ident=f"ident{a}")
         for a, b in (("", "_b"), ("_b", ""))
     ]
     write_table(out, ALIKE, pl.concat(ways))
-
-
-def _where(pairs: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
-    """Lazily, so that what several rules share is worked out once."""
-    return pairs.filter(pairs.lazy().select(condition).collect(engine="in-memory").to_series())
 
 
 def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
@@ -69,16 +66,16 @@ def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
 
 
 def _name_neighbourhoods(out: Output, alike: Partition) -> None:
-    """A release's neighbourhood is itself and all that it is like. The sum of their hashes names it."""
+    """A release's neighbourhood is the set of itself and its twins. The sum of their hashes identifies it."""
     pairs = alike.read().unique(["key", "other"])
     names = [
         pairs.filter(col("sureness") <= level)
         .group_by("ident", address="key")
         .agg(key=col("other").hash().sum() + col("key").first().hash())
-        for level in range(len(SURENESS))
+        for level in range(len(_SURENESS))
     ]
     write_table(out, _NEIGHBOURHOODS, pl.concat(names).unique())
 
 
 def _tie_neighbours(out: Output, neighbourhoods: Partition) -> None:
-    write_ties(out, beside_first(neighbourhoods.read().sort("ident"), "key").with_columns(reason=pl.lit(TWIN)))
+    write_ties(out, paired_with_first(neighbourhoods.read().sort("ident"), "key").with_columns(reason=pl.lit(TWIN)))

@@ -6,22 +6,23 @@ import polars as pl
 
 from refcat.catalog import twins
 from refcat.catalog.addresses import NORMAL, RELEASES, RecordChunk, address, by_address, chunks_of, filled_partitions
-from refcat.catalog.agreement import is_preprint
 from refcat.catalog.components import MEMBERS
+from refcat.catalog.conditions import is_preprint
 from refcat.catalog.corrections import MOVED, REGROUPED, correct_works
 from refcat.catalog.newest import REDIRECTS
-from refcat.catalog.redirects import REDIRECTED, follow_redirects
 from refcat.catalog.relations import (
     FALSE_ALIASES,
     MISFILED,
-    NAMED,
     NOTICED,
+    REDIRECTED,
+    follow_redirects,
     is_retracted,
     relation_keys,
     write_relations,
 )
+from refcat.catalog.rules import NAMED, TWIN
 from refcat.catalog.shared_keys import KEYS, SHARERS, facts_by_key, fetch_facts
-from refcat.catalog.ties import REASONS, TWIN, follow_ties
+from refcat.catalog.ties import REASONS, follow_ties
 from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
@@ -38,7 +39,7 @@ IN_WORK = by_address(
     work_doi=TEXT,
     preferred=FLAG,
     is_parted=FLAG,  # an override split it off, or split all the others off
-    is_misfiled=FLAG,
+    is_misfiled=FLAG,  # it does not belong in its fatcat work
     work_retracted=FLAG,
     work_records=TEXTS,  # those of all its releases, on the preferred one
 )
@@ -63,7 +64,7 @@ _ARCHIVE_DOI = "10.2307/"  # JSTOR's
 # The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.
 _PREFERENCE = (
     col("is_placeholder") | col("letters").is_null(),
-    is_preprint(col("stage")),
+    is_preprint(col),
     col("stage").ne_missing("published"),
     col("doi").is_null(),
     col("doi").str.starts_with(_ARCHIVE_DOI),
@@ -79,7 +80,9 @@ def join_works(run: Runner, releases: Product, newest: Product, corrections: Seq
     keys = run.map(_list_keys, [(chunk,) for chunk in chunks])[KEYS]
     redirected = follow_redirects(run, newest[REDIRECTS], keys)
     keys += redirected[KEYS]
-    judged = run.map(_judge_sharers, [(facts,) for facts in facts_by_key(run, keys, chunks, (TWIN, twins.MAX_SHARERS))])
+    judged = run.map(
+        _compare_sharers, [(facts,) for facts in facts_by_key(run, keys, chunks, (TWIN, twins.MAX_SHARERS))]
+    )
     tied = Product.gather([judged, twins.tie_twins(run, judged[twins.ALIKE])])
     followed = follow_ties(run, tied, chunks)
     members = followed[MEMBERS]
@@ -107,7 +110,7 @@ def _list_keys(out: Output, chunk: RecordChunk) -> None:
     write_table(out, KEYS, pl.concat(keys, how="diagonal"))
 
 
-def _judge_sharers(out: Output, groups: Partition) -> None:
+def _compare_sharers(out: Output, groups: Partition) -> None:
     facts = groups.read()
     twins.write_alike(out, facts.filter(kind=TWIN))
     write_relations(out, facts.filter(col("kind") != TWIN))
@@ -116,11 +119,14 @@ def _judge_sharers(out: Output, groups: Partition) -> None:
 def _list_members(
     out: Output, members: Partition, moved: Partition, noticed: Partition, misfiled: Partition, regrouped: list[Part]
 ) -> None:
-    """Ask for the facts of each work's releases. Their `kind` says what this stage has found out about each."""
+    """Ask for the facts of each work's releases. `kind` carries the marks that naming the work needs."""
     overridden, joined = moved.scan(MOVED.schema).collect(), scan(regrouped, REGROUPED.schema).collect()
-    strays = misfiled.scan(MISFILED.schema).collect()["key"].unique()
+    misfiled_keys = misfiled.scan(MISFILED.schema).collect()["key"].unique()
     others = pl.concat(
-        [members.scan(MEMBERS.schema).select("key", "group").collect(), pl.DataFrame({"key": strays, "group": strays})]
+        [
+            members.scan(MEMBERS.schema).select("key", "group").collect(),
+            pl.DataFrame({"key": misfiled_keys, "group": misfiled_keys}),
+        ]
     )
     others = others.unique("key", keep="first").join(overridden, on="key", how="anti")
     others = others.with_columns(col("group").replace(joined["group"], joined["new_group"]), is_split=False)
@@ -129,7 +135,7 @@ def _list_members(
     retracted = pl.lit(is_retracted(releases, notices, "key"))
     marks = {
         "split": col("is_split"),
-        "misfiled": col("key").is_in(strays.implode()),
+        "misfiled": col("key").is_in(misfiled_keys.implode()),
         "retracted": retracted,
         "reinstated": ~retracted & col("key").is_in(notices["key"].implode()),
     }
@@ -147,9 +153,9 @@ def _is(mark: str) -> pl.Expr:
 def _name_works(out: Output, groups: Partition) -> None:
     releases = groups.read().sort("key", *_PREFERENCE)
     # A withdrawn preprint says nothing of the article, but a retracted article takes its copies and preprints along.
-    is_published = ~is_preprint(col("stage"))
+    is_published = ~is_preprint(col)
     retracts_work = (col("retracted").fill_null(False) | _is("retracted")) & ~_is("reinstated") & is_published
-    # A release that was split off leaves its fatcat work's ident to the others.
+    # A release that is split off or misfiled does not take its fatcat work's ident with it.
     is_split = _is("split")
     fatcat_work = pl.when(~is_split & ~_is("misfiled")).then("work")
     works = releases.group_by("key").agg(

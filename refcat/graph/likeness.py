@@ -7,11 +7,41 @@ from refcat.candidates.clues import ReferenceClues, cross
 from refcat.graph.cited import as_references
 from refcat.matching.clean import clean
 from refcat.normalize import text
-from refcat.verify.evidence import col, has, holds, similarity
+from refcat.verify.evidence import Side, Sides, col, has, holds, similarity
+from refcat.verify.rule import RuleTable, accept, refuse
 
 # A clue that more of a work's references share says nothing, and pairing them all would be quadratic.
 _CROWD = 12
 _MIN_TITLE_LETTERS = 8
+
+_pair, _by_place = Sides(), col("by_place")  # they share a year, volume and page; or else an author and a title word
+_are_titled = _pair.both(lambda side: side("is_titled"))
+
+
+def _title_agrees(a: Side, b: Side) -> pl.Expr:
+    is_compared = ~_by_place & holds(a("title").str.len_bytes() >= _MIN_TITLE_LETTERS)
+    as_fields = similarity(fuzz.ratio, a("title"), b("title"), is_compared) >= 92
+    numbers_agree = a("title").str.extract("[0-9]+", 0).eq_missing(b("title").str.extract("[0-9]+", 0))
+    # A container may be a journal, in which one author has many papers.
+    in_string = a("is_titled") & b("title").is_null() & has(b("letters"), a("title"))
+    return is_compared & (holds(as_fields) & numbers_agree | holds(in_string))
+
+
+# fmt: off
+SAME_REFERENCE = RuleTable(
+    "Two references of one citing work, from different sources and with no identifier in common", {},
+    refuse("other-year-or-page", "Their years or pages differ.",
+           _pair.differ("page") | ~_by_place & _pair.differ("year")),
+    # Two numbers of a string may as well be a volume and its issue, unless one is known to be the page.
+    accept("same-cited-place", "Year, volume, page and an author agree, and the titles do not differ.",
+           _by_place, _pair.one_way(lambda a, _: a("page").is_not_null()),
+           _pair.one_way(lambda a, b: has(a("letters"), b("name")))
+           | ~_pair.both(lambda side: side("has_authors")) & _pair.agree("page"),
+           ~holds(similarity(fuzz.partial_ratio, col("title"), col("title_b"), _by_place & _are_titled) < 70)),
+    accept("same-cited-title", "An author and the title agree.", _pair.one_way(_title_agrees)),
+    refuse("other-reference", "Too little agrees."),
+)
+# fmt: on
 
 
 def alike_pairs(rows: pl.DataFrame) -> pl.DataFrame:
@@ -29,19 +59,12 @@ def alike_pairs(rows: pl.DataFrame) -> pl.DataFrame:
         "row", clue=pl.struct("name", "word").hash()
     )
     facts = _facts(described, clues)
-    by_place, by_words = (
-        _sharing(described[found["row"]].with_columns(found["clue"]))
-        .join(facts, on="row")
-        .join(facts.select(pl.all().name.suffix("_b")), on="row_b")
+    pairs = pl.concat(
+        _sharing(described[found["row"]].with_columns(found["clue"])).with_columns(by_place=found is places)
         for found in (places, words)
     )
-    same_place = by_place.filter(_same_page(), _names_agree(), ~_titles_differ())
-    same_title = by_words.filter(
-        _title_agrees("", "_b") | _title_agrees("_b", ""),
-        ~holds(col("year") != col("year_b")),
-        ~holds(col("page") != col("page_b")),
-    )
-    return pl.concat(pairs.select("row", "row_b") for pairs in (by_identifier, same_place, same_title))
+    pairs = pairs.join(facts, on="row").join(facts.select(pl.all().name.suffix("_b")), on="row_b")
+    return pl.concat([by_identifier, SAME_REFERENCE.accepted(pairs).select("row", "row_b")])
 
 
 def _sharing(clued: pl.DataFrame) -> pl.DataFrame:
@@ -64,28 +87,3 @@ def _facts(described: pl.DataFrame, clues: ReferenceClues) -> pl.DataFrame:
         is_titled=col("title").is_not_null(),
         letters=text.view(whole, text.letters),
     )
-
-
-def _same_page() -> pl.Expr:
-    """Two numbers of a string may as well be a volume and its issue, unless one is known to be the page."""
-    return holds(col("page") == col("page_b")) | (col("page").is_null() != col("page_b").is_null())
-
-
-def _names_agree() -> pl.Expr:
-    named = holds(has(col("letters"), col("name_b")) | has(col("letters_b"), col("name")))
-    return named | ~(col("has_authors") & col("has_authors_b")) & holds(col("page") == col("page_b"))
-
-
-def _titles_differ() -> pl.Expr:
-    both = col("is_titled") & col("is_titled_b")
-    return holds(similarity(fuzz.partial_ratio, col("title"), col("title_b"), both) < 70)
-
-
-def _title_agrees(side: str, other: str) -> pl.Expr:
-    title = col(f"title{side}")
-    long_enough = holds(title.str.len_bytes() >= _MIN_TITLE_LETTERS)
-    as_fields = similarity(fuzz.ratio, title, col(f"title{other}"), long_enough) >= 92
-    # A container may be a journal, in which one author has many papers.
-    in_string = col(f"is_titled{side}") & col(f"title{other}").is_null() & has(col(f"letters{other}"), title)
-    numbers_agree = title.str.extract("[0-9]+", 0).eq_missing(col(f"title{other}").str.extract("[0-9]+", 0))
-    return long_enough & (holds(as_fields) & numbers_agree | holds(in_string))

@@ -24,7 +24,9 @@ _OUTCOMES = {
 
 def explanation_lines(explained: Explained) -> Iterator[str]:
     """Control characters become spaces, so that the data can't send commands to a terminal."""
-    lines = {"work": _work, "reference": _reference, "references": _references}[explained["kind"]](explained)
+    lines = {"work": _work, "pair": _pair, "reference": _reference, "references": _references}[explained["kind"]](
+        explained
+    )
     return ("".join(letter if letter.isprintable() else " " for letter in line).rstrip() for line in lines)
 
 
@@ -32,9 +34,22 @@ def _work(work: Explained) -> Iterator[str]:
     count = len(work["releases"])
     yield RETRACTED * work["retracted"] + work["label"]
     yield f"Work {work['work']}: {count:,} release{'s' * (count > 1)}, cited by {work['cited_by']:,}"
-    for release in work["releases"]:
+    yield from _releases(work["releases"], work["work"])
+
+
+def _pair(pair: Explained) -> Iterator[str]:
+    yield f"{'One work' if pair['same_work'] else 'Two works'}. Rule {pair['rule']}: {pair['sentence']}"
+    conditions = {"shared": "If their records shared an identifier", "declared": "If a source declared them versions"}
+    for name, verdict in pair["if"].items():
+        outcome = "one" if verdict["accepts"] else "two"
+        yield f"{conditions[name]}: {outcome}. Rule {verdict['rule']}: {verdict['sentence']}"
+    yield from _releases(pair["releases"], pair["releases"][0]["work"])
+
+
+def _releases(shown: list[Explained], work: str) -> Iterator[str]:
+    for release in shown:
         marks = [mark for mark in ("preferred", "retracted") if release[mark]]
-        if release["work"] != work["work"]:
+        if release["work"] != work:
             marks.append(f"of another work, {release['work']}")
         yield ""
         yield f"Release {release['ident']}" + f" ({', '.join(marks)})" * bool(marks)
@@ -46,7 +61,7 @@ def _work(work: Explained) -> Iterator[str]:
         for record in release["records"]:
             yield from _fields({"record": f"{record['ident']} from {record['source']}"})
         for join in release["joined"]:
-            yield from _fields({"joined": f"{join['reason']}: {join['sentence']}"})
+            yield from _fields({"joined": f"{join['reason']}: {join['sentence']} Rule {join['rule']}."})
 
 
 def _references(explained: Explained) -> Iterator[str]:

@@ -1,13 +1,15 @@
-"""`refcat explain` on a work: its releases, their records, and why they were joined."""
+"""`refcat explain` on a work: its releases, their records, and the rules that joined them or kept two apart."""
 
 import re
 from typing import Any
 
 import polars as pl
 
+from refcat.errors import RefcatError
 from refcat.query import lookups, releases
 from refcat.query.reader import SnapshotReader
-from refcat.query.subjects import MAX_ID_CHARACTERS, identify
+from refcat.query.subjects import MAX_ID_CHARACTERS, identify, unknown
+from refcat.schema import RECORD, conform
 from refcat.snapshot.columns import WORK
 
 _SCHEMA = pl.Schema(
@@ -16,19 +18,20 @@ _SCHEMA = pl.Schema(
 # One word, perhaps after a label as in `PMID: 123`. A reference that merely contains a DOI is no ID.
 _ONE_NAME = re.compile(r"\s*(?:[A-Za-z0-9-]{3,8}:? +)?\S+\s*")
 
-# For each reason in works/'s `joined`.
+# For each reason in works/'s `joined`: the rule of docs/catalog-rules.md, and a sentence about the other release.
 _JOINS = {
-    "shared": "Its records share the identifier {}.",
-    "twin": "It is a twin of {}: title, authors and year agree, and no page conflicts.",
-    "preprint": "A source declares that one of it and {} is the other's preprint.",
-    "version": "A source declares it and {} to be versions of one work.",
-    "alias": "A source declares that one of it and {} is an alias of the other.",
-    "identical": "A source declares it identical to {}.",
-    "workid": "fatcat has it in one work with {}.",
-    "arxivversion": "Its arXiv identifier differs from that of {} only in the version.",
-    "override": "An override joins it to {}.",
-    "split": "An override keeps it apart from {}.",
+    "shared": ("shared-identifier", "Its records share the identifier {}."),
+    "twin": ("same-description", "It is a twin of {}: title, authors and year agree, and no page conflicts."),
+    "preprint": ("declaration", "A source declares that one of it and {} is the other's preprint."),
+    "version": ("declaration", "A source declares it and {} to be versions of one work."),
+    "alias": ("declaration", "A source declares that one of it and {} is an alias of the other."),
+    "identical": ("declaration", "A source declares it identical to {}."),
+    "workid": ("fatcat-work", "fatcat has it in one work with {}."),
+    "arxivversion": ("arxiv-version", "Its arXiv identifier differs from that of {} only in the version."),
+    "override": ("override", "An override joins it to {}."),
+    "split": ("override", "An override keeps it apart from {}."),
 }
+_AMBIGUOUS = "ambiguous", "They are alike, but one is as like a third release, or too many have their title."
 
 
 def explain_work(reader: SnapshotReader, given: str) -> dict[str, Any] | None:
@@ -38,13 +41,14 @@ def explain_work(reader: SnapshotReader, given: str) -> dict[str, Any] | None:
     subject = identify(reader, given)
     if not subject.in_catalog:
         return None
+    rows = releases.of_works(reader, subject.targets, _SCHEMA).to_dicts()
     return {
         "kind": "work",
         "work": subject.targets[0],
         "label": subject.label,
         "retracted": subject.retracted,
         "cited_by": lookups.citing_works(reader, subject).height,
-        "releases": list(map(_release, releases.of_works(reader, subject.targets, _SCHEMA).iter_rows(named=True))),
+        "releases": _with_rules(reader, list(map(_release, rows))),
     }
 
 
@@ -54,8 +58,68 @@ def _release(row: dict[str, Any]) -> dict[str, Any]:
     return row | {
         "records": [{"source": source, "ident": ident} for source, _, ident in records],
         "joined": [
-            {"reason": reason, "ident": ident, "sentence": _JOINS.get(reason, "{}").format(ident)}
+            {"reason": reason, "ident": ident, "rule": rule, "sentence": sentence.format(ident)}
             for reason, _, ident in joins
+            for rule, sentence in [_JOINS.get(reason, (reason, "{}"))]
         ],
         "aliases": row["aliases"] or [],
     }
+
+
+def explain_pair(reader: SnapshotReader, *given: str) -> dict[str, Any]:
+    """Why two releases are one work, or are not."""
+    from refcat.catalog import rules
+
+    first, second = (_named_release(reader, name) for name in given)
+    same_work = first["work"] == second["work"]
+    direct = [join for join in first["joined"] if join["ident"] == second["ident"]]
+    direct += [join for join in second["joined"] if join["ident"] == first["ident"]]
+    direct = [join for join in direct if (join["reason"] == "split") != same_work]
+    otherwise = {}
+    if first["ident"] == second["ident"]:
+        rule, sentence = "shared-identifier", "Both IDs lead to one release."
+    elif direct:
+        rule, sentence = direct[0]["rule"], direct[0]["sentence"]
+    elif same_work:
+        rule, sentence = "compatible-releases", "They are joined through other releases of their work."
+    else:
+        pair = _pairs(reader, [(first["ident"], second["ident"])])
+        pair = pair.with_columns(is_reused=False, kind=pl.lit("version"), kind_b=pl.lit(rules.NAMED))
+        verdicts = {}
+        for name, table in (("alike", rules.TWINS), ("shared", rules.SHARED_IDENTIFIER), ("declared", rules.DECLARED)):
+            rule, accepts = table.judge(pair).select("rule", "accepts").row(0)
+            verdicts[name] = {"rule": rule, "accepts": accepts, "sentence": table.rules[rule].sentence}
+        alike, otherwise = verdicts.pop("alike"), verdicts
+        rule, sentence = _AMBIGUOUS if alike["accepts"] else (alike["rule"], alike["sentence"])
+    verdict = {"same_work": same_work, "rule": rule, "sentence": sentence, "if": otherwise}
+    return {"kind": "pair", **verdict, "releases": [first, second]}
+
+
+def _named_release(reader: SnapshotReader, given: str) -> dict[str, Any]:
+    subject = identify(reader, given)
+    if not subject.in_catalog:
+        raise unknown(reader, subject)
+    if reader.snapshot.format_version == 1:
+        raise RefcatError(f"snapshot {reader.snapshot.name} does not say why releases were joined: build again")
+    (row,) = releases.releases(reader, subject.sources[:1], _SCHEMA).to_dicts()
+    return _with_rules(reader, [_release(row)])[0]
+
+
+def _pairs(reader: SnapshotReader, idents: list[tuple[str, str]]) -> pl.DataFrame:
+    """These pairs of releases, as the catalog's rules read them."""
+    from refcat.catalog.shared_keys import facts_of
+
+    facts = facts_of(conform(releases.releases(reader, {ident for pair in idents for ident in pair}, WORK), RECORD))
+    pairs = pl.DataFrame(idents, ["ident", "ident_b"], orient="row")
+    return pairs.join(facts, on="ident").join(facts.select(pl.all().name.suffix("_b")), on="ident_b")
+
+
+def _with_rules(reader: SnapshotReader, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Several rules make twins, so those pairs are judged again to find which."""
+    twins = {(row["ident"], join["ident"]): join for row in shown for join in row["joined"] if join["reason"] == "twin"}
+    if twins:
+        from refcat.catalog.rules import TWINS
+
+        for *pair, rule in TWINS.accepted(_pairs(reader, list(twins))).select("ident", "ident_b", "rule").rows():
+            twins[tuple(pair)]["rule"] = rule
+    return shown

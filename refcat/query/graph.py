@@ -91,6 +91,12 @@ class Graph:
             return self.with_stages(lambda built: explain.explain_string(built, text, cited_in))
         return self.with_stages(lambda built: explain.explain_reference(built, self.reader, text, str(reference)))
 
+    def explain_pair(self, id: str | int, other: str | int) -> dict[str, Any]:
+        """What `refcat explain ID --versus OTHER --json` prints: why two releases are one work, or are not."""
+        from refcat.query.explain_work import explain_pair
+
+        return explain_pair(self.reader, str(id), str(other))
+
     def match_entries(self, entries: Iterable["Entry"], cited_in: int | None = None) -> Iterator[pl.DataFrame]:
         """Yield the rows in batches, so that memory does not grow with the list."""
         from refcat.query.match import batches, match_batch

@@ -35,6 +35,38 @@ def fails(condition: pl.Expr) -> pl.Expr:
     return ~condition.fill_null(True)
 
 
+Side = Callable[[str], pl.Expr]  # gives one side's column of that name
+
+
+class Sides:
+    """Conditions on a pair of two things of one kind, such as two records. Only the naming of the columns varies."""
+
+    def __init__(self, first: Side = col, second: Side = lambda name: col(f"{name}_b")) -> None:
+        self.first, self.second = first, second
+
+    def same(self, name: str) -> pl.Expr:
+        """Null if either side lacks the field, in which case `agree` and `differ` are both false."""
+        return self.first(name) == self.second(name)
+
+    def agree(self, name: str) -> pl.Expr:
+        return holds(self.same(name))
+
+    def differ(self, name: str) -> pl.Expr:
+        return fails(self.same(name))
+
+    def both_have(self, name: str) -> pl.Expr:
+        return self.both(lambda side: side(name).is_not_null())
+
+    def both(self, condition: Callable[[Side], pl.Expr]) -> pl.Expr:
+        return condition(self.first) & condition(self.second)
+
+    def one_way(self, condition: Callable[[Side, Side], pl.Expr]) -> pl.Expr:
+        return holds(condition(self.first, self.second)) | holds(condition(self.second, self.first))
+
+    def both_ways(self, condition: Callable[[Side, Side], pl.Expr]) -> pl.Expr:
+        return condition(self.first, self.second) & condition(self.second, self.first)
+
+
 def either(*verdicts: pl.Expr) -> pl.Expr:
     """True if any is, null if all are, and otherwise false."""
     true, known = (pl.any_horizontal(map(test, verdicts)) for test in (holds, pl.Expr.is_not_null))

@@ -1,15 +1,13 @@
 """Runs a table of rules over pairs."""
 
 import functools
-import graphlib
-from collections.abc import Iterable
 
 import polars as pl
 
 from refcat.verify.cited import prepare_cited
 from refcat.verify.evidence import Features, col
 from refcat.verify.features import authors, journal, kind, place, title, title_span, versions
-from refcat.verify.rule import LINKING, Scope
+from refcat.verify.rule import LINKING, Scope, add_columns, feature_steps, first_fired
 from refcat.verify.rules import RULES, TABLES
 from refcat.verify.rules.choice import DUPLICATES, FIT, NEAR_MISS, PREFERENCE
 
@@ -36,29 +34,10 @@ def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) ->
 
 def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
     """The pairs with the features that the scope uses, their `fit`, and the name of the `rule` that decides each."""
-    for step in _steps(scope):
-        pairs = pairs.lazy().with_columns(**step).collect(engine="in-memory")  # lazily, to share subexpressions
-    fired = [pl.when(rule.when).then(pl.lit(rule.name, RULE)) for rule in TABLES[scope]]
-    return pairs.lazy().with_columns(rule=pl.coalesce(fired), fit=FIT).collect(engine="in-memory")
+    return add_columns(pairs, *_steps(scope), {"rule": first_fired(TABLES[scope], RULE), "fit": FIT})
 
 
 @functools.cache
 def _steps(scope: Scope) -> list[Features]:
-    """The features that a scope needs, grouped so that each uses only those of earlier groups."""
     choice = {Scope.IDENTIFIED: PREFERENCE, Scope.DESCRIBED: (*PREFERENCE, NEAR_MISS), Scope.RECORDS: (DUPLICATES,)}
-    wanted = _used_by([FIT, *choice[scope], *(rule.when for rule in TABLES[scope])])
-    uses: dict[str, set[str]] = {}
-    while wanted:
-        uses |= {name: _used_by([FEATURES[name]]) for name in wanted}
-        wanted = set().union(*uses.values()) - uses.keys()
-    order = graphlib.TopologicalSorter(uses)
-    order.prepare()
-    steps = []
-    while ready := sorted(order.get_ready()):
-        steps.append({name: FEATURES[name] for name in ready})
-        order.done(*ready)
-    return steps
-
-
-def _used_by(expressions: Iterable[pl.Expr]) -> set[str]:
-    return {name for expression in expressions for name in expression.meta.root_names() if name in FEATURES}
+    return feature_steps([FIT, *choice[scope], *(rule.when for rule in TABLES[scope])], FEATURES)

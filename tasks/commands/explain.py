@@ -26,6 +26,7 @@ def add_parser(commands: Any) -> None:
         nargs="?",
         help="which reference of that work: its index, its key, or words from it",
     )
+    parser.add_argument("--versus", metavar="ID", help="for an ID: say why it and this one are one work, or are not")
     parser.add_argument("--cited-in", type=int, metavar="YEAR", help="for a string: the year of the work that cites it")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_dir(parser)
@@ -40,5 +41,11 @@ def explain(options: argparse.Namespace) -> None:
         raise RefcatError(
             f"{options.text} is a file, and explain takes one reference: `refcat match FILE` takes a list"
         )
-    explained = Graph(data_dir(options)).explain(options.text, options.reference, options.cited_in)
+    if options.versus is not None and options.reference is not None:
+        raise RefcatError("--versus compares two IDs, and takes no REFERENCE")
+    graph = Graph(data_dir(options))
+    if options.versus is None:
+        explained = graph.explain(options.text, options.reference, options.cited_in)
+    else:
+        explained = graph.explain_pair(options.text, options.versus)
     print(orjson.dumps(explained).decode() if options.json else "\n".join(explanation_lines(explained)))

@@ -5,6 +5,7 @@ import json
 import polars as pl
 import pytest
 
+from refcat.query.graph import Graph
 from tests.support import biblioref, refcat, release, write_lines
 
 TITLE = "The cross-section of expected tides"
@@ -123,6 +124,16 @@ def test_a_look_up_by_a_doi_of_several_works_lists_them_and_does_not_add_them_up
     assert refused.returncode
     assert "3 different works" in refused.stderr and "silt  Silt behind old dams" in refused.stderr
     assert "titled" in refcat("refs-in", "silt", "--data-dir", supplement / "out").stdout
+
+
+def test_explain_names_the_rule_that_joined_two_releases_or_kept_them_apart(built):
+    graph = Graph(built / "out")
+    assert graph.explain("10.2307/archive")["releases"][0]["joined"][0]["rule"] == "same-title-and-pages"
+    joined = graph.explain_pair("10.5555/preprint", "10.5555/article")
+    assert (joined["same_work"], joined["rule"]) == (True, "declaration")
+    text = refcat("explain", "10.5555/one", "--versus", "10.5555/two", "--data-dir", built / "out").stdout
+    assert text.startswith("Two works. Rule one-publishers-dois: ")
+    assert "If a source declared them versions: two. Rule no-resemblance: " in text
 
 
 def test_a_retraction_marks_the_work(built):

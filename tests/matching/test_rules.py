@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import refcat
+from refcat.query.manual import rules_page
 from refcat.verify.compare import compare_pairs
-from refcat.verify.manual import rules_page
 from refcat.verify.rules import RULES, TABLES
 from tests.matching.near_misses import PAIRS
 from tests.matching.pairs import RECORD, UNPRINTED, judged

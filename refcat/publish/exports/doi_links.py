@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.catalog.agreement import is_preprint
+from refcat.catalog.conditions import is_preprint
 from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
@@ -79,7 +79,7 @@ def _drop_repeats(out: Output, links: Partition) -> None:
 
 def _records(works: Partition) -> pl.DataFrame:
     """Each release with its own DOI, as other graphs use it. A published copy without one gets its work's DOI."""
-    doi = pl.coalesce("doi", pl.when(~is_preprint(pl.col("stage"))).then("work_doi"))
+    doi = pl.coalesce("doi", pl.when(~is_preprint(pl.col)).then("work_doi"))
     records = works.scan(WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
     date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))
     return records.with_columns(date=date).drop("year")

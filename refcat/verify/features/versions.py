@@ -1,7 +1,5 @@
 """The features that only two records have. The first record is read as a reference, and keeps its columns as `own_`."""
 
-from collections.abc import Callable
-
 import polars as pl
 from rapidfuzz import fuzz
 
@@ -10,29 +8,15 @@ from refcat.normalize.identifiers import without_version
 from refcat.normalize.references import PIECE
 from refcat.schema import conform
 from refcat.verify.cited import prepare_cited
-from refcat.verify.evidence import Features, holds, record, similarity
-
-Side = Callable[[str], pl.Expr]
+from refcat.verify.evidence import Features, Side, Sides, record, similarity
 
 
 def own(name: str) -> pl.Expr:
     return pl.col(f"own_{name}")
 
 
-def same(name: str) -> pl.Expr:
-    return own(name) == record(name)
-
-
-def both(condition: Callable[[Side], pl.Expr]) -> pl.Expr:
-    return condition(own) & condition(record)
-
-
-def one_way(condition: Callable[[Side, Side], pl.Expr]) -> pl.Expr:
-    return holds(condition(own, record)) | holds(condition(record, own))
-
-
-def both_ways(condition: Callable[[Side, Side], pl.Expr]) -> pl.Expr:
-    return condition(own, record) & condition(record, own)
+_SIDES = Sides(own, record)
+same, both, one_way, both_ways = _SIDES.same, _SIDES.both, _SIDES.one_way, _SIDES.both_ways
 
 
 def as_pairs(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:

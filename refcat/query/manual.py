@@ -1,8 +1,12 @@
-"""Writes docs/rules.md from the rule tables: `make docs`."""
+"""Writes the manual's pages of rules from the rule tables: `make docs`."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from refcat.catalog import rules as catalog_rules
+from refcat.graph.likeness import SAME_REFERENCE
 from refcat.verify.reasons import OTHER_REASONS, SHARED_REASONS
+from refcat.verify.rule import LINKING
 from refcat.verify.rules import TABLES
 from refcat.verify.rules.choice import MARGIN, WEIGHTS
 
@@ -13,6 +17,21 @@ This page is generated from `refcat/verify/rules/` by `make docs`. [Matching](ma
 In each table the first rule that fires decides a pair. Only `exact` and `strong` verdicts are links. `refcat explain`
 shows the rule's name. Its reason is an edge's `match_reason`; an unmatched row has that of its best candidate.
 """
+_CATALOG_INTRODUCTION = """# The catalog's rules
+
+This page is generated from `refcat/catalog/rules.py` and `refcat/graph/likeness.py` by `make docs`.
+[The catalog](catalog.md) says where the rules fit. In each table the first rule that fires decides a pair.
+`refcat explain ID --versus ID` names it.
+"""
+
+
+def catalog_rules_page() -> str:
+    sections = [_CATALOG_INTRODUCTION]
+    for table in (*catalog_rules.TABLES, SAME_REFERENCE):
+        rules = table.rules.values()
+        rows = ((f"`{rule.name}`", "one" if rule.status in LINKING else "two", rule.sentence) for rule in rules)
+        sections.append(_section(table.heading, ("Rule", "They are", "When"), rows))
+    return "\n".join(sections)
 
 
 def rules_page() -> str:
@@ -35,4 +54,5 @@ def _section(heading: str, columns: Sequence[str], rows: Iterable[Sequence[str]]
 
 
 if __name__ == "__main__":
-    print(rules_page(), end="")
+    Path("docs/rules.md").write_text(rules_page())
+    Path("docs/catalog-rules.md").write_text(catalog_rules_page())

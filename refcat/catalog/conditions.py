@@ -1,0 +1,155 @@
+"""The conditions that the catalog's rules are written in.
+
+A pair has the FACTS of two records or releases, the second with `_b` after its column names. A condition that needs a
+missing field is false, never null.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from refcat.normalize.names import COMMON_SURNAMES
+from refcat.normalize.text import evaluate_where
+from refcat.normalize.tokens import STOP_WORDS
+from refcat.verify.evidence import Features, Side, Sides, col, holds
+
+_SIDES = Sides()
+agree, differ, both_have = _SIDES.agree, _SIDES.differ, _SIDES.both_have
+both, one_way = _SIDES.both, _SIDES.one_way
+
+# The share of words that two titles have in common: of the longer one's, and of the shorter one's.
+ALIKE_TITLE_SHARE = 0.75
+OTHER_TITLE_SHARE = 0.4
+DISTINCT_TITLE_WORDS = 3
+# Where each issue counts its pages anew, a report may always have pages 3 to 8, and a column page 88.
+FIRST_PAGES, PAGES_OF_AN_ISSUE = 10, 100
+
+TALKS = ("paper-conference", "chapter")
+PAPERS = ("article-journal", "article", *TALKS, "review", "review-book", "letter", "editorial")
+MONOGRAPHS = ("book", "report", "thesis")
+
+
+def is_a(side: Side, types: Sequence[str]) -> pl.Expr:
+    return holds(side("type").is_in(types))
+
+
+def is_text(side: Side) -> pl.Expr:
+    """Unlike datasets, programs and figures, of which one team has dozens with one title."""
+    return side("type").is_in(PAPERS + MONOGRAPHS).fill_null(True)
+
+
+def is_preprint(side: Side) -> pl.Expr:
+    return holds(side("stage").is_in(["draft", "submitted"]))
+
+
+def either_is(flag: str) -> pl.Expr:
+    return one_way(lambda a, _: a(flag))
+
+
+def _lower(name: str) -> pl.Expr:
+    return pl.min_horizontal(name, f"{name}_b")
+
+
+def _words(*titles: str) -> pl.Expr:
+    words = pl.concat_str(titles, ignore_nulls=True).str.extract_all("[a-z0-9]+")
+    return words.list.filter(~pl.element().is_in(STOP_WORDS)).list.unique()
+
+
+def _title_share(*titles: str, of_longer: bool) -> pl.Expr:
+    """Most pairs have one title, and need none of its words."""
+    a, b = _words(*titles), _words(*(f"{title}_b" for title in titles))
+    whole = (pl.max_horizontal if of_longer else pl.min_horizontal)(a.list.len(), b.list.len())
+    share = evaluate_where(differ("letters"), a.list.set_intersection(b).list.len() / whole.clip(1), pl.Float64)
+    return pl.when(agree("letters")).then(1.0).otherwise(share)
+
+
+def _authors_named(surnames: str, names: str) -> pl.Expr:
+    """Sources differ on which of `Ana Ruiz Vega` is the surname, so it is sought in the other's whole names."""
+    unfound = col(surnames).list.set_difference(col(names).str.extract_all("[a-z0-9]+"))
+    return (col(surnames).list.len().cast(pl.Int32) - unfound.list.len()).fill_null(0)
+
+
+def _same_person() -> pl.Expr:
+    """An author's whole name agrees. An initial will do beside a rare surname, or if a second author agrees too."""
+    named = col("people").list.set_intersection("people_b").list.filter(pl.element().str.contains(" .."))
+    initialled = col("people").list.set_intersection("author_keys_b")
+    initialled = initialled.list.set_union(col("people_b").list.set_intersection("author_keys"))
+    rare = initialled.list.filter(~pl.element().str.extract(r"^\S+", 0).is_in(COMMON_SURNAMES))
+    return (named.list.len() > 0) | (rare.list.len() > 0) | (initialled.list.len() > 1)
+
+
+FEATURES: Features = {
+    "longer_title_share": _title_share("title", of_longer=True),
+    "shorter_title_share": _title_share("title", "original_title", of_longer=False),
+    "shared_authors": _authors_named("surnames", "names_b").clip(0, _authors_named("surnames_b", "names")),
+    # It matters only where the title does not settle the question.
+    "same_person": holds(evaluate_where(~agree("letters") | col("is_generic"), _same_person())),
+}
+
+# Kinds of publication.
+other_stage = one_way(lambda a, b: is_preprint(a) & ~is_preprint(b))
+both_talks = both(lambda side: is_a(side, TALKS))  # no two sources spell a conference's name alike
+both_books = both(lambda side: is_a(side, ["book"]))
+
+# Years and places.
+years_differ = holds((col("year") - col("year_b")).abs() > 1)
+place_differs = differ("volume") | differ("page")
+other_volume_and_page = differ("volume") & differ("page")
+far_apart = years_differ & place_differs | other_volume_and_page
+# Publishers write page 1 for an article that has no pages of its own, or none yet.
+other_page = differ("page") & holds(_lower("page") > 1)
+same_pages = agree("page") & ~differ("volume") & ~differ("last_page")
+same_venue = agree("issn") | agree("journal_starts") | agree("container_letters")
+same_numbering = agree("volume") & agree("issue")
+# A column has the same page or two in every issue, but hardly the same three.
+same_range = agree("page") & agree("last_page") & holds(col("last_page") >= col("page") + 2)
+# One team may have several abstracts on a page, whose titles differ in a word. It can't start two papers there.
+is_long = holds(pl.max_horizontal("last_page", "last_page_b").cast(pl.Int64) - col("page") >= 2)
+# ACM's `10.1145/1806596.1806613` is item 1806613 in the proceedings, and `10.1145/1809028.1806613` in the newsletter.
+_items = [col(doi).str.replace(r"/.*\.([0-9]{5,})$", " $1") for doi in ("doi", "doi_b")]
+same_item = holds(_items[0] == _items[1]) & ~agree("doi") & ~differ("page")
+same_place = same_item | agree("page") & (
+    pl.when(col("page") > 1)
+    .then(agree("volume") | same_range | same_venue | both_talks & agree("last_page"))
+    .otherwise(same_numbering | same_range & (agree("volume") | same_venue | both_talks))
+)
+# Article 28 of an issue is `28:1-28:36` in one source and `1-36` in another.
+numbered_article = same_numbering & holds(_lower("page") == 1) & ~both_have("last_page") & ~both_have("doi")
+
+# Identifiers.
+other_identifier = differ("doi") | differ("pmid")
+_prefixes = [col(doi).str.extract("^([^/]+)") for doi in ("doi", "doi_b")]
+same_registrant, other_registrant = holds(_prefixes[0] == _prefixes[1]), holds(_prefixes[0] != _prefixes[1])
+_stems = [col(doi).str.replace(r"[./]v?[0-9]{1,2}$", "") for doi in ("doi", "doi_b")]
+versions_of_one_doi = holds(_stems[0] == _stems[1]) & ~differ("page")
+
+# Titles.
+same_title = agree("letters") | one_way(lambda a, b: a("letters") == b("main_letters"))
+title_is_head = one_way(lambda a, b: a("letters") == b("head_letters"))  # one title is the other before its colon
+titles_alike = holds(col("longer_title_share") >= ALIKE_TITLE_SHARE) | same_title | title_is_head
+titles_differ = holds(col("shorter_title_share") < OTHER_TITLE_SHARE) & agree("other_script")
+other_words = holds(col("shorter_title_share") < 1) & agree("other_script")  # neither title contains the other
+distinct_title = holds(both(lambda side: side("title_words") >= DISTINCT_TITLE_WORDS))
+# Not a translation either, for all that the records say.
+other_title = titles_differ & ~same_pages & ~either_is("is_translated")
+
+# Authors.
+same_person = col("same_person")
+some_author = col("shared_authors") > 0
+authors_differ = both_have("surnames") & ~some_author & ~agree("surnames")
+_team_sizes = [col(name).list.len() for name in ("surnames", "surnames_b")]
+_missing_authors = pl.max_horizontal(_team_sizes).cast(pl.Int32) - col("shared_authors")
+_some_initial = holds(col("author_keys").list.set_intersection("author_keys_b").list.len() > 0)
+# In a long list, one name may be spelled another way.
+same_team = agree("author_count") & holds(
+    (_missing_authors == 0) & _some_initial | (_missing_authors <= 1) & (col("shared_authors") >= 2)
+)
+most_authors = holds(2 * col("shared_authors") > pl.min_horizontal(_team_sizes))
+
+# Enough to take two records for one, even though their identifier is known to be on several publications.
+plainly_agree = titles_alike & ~pl.any_horizontal(
+    authors_differ, *map(differ, ("part", "title_digits", "page", "is_notice"))
+)
+resemble = both_have("letters") & (
+    same_person | ~either_is("is_generic") & (agree("letters") | titles_alike & ~authors_differ)
+)

@@ -1,0 +1,160 @@
+"""When two records are one release, and two releases one work. These tables also answer `refcat explain`."""
+
+import polars as pl
+
+from refcat.catalog import conditions as c
+from refcat.catalog.conditions import FEATURES, agree, both, both_have, differ, either_is, is_a, one_way
+from refcat.verify.evidence import col, holds
+from refcat.verify.rule import Rule, RuleTable, accept, refuse
+
+NAMED = "named"  # the kind of key that is a release's own ident. A relation to that release has the same key
+GROUPS = ("workid", "arxivversion")  # the kinds of key that put releases in one group, and name no particular other
+TWIN = "twin"
+
+
+def _any_fires(*rules: Rule) -> pl.Expr:
+    return pl.any_horizontal(rule.when for rule in rules)
+
+
+# fmt: off
+# One wrong field is a slip, and another title may be a translation. But these are two publications.
+_CONTRADICTIONS = (
+    refuse("other-title-and-more", "The titles differ, and so do the authors, the years, or both volume and page.",
+           c.titles_differ, c.authors_differ | c.years_differ | c.far_apart),
+    refuse("other-title-elsewhere", "The titles differ, and neither the pages nor an author's whole name agree.",
+           c.titles_differ, ~c.same_pages, ~c.same_person | c.place_differs),
+    refuse("other-title-without-doi", "The titles differ, no pages agree, and they share no DOI or arXiv identifier.",
+           c.other_title, ~agree("doi"), ~agree("arxiv")),
+    refuse("other-authors-and-title", "No author in common, and titles that are not alike.",
+           c.authors_differ, ~c.titles_alike, c.place_differs | c.other_words & ~c.same_pages),
+    refuse("sibling-paper", "Each title has a word that the other lacks, and they are on other pages.",
+           c.other_words, c.other_page, ~agree("last_page")),
+    refuse("years-and-place-apart", "They are years apart, and in other places.",
+           c.far_apart, c.years_differ, ~agree("letters") | c.other_volume_and_page),
+    refuse("erratum-or-part", "One is the other's erratum, or another part, on other pages.",
+           differ("is_notice") | differ("part"), differ("letters"), ~c.same_pages),
+    refuse("part-of-book", "One is a book, and the other its chapter or preface.",
+           one_way(lambda a, b: is_a(a, ["book"]) & ~is_a(b, ["book"]) & (
+               c.titles_differ & (both_have("type") | either_is("is_generic"))
+               | is_a(b, ["chapter"]) & (both_have("letters") & ~c.titles_alike
+                                         | holds(b("last_page").cast(pl.Int64) - b("page") < c.PAGES_OF_AN_ISSUE))))),
+)
+_is_unreliable = col("is_reused") | c.other_identifier
+
+SHARED_IDENTIFIER = RuleTable(
+    "Two records that share an identifier", FEATURES,
+    refuse("unreliable-identifier",
+           "One source has it on several records, or their DOIs or PMIDs differ; and title, authors or page disagree.",
+           _is_unreliable, ~c.plainly_agree),
+    accept("confirmed-identifier", "The identifier is unreliable, but title, authors and page agree.", _is_unreliable),
+    *_CONTRADICTIONS,
+    accept("shared-identifier", "Nothing contradicts the identifier.", reason="shared"),
+)
+
+THROUGH_A_RECORD = RuleTable(
+    "Two records that are connected only through a third", FEATURES,
+    refuse("contradiction", "They would stay apart even if they shared an identifier.", _any_fires(*_CONTRADICTIONS)),
+    refuse("other-doi-and-pmid", "Both their DOIs and their PMIDs differ.", differ("doi"), differ("pmid")),
+    refuse("unlike-records", "They share no DOI, PMID or pages, and differ in title, authors or page.",
+           both_have("letters"), ~agree("doi"), ~agree("pmid"), ~c.same_pages,
+           ~c.titles_alike | c.authors_differ | c.other_page),
+    refuse("other-doi-or-pmid", "Their DOIs or PMIDs differ, and so does their description.",
+           both_have("letters"), c.other_identifier,
+           ~c.plainly_agree | c.years_differ | differ("volume") | c.other_stage),
+    accept("compatible-records", "Nothing sets them apart."),
+)
+
+# Authors mistype a DOI, or give that of the whole volume, of the erratum or of the series' first part.
+_NO_VERSIONS = (
+    refuse("no-resemblance", "Neither their titles nor an author's whole name agree.", ~c.resemble),
+    refuse("declared-erratum", "One is an erratum, a reply or a review.", differ("is_notice"), ~agree("letters")),
+    refuse("declared-part", "They are different parts.", differ("part")),
+    refuse("declared-edition", "They are editions of a book.", c.both_books, differ("year") | differ("edition")),
+)
+_is_target = col("kind_b") == NAMED
+
+DECLARED = RuleTable(
+    "Two releases that a source declares to be one work", FEATURES,
+    refuse("stranger-in-group",
+           "An arXiv version, or a fatcat record merged with another source's, has another title and other authors.",
+           col("kind").is_in(GROUPS), (col("kind") != "workid") | ~both_have("source"),
+           c.titles_differ, both_have("surnames"), ~c.same_person),
+    accept("fatcat-work", "fatcat has them in one work.", col("kind") == "workid", reason="workid"),
+    accept("arxiv-version", "Their arXiv identifiers differ only in the version.",
+           col("kind") == "arxivversion", reason="arxivversion"),
+    accept("alias-of-placeholder", "The record under the alias is a placeholder, or has no title.",
+           _is_target, col("kind") == "alias", col("letters").is_not_null(),
+           col("is_placeholder_b") | col("letters_b").is_null()),
+    *_NO_VERSIONS,
+    refuse("unlike-siblings", "Both name a DOI that the catalog lacks, and their titles or authors differ.",
+           ~_is_target, ~c.titles_alike | c.authors_differ),
+    accept("declaration", "They resemble each other, so the declaration holds."),
+)
+
+# A newsletter reprints proceedings page for page, and several newsletters may, each in a volume of its own.
+_is_reprint = ((c.same_item | c.same_range & (col("page") > 1))
+               & both_have("container_letters") & ~c.same_venue & c.same_title & agree("year"))
+_same_venue_if_any = c.same_venue | ~both_have("container_letters")
+
+# The rules that accept are in order of certainty, which twins.py relies on.
+TWINS = RuleTable(
+    "Two releases that nothing declares to be one work", FEATURES,
+    refuse("not-a-text", "One is a dataset, a program or a figure, or has no real title.",
+           ~both(c.is_text) | ~both_have("letters") | either_is("is_placeholder")),
+    refuse("generic-title", "One has a title such as Editorial.", either_is("is_generic")),
+    refuse("other-kind", "One is a book, a report, a thesis, a preprint or an erratum, and the other is not.",
+           one_way(lambda a, _: is_a(a, c.MONOGRAPHS)) & differ("type") | c.other_stage | differ("is_notice")),
+    # Proceedings come out the year after their conference, and issues the year after their articles were online.
+    refuse("other-year", "The years are not the same, nor one apart at the same pages.",
+           ~agree("year"), c.years_differ | ~(c.same_place & (agree("volume") | c.same_range))),
+    refuse("other-venue", "They are in different venues, as a talk and its later article are.",
+           ~(_same_venue_if_any | c.same_place | c.same_numbering | c.both_talks)),
+    refuse("other-place", "Volume, issue or page differ, and neither is a reprint of the other.",
+           differ("volume") | differ("issue") | differ("page") & ~c.numbered_article, ~_is_reprint),
+    refuse("supplement-page", "One page has a letter that the other lacks: S214 is not 214.",
+           both_have("page"), col("page_letter").ne_missing(col("page_letter_b"))),
+    refuse("other-part", "They are different parts, editions or sections of a journal.",
+           differ("part") | differ("edition") | differ("section")
+           | (col("part").is_null() != col("part_b").is_null()) & ~c.same_place),
+    refuse("lookalike", "They differ in a plus sign, in Chinese characters or in the name of a collaboration.",
+           differ("title_has_plus") & ~c.same_place | differ("han_title") | differ("han_name") | differ("body")),
+    refuse("one-publishers-dois", "One publisher's two DOIs, without an issue or telling pages in common.",
+           c.same_registrant, ~c.same_item,
+           ~holds(agree("issue") & (c.same_range | ~differ("article_number"))
+                  | c.same_range & (col("page") >= c.FIRST_PAGES)
+                  | agree("volume") & (c.is_long | (col("page") >= c.PAGES_OF_AN_ISSUE)))),
+    refuse("first-chapters", "Two DOIs at page 1 of different books or journals.",
+           both_have("doi"), col("page") == 1, ~c.same_venue, ~c.same_numbering, ~c.same_item),
+    refuse("short-title", "The title has under three significant words, and no pages agree.",
+           ~c.same_place, ~c.distinct_title),
+    refuse("two-identifiers", "Each has an identifier of its own, and no issue, pages or archive explains that.",
+           both_have("doi") | both_have("pmid") | both_have("arxiv"),
+           ~(c.same_place | c.same_numbering | c.other_registrant & _same_venue_if_any)),
+    # Away from its pages, "X: Further evidence" is a sequel. At them, one source may put an issue's name in front.
+    refuse("other-title", "The titles differ by more than a subtitle or, at the same pages, a few words.",
+           ~agree("letters"), ~(c.same_title & (c.same_place | c.same_numbering | c.both_talks)),
+           ~(c.same_place & (c.title_is_head | c.is_long & (
+               c.titles_alike | holds(col("shorter_title_share") == 1) & c.distinct_title & agree("last_page"))))),
+    refuse("other-authors", "The authors are not the same. At the same pages most, or in one journal one, would do.",
+           ~c.same_team, ~(c.same_place & c.some_author & (c.most_authors | c.same_venue | agree("volume")))),
+    accept("same-title-and-pages", "They have one title and the same pages.", c.same_place, agree("letters")),
+    accept("same-pages", "They have the same pages, and nearly the same title.", c.same_place),
+    accept("same-description", "Title, authors and year agree, and nothing conflicts.", reason=TWIN),
+)
+
+_PUBLISHED = ("article-journal", *c.TALKS, *c.MONOGRAPHS, "review", "letter")
+
+THROUGH_A_RELEASE = RuleTable(
+    "Two releases that are connected only through a third", FEATURES,
+    accept("placeholder-or-reprint", "One is a placeholder, or they share their pages and an author.",
+           ~both_have("letters") | either_is("is_placeholder") | c.same_pages & c.some_author & ~c.titles_differ),
+    refuse("no-versions", "They would stay apart even if a source declared them versions.", _any_fires(*_NO_VERSIONS)),
+    # A preprint or a dataset may change its title, but one author's two papers are two works.
+    refuse("two-papers", "Both are published papers, with other titles or authors.",
+           both(lambda side: side("type").is_in(_PUBLISHED).fill_null(True) & ~c.is_preprint(side)),
+           ~c.versions_of_one_doi, ~c.titles_alike | c.other_words & c.place_differs | c.authors_differ),
+    accept("compatible-releases", "Nothing sets them apart."),
+)
+# fmt: on
+
+TABLES = (SHARED_IDENTIFIER, THROUGH_A_RECORD, DECLARED, TWINS, THROUGH_A_RELEASE)
