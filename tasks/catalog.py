@@ -12,7 +12,7 @@ from refcat.catalog.papers import build_catalog
 from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
 from refcat.catalog.works import join_works
-from refcat.graph.overrides import resolve_overrides
+from refcat.graph.override_files import resolve_overrides
 from refcat.schema import RECORDS
 from refcat.sources.overrides import WORK_ACTIONS, read_overrides
 

@@ -1,8 +1,11 @@
 """From decisions to the rows of the graph."""
 
-from refcat.graph.biblioref import hand_on_biblioref
+from typing import Any
+
+from refcat.graph.biblioref import list_biblioref
 from refcat.graph.merge import merge_references
 from refcat.graph.place import place_references
+from refcat.sources.registry import SOURCES
 
 from .catalog import ReadOverrides
 from .match import CleanReferences, FindCitingWorks, VerifyBookCandidates, VerifyCandidates
@@ -28,11 +31,15 @@ class MergeReferences(Stage):
     }
     outcome = (
         "references: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, {self_loops:,} self-loops"
-        "; {taken_over:,} as before"
     )
+
+    def arguments(self) -> dict[str, Any]:
+        # Raw reference lines may name the provenance of any source.
+        sources = (SOURCES if self.settings.refs else {}) | self.settings.sources()
+        return {"provenances": [name for source in sources.values() for name in source.provenances]}
 
 
 class WriteBiblioref(Stage):
-    function = staticmethod(hand_on_biblioref)
+    function = staticmethod(list_biblioref)
     needs = {"graph": MergeReferences}
     outcome = "{rows:,} rows of JSON written"

@@ -6,9 +6,9 @@ from refcat.matching.accuracy import estimate_accuracy
 from refcat.matching.citing import find_citing
 from refcat.matching.clean import clean_references
 from refcat.matching.exact import join_identifier
-from refcat.matching.fuzzy import find_candidates
 from refcat.matching.leftovers import find_pages, select_book_queries
-from refcat.matching.search import key_references
+from refcat.matching.scoring import keep_best_candidates
+from refcat.matching.search import search_index
 from refcat.matching.verifying import check_identifiers, verify_candidates
 from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.schema import REFERENCES
@@ -35,7 +35,7 @@ class FindCitingWorks(Stage):
 class MatchIdentifier(Stage):
     function = staticmethod(join_identifier)
     needs = {"references": CleanReferences, "catalog": BuildCatalog}
-    outcome = "{pairs:,} identifiers found in the catalog, those of repeated references once"
+    outcome = "{pairs:,} distinct identifiers found in the catalog"
     scheme: ClassVar[str]
 
     def arguments(self) -> dict[str, Any]:
@@ -57,18 +57,22 @@ class CheckIdentifiers(Stage):
         "catalog": BuildCatalog,
         **JOINS,
     }
-    outcome = "{links:,} links of distinct references; {judged:,} judged, {taken_over:,} as before"
+    outcome = "{computed:,} distinct references checked, {reused:,} reused from the last build"
 
 
 class KeyReferences(KeyedStage):
-    function = staticmethod(key_references)
+    """Searches the index by each reference's keys, and ranks the hits."""
+
+    function = staticmethod(search_index)
     needs = {"references": CleanReferences, "exact": CheckIdentifiers, "index": IndexKeys}
-    outcome = "{pairs:,} pairs share keys; {searched:,} distinct references searched for"
+    outcome = "{computed:,} distinct references searched for, {reused:,} reused from the last build; {pairs:,} hits"
 
 
 class FindCandidates(Stage):
-    function = staticmethod(find_candidates)
-    needs = {"keyed": KeyReferences}
+    """Keeps each reference's best hits."""
+
+    function = staticmethod(keep_best_candidates)
+    needs = {"searched": KeyReferences}
     uses = ("max_candidates",)
     outcome = "{pairs:,} candidates"
 
@@ -81,7 +85,7 @@ class VerifyCandidates(Stage):
         "exact": CheckIdentifiers,
         "candidates": FindCandidates,
     }
-    outcome = "{links:,} links of distinct references in all; {judged:,} judged, {taken_over:,} as before"
+    outcome = "{computed:,} distinct references verified, {reused:,} reused from the last build"
 
 
 class EstimateAccuracy(Stage):
@@ -114,7 +118,7 @@ class KeyBookQueries(BookStage, KeyReferences):
 
 
 class FindBookCandidates(BookStage, FindCandidates):
-    needs = {"keyed": KeyBookQueries}
+    needs = {"searched": KeyBookQueries}
 
 
 class VerifyBookCandidates(BookStage, VerifyCandidates):

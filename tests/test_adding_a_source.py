@@ -82,7 +82,7 @@ def test_one_line_registers_a_source_and_one_declaration_adds_a_field(tmp_path):
 
     (code / "sources/unused.py").write_text(READER.replace("opac", "unused").replace("Opac", "Unused"))
     edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "unused",\n')
-    assert re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE)[0] in ("PlaceReferences", "Build")
+    assert re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE) == ["Build"]
 
     edit(code / "schema.py", '"edition": Field(TEXT)', '"edition": Field(TEXT, "Now published")')
     edit(code / "snapshot/columns.py", '"match_conflict": TEXT,', '"match_conflict": TEXT, "match_score": NUMBER,')

@@ -1,4 +1,7 @@
-"""What keys are made of. Each clue is a frame with a `row`, which may have none or several of it."""
+"""The values that search keys are made of, such as names, years and title words.
+
+Each clue is a data frame. Its `row` column names the record or reference, which may have any number of rows there.
+"""
 
 from functools import cached_property
 
@@ -25,14 +28,14 @@ KEYED_FIELDS = (
 )
 
 
-def position() -> pl.Expr:
-    """Counts from 0 within each run of one `row`."""
+def position(name: str = "row") -> pl.Expr:
+    """Counts from 0 within each run of equal values in this column."""
     index = pl.int_range(pl.len(), dtype=pl.UInt32)
-    return index - pl.when(pl.col("row").ne_missing(pl.col("row").shift(1))).then(index).forward_fill()
+    return index - pl.when(pl.col(name).ne_missing(pl.col(name).shift(1))).then(index).forward_fill()
 
 
 def cross(few: pl.DataFrame, many: pl.DataFrame) -> pl.DataFrame:
-    """Every combination of two clues within each `row`. It is a join, but for rows that are small numbers."""
+    """Every combination of two clues within each `row`. This is a join on `row`, done faster by indexing arrays."""
     few = few.sort("row") if not few["row"].is_sorted() else few
     rows = many["row"].to_numpy()
     per_row = np.bincount(few["row"].to_numpy(), minlength=int(rows.max(initial=0)) + 1)
@@ -157,7 +160,7 @@ class ReferenceClues:
 
     @cached_property
     def sketch(self) -> pl.Series:
-        """For each row, that of all its words that may be a title's."""
+        """For each row, the sketch of all its words that may be a title's."""
         of_title = sketches.cited_sketches(self._title, self.title_words, self.frame.height)
         found = of_title | sketches.cited_sketches(self._raw, self.string_words, self.frame.height)
         # Where remarks follow the citation, its volume and page make no key, and a word may be all that finds it.

@@ -1,6 +1,5 @@
 """The catalog's keys: a table from key to record, and a filter that tells in one step which keys it may have."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,26 +11,25 @@ from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
 from refcat.engine.hashes import is_repeated, run_lengths
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BUCKETS, BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import copartition, partition
-from refcat.engine.storage import BUCKETS, Output, Part, Partition, Product, Table, total_rows
+from refcat.engine.shuffle import partition
+from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.schema import FLAG, KEY, NUMBER
 
 # `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
 _ENTRY = {"key": KEY, "record": KEY, "sketch": KEY, "year": NUMBER, "is_loose": FLAG}
-INDEX = Table("index", pl.Schema({**_ENTRY, "crowd": pl.UInt16()}), Packing.RAW)
+INDEX = Table("index", pl.Schema({**_ENTRY, "crowd": pl.UInt16()}), Packing.RAW, BY_HASH)
 FILTER = Table("filter")
 _STRETCHES = Table.transient("stretches")  # of a filter
-_ENTRIES = Table.transient("entries", pl.Schema({**_ENTRY, "name": KEY, "shows_year": FLAG}))
+_ENTRIES = Table.transient("entries", pl.Schema({**_ENTRY, "name": KEY, "shows_year": FLAG}), key=BY_HASH)
 
 NARROWINGS = (("year",), ("name",), ("year", "name"))
 
 # The filter has a bit for each value of a key's top bits: some 16 a key, and at most 512 MiB of them.
 _MIN_FILTER_BITS, _MAX_FILTER_BITS = 19, 32
 _FILTERED_AT_ONCE = 1 << 15  # so many keys stay in the processor's cache
-_SUMMARY_BYTES = 1 << 21
 _CROWDED_MARK = 1 << 47  # just below the bucket
 
 
@@ -45,19 +43,11 @@ def narrowed(by: Sequence[str]) -> pl.Expr:
 
 class KeyFilter:
     def __init__(self, part: Part) -> None:
-        self.part = part
         self.bits = np.asarray(np.memmap(part.path, np.uint8, "r"))
         self.shift = 65 - (8 * len(self.bits)).bit_length()
 
     def may_have(self, keys: pl.Series) -> np.ndarray:
         return self._has_slots(keys.to_numpy(), self.shift)
-
-    def may_have_prefixes(self, prefixes: np.ndarray) -> np.ndarray:
-        """For the first 32 bits of keys. Where few bits are set, a summary that fits in the cache rules most out."""
-        summary = _summary(self.part)
-        found = summary.take(prefixes >> (33 - len(summary).bit_length()))
-        found[found] = self._has_slots(prefixes[found], self.shift - 32)
-        return found
 
     def _has_slots(self, keys: np.ndarray, shift: int) -> np.ndarray:
         found = np.empty(len(keys), np.uint8)
@@ -72,13 +62,6 @@ class KeyFilter:
         return self.may_have(keys ^ _CROWDED_MARK)
 
 
-@functools.lru_cache(maxsize=1)
-def _summary(bits: Part) -> np.ndarray:
-    """For each stretch of a filter, whether any bit is set. It is kept for the worker's next chunk."""
-    words = KeyFilter(bits).bits.view(np.uint64)
-    return np.logical_or.reduce(words.reshape(min(len(words), _SUMMARY_BYTES), -1), axis=1)
-
-
 def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
     findable = catalog[FINDABLE] or shelves_of(catalog)
@@ -87,16 +70,6 @@ def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: 
     index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])
     index[FILTER] = run.one(_join_filter, index[_STRETCHES])[FILTER]
     return index
-
-
-def filter_changes(run: Runner, old: Sequence[Part], index: Product) -> list[Part]:
-    """A filter, in one part, for the keys whose entries are not what they were in an old index.
-
-    A filter goes by a key's top 32 bits at most, which narrowing keeps. So a key passes if a narrowing of it changed.
-    """
-    bits = (8 * index[FILTER][0].size).bit_length() - 1
-    shares = run.map(_compare_entries, [(*both, bits) for both in copartition(run, old, index[INDEX], growth=2)])
-    return run.one(_join_filter, shares[_STRETCHES])[FILTER]
 
 
 def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugins: object) -> None:
@@ -116,7 +89,7 @@ def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugin
     known = clues.frame.select("row", "year", record="key", is_book=pl.col("type").eq_missing("book"))
     known = known.join(names, on="row", how="left", maintain_order="left").drop("row")
     entries = entries.drop("row").hstack(known[entries["row"]])
-    write_table(out, _ENTRIES, entries.with_columns(pl.col("shows_year") & ~pl.col("is_book")).drop("is_book"))
+    out.write(_ENTRIES, entries.with_columns(pl.col("shows_year") & ~pl.col("is_book")).drop("is_book"))
 
 
 def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> None:
@@ -126,7 +99,7 @@ def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> No
     narrowings = [crowded.drop_nulls(by).with_columns(narrowed(by), base="key") for by in NARROWINGS]
     narrow = _with_crowd(pl.concat(narrowings)).filter(~is_crowded)
     shown = ("key", "record", "sketch", pl.when("shows_year").then("year"), pl.col("crowd").cast(pl.UInt16), "is_loose")
-    write_table(out, INDEX, entries.filter(~is_crowded).select(shown).merge_sorted(narrow.select(shown), "key"), share)
+    out.write(INDEX, entries.filter(~is_crowded).select(shown).merge_sorted(narrow.select(shown), "key"), share)
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()
     out.counts["skipped_keys"] = crowded["key"].n_unique() - narrow["base"].n_unique()
@@ -138,11 +111,6 @@ def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     entries = entries.sort("key")
     lengths = run_lengths(entries["key"])
     return entries.with_columns(crowd=np.repeat(lengths, lengths))
-
-
-def _compare_entries(out: Output, old: Partition, new: Partition, bits: int) -> None:
-    entries = pl.concat(side.read().drop("bucket") for side in (old, new))
-    _write_filter(out, entries["key"].filter(~is_repeated(entries.hash_rows())), new, bits)
 
 
 def _write_filter(out: Output, keys: pl.Series, share: Partition, bits: int) -> None:

@@ -1,4 +1,4 @@
-"""Which words a text has, in 64 bits. That tells most chance pairs from real ones before any record is fetched.
+"""A sketch is a 64-bit Bloom filter of a text's words. It rules out most chance pairs before any record is fetched.
 
 In a large catalog, nearly every string shares a surname and a word, or a phrase such as `supply chain management`,
 with some unrelated record. A string that does cite the record has most of the other words of its title too.
@@ -13,7 +13,7 @@ from refcat.normalize.tokens import IS_CONTENT
 EVERY_WORD = ~np.uint64(0)
 _LETTERS = 4  # of a word's start, which fill 32 bits
 _MIXER = np.uint32(0x9E3779B1)  # multiplying by it spreads every bit over those above
-_RUN_TOGETHER = 17  # letters. So long a word may be several, as in `Approximatingmatching`
+_RUN_TOGETHER = 17  # A word of this many letters may be several, as in `Approximatingmatching`
 
 
 def title_words(tokens: pl.DataFrame, count: int) -> pl.DataFrame:
@@ -27,13 +27,13 @@ def title_words(tokens: pl.DataFrame, count: int) -> pl.DataFrame:
 
 
 def cited_sketches(tokens: pl.DataFrame, words: pl.DataFrame, count: int) -> np.ndarray:
-    """For each of `count` texts, that of its content `words`, and of those that a PDF may have broken or joined."""
+    """For each of `count` texts, the sketch of its `words`, and of those that a PDF may have broken or joined."""
     may_be_broken = (pl.col("length") < _LETTERS) & (pl.col("gap").shift(-1) == ord(SPACE))  # `Ur ban`
     starts = tokens.with_columns(rest=pl.col("word").shift(-1)).filter(may_be_broken)
-    mended = starts.with_columns(
+    rejoined = starts.with_columns(
         word=starts["word"].to_numpy() | starts["rest"].to_numpy() << 8 * starts["length"].to_numpy()
     )
-    found = _sketches(words, count) | _sketches(mended, count)
+    found = _sketches(words, count) | _sketches(rejoined, count)
     found[tokens["row"].filter(tokens["length"] >= _RUN_TOGETHER).to_numpy()] = EVERY_WORD
     return found
 

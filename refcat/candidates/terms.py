@@ -1,4 +1,4 @@
-"""What references are searched by: all their keys, and of those the ones that the catalog may have."""
+"""Computes the search keys of references, and keeps those that the catalog may have."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _NEEDS_MORE_THAN_A_LOOSE_KEY = (
 
 
 class Terms(NamedTuple):
-    """All that some pieces could be searched by, whatever the catalog."""
+    """All the search keys of some pieces, whatever the catalog holds."""
 
     clues: ReferenceClues
     keys: pl.DataFrame  # `key`, and the `row` of its piece
@@ -46,7 +46,7 @@ class Terms(NamedTuple):
 
 
 def search_terms(pieces: pl.DataFrame, key_names: Sequence[str]) -> Iterator[Terms]:
-    """For one slice of the pieces after another. There is at least one."""
+    """Yield the keys for one slice of the pieces after another. There is at least one slice."""
     count = pieces.height // _SLICE_ROWS + 1
     length = pieces.height // count + 1
     for number in range(count):

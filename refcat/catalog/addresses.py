@@ -9,16 +9,18 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from refcat.engine import shuffle
+from refcat.engine.keys import BY_ADDRESS, BY_ROW, MAX_NUMBERED_ROWS
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition, single_buckets
-from refcat.engine.storage import BUCKETS, Output, Part, Partition, Product, Table
+from refcat.engine.shuffle import Delivery, partition
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.errors import MachineError
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.schema import FLAG, KEY, RECORD, TEXT, TEXTS
 
-MAX_CHUNK_ROWS = 1 << 20
+MAX_CHUNK_ROWS = MAX_NUMBERED_ROWS
 
 GIVEN = Table("given", RECORD)
 # The normalised records, in the same order as GIVEN.
@@ -35,6 +37,7 @@ NORMAL = Table(
         }
     ),
     Packing.QUICK,
+    key=BY_ROW,
 )
 # The rows of a chunk that are releases, with the identifiers of each.
 RELEASES = Table(
@@ -56,7 +59,7 @@ RELEASES = Table(
 
 def by_address(name: str, **columns: pl.DataType) -> Table:
     """A table whose `key` is an address."""
-    return Table(name, pl.Schema({"key": KEY, **columns}))
+    return Table(name, pl.Schema({"key": KEY, **columns}), key=BY_ADDRESS)
 
 
 def address(unit: str, row: pl.Expr) -> pl.Expr:
@@ -66,11 +69,6 @@ def address(unit: str, row: pl.Expr) -> pl.Expr:
 
 def first_address(unit: str) -> int:
     return int(unit[:11], 16) * MAX_CHUNK_ROWS
-
-
-def row_bucket(row: pl.Expr) -> pl.Expr:
-    """For a table in the order of a chunk's rows, so that a reader of a few can skip the other row groups."""
-    return (row // (MAX_CHUNK_ROWS // BUCKETS)).cast(pl.UInt16).alias("bucket")
 
 
 def is_listed(rows: pl.DataFrame) -> pl.Expr:
@@ -91,7 +89,7 @@ def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source:
         **title_marks(given["title"]),
         digest=fields.hash_rows(),
     )
-    out.write_bucketed(NORMAL, rows.with_columns(row_bucket(pl.col("row"))))
+    out.write(NORMAL, rows)
     return rows
 
 
@@ -123,27 +121,10 @@ def chunks_of(product: Product) -> list[RecordChunk]:
     return chunks
 
 
-@dataclass(frozen=True)
-class Delivery:
-    """What a table by address has for one chunk."""
-
-    table: Table
-    nearby: Partition
-    first: int
-
-    def read(self) -> pl.DataFrame:
-        """With the `row` in the chunk in place of the `key`."""
-        row = pl.col("key") - pl.lit(self.first, KEY)
-        own = self.nearby.scan(self.table.schema).filter(
-            pl.col("key") // MAX_CHUNK_ROWS == self.first // MAX_CHUNK_ROWS
-        )
-        return own.with_columns(row=row.cast(pl.UInt32)).drop("key", "bucket").collect()
-
-
 def deliver(run: Runner, product: Product, table: Table, chunks: Sequence[RecordChunk]) -> list[Delivery]:
-    firsts = [first_address(chunk.unit) for chunk in chunks]
-    nearby = single_buckets(run, [part for part in product[table] if part.rows], [first >> 48 for first in firsts])
-    return [Delivery(table, *own) for own in zip(nearby, firsts, strict=True)]
+    """What a table by address has for each chunk of records."""
+    parts, firsts = [part for part in product[table] if part.rows], [first_address(chunk.unit) for chunk in chunks]
+    return shuffle.deliver(run, table, parts, firsts, MAX_CHUNK_ROWS)
 
 
 def filled_partitions(run: Runner, parts: Sequence[Part], growth: float = 2) -> list[Partition]:

@@ -13,7 +13,7 @@ from refcat.catalog.tables import (
     write_works,
 )
 from refcat.engine.chunks import Chunk, pack
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition, partition_count, split
@@ -23,10 +23,10 @@ from refcat.schema import KEY, RECORD, RECORDS
 
 # The records that the key search can find. The others are linked only by ISBN.
 FINDABLE = Table("findable", CATALOG_RECORD)
-_EDITIONS = Table.transient("editions", pl.Schema({**RECORD, "key": KEY}), Packing.QUICK)
+_EDITIONS = Table.transient("editions", pl.Schema({**RECORD, "key": KEY}), Packing.QUICK, key=BY_HASH)
 # Keyed by title and first author.
 _LOOKALIKES = Table.transient(
-    "lookalikes", pl.Schema({**CATALOG_RECORD, "record": KEY, "editions": pl.UInt32()}), Packing.QUICK
+    "lookalikes", pl.Schema({**CATALOG_RECORD, "record": KEY, "editions": pl.UInt32()}), Packing.QUICK, key=BY_HASH
 )
 
 
@@ -42,7 +42,7 @@ def build_book_catalog(run: Runner, editions: Product) -> Product:
 
 
 def _bucket_editions(out: Output, chunk: Chunk) -> None:
-    write_table(out, _EDITIONS, chunk.scan(RECORD).with_columns(key=pl.col("work").hash()).collect())
+    out.write(_EDITIONS, chunk.scan(RECORD).with_columns(key=pl.col("work").hash()).collect())
 
 
 def _merge_editions(out: Output, editions: Partition) -> None:
@@ -69,7 +69,7 @@ def _merge_editions(out: Output, editions: Partition) -> None:
     write_amendments(out, out.unit, write_normal(out, given.filter(distinct), records), records)
     records = records.select(*CATALOG_RECORD, "editions")
     named = records.drop_nulls(["letters", "first_name"]).rename({"key": "record"})
-    write_table(out, _LOOKALIKES, named.with_columns(key=pl.struct("letters", "first_name").hash()))
+    out.write(_LOOKALIKES, named.with_columns(key=pl.struct("letters", "first_name").hash()))
     out.counts["records"] = int(first.sum())
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from refcat.catalog.addresses import by_address, filled_partitions
-from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product
 from refcat.schema import KEY
@@ -25,7 +24,7 @@ def write_links(out: Output, pairs: pl.DataFrame) -> None:
     """Link each pair's `address` and `address_b`."""
     pairs = pairs.filter(col("address") != col("address_b"))
     ways = [pairs.select(key=a, other=b) for a, b in (("address", "address_b"), ("address_b", "address"))]
-    write_table(out, LINKS, pl.concat(ways))
+    out.write(LINKS, pl.concat(ways))
 
 
 def find_components(run: Runner, links: Sequence[Part]) -> Product:
@@ -44,7 +43,7 @@ def _join_partition(out: Output, some: Partition) -> None:
     hangs_below = nodes.filter(col("lowest") < col("key"))
     out.counts["unsettled"] = hangs_below.filter(col("degree") > 1).height
     # These groups are final only if no partition has an unsettled node. Otherwise another round replaces them.
-    write_table(out, MEMBERS, nodes.select("key", group=pl.min_horizontal("key", "lowest")), some)
+    out.write(MEMBERS, nodes.select("key", group=pl.min_horizontal("key", "lowest")), some)
     # Skip a leaf's link, which the partition of its other end also has.
     inner = links.join(hangs_below.filter(col("degree") == 1), on="key", how="anti")
     write_links(out, components(inner).rename({"key": "address", "group": "address_b"}))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.catalog.addresses import by_address
-from refcat.catalog.components import components
+from refcat.catalog.components import MEMBERS, components
 from refcat.catalog.naming import typed_idents
 from refcat.catalog.rules import NAMED
+from refcat.catalog.shared_keys import KEYS
 from refcat.catalog.ties import REASONS
-from refcat.engine.lookup import select, write_table
 from refcat.engine.storage import Output, Part, Table
 from refcat.schema import FLAG, KEY, TEXT
 
@@ -48,25 +48,25 @@ def correct_works(out: Output, corrections: Sequence[Sequence[str]], keys: list[
     rejoined = lines.filter(is_split, col("source_group") == col("target_group"))
     _note_faults(out, rejoined, "error", "{source} and {target} are split, but other lines join them")
     moved = pl.concat(lines.select(key=f"{side}_address", group=f"{side}_group") for side in ("source", "target"))
-    write_table(out, MOVED, moved.unique().with_columns(is_split=col("key").is_in(taken_out)))
+    out.write(MOVED, moved.unique().with_columns(is_split=col("key").is_in(taken_out)))
     out.write(REGROUPED, joined.select(group="key", new_group="group"))
     ways = (("source", "target"), ("target", "source"))
     joins = lines.filter(~is_split, col("source_address") != col("target_address"))
     reasons = (joins.select(key=f"{a}_address", reason=pl.lit(OVERRIDE), other=f"{b}_ident") for a, b in ways)
     splits = lines.filter(is_split, col("source_address").is_in(taken_out))
     splits = splits.select(key="source_address", reason=pl.lit(SPLIT), other="target_ident")
-    write_table(out, REASONS, pl.concat([*reasons, splits]))
+    out.write(REASONS, pl.concat([*reasons, splits]))
 
 
 def _with_release(out: Output, lines: pl.DataFrame, side: str, keys: list[Part], members: list[Part]) -> pl.DataFrame:
     lines = lines.with_columns(ident=typed_idents(lines[side])["value"]).with_columns(key=col("ident").hash())
-    named = select(keys, lines["key"]).filter(kind=NAMED).select("key", "address")
+    named = KEYS.read_rows(keys, lines["key"]).filter(kind=NAMED).select("key", "address")
     found = lines.join(named, on="key", how="left", maintain_order="left").drop("key")
     _note_faults(
         out, found.filter(col("address").is_null()), "stale", f"{{{side}}} is no release of the catalog", "ident"
     )
     found = found.drop_nulls("address")
-    groups = select(members, found["address"]) if members else found.select(key="address", group="address").clear()
+    groups = MEMBERS.read_rows(members, found["address"])
     found = found.with_columns(group=col("address").replace(groups["key"], groups["group"]))
     return found.rename({name: f"{side}_{name}" for name in ("ident", "address", "group")})
 

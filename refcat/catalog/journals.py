@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Part, Partition, Table, scan
@@ -17,7 +17,9 @@ MAX_NAMES = 12  # keep a journal's most used names, since wrong ISSNs would add 
 
 # A row for each ISSN. There are some hundred thousand in the world, so each chunk reads them all.
 JOURNALS = Table("journals", pl.Schema({"issn": TEXT, "known_as": TEXT}))
-_USES = Table.transient("journal-names", pl.Schema({"key": KEY, "issn": TEXT, "name": TEXT, "uses": pl.UInt32()}))
+_USES = Table.transient(
+    "journal-names", pl.Schema({"key": KEY, "issn": TEXT, "name": TEXT, "uses": pl.UInt32()}), key=BY_HASH
+)
 
 # The chapters of a series share its ISSN, but each names its own book.
 _IN_JOURNAL = ~col("type").is_in(["book", "chapter", "paper-conference"]).fill_null(False)
@@ -30,7 +32,7 @@ def learn_journals(run: Runner, records: Sequence[Part]) -> list[Part]:
 
 
 def _count_names(out: Output, records: Part) -> None:
-    write_table(out, _USES, names_used(records.read("issn", "type", "journals")))
+    out.write(_USES, names_used(records.read("issn", "type", "journals")))
 
 
 def _list_names(out: Output, uses: Partition) -> None:

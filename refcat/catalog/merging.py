@@ -8,7 +8,6 @@ from refcat.catalog.addresses import (
     GIVEN,
     NORMAL,
     RELEASES,
-    Delivery,
     RecordChunk,
     chunks_of,
     deliver,
@@ -20,9 +19,10 @@ from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
 from refcat.catalog.releases import DISPUTES, IN_RELEASE
 from refcat.catalog.tables import DISOWNED, OUTDATED
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
+from refcat.engine.shuffle import Delivery
 from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
@@ -39,6 +39,7 @@ _TO_MERGE = Table.transient(
     "to-merge",
     pl.Schema({**RECORD, "key": KEY, "is_doubtful": FLAG, **dict.fromkeys(("source", *_CHOICES), TEXT)}),
     Packing.QUICK,
+    key=BY_HASH,
 )
 
 
@@ -72,7 +73,7 @@ def _name_lone_records(
     if groups.height:
         shared = records.join(groups, on="row")
         given = chunk.given.read()[shared["row"]]
-        write_table(out, _TO_MERGE, given.with_columns(shared.drop("row", "group"), key=shared["group"].hash()))
+        out.write(_TO_MERGE, given.with_columns(shared.drop("row", "group"), key=shared["group"].hash()))
     lone = records.filter(~is_listed(groups)).with_columns(
         ident=pl.coalesce(_CHOICES),
         idents=_as_list(*_CHOICES),
@@ -99,7 +100,7 @@ def _reject_unnamed(out: Output, records: pl.DataFrame) -> pl.DataFrame:
     is_disowned = ~pl.any_horizontal(col("ident").eq_missing(col(choice)) for choice in _CHOICES)
     disowned = records.filter(is_disowned)
     if disowned.height:
-        write_table(out, OUTDATED, disowned.select(key="entry").unique())
+        out.write(OUTDATED, disowned.select(key="entry").unique())
         cause = pl.format("its identifier {} is also that of a different publication", "ident")
         out.write(DISOWNED, disowned.select(setting="source", cause=cause, excerpt=col("title").str.head(200)))
         out.counts["disowned"] = disowned.height

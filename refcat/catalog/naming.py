@@ -3,7 +3,6 @@
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS, one_release_each
-from refcat.engine.lookup import select
 from refcat.engine.storage import Product
 from refcat.normalize.schemes import canonical_idents, is_fatcat_ident
 from refcat.normalize.typed_names import read_identifier, read_names
@@ -28,8 +27,9 @@ def _as_ident(name: str) -> str:
 def resolve(names: pl.Series, catalog: Product) -> pl.DataFrame:
     """For each name: its `book` or `article`, or else its `ident`, with the `work` and `year` if the catalog has it."""
     kinds = typed_idents(names)
+    table = IDENTIFIERS["target"]
     keys = kinds.drop_nulls("value").select(IDENTIFIER_KEY).to_series()
     found = kinds.join(
-        one_release_each(select(catalog[IDENTIFIERS["target"]], keys)), on="value", how="left", maintain_order="left"
+        one_release_each(table.read_rows(catalog[table], keys)), on="value", how="left", maintain_order="left"
     )
     return found.select("book", "article", "work", "year", "stage", ident=pl.coalesce("ident", "value"))

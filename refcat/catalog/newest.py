@@ -7,7 +7,7 @@ from refcat.catalog.records import COPIES, PART_ORDER
 from refcat.catalog.shared_keys import KEYS
 from refcat.catalog.tables import IDENTIFIER_KEY, OUTDATED
 from refcat.engine.hashes import is_repeated
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
@@ -17,7 +17,8 @@ from refcat.schema import KEY, TEXT
 col = pl.col
 
 DROPPED = by_address("dropped")
-REDIRECTS = Table("redirects", pl.Schema({"key": KEY, "alias": TEXT}))  # keyed by the ident that `alias` leads to
+# Keyed by the ident that `alias` leads to.
+REDIRECTS = Table("redirects", pl.Schema({"key": KEY, "alias": TEXT}), key=BY_HASH)
 
 
 def pick_newest(run: Runner, records: Product) -> Product:
@@ -38,14 +39,14 @@ def _pick_newest(out: Output, some: Partition, part_order: Part) -> None:
     kept, deleted = newest.filter(~is_gone), newest.filter(is_gone)
 
     dropped = pl.concat([replaced, deleted])
-    write_table(out, DROPPED, dropped.select(key="address"))
+    out.write(DROPPED, dropped.select(key="address"))
     # Identical blocks in two files give the same `entry`. Its references stay, since one copy is kept.
     outdated = dropped.join(kept, on="entry", how="anti").select(key="entry").unique()
-    write_table(out, OUTDATED, outdated)
+    out.write(OUTDATED, outdated)
     redirects = deleted.filter(~col("deleted")).select("alias", value="redirect")
-    write_table(out, REDIRECTS, redirects.select(IDENTIFIER_KEY, "alias"))
+    out.write(REDIRECTS, redirects.select(IDENTIFIER_KEY, "alias"))
     keys = [kept.select("address", key=name, kind=pl.lit(name)).drop_nulls() for name in RELEASE_SCHEMES]
-    write_table(out, KEYS, pl.concat(keys))
+    out.write(KEYS, pl.concat(keys))
     for fate, rows in (("kept", kept), ("replaced", replaced), ("deleted", deleted)):
         out.counts[fate] = rows.height
         out.counts.update({f"{fate}:{source}": count for source, count in rows["source"].value_counts().rows()})

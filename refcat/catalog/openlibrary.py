@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.engine.lookup import REQUEST, Lookup, look_up, write_request, write_table
+from refcat.engine.keys import BY_HASH
+from refcat.engine.lookup import Lookup, look_up, request_table, write_request
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
@@ -24,9 +25,9 @@ _BOOK = {
 _OF_WORK = {"work_title": TEXT, "work_author_idents": TEXTS}
 
 # Tables to look entities up in.
-_AUTHORS = Table("authors", pl.Schema({"key": KEY, "ident": TEXT, "name": TEXT}))
-_WORKS = Table("works", pl.Schema({"key": KEY, "work": TEXT, **_OF_WORK}))
-_REDIRECT_TABLE = Table("redirect-table", pl.Schema({"key": KEY, "ident": TEXT, "location": TEXT}))
+_AUTHORS = Table("authors", pl.Schema({"key": KEY, "ident": TEXT, "name": TEXT}), key=BY_HASH)
+_WORKS = Table("works", pl.Schema({"key": KEY, "work": TEXT, **_OF_WORK}), key=BY_HASH)
+_REDIRECT_TABLE = Table("redirect-table", pl.Schema({"key": KEY, "ident": TEXT, "location": TEXT}), key=BY_HASH)
 # The intermediate tables. Each part is written with a request for the entities that its rows name.
 _REDIRECTS = Table("redirects", pl.Schema({"ident": TEXT, "location": TEXT}))
 _BOOKS = Table("books", pl.Schema(_BOOK))
@@ -49,7 +50,7 @@ def _look_up(run: Runner, function: UnitFunction, table: Sequence[Part], asking:
 
 
 def _request(rows: Table) -> Table:
-    return Table(f"{rows.name}-request", REQUEST)
+    return request_table(f"{rows.name}-request")
 
 
 def _write_asking(out: Output, table: Table, rows: pl.DataFrame, *idents: pl.Series) -> None:
@@ -61,7 +62,7 @@ def _write_asking(out: Output, table: Table, rows: pl.DataFrame, *idents: pl.Ser
 def _sort_by_kind(out: Output, some: Partition) -> None:
     entities = _latest_revisions(some.read().drop("bucket"))
     kind = pl.col("kind")
-    write_table(out, _AUTHORS, entities.filter(kind == "author").select(_KEY, "ident", "name").drop_nulls(), some)
+    out.write(_AUTHORS, entities.filter(kind == "author").select(_KEY, "ident", "name").drop_nulls(), some)
     leads_to_its_kind = pl.col("location").str.tail(1) == pl.col("ident").str.tail(1)
     _write_redirects(out, entities.filter(leads_to_its_kind).select("ident", "location"))
     work = pl.when(kind == "edition").then("work").otherwise("ident")
@@ -79,7 +80,7 @@ def _latest_revisions(entities: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_redirects(out: Output, redirects: pl.DataFrame) -> None:
-    write_table(out, _REDIRECT_TABLE, redirects.with_columns(_KEY))
+    out.write(_REDIRECT_TABLE, redirects.with_columns(_KEY))
     _write_asking(out, _REDIRECTS, redirects, redirects["location"])
     out.counts["open_redirects"] = redirects.height
 
@@ -115,7 +116,7 @@ def _apply_redirects(out: Output, redirects: Lookup, part: Part) -> None:
         is_work=pl.col("ident").eq_missing(pl.col("work")),
     )
     works = books.filter("is_work").select(_KEY, work="ident", work_title="title", work_author_idents="author_idents")
-    write_table(out, _WORKS, works)
+    out.write(_WORKS, works)
     _write_asking(out, _REDIRECTED_BOOKS, books, books.filter(~pl.col("is_work"))["work"])
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.catalog.addresses import NORMAL, Delivery, RecordChunk, chunks_of, deliver, is_listed
+from refcat.catalog.addresses import NORMAL, RecordChunk, chunks_of, deliver, is_listed
 from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.relations import FALSE_ALIASES, NOTICED, REDIRECTED, declared, is_retracted
@@ -18,6 +18,7 @@ from refcat.catalog.tables import (
 from refcat.catalog.ties import REASONS
 from refcat.catalog.works import IN_WORK
 from refcat.engine.runner import Runner
+from refcat.engine.shuffle import Delivery
 from refcat.engine.storage import Output, Part, Product
 from refcat.errors import MachineError
 from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_of

@@ -6,7 +6,7 @@ import polars as pl
 from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, address, write_normal
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table
 from refcat.normalize.records import normalize_records
@@ -29,6 +29,7 @@ COPIES = Table(
             **dict.fromkeys(RELEASE_SCHEMES, KEY),  # its identifiers, as the hashes of idents
         }
     ),
+    key=BY_HASH,
 )
 # The order in which the readers' parts were read.
 PART_ORDER = Table("part-order", pl.Schema({"part": KEY, "order": pl.UInt32()}))
@@ -85,5 +86,5 @@ def _normalize_chunk(out: Output, chunk: Chunk, source: str) -> None:
         position=row + chunk.offset,
         alias=pl.when(given["redirect"].is_not_null()).then("ident"),
     )
-    write_table(out, COPIES, copies)
+    out.write(COPIES, copies)
     out.counts.update({"records": given.height, f"records:{source}": given.height})

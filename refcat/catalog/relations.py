@@ -8,7 +8,6 @@ from refcat.catalog.addresses import by_address
 from refcat.catalog.rules import DECLARED, NAMED
 from refcat.catalog.shared_keys import KEYS, paired_with_first
 from refcat.catalog.ties import write_ties
-from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, total_rows
@@ -56,8 +55,8 @@ def write_relations(out: Output, facts: pl.DataFrame) -> None:
     pairs = DECLARED.judge(paired_with_first(facts.filter(~kind.is_in(_NOTICES)), "key"))
     write_ties(out, pairs.filter("accepts").with_columns(reason="kind"))
     refused = pairs.filter(accepts=False)
-    write_table(out, FALSE_ALIASES, refused.filter(kind="alias", kind_b=NAMED).select(key="address", alias_key="key"))
-    write_table(out, MISFILED, refused.filter(kind="workid").select(key="address"))
+    out.write(FALSE_ALIASES, refused.filter(kind="alias", kind_b=NAMED).select(key="address", alias_key="key"))
+    out.write(MISFILED, refused.filter(kind="workid").select(key="address"))
 
 
 def _write_notices(out: Output, facts: pl.DataFrame) -> None:
@@ -67,7 +66,7 @@ def _write_notices(out: Output, facts: pl.DataFrame) -> None:
     is_older = (year < pl.min_horizontal("year_b", "other_year_b")).fill_null(False)
     year = pl.when(col("address") == col("address_b")).then(_LAST_YEAR).otherwise(year)
     noticed = notices.filter(~is_older).select(key="address_b", year=year, is_retracted=col("kind") == "retracts")
-    write_table(out, NOTICED, noticed)
+    out.write(NOTICED, noticed)
 
 
 def is_retracted(releases: pl.DataFrame, noticed: pl.DataFrame, on: str) -> pl.Series:
@@ -93,5 +92,5 @@ def follow_redirects(run: Runner, redirects: Sequence[Part], keys: Sequence[Part
 
 def _follow_one_step(out: Output, redirects: Partition, keys: Partition) -> None:
     followed = keys.read().filter(kind=NAMED).join(redirects.read("key", "alias"), on="key")
-    write_table(out, KEYS, followed.select("address", "kind", key=pl.col("alias").hash()))
-    write_table(out, REDIRECTED, followed.select("alias", key="address"))
+    out.write(KEYS, followed.select("address", "kind", key=pl.col("alias").hash()))
+    out.write(REDIRECTED, followed.select("alias", key="address"))

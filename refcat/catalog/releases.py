@@ -13,7 +13,6 @@ from refcat.catalog.precedence import source_rank
 from refcat.catalog.rules import SHARED_IDENTIFIER, THROUGH_A_RECORD
 from refcat.catalog.shared_keys import FACTS, KEYS, fetch_facts, paired_with_first, request_facts, with_facts
 from refcat.engine.hashes import is_repeated
-from refcat.engine.lookup import write_table
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Partition, Product
 from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
@@ -65,9 +64,9 @@ def _make_releases(out: Output, some: Partition, precedence: Sequence[str], spli
 
     is_doubtful = col("address").is_in(links.filter("is_doubtful")["address"].implode())
     members = with_groups(records.select("address"), links).filter(col("group").is_duplicated())
-    write_table(out, IN_RELEASE, members.select("group", key="address", is_doubtful=is_doubtful))
+    out.write(IN_RELEASE, members.select("group", key="address", is_doubtful=is_doubtful))
     disputes = _disputes(with_groups(shared, links))
-    write_table(out, DISPUTES, disputes.select("scheme", "lost", key="address"))
+    out.write(DISPUTES, disputes.select("scheme", "lost", key="address"))
     out.counts.update(shared=shared["key"].n_unique(), disputed=disputes["key"].n_unique())
 
 

@@ -10,7 +10,6 @@ import polars as pl
 from refcat.catalog.addresses import (
     NORMAL,
     RELEASES,
-    Delivery,
     RecordChunk,
     address,
     by_address,
@@ -20,9 +19,10 @@ from refcat.catalog.addresses import (
 )
 from refcat.catalog.components import MEMBERS
 from refcat.engine.hashes import is_repeated
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
+from refcat.engine.shuffle import Delivery
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RELEASE_SCHEMES
@@ -31,7 +31,7 @@ from refcat.schema import KEY, TEXT
 col = pl.col
 
 # A key, the address of the record or release that has it, and what kind of key it is.
-KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}), Packing.RAW)
+KEYS = Table("keys", pl.Schema({"key": KEY, "address": KEY, "kind": TEXT}), Packing.RAW, key=BY_HASH)
 SHARERS = by_address("sharers", shared_key=KEY, kind=TEXT)
 
 _FACTS = (
@@ -42,7 +42,9 @@ _FACTS = (
     *("volume", "issue", "page", "last_page", "page_letter", "article_number", "edition"),
     *("issn", "journal_starts", "container_letters", "section"),
 )
-FACTS = Table.transient("facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}))
+FACTS = Table.transient(
+    "facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}), key=BY_HASH
+)
 
 
 def facts_by_key(
@@ -56,7 +58,7 @@ def facts_by_key(
 def request_facts(out: Output, members: Partition) -> None:
     """Ask for the facts of MEMBERS, so that those of one group arrive in one partition."""
     rows = members.scan(MEMBERS.schema).select("key", shared_key=col("group").hash(), kind=pl.lit(None, TEXT))
-    write_table(out, SHARERS, rows.collect())
+    out.write(SHARERS, rows.collect())
 
 
 def fetch_facts(run: Runner, sharers: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Part]:
@@ -71,14 +73,14 @@ def _keep_shared(out: Output, some: Partition, crowd: tuple[str, int]) -> None:
     shared = keys.filter(is_repeated(keys["key"]))
     kind, limit = crowd
     shared = shared.filter((col("kind") != kind) | (pl.len().over("key") <= limit))
-    write_table(out, SHARERS, shared.select("kind", key="address", shared_key="key"))
+    out.write(SHARERS, shared.select("kind", key="address", shared_key="key"))
 
 
 def _fetch_facts(out: Output, chunk: RecordChunk, delivery: Delivery, facts: Table) -> None:
     if (sharers := delivery.read()).height:
         known = chunk.rows([name for name in facts.schema if name in NORMAL.schema | RELEASES.schema])
         found = sharers.join(known, on="row").with_columns(address=address(chunk.unit, col("row")))
-        write_table(out, facts, found.rename({"shared_key": "key"}).drop("row"))
+        out.write(facts, found.rename({"shared_key": "key"}).drop("row"))
 
 
 def facts_of(records: pl.DataFrame) -> pl.DataFrame:

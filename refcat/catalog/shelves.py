@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, address, first_address, row_bucket
-from refcat.engine.lookup import select, write_table
+from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, address, first_address
+from refcat.engine.keys import BY_HASH, BY_ROW
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.engine.storage import Output, Part, Partition, Product, Table, rows_in
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.records import NORMAL_RECORD
 from refcat.normalize.schemes import RECORD_SCHEMES
 from refcat.schema import FLAG, KEY, TEXT
@@ -26,12 +26,14 @@ CATALOG_RECORD = pl.Schema({"key": KEY, "preferred": FLAG, **_NORMAL_FIELDS})
 AMENDED = ("ident", "work", "journals", *RECORD_SCHEMES)
 # A row for each current record. A field is null if it is unchanged from NORMAL, and empty if it was removed.
 AMENDMENTS = Table(
-    "amendments", pl.Schema({"row": pl.UInt32(), "key": KEY, "preferred": FLAG, **dict.fromkeys(AMENDED, TEXT)})
+    "amendments",
+    pl.Schema({"row": pl.UInt32(), "key": KEY, "preferred": FLAG, **dict.fromkeys(AMENDED, TEXT)}),
+    key=BY_ROW,
 )
 # The `digest` changes with any field of the record.
-DIRECTORY = Table("directory", pl.Schema({"key": KEY, "address": KEY, "digest": KEY}), Packing.RAW)
+DIRECTORY = Table("directory", pl.Schema({"key": KEY, "address": KEY, "digest": KEY}), Packing.RAW, key=BY_HASH)
 SHELF_TABLES = (NORMAL, AMENDMENTS, DIRECTORY)
-_LISTED = Table.transient("listed", DIRECTORY.schema)
+_LISTED = Table.transient("listed", DIRECTORY.schema, key=BY_HASH)
 
 
 @dataclass(frozen=True)
@@ -65,25 +67,18 @@ class Shelf:
     def read(self, addresses: pl.Series | None = None) -> pl.DataFrame:
         """For a look-up: by the address as `key`, with the record's own key as `record`."""
         amendments = self.amendments.read()
-        if addresses is None:
-            records = self.records()
-        else:
+        if addresses is not None:
             amendments = amendments.filter(col("row").is_in((addresses % MAX_CHUNK_ROWS).cast(pl.UInt32).implode()))
-            records = self._with_normal(amendments)
         own = amendments.select(key=address(self.amendments.chunk, col("row")))
-        return records.rename({"key": "record"}).hstack(own)
+        return self._with_normal(amendments).rename({"key": "record"}).hstack(own)
 
     def select(self, rows: pl.Series) -> pl.DataFrame:
         """A few records, from just the row groups that hold them."""
-        return self._with_normal(_rows_of(self.amendments, rows))
+        return self._with_normal(AMENDMENTS.read_rows([self.amendments], rows))
 
     def _with_normal(self, amendments: pl.DataFrame) -> pl.DataFrame:
-        return _amend(_rows_of(self.normal, amendments["row"], *_NORMAL_FIELDS), amendments).select(*CATALOG_RECORD)
-
-
-def _rows_of(part: Part, rows: pl.Series, *columns: str) -> pl.DataFrame:
-    buckets = pl.select(row_bucket(pl.lit(rows))).to_series().unique()
-    return rows_in([part], buckets, col("row").is_in(rows.implode()), *columns).rechunk()
+        normal = NORMAL.read_rows([self.normal], amendments["row"], *_NORMAL_FIELDS)
+        return _amend(normal, amendments).select(*CATALOG_RECORD)
 
 
 def _amend(normal: pl.DataFrame, amendments: pl.DataFrame) -> pl.DataFrame:
@@ -103,7 +98,7 @@ def from_look_up(rows: pl.DataFrame) -> pl.DataFrame:
 
 def select_records(catalog: Product, keys: pl.Series) -> pl.DataFrame:
     """CATALOG_RECORD, for a few keys."""
-    addresses = select(catalog[DIRECTORY], keys)["address"]
+    addresses = DIRECTORY.read_rows(catalog[DIRECTORY], keys)["address"]
     firsts = addresses // MAX_CHUNK_ROWS * MAX_CHUNK_ROWS
     needed = set(firsts.unique())
     found = [
@@ -122,9 +117,9 @@ def write_amendments(out: Output, unit: str, normal: pl.DataFrame, records: pl.D
     )
     amendments = normal.select("row", *records.select("key", "preferred"), *changes)
     out.chunk = unit
-    out.write_bucketed(AMENDMENTS, amendments.with_columns(row_bucket(col("row"))))
+    out.write(AMENDMENTS, amendments)
     digest = normal["digest"] + amendments.drop("row").hash_rows()
-    write_table(out, _LISTED, amendments.select("key", address=address(unit, col("row")), digest=digest))
+    out.write(_LISTED, amendments.select("key", address=address(unit, col("row")), digest=digest))
 
 
 def make_directory(run: Runner, written: Product) -> list[Part]:
@@ -133,4 +128,4 @@ def make_directory(run: Runner, written: Product) -> list[Part]:
 
 
 def _sort_directory(out: Output, some: Partition) -> None:
-    out.write_bucketed(DIRECTORY, some.scan(DIRECTORY.schema).collect().sort("key"), some)
+    out.write(DIRECTORY, some.scan(DIRECTORY.schema).collect().sort("key"), some)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from refcat.engine.hashes import is_repeated
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH, by_text
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, copartition, partition
@@ -19,17 +19,16 @@ from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, conform
 from refcat.snapshot import layout
 from refcat.snapshot.columns import WORK
 from refcat.snapshot.parquet import write_parquet
-from refcat.storage import stable_bucket
 
 col = pl.col
 
 IDENTIFIER_KEY = col("value").hash().alias("key")
 
-# By the `stable_bucket` of the ident. These files go into the snapshot as they are.
-WORKS = Table(layout.WORKS, WORK)
-_UNSORTED_WORKS = Table.transient("unsorted-works", WORK)
+# These files go into the snapshot as they are.
+WORKS = Table(layout.WORKS, WORK, key=by_text("ident"))
+_UNSORTED_WORKS = Table.transient("unsorted-works", WORK, key=WORKS.key)
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
-OUTDATED = Table("outdated", pl.Schema({"key": KEY}))
+OUTDATED = Table("outdated", pl.Schema({"key": KEY}), key=BY_HASH)
 
 # The records whose only name is an identifier of another publication, as rows for the snapshot's rejected/.
 DISOWNED = Table("disowned", pl.Schema(dict.fromkeys(("setting", "cause", "excerpt"), TEXT)))
@@ -41,9 +40,11 @@ _ENTRY = pl.Schema(
     }
 )
 # For each scheme, an index from an identifier's `value` to its records. The one for `target` has every ident and alias.
-IDENTIFIERS = {scheme: Table(scheme, _ENTRY, Packing.QUICK) for scheme in MENTIONED_SCHEMES}
+IDENTIFIERS = {scheme: Table(scheme, _ENTRY, Packing.QUICK, key=BY_HASH) for scheme in MENTIONED_SCHEMES}
 _UNSORTED = {
-    scheme: Table.transient(f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}))
+    scheme: Table.transient(
+        f"unsorted-{scheme}", pl.Schema({**_ENTRY, "version": pl.Int16(), "is_alias": FLAG}), key=BY_HASH
+    )
     for scheme in MENTIONED_SCHEMES
 }
 
@@ -81,7 +82,7 @@ def write_identifiers(out: Output, records: pl.DataFrame, schemes: Sequence[str]
         )
         both = pl.concat([own.with_columns(is_alias=False), others.with_columns(is_alias=True)])
         if both.height:
-            write_table(out, _UNSORTED[scheme], both.with_columns(IDENTIFIER_KEY))
+            out.write(_UNSORTED[scheme], both.with_columns(IDENTIFIER_KEY))
 
 
 def _with_values(entries: pl.DataFrame, values: pl.Series) -> pl.DataFrame:
@@ -106,7 +107,7 @@ def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[
             ["key", "work"], keep="first", maintain_order=True
         )
         few = ranked.filter(pl.int_range(pl.len()).over("key") < MAX_RECORDS_PER_IDENTIFIER)
-        write_table(out, IDENTIFIERS[scheme], pl.concat([entries.filter(~shared), few]).select(*_ENTRY), some)
+        out.write(IDENTIFIERS[scheme], pl.concat([entries.filter(~shared), few]).select(*_ENTRY), some)
 
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
@@ -120,7 +121,7 @@ def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
         retracted=False,
         preferred=True,
     ).with_columns(normal[name] for name in (*known, "work_doi") if name in normal.columns)
-    out.write_bucketed(_UNSORTED_WORKS, conform(works, WORK).with_columns(stable_bucket(col("ident"))))
+    out.write(_UNSORTED_WORKS, conform(works, WORK))
 
 
 def sort_works(run: Runner, written: Product) -> list[Part]:

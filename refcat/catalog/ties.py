@@ -10,7 +10,7 @@ from refcat.catalog.components import LINKS, MEMBERS, find_components, with_grou
 from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
 from refcat.catalog.rules import GROUPS, THROUGH_A_RELEASE, TWIN
 from refcat.catalog.shared_keys import FACTS, fetch_facts, request_facts, with_facts
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_ADDRESS, BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Partition, Product, Table, total_rows
@@ -19,7 +19,7 @@ from refcat.schema import KEY, TEXT
 col = pl.col
 
 _TIE = pl.Schema({"key": KEY, "address": KEY, "address_b": KEY, "reason": TEXT})
-_TIES, _TIES_BY_GROUP = Table("ties", _TIE), Table.transient("ties-by-group", _TIE)
+_TIES, _TIES_BY_GROUP = Table("ties", _TIE, key=BY_ADDRESS), Table.transient("ties-by-group", _TIE, key=BY_HASH)
 REASONS = by_address("reasons", reason=TEXT, other=TEXT)  # `other` is the ident of the release at the far end
 
 
@@ -27,7 +27,7 @@ def write_ties(out: Output, pairs: pl.DataFrame) -> None:
     """From the `address` of each side, and the `reason`."""
     pairs = pairs.filter(col("address") != col("address_b"))
     write_links(out, pairs)
-    write_table(out, _TIES, pairs.select(*PAIR, "reason", key="address"))
+    out.write(_TIES, pairs.select(*PAIR, "reason", key="address"))
 
 
 def follow_ties(run: Runner, tied: Product, chunks: Sequence[RecordChunk]) -> Product:
@@ -43,7 +43,7 @@ def follow_ties(run: Runner, tied: Product, chunks: Sequence[RecordChunk]) -> Pr
 def _group_ties(out: Output, members: Partition, ties: Partition) -> None:
     request_facts(out, members)
     found = ties.scan(_TIE).join(members.scan(MEMBERS.schema).select("key", "group"), on="key").collect()
-    write_table(out, _TIES_BY_GROUP, found.select(*PAIR, "reason", key=col("group").hash()))
+    out.write(_TIES_BY_GROUP, found.select(*PAIR, "reason", key=col("group").hash()))
 
 
 def _make_works(out: Output, releases: Partition, some: Partition) -> None:
@@ -65,9 +65,9 @@ def _make_works(out: Output, releases: Partition, some: Partition) -> None:
     ties = without_bridges(ties, THROUGH_A_RELEASE.judge(pairs).filter(accepts=False))
 
     members = with_groups(facts.select("address"), ties).filter(col("group").is_duplicated())
-    write_table(out, MEMBERS, members.rename({"address": "key"}))
+    out.write(MEMBERS, members.rename({"address": "key"}))
     ways = [ties.select("reason", key=f"address{a}", other=f"ident{b}") for a, b in (("", "_b"), ("_b", ""))]
-    write_table(out, REASONS, pl.concat(ways))
+    out.write(REASONS, pl.concat(ways))
 
 
 def _to_one_paper_each(ties: pl.DataFrame) -> pl.DataFrame:

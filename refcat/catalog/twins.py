@@ -9,7 +9,7 @@ from refcat.catalog.addresses import by_address, filled_partitions
 from refcat.catalog.rules import TWIN, TWINS
 from refcat.catalog.shared_keys import paired_with_first
 from refcat.catalog.ties import write_ties
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.schema import KEY, TEXT
@@ -24,7 +24,7 @@ _OPENING_LETTERS = 24
 _SURENESS = [name for name, rule in TWINS.rules.items() if rule.status in LINKING]  # surest first
 
 ALIKE = by_address("alike", other=KEY, ident=TEXT, sureness=pl.Int32())
-_NEIGHBOURHOODS = Table.transient("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}))
+_NEIGHBOURHOODS = Table.transient("neighbourhoods", pl.Schema({"key": KEY, "address": KEY, "ident": TEXT}), key=BY_HASH)
 
 
 def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
@@ -52,7 +52,7 @@ def write_alike(out: Output, facts: pl.DataFrame) -> None:
         alike.select("sureness", key=f"address{a}", other=f"address{b}", ident=f"ident{a}")
         for a, b in (("", "_b"), ("_b", ""))
     ]
-    write_table(out, ALIKE, pl.concat(ways))
+    out.write(ALIKE, pl.concat(ways))
 
 
 def tie_twins(run: Runner, alike: Sequence[Part]) -> Product:
@@ -74,7 +74,7 @@ def _name_neighbourhoods(out: Output, alike: Partition) -> None:
         .agg(key=col("other").hash().sum() + col("key").first().hash())
         for level in range(len(_SURENESS))
     ]
-    write_table(out, _NEIGHBOURHOODS, pl.concat(names).unique())
+    out.write(_NEIGHBOURHOODS, pl.concat(names).unique())
 
 
 def _tie_neighbours(out: Output, neighbourhoods: Partition) -> None:

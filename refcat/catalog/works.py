@@ -23,7 +23,7 @@ from refcat.catalog.relations import (
 from refcat.catalog.rules import NAMED, TWIN
 from refcat.catalog.shared_keys import KEYS, SHARERS, facts_by_key, fetch_facts
 from refcat.catalog.ties import REASONS, follow_ties
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table, scan
@@ -58,7 +58,9 @@ _RANKED_BY = (
     "records",
     "retracted",
 )
-_CANDIDATES = Table.transient("candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}))
+_CANDIDATES = Table.transient(
+    "candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}), key=BY_HASH
+)
 
 _ARCHIVE_DOI = "10.2307/"  # JSTOR's
 # The release that stands for a work: published, with the publisher's DOI and whole pages, and the latest version.
@@ -107,7 +109,7 @@ def _list_keys(out: Output, chunk: RecordChunk) -> None:
         idents.select("address", kind=pl.lit(NAMED), key=col("idents").hash()),
         twins.twin_keys(releases).with_columns(kind=pl.lit(TWIN)),
     ]
-    write_table(out, KEYS, pl.concat(keys, how="diagonal"))
+    out.write(KEYS, pl.concat(keys, how="diagonal"))
 
 
 def _compare_sharers(out: Output, groups: Partition) -> None:
@@ -143,7 +145,7 @@ def _list_members(
         (pl.when(holds).then(pl.lit(mark)) for mark, holds in marks.items()), separator=" ", ignore_nulls=True
     )
     sharers = releases.select("key", shared_key=col("group").hash(), kind=kind)
-    write_table(out, SHARERS, sharers)
+    out.write(SHARERS, sharers)
 
 
 def _is(mark: str) -> pl.Expr:
@@ -174,5 +176,5 @@ def _name_works(out: Output, groups: Partition) -> None:
     in_work = in_work.join(works.drop("work_records"), on="key").join(
         works.select("key", "work_records", preferred=True), on=["key", "preferred"], how="left"
     )
-    write_table(out, IN_WORK, in_work.drop("key").rename({"address": "key"}))
+    out.write(IN_WORK, in_work.drop("key").rename({"address": "key"}))
     out.counts.update(joined_works=works.height, joined_releases=releases.height)

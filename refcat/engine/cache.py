@@ -15,9 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import orjson
-
-from refcat.engine.sealed import UNFINISHED, is_sealed, read_sealed, write_sealed
+from refcat.engine.atomic import UNFINISHED, is_checksummed, read_checksummed, write_checksummed
 from refcat.engine.storage import Part, Product
 
 UNIT_MARKER = "unit.json"
@@ -26,7 +24,7 @@ _FINGERPRINT = re.compile("[0-9a-f]{24}")
 
 @functools.cache
 def this_boot() -> str:
-    """Changes with each start of the machine. Files are not flushed, so a power cut may have lost their data."""
+    """An id that changes with each start of the machine. Files are not flushed, so a power cut can lose their data."""
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
@@ -34,12 +32,14 @@ def this_boot() -> str:
 
 
 def save(product: Product, path: Path, work_dir: Path, boot: str = "") -> None:
-    """`boot` is the main process's, where a worker on another machine saves."""
+    """A worker on another machine passes the `boot` of the main process."""
     parts = {
         name: [[*(vars(part) | {"path": _relative(part.path, work_dir)}).values()] for part in parts]
         for name, parts in product.parts.items()
     }
-    write_sealed(path, {"parts": parts, "counts": product.counts, "notes": product.notes, "boot": boot or this_boot()})
+    write_checksummed(
+        path, {"parts": parts, "counts": product.counts, "notes": product.notes, "boot": boot or this_boot()}
+    )
 
 
 def _relative(path: str, work_dir: Path) -> str:
@@ -54,7 +54,7 @@ def _absolute(file: str, work_dir: Path) -> str:
 
 def load(path: Path, work_dir: Path) -> Product | None:
     """The saved product, or None if its marker is missing or damaged. Its files may still be."""
-    return _product(read_sealed(path), work_dir)
+    return _product(read_checksummed(path), work_dir)
 
 
 def _product(saved: dict[str, Any] | None, work_dir: Path) -> Product | None:
@@ -65,20 +65,20 @@ def _product(saved: dict[str, Any] | None, work_dir: Path) -> Product | None:
             name: [Part(_absolute(file, work_dir), *rest) for file, *rest in parts]
             for name, parts in saved["parts"].items()
         }
-    except TypeError:  # by a release with other fields
+    except TypeError:  # A release with other fields wrote it.
         return None
     return Product(parts, Counter(saved["counts"]), saved["notes"])
 
 
 def load_intact(path: Path, work_dir: Path) -> Product | None:
-    """For a reader. It writes nothing, and takes a file with its old size and change time to be whole."""
+    """Load without writing anything. A file whose size and change time are as recorded is taken to be whole."""
     product = load(path, work_dir)
     return product if product and product.intact() else None
 
 
 def confirm(path: Path, work_dir: Path) -> Product | None:
-    """For a build. After a reboot or a copy the files are checksummed, and that is noted, so that it is done once."""
-    saved = read_sealed(path)
+    """Load for a build. After a reboot or a copy, verify the checksums and update the marker, so it is done once."""
+    saved = read_checksummed(path)
     if not saved or not (product := _product(saved, work_dir)):
         return None
     rebooted = saved["boot"] != this_boot()
@@ -101,7 +101,7 @@ def _stamped(part: Part) -> Part:
 
 
 def replace_by_copies(stage_markers: Iterable[Path], copies: Mapping[Part, Path]) -> None:
-    """Have these stages and their units list the copies of some parts, which lie elsewhere, and remove the parts."""
+    """Make the markers of these stages and their units point at copies of some parts, and delete the originals."""
     by_path = {part.path: copy for part, copy in copies.items()}
     for marker in stage_markers:
         for unit in _list_copies(marker, marker.parents[1], by_path):
@@ -140,7 +140,7 @@ def remove_scratch(stage_dir: Path) -> None:
 
 
 def markers(stage_dir: Path) -> list[Path]:
-    return [path for path in stage_dir.glob("*.json") if _FINGERPRINT.fullmatch(path.stem) and _is_ours(path)]
+    return [path for path in stage_dir.glob("*.json") if _FINGERPRINT.fullmatch(path.stem) and is_checksummed(path)]
 
 
 def prune(stage_dir: Path, keep: Collection[str], spare: Iterable[Path] = ()) -> None:
@@ -156,43 +156,28 @@ def prune(stage_dir: Path, keep: Collection[str], spare: Iterable[Path] = ()) ->
             units = {file.parent for file in files}
             for unit in units:
                 remove_unit(unit)
-            _remove([*files, *(unit / UNIT_MARKER for unit in units)])  # of a unit whose own marker is lost
+            _remove([*files, *(unit / UNIT_MARKER for unit in units)])  # in case a unit's own marker is damaged
             marker.unlink()
     for unit in stage_dir.glob("*/"):
         if _FINGERPRINT.fullmatch(unit.name) and unit.name not in needed:
             listed = {file.parent.name for file in _files(unit / UNIT_MARKER, stage_dir)}
-            if not listed or not listed <= needed:  # else it only lists the files of needed units
+            if not listed or not listed <= needed:  # Keep a unit that only lists the files of needed ones.
                 remove_unit(unit)
 
 
 def remove_unit(unit: Path) -> None:
     """Only the files that the unit wrote: anything else in its folder is someone else's."""
     marker = unit / UNIT_MARKER
-    if _is_ours(marker):
+    if is_checksummed(marker):
         own = [file for file in _files(marker, unit.parent) if file.parent == unit]
         _remove([*own, marker, *unit.glob(f"*{UNFINISHED}")])
 
 
-def _is_ours(marker: Path) -> bool:
-    return is_sealed(marker) or bool(_unsealed(marker))
-
-
-def _unsealed(marker: Path) -> dict[str, Any] | None:
-    """A marker of refcat 0.1.0, which had no checksum. It is only read to free its files."""
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        saved = orjson.loads(marker.read_bytes())
-        if list(saved) == ["parts", "counts", "notes"] and all(isinstance(saved[key], dict) for key in saved):
-            return saved
-    return None
-
-
 def _files(marker: Path, stage_dir: Path) -> list[Path]:
     """The files in the stage's own folder that a marker lists."""
-    tables = (read_sealed(marker) or _unsealed(marker) or {}).get("parts", {})
-    with contextlib.suppress(TypeError, ValueError):
-        files = [stage_dir.parent / file for parts in tables.values() for file, *_ in parts]
-        return [file for file in files if file.parents[1] == stage_dir]
-    return []
+    tables = (read_checksummed(marker) or {}).get("parts", {})
+    files = (stage_dir.parent / file for parts in tables.values() for file, *_ in parts)
+    return [file for file in files if file.parents[1] == stage_dir]
 
 
 def _remove(files: Collection[Path]) -> None:

@@ -9,7 +9,7 @@ from math import ceil
 import polars as pl
 
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.storage import BUCKETS, Part, Partition, scan, total_rows
+from refcat.engine.storage import Part, scan, total_rows
 
 
 @dataclass(frozen=True)
@@ -17,41 +17,27 @@ class Chunk:
     parts: tuple[Part, ...]
     offset: int = 0
     length: int | None = None
-    copy: int = 0  # tells apart chunks of the very same rows
+    copy: int = 0  # It tells apart chunks that have the very same rows.
 
     @property
     def name(self) -> str:
-        """The same from month to month, as long as its rows are."""
+        """It stays the same from month to month, as long as the rows do."""
         return fingerprint(self)
-
-    def scan(self, schema: pl.Schema) -> pl.LazyFrame:
-        return scan(self.parts, schema).slice(self.offset, self.length)
-
-
-@dataclass(frozen=True)
-class Stack:
-    """Several parts that together are a chunk's rows of one table."""
-
-    parts: tuple[Part, ...]
 
     @property
     def chunk(self) -> str:
-        return self.parts[0].chunk
+        return chunk_of(self.parts)
 
-    @property
-    def rows(self) -> int:
-        return total_rows(self.parts)
-
-    def scan(self) -> pl.LazyFrame:
-        return scan(self.parts)
+    def scan(self, schema: pl.Schema | None = None) -> pl.LazyFrame:
+        return scan(self.parts, schema).slice(self.offset, self.length)
 
     def read(self, *columns: str) -> pl.DataFrame:
-        return Partition(self.parts, 0, BUCKETS).read(*columns)
+        return self.scan().select(columns or pl.all()).collect().rechunk()
 
 
-def stacks(parts: Iterable[Part]) -> dict[str, Stack]:
-    """By the name of their chunk. The parts of one chunk stand together."""
-    return {chunk: Stack(tuple(own)) for chunk, own in itertools.groupby(parts, lambda part: part.chunk)}
+def as_chunks(parts: Iterable[Part]) -> dict[str, Chunk]:
+    """For a table that has several consecutive parts for each chunk: the chunks by their names."""
+    return {name: Chunk(tuple(own)) for name, own in itertools.groupby(parts, lambda part: part.chunk)}
 
 
 def by_chunk(*tables: Sequence[Part]) -> list[tuple[Part, ...]]:
@@ -72,9 +58,10 @@ def chunk_of(arguments: Iterable[object]) -> str:
 
 
 def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) -> list[Chunk]:
-    """At least one chunk, each of about `rows` at most. Adding, changing or removing a part leaves most as they were.
+    """Cut parts into chunks of at most about `rows`. Adding, changing or removing a part alters only a few chunks.
 
-    Each chunk has a fixed cost, so small parts are grouped. A group has at most `grouped_rows`, or else `rows`.
+    Each chunk has a fixed cost, so small parts are grouped, up to `grouped_rows` or else `rows`. There is always
+    at least one chunk.
     """
     chunks, grouped_rows = [], grouped_rows or rows
     least = max(grouped_rows // 2, 1)  # the rows of a part that is not grouped with others

@@ -20,9 +20,9 @@ log = logging.getLogger("refcat")
 class ClusterPool:
     """Waits for the scheduler, and for a first worker, as long as Dask's `distributed.comm.timeouts.connect` says."""
 
-    def __init__(self, address: str, terms: worker.Terms) -> None:
+    def __init__(self, address: str, requirements: worker.WorkerRequirements) -> None:
         self._address = address
-        self._terms = terms
+        self._requirements = requirements
         self._client: Client | None = None
         self._failure: MachineError | None = None
 
@@ -38,7 +38,7 @@ class ClusterPool:
         if client.status != "running":
             raise BrokenExecutor
         # As a partial, so that Dask does not take the arguments apart.
-        job = functools.partial(worker.work, self._terms, pickle.dumps(call))
+        job = functools.partial(worker.work, self._requirements, pickle.dumps(call))
         outcome: Future = Future()
         client.get_executor(pure=False).submit(job).add_done_callback(functools.partial(_relay, outcome))
         return outcome
@@ -53,7 +53,7 @@ class ClusterPool:
             self._client = None
 
     def _connected(self) -> "Client":
-        if self._failure:  # every task asks, and each must not sit through the wait
+        if self._failure:  # Every task asks, and only the first should wait for the timeout.
             raise self._failure
         if not self._client:
             try:
@@ -67,8 +67,8 @@ class ClusterPool:
 
     def _check_workers(self, client: "Client") -> None:
         try:
-            client.wait_for_workers(1, timeout=_patience())
-            answers = client.run(worker.prepare, self._terms, on_error="return")
+            client.wait_for_workers(1, timeout=_timeout())
+            answers = client.run(worker.prepare, self._requirements, on_error="return")
         except TimeoutError:
             raise MachineError(f"the Dask scheduler at {self._address} has no workers: see `dask worker`") from None
         except OSError as error:
@@ -88,12 +88,12 @@ def _connect(address: str) -> "Client":
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs the errors that it raises
     warnings.filterwarnings("ignore", "Sending large graph")
     try:
-        return Client(address, timeout=_patience(), set_as_default=False, direct_to_workers=False)
+        return Client(address, timeout=_timeout(), set_as_default=False, direct_to_workers=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise MachineError(f"no Dask scheduler answers at {address} ({error})") from None
 
 
-def _patience() -> float:
+def _timeout() -> float:
     import dask
 
     return dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))

@@ -1,4 +1,4 @@
-"""Names for work that change whenever its result could."""
+"""Cache keys for units and stages. A fingerprint changes whenever the result could."""
 
 import dataclasses
 import functools
@@ -22,7 +22,7 @@ _NO_PART_OF_RESULTS = {
     *(f"refcat.{name}" for name in ("errors", "fetch.redact", "query.terminal")),
     *(
         f"refcat.engine.{name}"
-        for name in "cache cluster fingerprint lock modules pool progress runner sealed unit worker".split()
+        for name in "cache cluster fingerprint lock modules pool progress runner atomic unit worker".split()
     ),
 }
 

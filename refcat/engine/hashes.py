@@ -1,4 +1,4 @@
-"""Joins, counts and sums of 64-bit hashes. By sorting, or by position, they are faster than Polars' hash tables."""
+"""Joins, counts and sums of 64-bit hashes. They sort or index arrays, which is faster than Polars' hash tables."""
 
 from typing import TypeVar
 
@@ -20,9 +20,10 @@ class SortedKeys:
         is_ready = keys.is_sorted() and not keys.has_nulls()
         self._rows = None if is_ready else keys.arg_sort(nulls_last=True).head(keys.count()).to_numpy()
         self._keys = keys if self._rows is None else keys.gather(self._rows)
-        # At the first of each run of equal keys, how long that is. A last 0 is for what comes after all keys.
+        # The length of each run of equal keys, at its first position. A last 0 serves searches past the last key.
         self._lengths = np.zeros(len(self._keys) + 1, np.uint32)
-        self._lengths[:-1][opens_run(self._keys)] = run_lengths(self._keys)
+        starts, lengths = runs(self._keys)
+        self._lengths[starts] = lengths
 
     def find(self, wanted: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """For each match, its row in `wanted` and its row in the table. Wanted keys in order are found fastest."""
@@ -40,13 +41,13 @@ def spans(firsts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def distinct(keys: pl.Series) -> pl.Series:
-    """In order, and without null."""
+    """The distinct keys, sorted and without null."""
     ordered = keys.drop_nulls().sort()
     return ordered.filter(opens_run(ordered))
 
 
 def is_repeated(keys: pl.Series) -> pl.Series:
-    """As `is_duplicated`, for keys that are never null."""
+    """A faster `is_duplicated`, for keys that are never null."""
     ordered = keys.sort()
     return keys.is_in(ordered.filter(~opens_run(ordered)).implode())
 
@@ -57,9 +58,20 @@ def opens_run(ordered: pl.Series) -> np.ndarray:
     return np.append(True, values[1:] != values[:-1])[: len(values)]
 
 
+def differs_from_previous(*names: str) -> pl.Expr:
+    """Whether a row starts a run of rows that are equal in these columns."""
+    changes = (pl.col(name).ne_missing(pl.col(name).shift(1)) for name in names)
+    return pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)
+
+
+def runs(ordered: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The first position and the length of each run of equal values."""
+    starts = np.flatnonzero(opens_run(ordered))
+    return starts, np.diff(starts, append=len(ordered))
+
+
 def run_lengths(ordered: pl.Series) -> np.ndarray:
-    """How often each distinct value stands there."""
-    return np.diff(np.flatnonzero(opens_run(ordered)), append=len(ordered))
+    return runs(ordered)[1]
 
 
 def sums_by_number(numbers: pl.Series, hashes: pl.Series, count: int) -> np.ndarray:

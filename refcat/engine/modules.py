@@ -109,7 +109,7 @@ def find_foreign(module: str) -> importlib.machinery.ModuleSpec | None:
 
 
 def foreign_outline(module: str, own_package: str) -> Outline:
-    """The user's own code is followed like refcat's. An installed library stands for itself, by all its modules."""
+    """The user's own code is followed like refcat's. An installed library is hashed as a whole."""
     spec, (top, _, inner) = find_foreign(module), module.partition(".")
     if not (spec and spec.origin and spec.has_location):
         return Outline("", frozenset())

@@ -28,31 +28,31 @@ class Packing(enum.Enum):
         return ".arrow" if self is Packing.RAW else ".parquet"
 
 
-def write_rows(path: Path, frame: pl.DataFrame, packing: Packing, row_group: int | None) -> None:
+def write_rows(path: Path, rows: pl.DataFrame, packing: Packing, row_group: int | None) -> None:
     if packing is Packing.RAW:
-        rows = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-        with path.open("wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
-            writer.write_table(rows)
+        table = rows.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+        with path.open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table)
     else:
-        path.write_bytes(_as_parquet(frame, packing, row_group))
+        path.write_bytes(_as_parquet(rows, packing, row_group))
 
 
-def _as_parquet(frame: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
-    """In memory, so that a full disk is a plain OSError. Only row groups that may be skipped need statistics."""
+def _as_parquet(rows: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
+    """Encode in memory, so that a full disk is a plain OSError. Only row groups that may be skipped need statistics."""
     encoded, is_grouped = io.BytesIO(), row_group is not None
     if packing is Packing.DELTAS:
-        deltas = {name: "DELTA_BINARY_PACKED" for name, dtype in frame.schema.items() if dtype == pl.UInt32}
+        deltas = {name: "DELTA_BINARY_PACKED" for name, dtype in rows.schema.items() if dtype == pl.UInt32}
         options = {"use_dictionary": False, "column_encoding": deltas, "compression": "zstd", "compression_level": 1}
-        pq.write_table(frame.to_arrow(), encoded, row_group, write_statistics=is_grouped, **options)
+        pq.write_table(rows.to_arrow(), encoded, row_group, write_statistics=is_grouped, **options)
     elif packing is Packing.QUICK:
-        frame.write_parquet(encoded, compression="lz4", row_group_size=row_group, statistics=is_grouped)
+        rows.write_parquet(encoded, compression="lz4", row_group_size=row_group, statistics=is_grouped)
     else:
-        frame.write_parquet(encoded, compression_level=1, row_group_size=row_group, statistics=is_grouped)
+        rows.write_parquet(encoded, compression_level=1, row_group_size=row_group, statistics=is_grouped)
     return encoded.getbuffer()
 
 
 def mapped(path: str) -> pa.Table:
-    """A RAW file. Only the pages that are used are read."""
+    """Map a RAW file into memory. Only the pages that are used are read."""
     return pa.ipc.open_file(pa.memory_map(path), options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
 
@@ -74,6 +74,6 @@ def read_buckets(path: str, buckets: pl.Series) -> pl.DataFrame:
 
 
 def _rows_of(table: pa.Table, first: ArrayLike, last: ArrayLike) -> tuple[Any, Any]:
-    """Where these buckets start and end. For any other type of number, NumPy would convert the whole column."""
+    """Where these buckets start and end. Given any other type of number, NumPy would convert the whole column."""
     buckets, first, last = table["bucket"].to_numpy(), np.asarray(first, np.uint16), np.asarray(last, np.uint16)
     return buckets.searchsorted(first), buckets.searchsorted(last, "right")

@@ -1,4 +1,4 @@
-"""What the engine asks of its workers, and the workers of this machine."""
+"""The interface of a worker pool, and the pool of processes on this machine."""
 
 import multiprocessing
 import os
@@ -32,16 +32,16 @@ class Pool(Protocol):
 
 
 class LocalPool:
-    def __init__(self, workers: int, terms: worker.Terms | None = None) -> None:
+    def __init__(self, workers: int, requirements: worker.WorkerRequirements | None = None) -> None:
         self.workers = workers
-        self._terms = terms
+        self._requirements = requirements
         self._context = _Context()
         self._executor: ProcessPoolExecutor | None = None
 
     def submit(self, call: Callable[[], Any]) -> Future:
         if self._executor is None:
             self._executor = ProcessPoolExecutor(self.workers, self._context, initializer=exit_with_parent)
-        return self._executor.submit(worker.work, self._terms, pickle.dumps(call))
+        return self._executor.submit(worker.work, self._requirements, pickle.dumps(call))
 
     def check(self) -> None:
         """The executor itself notices a lost worker."""

@@ -1,4 +1,4 @@
-"""How far a stage is: a share that only grows, and the time left, from the reports of its steps."""
+"""Estimates a stage's progress and the time left from the reports of its steps. The progress never decreases."""
 
 import time
 from collections import defaultdict

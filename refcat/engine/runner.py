@@ -1,4 +1,4 @@
-"""Maps a partition function over its calls, in parallel, skipping those that an earlier run finished."""
+"""Runs a function for each of many calls in parallel, and skips the calls that an earlier run finished."""
 
 import functools
 import logging
@@ -85,7 +85,7 @@ class Runner:
         return products
 
     def remove_transient(self) -> None:
-        """Once the stage is done. Until then, a resumed run would reuse them."""
+        """Delete the transient parts once the stage is done. Until then, a resumed run can reuse them."""
         while self._transient:
             Path(self._transient.pop().path).unlink(missing_ok=True)
 

@@ -1,4 +1,4 @@
-"""Intermediate files: what they hold, how they are bucketed, and whether they are still whole."""
+"""Intermediate tables and their files: how they are declared, written, read and checked for damage."""
 
 import contextlib
 import os
@@ -13,15 +13,11 @@ import polars as pl
 import pyarrow as pa
 from isal import isal_zlib
 
+from refcat.engine.keys import BUCKETS, PartitionKey
 from refcat.engine.packing import Packing, mapped, read_buckets, read_range, write_rows
-from refcat.storage import stable_bucket
 
-BUCKETS = 1 << 16
 ROW_GROUPS = 64
 MIN_ROW_GROUP = 4096
-
-# The bucket of a row whose `key` is a 64-bit hash.
-KEY_BUCKET = (pl.col("key") // (1 << 48)).cast(pl.UInt16).alias("bucket")
 
 
 @dataclass(frozen=True)
@@ -29,10 +25,12 @@ class Table:
     """What one stage hands to another. Each is declared once, beside the code that writes it."""
 
     name: str
-    # Without `bucket`. Files that are not Parquet have none.
+    # The columns, without `bucket`. A table of other files than Parquet or Arrow has none.
     schema: pl.Schema = field(default_factory=pl.Schema, compare=False)
     packing: Packing = Packing.COMPACT
-    # Its parts only carry rows from one step of a stage to the next, and are removed when the stage is done.
+    # With a key, each part has a `bucket` column and is sorted by it, so that it can be partitioned and joined.
+    key: PartitionKey | None = None
+    # A transient table only carries rows between the steps of one stage, and is deleted when the stage is done.
     is_transient: bool = False
 
     @property
@@ -40,29 +38,56 @@ class Table:
         return f"{self.name} {self.schema}"
 
     @staticmethod
-    def transient(name: str, schema: pl.Schema | None = None, packing: Packing = Packing.RAW) -> "Table":
-        return Table(name, schema or pl.Schema(), packing, is_transient=True)
+    def transient(
+        name: str, schema: pl.Schema | None = None, packing: Packing = Packing.RAW, key: PartitionKey | None = None
+    ) -> "Table":
+        return Table(name, schema or pl.Schema(), packing, key, is_transient=True)
+
+    def as_transient(self) -> "Table":
+        return replace(self, packing=Packing.RAW, is_transient=True)
 
     def empty(self) -> pl.DataFrame:
         return self.schema.to_frame()
 
-    def like(self, frame: pl.DataFrame) -> "Table":
-        """For code that only moves rows, whatever their columns."""
-        return replace(self, schema=frame.drop("bucket", strict=False).schema)
+    def like(self, rows: pl.DataFrame) -> "Table":
+        """This table with the columns of these rows, for code that only moves rows."""
+        return replace(self, schema=rows.drop("bucket", strict=False).schema)
 
-    def checked(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The frame with its columns in the declared order. Other columns or types are a fault in the caller."""
-        wanted = {**self.schema, **({"bucket": pl.UInt16()} if "bucket" in frame.columns else {})}
-        if (given := dict(frame.schema)) != wanted:
+    def in_bucket_order(self, rows: pl.DataFrame, keep_buckets: bool = False) -> pl.DataFrame:
+        """Add each row's `bucket`, and sort by it. The rows of one bucket keep their order."""
+        if not self.key:
+            return rows
+        if not (keep_buckets and "bucket" in rows.columns):
+            rows = rows.with_columns(self.key.buckets(rows.select(self.key.value).to_series()))
+        if rows["bucket"].is_sorted():
+            return rows
+        # NumPy sorts 16-bit numbers several times as fast as Polars.
+        return rows.rechunk()[np.argsort(rows["bucket"].to_numpy(), kind="stable")]
+
+    def checked(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows with their columns in the declared order. Other columns or types are a fault in the caller."""
+        wanted = {**self.schema, **({"bucket": pl.UInt16()} if self.key else {})}
+        if (given := dict(rows.schema)) != wanted:
             odd = [name for name in wanted | given if wanted.get(name) != given.get(name)]
             faults = ", ".join(f"{name} is {given.get(name)} and not {wanted.get(name)}" for name in odd)
             raise TypeError(f"the table {self.name} is not as declared: {faults}")
-        return frame.select(list(wanted))
+        return rows.select(list(wanted))
+
+    def read_rows(self, parts: Sequence["Part"], keys: pl.Series, *columns: str) -> pl.DataFrame:
+        """The rows with these few keys. Only the parts and row groups that can hold them are read."""
+        assert self.key
+        keys, shown = keys.drop_nulls(), columns or pl.exclude("bucket")
+        buckets, found = self.key.buckets(keys), []
+        for part in parts:
+            if (is_own := buckets.is_between(part.start, part.stop - 1)).any():
+                nearby = part.scan_buckets(buckets.filter(is_own).unique())
+                found.append(nearby.filter(self.key.value.is_in(keys.filter(is_own).implode())).select(shown).collect())
+        return pl.concat(found, rechunk=True) if found else self.empty().select(shown)
 
 
 @dataclass(frozen=True)
 class Part:
-    """One finished file. If it has a `bucket` column, it is sorted by that, and holds buckets `start` to `stop`."""
+    """One finished file of a table. If the table has a key, it holds the buckets from `start` up to `stop`."""
 
     path: str
     rows: int
@@ -74,7 +99,9 @@ class Part:
     changed_ns: int
     chunk: str = ""  # the name of the chunk of references that it is about, if it is about just one
     is_transient: bool = False
-    former_name: str = ""  # its `identity` in the cache, where `path` leads elsewhere, as to a snapshot's copy
+    former_name: str = ""  # its `identity` in the cache, if `path` now leads to a snapshot's copy
+    key_kind: str = ""  # that of its table's PartitionKey
+    is_raw: bool = False  # whether it is packed as Arrow
 
     @property
     def identity(self) -> str:
@@ -85,10 +112,6 @@ class Part:
     def unit(self) -> str:
         return self.identity.partition("/")[0]
 
-    @property
-    def is_raw(self) -> bool:
-        return self.identity.endswith(Packing.RAW.suffix)
-
     def intact(self) -> bool:
         try:
             stat = Path(self.path).stat()
@@ -97,9 +120,9 @@ class Part:
             return False
 
     def discard(self) -> None:
-        """For a damaged file whose size and times look right, which no run would else replace."""
+        """For a damaged file whose size and times look right, which no run would otherwise replace."""
         with contextlib.suppress(FileNotFoundError):
-            if self.former_name:  # a snapshot keeps its files. A new change time has the checksum looked at
+            if self.former_name:  # A snapshot keeps its files, but a new change time makes a run verify the checksum.
                 stat = Path(self.path).stat()
                 os.utime(self.path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
             else:
@@ -107,6 +130,11 @@ class Part:
 
     def scan(self) -> pl.LazyFrame:
         return scan([self])
+
+    def scan_buckets(self, buckets: pl.Series) -> pl.LazyFrame:
+        if self.is_raw:
+            return read_buckets(self.path, buckets).lazy()
+        return self.scan().filter(pl.col("bucket").is_in(buckets.implode()))
 
     def read(self, *columns: str) -> pl.DataFrame:
         if self.is_raw:
@@ -124,7 +152,7 @@ def scan(parts: Sequence[Part], schema: pl.Schema | None = None) -> pl.LazyFrame
 
 
 def _collect(rows: pl.LazyFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """In one piece of memory. Picking rows from a frame with a piece for each row group is 25 times as slow."""
+    """The result is contiguous. Gathering rows from one buffer per row group would be 25 times as slow."""
     return rows.select(columns or pl.all()).collect().rechunk()
 
 
@@ -138,7 +166,7 @@ def crc(path: str | Path) -> int:
 
 @dataclass(frozen=True)
 class Partition:
-    """A range of buckets across the parts that hold some of it: what one worker takes into memory."""
+    """A range of buckets, with the parts that hold some of it. One worker reads it into memory at once."""
 
     parts: tuple[Part, ...]
     start: int
@@ -174,11 +202,11 @@ class Product:
         self.parts[table.name] = parts
 
     def only(self, *tables: Table) -> "Product":
-        """With the counts and notes, and no other parts."""
+        """This product without its other tables."""
         return Product({table.name: self[table] for table in tables}, self.counts, self.notes)
 
     def lasting(self) -> "Product":
-        """Without the transient tables."""
+        """This product without its transient tables."""
         kept = {name: parts for name, parts in self.parts.items() if not any(part.is_transient for part in parts)}
         return Product(kept, self.counts, self.notes)
 
@@ -210,53 +238,41 @@ class Output:
         self.counts = self.product.counts
         self.notes = self.product.notes
 
-    def write(self, table: Table, frame: pl.DataFrame) -> None:
-        self._write_part(table, frame, None, row_group=None)
+    def write(self, table: Table, rows: pl.DataFrame, within: Part | Partition | None = None) -> None:
+        """Write a part. `within` says that the rows stay in that range of buckets, and keep any `bucket` they have."""
+        rows = table.checked(table.in_bucket_order(rows, keep_buckets=bool(within)))
+        row_group = max(rows.height // ROW_GROUPS + 1, MIN_ROW_GROUP) if table.key else None
+        write_rows(path := self.path(table, table.packing.suffix), rows, table.packing, row_group)
+        self.add(table, path, rows.height, weight(rows), within)
 
-    def write_bucketed(self, table: Table, frame: pl.DataFrame, within: Partition | None = None) -> None:
-        """Write rows in order of their `bucket`, so that a reader of some buckets can skip the other row groups."""
-        self._write_part(table, in_bucket_order(frame), within, max(frame.height // ROW_GROUPS + 1, MIN_ROW_GROUP))
-
-    def write_bytes(
-        self, table: Table, data: bytes | memoryview, suffix: str, rows: int = 0, within: Partition | None = None
-    ) -> None:
+    def write_bytes(self, table: Table, data: bytes | memoryview, suffix: str, rows: int = 0) -> None:
         path = self.path(table, suffix)
         path.write_bytes(data)
-        self.add(table, path, rows, within=within)
+        self.add(table, path, rows)
 
     def path(self, table: Table, suffix: str) -> Path:
         """Where the caller may write a file itself, which it then passes to `add`."""
         return self.folder / f"{table.name}-{len(self.product[table])}{suffix}"
 
-    def add(self, table: Table, path: Path, rows: int = 0, weight: int = 0, within: Partition | None = None) -> None:
+    def add(
+        self, table: Table, path: Path, rows: int = 0, weight: int = 0, within: Part | Partition | None = None
+    ) -> None:
         stat = path.stat()
         start, stop = (within.start, within.stop) if within else (0, BUCKETS)
-        size = stat.st_size
-        checks = size, crc(path), stat.st_ctime_ns
-        part = Part(str(path), rows, weight or size, start, stop, *checks, self.chunk, table.is_transient)
+        part = Part(str(path), rows, weight or stat.st_size, start, stop, stat.st_size, crc(path), stat.st_ctime_ns)
+        key_kind, is_raw = table.key.kind if table.key else "", path.suffix == Packing.RAW.suffix
+        part = replace(part, chunk=self.chunk, is_transient=table.is_transient, key_kind=key_kind, is_raw=is_raw)
         self.product.parts.setdefault(table.name, []).append(part)
 
-    def _write_part(self, table: Table, frame: pl.DataFrame, within: Partition | None, row_group: int | None) -> None:
-        frame = table.checked(frame)
-        write_rows(path := self.path(table, table.packing.suffix), frame, table.packing, row_group)
-        self.add(table, path, frame.height, weight(frame), within)
+
+def weight(rows: pl.DataFrame) -> int:
+    """Bytes in memory. Polars' estimate leaves out the 16 bytes that every string costs."""
+    return int(rows.estimated_size()) + 16 * rows.height * rows.dtypes.count(pl.String())
 
 
-def in_bucket_order(frame: pl.DataFrame) -> pl.DataFrame:
-    """The rows of one bucket keep their order. NumPy sorts 16-bit numbers several times as fast as Polars."""
-    if frame["bucket"].is_sorted():
-        return frame
-    return frame.rechunk()[np.argsort(frame["bucket"].to_numpy(), kind="stable")]
-
-
-def weight(frame: pl.DataFrame) -> int:
-    # Polars' estimate leaves out the 16 bytes that every string costs.
-    return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
-
-
-def detached(frame: pl.DataFrame) -> pl.DataFrame:
-    """A copy with only its own text. A few rows that were picked from a large frame keep all of that one's alive."""
-    return pl.DataFrame(frame.to_arrow(compat_level=pl.CompatLevel.oldest()))
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A copy with only its own text. A few rows that were taken from a large frame keep all of its text in memory."""
+    return pl.DataFrame(rows.to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
 class _HasRows(Protocol):
@@ -266,31 +282,3 @@ class _HasRows(Protocol):
 
 def total_rows(parts: Iterable[_HasRows]) -> int:
     return sum(part.rows for part in parts)
-
-
-def holding(parts: Iterable[Part], buckets: pl.Series) -> list[Part]:
-    return [part for part in parts if buckets.is_between(part.start, part.stop - 1).any()]
-
-
-def stable_buckets(values: Iterable[str | None]) -> pl.Series:
-    return pl.select(stable_bucket(pl.lit(pl.Series(values, dtype=pl.String).drop_nulls()))).to_series()
-
-
-def rows_in(parts: Sequence[Part], buckets: pl.Series, wanted: pl.Expr, *columns: str) -> pl.DataFrame:
-    """A few rows of these buckets. Other parts are not opened, and other row groups are not read."""
-    found, shown = [], columns or pl.exclude("bucket")
-    for part in holding(parts, buckets):
-        own = buckets.filter(buckets.is_between(part.start, part.stop - 1))
-        found.append(_scan_buckets(part, own).filter(wanted).select(shown).collect())
-    return pl.concat(found or [parts[0].scan().head(0).select(shown).collect()])
-
-
-def _scan_buckets(part: Part, buckets: pl.Series) -> pl.LazyFrame:
-    if part.is_raw:
-        return read_buckets(part.path, buckets).lazy()
-    return part.scan().filter(pl.col("bucket").is_in(buckets.implode()))
-
-
-def rows_with(parts: Sequence[Part], key: pl.Expr, values: pl.Series, *columns: str) -> pl.DataFrame:
-    """The rows whose key is among the values, from parts that have the `stable_bucket` of that key."""
-    return rows_in(parts, stable_buckets(values), key.is_in(values.cast(pl.String).drop_nulls().implode()), *columns)

@@ -1,4 +1,4 @@
-"""What a worker makes sure of before it does a run's work. This module is loaded before Polars."""
+"""What a worker sets up and checks before it does a run's work. This module is loaded before Polars."""
 
 import ctypes
 import functools
@@ -25,7 +25,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 @dataclass(frozen=True)
-class Terms:
+class WorkerRequirements:
     """What a worker must have in common with the main process, which names each result after its own code."""
 
     versions: dict[str, str]
@@ -35,25 +35,25 @@ class Terms:
     holder: str
 
     @staticmethod
-    def of_this_process(lock: Path, only: Container[str] = SOURCES) -> "Terms":
+    def of_this_process(lock: Path, only: Container[str] = SOURCES) -> "WorkerRequirements":
         """`only` names the modules that the workers will need."""
         modules = tuple(module for module in SOURCES if module in sys.modules and module in only)
-        return Terms(_versions(), _code(), modules, lock, lock.read_text())
+        return WorkerRequirements(_versions(), _code(), modules, lock, lock.read_text())
 
 
-def work(terms: Terms | None, pickled_call: bytes) -> Any:
+def work(requirements: WorkerRequirements | None, pickled_call: bytes) -> Any:
     """The call comes pickled, so that nothing is imported for it before the threads are limited."""
-    prepare(terms)
+    prepare(requirements)
     return pickle.loads(pickled_call)()
 
 
-def prepare(terms: Terms | None) -> None:
+def prepare(requirements: WorkerRequirements | None) -> None:
     os.environ.update(_ENVIRONMENT)
     prefer_small_indexes()
     _reuse_freed_memory()
-    if terms:
-        _check_installation(terms)
-        _check_data_directory(terms)
+    if requirements:
+        _check_installation(requirements)
+        _check_data_directory(requirements)
 
 
 @functools.cache
@@ -76,24 +76,24 @@ def _reuse_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
-def _check_installation(terms: Terms) -> None:
+def _check_installation(requirements: WorkerRequirements) -> None:
     for name, version in _versions().items():
-        if version != terms.versions.get(name):
+        if version != requirements.versions.get(name):
             raise MachineError(
-                f"{_this_worker()} has {name} {version}, and this run has {terms.versions.get(name)}: "
+                f"{_this_worker()} has {name} {version}, and this run has {requirements.versions.get(name)}: "
                 "install the same version everywhere, and restart the workers"
             )
-    if _code() != terms.code or _load(terms.modules) != terms.code:
+    if _code() != requirements.code or _load(requirements.modules) != requirements.code:
         raise MachineError(
             f"{_this_worker()} has other code than this run, though both are refcat {__version__}: "
             "install the same everywhere, restart any Dask workers, and run again"
         )
 
 
-def _check_data_directory(terms: Terms) -> None:
-    """The lock names this run, so a mere folder of the same name does not pass. Nor does a run that has ended."""
-    folder = terms.lock.parent
-    if not (os.access(terms.lock, os.R_OK) and terms.lock.read_text() == terms.holder):
+def _check_data_directory(requirements: WorkerRequirements) -> None:
+    """The lock file names this run, so another folder with the same path fails, and so does a run that has ended."""
+    folder = requirements.lock.parent
+    if not (os.access(requirements.lock, os.R_OK) and requirements.lock.read_text() == requirements.holder):
         raise MachineError(f"{_this_worker()} can't see {folder}: every worker needs it shared, at that very path")
     if not os.access(folder, os.W_OK):
         raise MachineError(f"{_this_worker()} may not write to {folder}")
@@ -101,7 +101,7 @@ def _check_data_directory(terms: Terms) -> None:
 
 @functools.cache
 def _load(modules: tuple[str, ...]) -> str:
-    """Import all at once, so that an upgrade later in the run can't reach this process. Says what was imported."""
+    """Import everything now, so that a later upgrade can't reach this process. Returns a fingerprint of the code."""
     gc.disable()  # a tenth of the time of these imports, and they make no garbage
     try:
         for module in modules:

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from refcat.engine.sealed import is_read_only
+from refcat.engine.atomic import is_read_only
 from refcat.errors import MachineError, RefcatError
 
 

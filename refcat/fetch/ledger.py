@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from refcat.engine.sealed import write_atomically
+from refcat.engine.atomic import write_atomically
 from refcat.errors import RefcatError
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import leftovers

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from refcat.engine.atomic import read_only
 from refcat.engine.pool import Progress
-from refcat.engine.sealed import read_only
 from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, Overloaded, public
 from refcat.fetch.crossref_api import CrossrefApi

@@ -6,23 +6,10 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from refcat.engine.storage import Table
+from refcat.graph.outcomes import STEP_RANK, STEPS
 from refcat.graph.rows import FIELD_CODES
-from refcat.graph.standing import STEP_RANK, STEPS
-from refcat.schema import KEY, NUMBER, TEXT
 
 col = pl.col
-
-# A row for each citing release or article, with how many of its references are linked and unmatched. The `digest`
-# changes with what they say, and not with their order or with how they are matched.
-LIST = pl.Schema(
-    {"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}
-)
-LISTS = Table("lists", pl.Schema({**LIST, "unit": TEXT}))  # with the unit whose file of biblioref has its rows
-# How many references of a frame have these `fields` and that `best` outcome.
-OUTCOMES = Table(
-    "outcomes", pl.Schema({"frame": pl.UInt16(), "fields": pl.UInt32(), "best": pl.UInt8(), "references": pl.UInt32()})
-)
 
 _SAME_WORK = col("target_work_ident") == col("source_work_ident")
 IS_SELF_LOOP = (_SAME_WORK | (col("target_release_ident") == col("source_release_ident"))).fill_null(False)
@@ -32,7 +19,7 @@ _BEST_FIRST = (*STEPS, "unmatched", "self_loops", "duplicates")
 
 
 def with_outcomes(references: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Add each one's `best` outcome. `references` are all that went in, and `rows` have their position there."""
+    """Add each reference's `best` outcome. Each of the `rows` has its position in `references` as `reference`."""
     outcome = pl.when(IS_SELF_LOOP).then(_BEST_FIRST.index("self_loops")).otherwise(STEP_RANK).cast(pl.UInt8)
     counted = rows.lazy().filter(col("kept") | IS_SELF_LOOP).select("reference", outcome=outcome).drop_nulls().collect()
     best = np.full(references.height, _BEST_FIRST.index("duplicates"), np.uint8)
@@ -52,14 +39,9 @@ def sum_up_lists(references: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def count_outcomes(references: pl.DataFrame) -> pl.DataFrame:
-    """OUTCOMES, from references with their outcomes and frames."""
-    return references.group_by("frame", "fields", "best").len("references")
-
-
-def account(outcomes: pl.DataFrame) -> Counter[str]:
+def count_outcomes(references: pl.DataFrame) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for present, number, count in outcomes.group_by("fields", "best").agg(col("references").sum()).iter_rows():
+    for present, number, count in references.group_by("fields", "best").len().iter_rows():
         counts.update(dict.fromkeys(_names(_BEST_FIRST[number], present), count))
     return counts
 

@@ -1,4 +1,4 @@
-"""A reference's own words, as the JSON object that an unmatched row shows: its string, its fields as CSL, or both."""
+"""A reference's own text, as the JSON object that an unmatched row shows: its string, its fields as CSL, or both."""
 
 import polars as pl
 
@@ -19,7 +19,7 @@ _CSL = pl.Struct(
 
 
 def as_json(references: pl.DataFrame) -> pl.Series:
-    """From REFERENCE."""
+    """The JSON text for each row of REFERENCE."""
     string, authors = references["unstructured"], json_text.list_items(references["authors"], '"},{"name":"')
     fields = references.select(authors, "year", *_CSL_FIELDS.values())
     has_csl = fields.select(pl.any_horizontal(pl.all().is_not_null()) | string.is_null()).to_series()
@@ -35,7 +35,7 @@ def as_json(references: pl.DataFrame) -> pl.Series:
 
 
 def as_references(cited: pl.Series) -> pl.DataFrame:
-    """The way back from `as_json`."""
+    """The inverse of `as_json`."""
     given = cited.str.json_decode(pl.Struct({"target_unstructured": TEXT, "target_csl": _CSL})).struct.unnest()
     fields = (
         given.unnest("target_csl")

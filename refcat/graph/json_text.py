@@ -1,4 +1,4 @@
-"""Writes columns as JSON text, leaving out what is null, which Polars' own writer cannot."""
+"""Writes columns as JSON text without their null values, which Polars' own writer cannot leave out."""
 
 import numpy as np
 import orjson
@@ -18,14 +18,14 @@ def end_to_end(text: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def escaped(text: pl.Series) -> pl.Series:
-    """Few values need it, and a search of all their bytes at once finds those fastest."""
+    """Few values need escaping, and one search through all the bytes is the fastest way to find those."""
     if text.null_count() == len(text):
         return text
     codes, ends = end_to_end(text)
-    awkward = np.flatnonzero((codes < 32) | (codes == ord('"')) | (codes == ord("\\")))
-    if not len(awkward):
+    special = np.flatnonzero((codes < 32) | (codes == ord('"')) | (codes == ord("\\")))
+    if not len(special):
         return text
-    rows = np.unique(np.searchsorted(ends, awkward, side="right"))
+    rows = np.unique(np.searchsorted(ends, special, side="right"))
     return text.clone().scatter(rows, text.gather(rows).str.replace_many(_ESCAPES))
 
 
@@ -47,7 +47,7 @@ class Objects:
     def __init__(self, height: int, opening: str = "{") -> None:
         self._fragments: list[pl.Series | pl.Expr] = []
         self._closings = [opening]
-        self._owed = np.zeros(height, np.uint8)  # for each row, which of the closings
+        self._due = np.zeros(height, np.uint8)  # For each row, the position of the closing text that is due.
 
     def member(self, name: str, value: pl.Series, is_plain: bool = False) -> None:
         """A value that `is_plain` has nothing to escape."""
@@ -63,24 +63,24 @@ class Objects:
         if value.null_count() < len(value):
             present = is_present(value)
             self._fragments += [self._marks([closing + before for closing in self._closings], present), value]
-            np.maximum(self._owed, present * np.uint8(len(self._closings)), out=self._owed)
+            np.maximum(self._due, present * np.uint8(len(self._closings)), out=self._due)
             self._closings.append(after)
 
     def close(self, bracket: str, where: np.ndarray) -> None:
         """End an inner object, which `add` began in these rows."""
-        self._owed += where * np.uint8(len(self._closings))
+        self._due += where * np.uint8(len(self._closings))
         self._closings += [f"{closing.removesuffix(',')}{bracket}," for closing in self._closings]
 
     def text(self, ending: str = "}") -> pl.Series:
         closings = [closing.removesuffix(",") + ending for closing in self._closings]
-        fragments = [*self._fragments, self._marks(closings, np.ones(len(self._owed), bool))]
+        fragments = [*self._fragments, self._marks(closings, np.ones(len(self._due), bool))]
         whole = (
-            pl.concat_str(fragments, ignore_nulls=True) if self._fragments else pl.repeat(closings[0], len(self._owed))
+            pl.concat_str(fragments, ignore_nulls=True) if self._fragments else pl.repeat(closings[0], len(self._due))
         )
         return pl.select(whole).to_series()
 
     def _marks(self, choices: list[str], present: np.ndarray) -> pl.Series | pl.Expr:
-        chosen = (self._owed + np.uint8(1)) * present
+        chosen = (self._due + np.uint8(1)) * present
         if len(chosen) and chosen.min() == chosen.max():
             return pl.lit(choices[chosen[0] - 1])
         return pl.Series(["", *choices])[chosen.astype(np.uint32)]

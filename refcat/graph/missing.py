@@ -2,17 +2,15 @@
 
 import polars as pl
 
-from refcat.engine.storage import Table
 from refcat.snapshot.index_rows import NAMING
 
 col = pl.col
 
-NAMINGS = Table("namings", NAMING)
 NOT_FOUND = "identifiernotfound"
 
 
 def with_named_dois(verdicts: pl.DataFrame, owners: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
-    """With `named_dois`, a line each, for each `ref` whose identifiers were not found."""
+    """Add `named_dois`, with a line per DOI, for each `ref` whose identifiers were not found."""
     is_unfound = verdicts["match_reason"] == NOT_FOUND
     rows = verdicts.select("ref").with_row_index("row").filter(is_unfound).join(owners, on="ref")
     dois = mentions.filter(col("scheme") == "doi", ~col("unsure")).select("piece", "value")

@@ -1,8 +1,17 @@
-"""Joins what the catalogs and the web step decided of a chunk's references."""
+"""Combines the decisions on a chunk's papers, books and web pages into an outcome for each reference."""
 
 import polars as pl
 
+from refcat.normalize.schemes import MENTIONED_SCHEMES, SCHEMES
+
 col = pl.col
+
+# The steps that can link a reference, from the most reliable.
+_SECOND_HAND = [name for name, scheme in SCHEMES.items() if scheme.is_second_hand]
+_FIRST_HAND = [name for name in MENTIONED_SCHEMES if name not in _SECOND_HAND]
+STEPS = ("override", *_FIRST_HAND, "fuzzy", "book", *_SECOND_HAND, "web")
+STEP_RANK = col("step").cast(pl.Enum(STEPS)).to_physical().fill_null(len(STEPS))
+IS_LINK = col("step").is_not_null()
 
 _VERDICT = {"match_status": "status", "match_reason": "reason", "match_conflict": "conflict"}
 

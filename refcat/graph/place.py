@@ -1,24 +1,25 @@
 """Gives each reference list its citing work, and finds the lists that must be merged with others.
 
-A citing work with one list is merged in its chunk. The lists of any other are `shared`, and meet in its bucket.
+A citing work with one list is merged in its chunk. The lists of any other are called shared, and are shuffled.
 """
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.engine.chunks import by_chunk, stacks
+from refcat.engine.chunks import as_chunks, by_chunk
 from refcat.engine.fingerprint import fingerprint
+from refcat.engine.keys import BY_ADDRESS, by_text
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import copartition, single_buckets
-from refcat.engine.storage import Output, Part, Partition, Product, Table, rows_with
+from refcat.engine.shuffle import Delivery, copartition, deliver
+from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.graph.overrides import OVERRIDE, OVERRIDES
+from refcat.graph.tables import BY_SOURCE
 from refcat.matching.citing import CITING, REPLACED
 from refcat.matching.clean import GIVEN, GIVEN_LISTS
 from refcat.normalize.schemes import is_fatcat_ident
 from refcat.schema import KEY, NUMBER, REFERENCE, TEXT
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE
-from refcat.storage import stable_bucket
 
 col = pl.col
 
@@ -26,16 +27,19 @@ col = pl.col
 _SPAN = {"first": pl.UInt32(), "length": pl.UInt32()}
 CITING_SIDE = {name: dtype for name, dtype in EDGE.items() if name.startswith("source_") or name == "match_provenance"}
 # A part for each chunk, without the lists of records that were replaced.
-PLACED_LISTS = Table("placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest": KEY, **CITING_SIDE}))
-# The same by citing work, so that a question about one opens one file.
-LIST_INDEX = Table("list-index", pl.Schema({"source": TEXT, "source_year": NUMBER, "chunk": TEXT, **_SPAN}))
-_SHARED = Table.transient("shared", pl.Schema({"chunk": TEXT, "first": pl.UInt32()}))
+PLACED_LISTS = Table("placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest": KEY, **CITING_SIDE}), key=BY_SOURCE)
+# The same lists by citing work, so that looking one up opens one file.
+LIST_INDEX = Table(
+    "list-index", pl.Schema({"source": TEXT, "source_year": NUMBER, "chunk": TEXT, **_SPAN}), key=by_text("source")
+)
+_SHARED = Table.transient("shared", pl.Schema({"key": KEY, "first": pl.UInt32()}), key=BY_ADDRESS)
 _SHARED_OF_CHUNK = Table("shared-of-chunk", pl.Schema({"first": pl.UInt32()}))
+_ADDRESS_DIGITS = 15  # of a chunk's name, which are the top 60 bits of its address
 
 
 @dataclass(frozen=True)
 class Lists:
-    """Some of a chunk's lists. They are known by their content, so a change elsewhere costs this chunk nothing."""
+    """Some of a chunk's lists. Their fingerprint is that of their content, so other changes rerun nothing."""
 
     placed: Part
     shared: Part
@@ -66,22 +70,17 @@ def place_references(run: Runner, references: Product, citing: Product, override
     placed = run.map(_place_lists, by_chunk(references[GIVEN_LISTS], citing[CITING], citing[REPLACED]))
     chunks = placed[PLACED_LISTS]
     indexed = run.map(_find_shared, copartition(run, chunks, overrides[OVERRIDES]))
-    found = single_buckets(
-        run, [part for part in indexed[_SHARED] if part.rows], [_bucket_of(lists.chunk) for lists in chunks]
-    )
+    addresses = [int(lists.chunk[:_ADDRESS_DIGITS], 16) << 4 for lists in chunks]
+    found = deliver(run, _SHARED, [part for part in indexed[_SHARED] if part.rows], addresses)
     marked = run.map(_mark_shared, list(zip(chunks, found, strict=True)))
     return Product.gather([placed, indexed.only(LIST_INDEX), marked])
-
-
-def _bucket_of(chunk: str) -> int:
-    return int(chunk[:4], 16)
 
 
 def _place_lists(out: Output, given: Part, citing: Part, replaced: Part) -> None:
     lists = given.read()
     current = lists.filter(~col("entry").is_in(replaced.read()["entry"].implode()).fill_null(False))
     placed = _with_citing_works(current, citing.read()).with_columns(chunk=pl.lit(out.chunk))
-    out.write_bucketed(PLACED_LISTS, placed.select(*PLACED_LISTS.schema, stable_bucket(EDGE_SOURCE)))
+    out.write(PLACED_LISTS, placed.select(*PLACED_LISTS.schema))
     out.counts["references"] = int(lists["length"].sum())
     out.counts["replaced"] = out.counts["references"] - int(current["length"].sum())
 
@@ -102,16 +101,16 @@ def _with_citing_works(lists: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFr
 def _find_shared(out: Output, some: Partition, overrides: Partition) -> None:
     """An override goes to its citing work's bucket too, so that work's list counts as shared."""
     lists = some.scan(PLACED_LISTS.schema).select(EDGE_SOURCE, "source_year", "chunk", *_SPAN, "bucket").collect()
-    out.write_bucketed(LIST_INDEX, lists, some)
+    out.write(LIST_INDEX, lists, some)
     overridden = overrides.scan(OVERRIDE).collect()["source"].implode()
     shared = lists.filter(col("source").hash().is_duplicated() | col("source").is_in(overridden))
-    bucket = col("chunk").str.head(4).str.to_integer(base=16).cast(pl.UInt16)
-    out.write_bucketed(_SHARED, shared.select("chunk", "first", bucket=bucket))
+    address = col("chunk").str.head(_ADDRESS_DIGITS).str.to_integer(base=16).cast(KEY) * 16
+    out.write(_SHARED, shared.select("first", key=address))
     out.counts["shared"] = shared.height
 
 
-def _mark_shared(out: Output, lists: Part, nearby: Partition) -> None:
-    shared = nearby.scan(_SHARED.schema).filter(chunk=out.chunk).select("first").sort("first").collect()
+def _mark_shared(out: Output, lists: Part, found: Delivery) -> None:
+    shared = found.read().select("first").sort("first")
     out.write(_SHARED_OF_CHUNK, shared)
     content = (rows.hash_rows().to_numpy().tobytes() for rows in (lists.read(), shared))
     out.notes[out.chunk] = fingerprint(*content)
@@ -125,10 +124,10 @@ def with_refs(lists: pl.DataFrame) -> pl.DataFrame:
 
 def given_references(placed: Product, cleaned: Product, sources: list[str]) -> pl.DataFrame:
     """A few citing works' references as they were given (REFERENCE), each with its `source`."""
-    lists = rows_with(placed[LIST_INDEX], col("source"), pl.Series(sources, dtype=TEXT))
+    lists = LIST_INDEX.read_rows(placed[LIST_INDEX], pl.Series(sources, dtype=TEXT))
     found = [REFERENCE.to_frame().with_columns(source=pl.lit(None, TEXT))]
     chunks = set(lists["chunk"])
-    for given in stacks(part for part in cleaned[GIVEN] if part.chunk in chunks).values():
+    for given in as_chunks(part for part in cleaned[GIVEN] if part.chunk in chunks).values():
         rows = with_refs(lists.filter(chunk=given.chunk)).sort("ref")
         found.append(given.read()[rows["ref"]].with_columns(rows.select("source_year", "source")))
     return pl.concat(found)

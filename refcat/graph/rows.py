@@ -1,14 +1,10 @@
-"""Puts together all that is known of a chunk's references: their lists, their own words and their verdicts."""
+"""Joins a chunk's references with their citing works and their outcomes, into the rows that merging starts from."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from refcat.engine.chunks import Stack, by_chunk, stacks
-from refcat.engine.fingerprint import fingerprint
-from refcat.engine.hashes import sums_by_number
+from refcat.engine.chunks import Chunk, as_chunks, by_chunk
 from refcat.engine.storage import Part, Product
 from refcat.graph import cited
 from refcat.graph.missing import with_named_dois
@@ -55,7 +51,7 @@ _CITED_TOO_EARLY = col("target_year") - col("source_year") > MAX_LEAD_YEARS
 
 @dataclass(frozen=True)
 class MatchedChunk:
-    given: Stack
+    given: Chunk
     cited_keys: Part
     owners: Part
     mentions: Part
@@ -71,43 +67,17 @@ class MatchedChunk:
 def matched_chunks(references: Product, papers: Product, books: Product, pages: Product) -> list[MatchedChunk]:
     cleaned = (references[table] for table in (CITED_KEYS, OWNERS, MENTIONS))
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
-    given = stacks(references[GIVEN])
+    given = as_chunks(references[GIVEN])
     return [MatchedChunk(given[parts[0].chunk], *parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
 
 
-class Verdicts(NamedTuple):
-    """What was decided of a chunk's pieces and pages, and which references own the pieces."""
-
-    owners: pl.DataFrame
-    papers: pl.DataFrame
-    books: pl.DataFrame
-    pages: pl.DataFrame
-
-
-def read_verdicts(chunk: MatchedChunk) -> Verdicts:
-    books = chunk.books.read() if chunk.books else DECISION.to_frame()
-    return Verdicts(chunk.owners.read(), chunk.papers.read(), books, chunk.pages.read())
-
-
-def list_digests(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: Verdicts, code: str) -> pl.Series:
-    """For each of the chunk's PLACED_LISTS, a hash of all that its rows follow from."""
-    owners, papers, books, pages = verdicts
-    by_piece = sums_by_number(papers["piece"], papers.hash_rows(1), owners.height)
-    by_piece += sums_by_number(books["piece"], books.hash_rows(2), owners.height)
-    by_ref = sums_by_number(owners["ref"], pl.Series(by_piece).gather(owners["piece"]), chunk.given.rows)
-    by_ref += sums_by_number(pages["ref"], pages.hash_rows(), chunk.given.rows)
-    # A list is a run of references, so its sum is the difference of two running sums.
-    before, first = np.append(np.uint64(0), by_ref.cumsum()), placed["first"].to_numpy()
-    # The unit that wrote the owners wrote the mentions and cited keys too, so it stands for them.
-    own = placed.hash_rows(int(fingerprint(code, chunk.given, chunk.owners)[:15], 16)).to_numpy()
-    return pl.Series(own + before[first + placed["length"].to_numpy()] - before[first])
-
-
-def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, verdicts: Verdicts, are_shared: bool = False) -> pl.DataFrame:
-    """ROW for some PLACED_LISTS, in their order. A link has `cited` only in a shared list, to find repeats by."""
+def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, are_shared: bool = False) -> pl.DataFrame:
+    """ROW for some PLACED_LISTS, in their order. A link has `cited` only in a shared list, to find duplicates by."""
     listed = with_refs(placed.select("first", "length").with_row_index("list"))
-    owners = verdicts.owners.filter(col("ref").is_in(listed["ref"].implode()))
-    found = with_named_dois(outcomes(*verdicts._replace(owners=owners)), owners, chunk.mentions.read())
+    owners = chunk.owners.read().filter(col("ref").is_in(listed["ref"].implode()))
+    books = chunk.books.read() if chunk.books else DECISION.to_frame()
+    found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
+    found = with_named_dois(found, owners, chunk.mentions.read())
     positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
     found = pl.concat([found, found.clear(1)], rechunk=True)  # a last row of nulls, for those without a verdict
     given = chunk.given.read("index", "key", "locator", *CITED_FIELDS)

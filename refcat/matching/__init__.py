@@ -1,1 +1,1 @@
-"""The steps that a reference goes through: cleaning, then matching by identifier, to papers, books and web pages."""
+"""The steps that a reference goes through, in order: clean, citing, exact, search, scoring, verifying, leftovers."""

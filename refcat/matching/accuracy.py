@@ -8,7 +8,7 @@ import polars as pl
 from refcat.catalog.tables import WORKS
 from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
-from refcat.engine.storage import Output, Part, Product, Table, detached, rows_with
+from refcat.engine.storage import Output, Part, Product, Table, detached
 from refcat.matching.clean import MENTIONS, PIECES
 from refcat.matching.matcher import Matcher
 from refcat.normalize.mentions import MENTION
@@ -66,7 +66,7 @@ def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, works: list[
 
 
 def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
-    """The pieces that have one DOI and say more, each with a `lot` that depends on nothing but the piece itself."""
+    """The pieces that have one DOI and say more, each with a random `lot` that depends only on the piece."""
     described = pieces.scan().select("piece")
     dois = (
         mentions.scan()
@@ -113,7 +113,7 @@ def hide_and_match(sample: pl.DataFrame, matcher: Matcher, works: Sequence[Part]
 
 def _describe(idents: pl.Series, works: Sequence[Part]) -> pl.DataFrame:
     shown = ("first_author", "title", "container", "year")
-    found = rows_with(works, col("ident"), idents, "ident", "doi", "work_doi", *shown)
+    found = WORKS.read_rows(works, idents, "ident", "doi", "work_doi", *shown)
     text = pl.concat_str(shown, separator=". ", ignore_nulls=True)
     return found.select("ident", linked_doi=pl.coalesce("doi", "work_doi"), linked_text=text)
 

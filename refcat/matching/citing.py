@@ -1,4 +1,4 @@
-"""What the catalog says of the citing side: the release that each list belongs to, and the lists that are outdated."""
+"""Looks up the citing side in the catalog: the release that each list belongs to, and the lists that are outdated."""
 
 import polars as pl
 

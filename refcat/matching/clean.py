@@ -8,7 +8,8 @@ import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.chunks import Chunk, pack
-from refcat.engine.lookup import REQUEST, write_request
+from refcat.engine.hashes import differs_from_previous
+from refcat.engine.lookup import request_table, write_request
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, total_rows
@@ -18,11 +19,11 @@ from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
 from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
 
-# The references as they were given, in a stack of parts for each chunk. `ref` is a reference's row there.
+# The references as they were given, in one or more parts for each chunk. `ref` is a reference's row there.
 GIVEN = Table("given", REFERENCE)
 # Each of these has one part for each chunk.
 OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), Packing.DELTAS)
-# While its `revision` is the same, so is the piece of that number. That spares a later month reading its text.
+# The piece with a given number is unchanged as long as its `revision` is, so a later month need not read its text.
 PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
 MENTIONS = Table("mentions", MENTION)
 CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
@@ -32,9 +33,9 @@ _OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswit
 GIVEN_LISTS = Table(
     "given-lists", pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, "digest": KEY, **_OF_A_LIST})
 )
-IDENTIFIER_REQUESTS = {scheme: Table(f"{scheme}-request", REQUEST) for scheme in MENTIONED_SCHEMES}
-CITING_REQUEST = Table("citing-request", REQUEST)
-ENTRY_REQUEST = Table("entry-request", REQUEST)
+IDENTIFIER_REQUESTS = {scheme: request_table(f"{scheme}-request") for scheme in MENTIONED_SCHEMES}
+CITING_REQUEST = request_table("citing-request")
+ENTRY_REQUEST = request_table("entry-request")
 
 
 class Cleaned(NamedTuple):
@@ -45,7 +46,7 @@ class Cleaned(NamedTuple):
 
 
 def clean(references: pl.DataFrame) -> Cleaned:
-    """From REFERENCE. References that say the same share their pieces, so a much cited work is matched once."""
+    """Clean rows of REFERENCE. References that say the same share their pieces, which are then matched only once."""
     # The citing year only matters where it may rule a record out. Without it, more references are alike.
     cited_in = pl.when((pl.col("source_year") <= pl.col("year")).fill_null(True)).then("source_year")
     authors = pl.col("authors").list.head(MAX_AUTHORS).list.join("; ")
@@ -80,19 +81,13 @@ def read_pieces(pieces: Part, wanted: pl.DataFrame) -> pl.DataFrame:
 
 
 def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
-    starts = references.select(starts_run(*_OF_A_LIST)).to_series()
+    starts = references.select(differs_from_previous(*_OF_A_LIST)).to_series()
     lists = references.select(*_OF_A_LIST).with_row_index("first").filter(starts)
     return lists.with_columns(
         length=pl.col("first").shift(-1, fill_value=references.height) - pl.col("first"),
         digest=np.add.reduceat(hashes.to_numpy(), lists["first"].to_numpy()),
         value=canonical_idents(lists["source_ident"]).fill_null(lists["source_ident"]),
     )
-
-
-def starts_run(*names: str) -> pl.Expr:
-    """Whether a row differs from the one before, as the first reference of a list does."""
-    changes = (pl.col(name).ne_missing(pl.col(name).shift(1)) for name in names)
-    return pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)
 
 
 def clean_references(run: Runner, **sources: Product) -> Product:
@@ -122,7 +117,7 @@ def _keys_of(named: pl.DataFrame, scheme: str) -> pl.Series:
 
 
 def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
-    """The readers' own parts serve, unless the chunk is a slice of one."""
+    """Point at the readers' own parts, unless the chunk is only a slice of one."""
     if chunk.parts and total_rows(chunk.parts) == references.height:
         out.product[GIVEN] = [replace(part, chunk=out.chunk) for part in chunk.parts]
     else:

@@ -1,4 +1,4 @@
-"""Joins one kind of identifier with the catalog."""
+"""Looks up the references' identifiers of one scheme in the catalog."""
 
 import polars as pl
 

@@ -1,9 +1,9 @@
-"""What goes on down the funnel: to books, and then to web pages."""
+"""Selects the references that no paper matched, to be tried as books and then as web pages."""
 
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
-from refcat.engine.chunks import Stack, by_chunk, stacks
+from refcat.engine.chunks import Chunk, as_chunks, by_chunk
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, scan
@@ -60,13 +60,13 @@ def unlinked(queries: pl.DataFrame, owners: pl.DataFrame, decisions: pl.DataFram
 
 def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
     """The URLs of linked references are kept too, so that a later month need not look for any again."""
-    found = run.map(_find_urls, [(given,) for given in stacks(references[GIVEN]).values()])
+    found = run.map(_find_urls, [(given,) for given in as_chunks(references[GIVEN]).values()])
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
     pages = run.map(_find_pages, by_chunk(found[_ALL_URLS], references[OWNERS], *decisions))
     return Product.gather([pages, found])
 
 
-def _find_urls(out: Output, given: Stack) -> None:
+def _find_urls(out: Output, given: Chunk) -> None:
     out.write(_ALL_URLS, cited_urls(web_queries(given.scan())))
 
 

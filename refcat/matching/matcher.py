@@ -1,4 +1,4 @@
-"""Runs the matching steps against one catalog in one process, with the same functions as the build's stages."""
+"""Matches a few pieces with one catalog in this process, through the same functions that the stages run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ from refcat.candidates.index import FILTER, INDEX, KeyFilter
 from refcat.candidates.terms import reference_keys
 from refcat.catalog.shelves import SHELF_TABLES, select_records
 from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS
-from refcat.engine.lookup import select
 from refcat.engine.storage import Product
 from refcat.matching.exact import NAMED, named_records
-from refcat.matching.fuzzy import best_candidates, scored_pairs
+from refcat.matching.scoring import best_candidates, scored_pairs
 from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import decide_identified, judge_identified
@@ -47,7 +46,7 @@ class Matcher:
         left = pieces.join(exact.filter("settled"), on="piece", how="anti")
         known = KeyFilter(self.index[FILTER][0])
         keys = reference_keys(left, self.keys, known)
-        entries = select(self.index[INDEX], keys["key"])
+        entries = INDEX.read_rows(self.index[INDEX], keys["key"])
         pairs = best_candidates(scored_pairs(keys, entries), self.max_candidates)
         described = judge_described(pairs, pieces, select_records(self.catalog, pairs["record"]))
         crowded = keys.filter(known.may_be_crowded(keys["key"])).join(entries, on="key", how="anti")["key"]
@@ -55,4 +54,5 @@ class Matcher:
 
     def named(self, mentions: pl.DataFrame, scheme: str) -> pl.DataFrame:
         mine = mentions.filter(pl.col("scheme") == scheme)
-        return named_records(mine, select(self.catalog[IDENTIFIERS[scheme]], mine.select(IDENTIFIER_KEY).to_series()))
+        table = IDENTIFIERS[scheme]
+        return named_records(mine, table.read_rows(self.catalog[table], mine.select(IDENTIFIER_KEY).to_series()))

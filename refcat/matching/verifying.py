@@ -1,4 +1,4 @@
-"""Verification as stages: first of the records that identifiers name, and then of the fuzzy candidates."""
+"""The two stages that run the rules: on the records that identifiers name, and on the candidates of the search."""
 
 from collections import defaultdict
 
@@ -9,12 +9,14 @@ from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, scan
 from refcat.matching.clean import MENTIONS, PIECES
 from refcat.matching.exact import NAMED
-from refcat.matching.fuzzy import BY_IDENTIFIER, PAIRS, RECORD_REQUEST
 from refcat.matching.judging import Judge, judge_chunks
+from refcat.matching.scoring import PAIRS, RECORD_REQUEST
+from refcat.matching.search import SETTLED
 from refcat.verify.decision import DECISION
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identified, link_bare_identifiers
 
+BY_IDENTIFIER = Table(SETTLED.name, IDENTIFIED)
 DECISIONS = Table("decisions", DECISION)
 _DOUBTFUL = Table("doubtful", NAMED.schema)
 _BARE = Table("bare", IDENTIFIED)

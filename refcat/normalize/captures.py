@@ -2,11 +2,25 @@
 
 import polars as pl
 
+from refcat.engine.keys import BY_HASH
+from refcat.engine.storage import Table
+
 # The values of `target_archive_status`. If the edges to one page differ, the page gets the first that applies.
 ARCHIVE_STATUSES = ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED = "archived", "excluded", "notarchived", "notchecked"
 
 SUCCESSFUL = ("200", "203", "226")  # HTTP's statuses for a page that was delivered, and FTP's
 KEY = pl.col("surt").hash().alias("key")
+# The captures that CDX files list.
+LISTED_CAPTURES = Table(
+    "captures",
+    pl.Schema(
+        {
+            **{"key": pl.UInt64(), "surt": pl.String(), "original": pl.String(), "time": pl.Datetime("ms")},
+            **{"revisit": pl.Boolean(), "digest": pl.UInt64()},
+        }
+    ),
+    key=BY_HASH,
+)
 
 
 def capture_time(timestamp: pl.Expr) -> pl.Expr:

@@ -6,15 +6,15 @@ from typing import Any
 import polars as pl
 
 from refcat.catalog.tables import WORKS
+from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.errors import RefcatError
-from refcat.graph.merged import EDGES
-from refcat.storage import stable_bucket
+from refcat.graph.tables import EDGES
 
 OUTCOMES = ("linked", "unmatched", "duplicates", "self_loops", "rejected")
-_CITED = Table.transient("cited", pl.Schema({"ident": pl.String}))
+_CITED = Table.transient("cited", pl.Schema({"ident": pl.String}), key=by_text("ident"))
 _A_BUG = "This is a fault in refcat, not in the input: please report it"
 
 
@@ -29,7 +29,7 @@ def check_cited_releases(run: Runner, graph: Product, catalog: Product) -> Produ
 
 def _list_cited_releases(out: Output, edges: Part) -> None:
     cited = edges.scan().select(ident=pl.col("target_release_ident").drop_nulls().unique())
-    out.write_bucketed(_CITED, cited.with_columns(stable_bucket(pl.col("ident"))).collect())
+    out.write(_CITED, cited.collect())
 
 
 def _look_for_releases(out: Output, cited: Partition, works: Partition) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from isal import isal_zlib
 
+from refcat.engine.atomic import UNFINISHED
 from refcat.engine.pool import Progress
-from refcat.engine.sealed import UNFINISHED
 from refcat.engine.storage import Part
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS

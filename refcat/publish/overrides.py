@@ -15,8 +15,9 @@ import orjson
 import polars as pl
 
 from refcat.catalog.addresses import NORMAL
+from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
-from refcat.engine.storage import Output, Part, Product, rows_with
+from refcat.engine.storage import Output, Part, Product, Table
 from refcat.errors import RefcatError
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
 from refcat.snapshot import layout
@@ -119,6 +120,5 @@ def _in_snapshot(folders: dict[str, list[Part]], idents: pl.Series) -> Iterator[
     for folder, column in _NAME_COLUMNS.items():
         spelled = pl.select(name_of(pl.lit(idents))).to_series() if folder == layout.NAMES else idents
         with contextlib.suppress(RefcatError, OSError):  # a damaged old snapshot must not stop a build
-            if folders[folder]:
-                found = rows_with(folders[folder], col(column), spelled, column)[column]
-                yield from idents.filter(spelled.is_in(found.implode()))
+            table = Table(folder, pl.Schema({column: pl.String()}), key=by_text(column))
+            yield from idents.filter(spelled.is_in(table.read_rows(folders[folder], spelled, column)[column].implode()))

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from refcat.engine.atomic import UNFINISHED
 from refcat.engine.lock import LOCK
-from refcat.engine.sealed import UNFINISHED
 from refcat.fetch.ledger import DOWNLOADS, LEDGER
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS, has_snapshot_files
 from refcat.web.answers import STORE

@@ -14,6 +14,7 @@ from refcat.engine import cache
 from refcat.engine.fingerprint import is_this_code
 from refcat.engine.storage import Part, Product, Table
 from refcat.errors import RefcatError
+from refcat.graph.place import LIST_INDEX, given_references
 from refcat.matching.clean import GIVEN
 from refcat.matching.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
 from refcat.schema import REFERENCE
@@ -82,8 +83,6 @@ class Built:
 
     def references_of(self, sources: list[str]) -> pl.DataFrame:
         """The citing works' references as they were given (REFERENCE), each with its `source`."""
-        from refcat.graph.place import LIST_INDEX, given_references  # it loads every source, and `match` needs none
-
         placed, cleaned = self.stage("PlaceReferences", LIST_INDEX), self.stage("CleanReferences", GIVEN)
         return given_references(placed, cleaned, sources)
 
@@ -121,7 +120,7 @@ class Built:
     def _hold(self, part: Part) -> Part:
         """The part under a path that still works once its file is deleted."""
         self._descriptors.append(os.open(part.path, os.O_RDONLY))
-        return replace(part, path=f"/dev/fd/{self._descriptors[-1]}", former_name=part.identity)
+        return replace(part, path=f"/dev/fd/{self._descriptors[-1]}")
 
     def _gone(self, name: str) -> StagesGoneError:
         return StagesGoneError(

@@ -10,11 +10,12 @@ from typing import Any
 import orjson
 import polars as pl
 
+from refcat.engine.keys import by_text
 from refcat.engine.packing import Packing
 from refcat.engine.pool import LocalPool
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.engine.storage import Output, Part, Partition, Table
+from refcat.engine.storage import Output, Part, Table
 from refcat.publish.report.citation_text import citation_text
 from refcat.query import releases
 from refcat.query.built import Built
@@ -24,7 +25,6 @@ from refcat.schema import KEY, NUMBER, TEXT
 from refcat.settings import DEFAULT_PARTITION_ROWS
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE, SHOWN_TARGETS
 from refcat.snapshot.layout import BIBLIOREF
-from refcat.storage import stable_bucket
 
 col = pl.col
 
@@ -49,6 +49,7 @@ _OUTCOMES = Table.transient(
         | {"ref_index": NUMBER, "reference": KEY, "outcome": KEY}
     ),
     Packing.QUICK,
+    key=by_text("source"),
 )
 
 
@@ -74,7 +75,7 @@ def _sorted_outcomes(reader: SnapshotReader, folder: Path) -> list[Part]:
         with reader.reading(part):
             blocks = list(map(_outcomes, reader.lines(part)))
         if blocks:
-            out.write_bucketed(_OUTCOMES, pl.concat(blocks), Partition((), part.start, part.stop))
+            out.write(_OUTCOMES, pl.concat(blocks), part)
     return out.product[_OUTCOMES]
 
 
@@ -93,7 +94,6 @@ def _outcomes(lines: pl.Series) -> pl.DataFrame:
         *_REFERENCE,
         *("target", "match_reason"),
         pl.when(col("target").is_null()).then("line"),
-        stable_bucket(col("source")),
         reference=pl.struct(_REFERENCE).hash(),
         outcome=pl.struct(*_REFERENCE, "target", "match_reason").hash(),
     )

@@ -14,7 +14,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from refcat.engine.storage import BUCKETS, stable_buckets, weight
+from refcat.engine.keys import BUCKETS, by_text
+from refcat.engine.storage import weight
 from refcat.errors import RefcatError
 from refcat.schema import conform
 from refcat.snapshot.layout import MANIFEST
@@ -130,7 +131,7 @@ def _lines_with(block: bytes, texts: Sequence[str]) -> list[bytes]:
 def buckets_of(values: Sequence[str] | pl.Series) -> np.ndarray:
     """The values' `stable_bucket`s, sorted. A few values are hashed in Python, since a Polars query starts slowly."""
     if len(values) > _MANY_VALUES:
-        return np.sort(stable_buckets(values).to_numpy()).astype(np.int64)
+        return np.sort(by_text().buckets(pl.Series(values)).to_numpy()).astype(np.int64)
     buckets = []
     for data in map(str.encode, values):
         mixed = len(data)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from refcat.engine.sealed import read_sealed, write_sealed
+from refcat.engine.atomic import read_checksummed, write_checksummed
 from refcat.formats.input_files import InputFile, Stamp, sha256_of, shown, stamp_of
 
 log = logging.getLogger("refcat")
@@ -35,7 +35,7 @@ class Hashes:
 
 @contextlib.contextmanager
 def remembered_hashes(memo: Path) -> Iterator[Hashes]:
-    hashes = Hashes(read_sealed(memo) or {})
+    hashes = Hashes(read_checksummed(memo) or {})
     try:
         yield hashes
     except BaseException:
@@ -43,7 +43,7 @@ def remembered_hashes(memo: Path) -> Iterator[Hashes]:
         raise
     finally:
         if hashes.used and hashes.used != hashes.known:
-            write_sealed(memo, hashes.used)
+            write_checksummed(memo, hashes.used)
 
 
 def identify(paths: Iterable[Path], memo: Path) -> list[InputFile]:

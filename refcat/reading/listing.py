@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from refcat.engine.sealed import UNFINISHED, is_read_only
+from refcat.engine.atomic import UNFINISHED, is_read_only
 from refcat.errors import MachineError
 
 

@@ -176,7 +176,7 @@ class Parser:
         self._parse()
         for table, frames in self.frames.items():
             rows = pl.concat(frames)
-            (self.out.write_bucketed if "bucket" in rows.columns else self.out.write)(table, rows)
+            self.out.write(table, rows)
         if self.rejections or self.skipped:
             write_rejected(self.out, self.rejections, self.skipped)
         self.frames.clear()

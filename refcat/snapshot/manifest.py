@@ -13,7 +13,8 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.engine.storage import BUCKETS, Part
+from refcat.engine.keys import BUCKETS
+from refcat.engine.storage import Part
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
 
@@ -90,7 +91,15 @@ class Snapshot:
     def _part(self, entry: Entry, published_ns: int) -> Part:
         path = str(self.path / entry.path)
         return PublishedPart(
-            path, entry.rows, entry.memory, *entry.buckets, entry.bytes, 0, published_ns, sha256=entry.sha256
+            path,
+            entry.rows,
+            entry.memory,
+            *entry.buckets,
+            entry.bytes,
+            0,
+            published_ns,
+            key_kind="text",
+            sha256=entry.sha256,
         )
 
 

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from refcat.engine.storage import Output, Partition, Table, in_bucket_order, weight
+from refcat.engine.storage import Output, Partition, Table, weight
 
 # A look-up decodes a row group for each row that it describes.
 ROW_GROUP = 4096
@@ -13,7 +13,7 @@ ROW_GROUP_BYTES = 1 << 20
 
 def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:
     """A partition's rows are put in order of their bucket, so that a look-up reads one row group."""
-    rows = table.checked(in_bucket_order(rows) if within else rows)
+    rows = table.checked(table.in_bucket_order(rows, keep_buckets=True))
     encoded = pa.BufferOutputStream()  # through memory, so that a full disk is a plain OSError
     row_group = min(ROW_GROUP, ROW_GROUP_BYTES * rows.height // (weight(rows) + 1) + 1)
     # Polars would try a dictionary for each column of each small row group, which takes a third longer for no gain.

@@ -6,25 +6,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from refcat.engine.storage import KEY_BUCKET, Table
 from refcat.errors import RefcatError
 from refcat.formats.blocks import Block, Rejection
 from refcat.formats.input_files import InputFile
 from refcat.formats.lines import CUT_OFF, OVERLONG, OVERLONG_CAUSE, split_lines, text_lines
-from refcat.normalize.captures import KEY, SUCCESSFUL, capture_time, thin
+from refcat.normalize.captures import KEY, LISTED_CAPTURES, SUCCESSFUL, capture_time, thin
 from refcat.normalize.surt import surt
 from refcat.normalize.text import mend
 from refcat.sources.source import Parsed, Source
-
-LISTED_CAPTURES = Table(
-    "captures",
-    pl.Schema(
-        {
-            **{"key": pl.UInt64(), "surt": pl.String(), "original": pl.String(), "time": pl.Datetime("ms")},
-            **{"revisit": pl.Boolean(), "digest": pl.UInt64()},
-        }
-    ),
-)
 
 # The forms of 7, 9 and 11 fields all begin so: key, timestamp, URL, media type, status, digest.
 _USUAL_LEGEND = "N b a m s k"
@@ -68,7 +57,7 @@ def parse(block: Block) -> Parsed:
     faulty = rows.drop_nulls("cause")["line", "cause", "text"].rows()
     rejections = [Rejection(line, cause, text, references=0) for line, cause, text in faulty]
     captures = _usable(rows.filter(pl.col("cause").is_null()))
-    tables = {LISTED_CAPTURES: thin(captures, "revisit").with_columns(KEY_BUCKET)}
+    tables = {LISTED_CAPTURES: thin(captures, "revisit")}
     return Parsed(lines.height, tables, rejections, Counter(usable=captures.height))
 
 

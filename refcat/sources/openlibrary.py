@@ -6,7 +6,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from refcat.engine.storage import KEY_BUCKET, Table
+from refcat.engine.keys import by_hash
+from refcat.engine.storage import Table
 from refcat.formats.blocks import Block
 from refcat.formats.json_lines import TEXTS, read_json_lines, struct
 from refcat.formats.lines import OVERLONG, split_lines
@@ -34,7 +35,7 @@ ENTITY = pl.Schema(
         "isbns": pl.List(TEXT),
     }
 )
-ENTITIES = Table("entities", ENTITY)
+ENTITIES = Table("entities", ENTITY, key=by_hash("ident"))
 
 _COLUMNS = (
     r"^(?:\xef\xbb\xbf)? */type/(?P<kind>[!-~]+) *\t *(?P<path>/[^\t]*)\t *(?P<revision>[0-9]*) *\t[^\t]*\t(?P<json>.*)"
@@ -63,8 +64,7 @@ def parse(block: Block) -> Parsed:
     entities = _entities(lines.rows.filter(pl.col("kind").is_in(KINDS)))
     counts = Counter({f"{kind}s": count for kind, count in entities["kind"].value_counts().rows()})
     counts["other_types"] = lines.rows.height - entities.height
-    keyed = entities.with_columns(key=pl.col("ident").hash()).with_columns(KEY_BUCKET).drop("key")
-    return Parsed(lines.lines, {ENTITIES: keyed}, lines.rejections, counts)
+    return Parsed(lines.lines, {ENTITIES: entities}, lines.rejections, counts)
 
 
 def _documents(texts: pa.Array, columns: pa.Array) -> bytes:

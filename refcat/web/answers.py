@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Product, Table
 from refcat.errors import RefcatError
@@ -16,7 +16,7 @@ from refcat.formats.input_files import InputFile
 from refcat.normalize.captures import KEY, capture_time, thin
 from refcat.web.captures import CAPTURE, CAPTURES
 
-ASKED = Table("asked", pl.Schema({"key": pl.UInt64(), "month": pl.String()}))
+ASKED = Table("asked", pl.Schema({"key": pl.UInt64(), "month": pl.String()}), key=BY_HASH)
 
 STORE = Path("wayback/answers.sqlite")  # in the data directory
 VERSION = 1
@@ -78,9 +78,9 @@ def _read(out: Output, file: InputFile) -> None:
         cursor = store.execute("SELECT surt, url, month, status, timestamps FROM answers")
         while rows := cursor.fetchmany(_BATCH):
             answers = pl.DataFrame(rows, columns, orient="row").with_columns(KEY)
-            write_table(out, ASKED, answers.select("key", "month"))
+            out.write(ASKED, answers.select("key", "month"))
             captures = answers.with_columns(pl.col("timestamps").str.split(" ")).explode("timestamps")
             captures = captures.with_columns(capture_time(pl.col("timestamps"))).select(CAPTURE.names())
-            write_table(out, CAPTURES, pl.concat([thin(captures), captures.filter(pl.col("time").is_null())]))
+            out.write(CAPTURES, pl.concat([thin(captures), captures.filter(pl.col("time").is_null())]))
             out.counts["answers"] += len(rows)
     file.check_unchanged()

@@ -2,17 +2,16 @@
 
 import polars as pl
 
-from refcat.engine.lookup import write_table
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Partition, Product, Table
-from refcat.normalize.captures import ARCHIVED, thin
-from refcat.sources.cdx import LISTED_CAPTURES
+from refcat.normalize.captures import ARCHIVED, LISTED_CAPTURES, thin
 
 CAPTURE = pl.Schema(
     {"key": pl.UInt64(), "surt": pl.String(), "status": pl.String(), "time": pl.Datetime("ms"), "original": pl.String()}
 )
-CAPTURES = Table("captures", CAPTURE)
+CAPTURES = Table("captures", CAPTURE, key=BY_HASH)
 
 
 def index_captures(run: Runner, files: Product) -> Product:
@@ -26,5 +25,5 @@ def _index(out: Output, listed: Partition) -> None:
     successes = captures.filter(~pl.col("revisit"))
     revisits = captures.filter("revisit").join(successes, on=["key", "digest"], how="semi")
     captures = thin(pl.concat([successes, revisits])).with_columns(status=pl.lit(ARCHIVED)).sort("key")
-    write_table(out, CAPTURES, captures.select(CAPTURE.names()), listed)
+    out.write(CAPTURES, captures.select(CAPTURE.names()), listed)
     out.counts["pages"] += captures["key"].n_unique()

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.engine.lookup import REQUEST, Lookup, look_up, select, write_request
+from refcat.engine.lookup import Lookup, look_up, request_table, write_request
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, total_rows
 from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, distance
 from refcat.normalize.urls import FOUND_URL, READING, find_urls, readings
 from refcat.schema import NUMBER, conform
 from refcat.snapshot.columns import WEB_LINK
-from refcat.web.captures import CAPTURE, CAPTURES
+from refcat.web.captures import CAPTURES
 
 URLS = Table("urls", pl.Schema({**FOUND_URL, "year": NUMBER}))  # with the year of the citing work
 WEB_LINKS = Table("links", WEB_LINK)
 READINGS = Table("readings", pl.Schema({**READING, "key": pl.UInt64(), "year": NUMBER}))
-CAPTURE_REQUESTS = Table("requests", REQUEST)
+CAPTURE_REQUESTS = request_table("requests")
 
 PLAYBACK = "https://web.archive.org/web/"
 _UNDATED = 9999  # so that a work without a year gets the newest capture
@@ -52,7 +52,7 @@ def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.Data
     `table` is the CAPTURES of IndexCaptures and ReadWaybackAnswers, and may be empty.
     """
     read = _readings(cited_urls(queries))
-    judged = _with_nearest_capture(read, select(table, read["key"]) if table else CAPTURE.to_frame())
+    judged = _with_nearest_capture(read, CAPTURES.read_rows(table, read["key"]))
     chosen = _choose(judged)
     marks = chosen.select(*_CITED_URL, "surt", chosen=True)
     shown = judged.join(marks, on=[*_CITED_URL, "surt"], how="left", maintain_order="left")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from refcat.engine.lookup import Lookup, look_up, write_table
+from refcat.engine.keys import BY_HASH
+from refcat.engine.lookup import Lookup, look_up
 from refcat.engine.pool import Progress
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
@@ -27,7 +28,7 @@ log = logging.getLogger("refcat")
 FAILURES_OF_AN_OUTAGE = 3
 _Page = tuple[str, str]  # its SURT and its URL
 _CITED_PAGE = {"surt": pl.String(), "url": pl.String(), "cited": pl.UInt32()}
-UNCOVERED = Table("uncovered", pl.Schema({"key": pl.UInt64(), **_CITED_PAGE}))
+UNCOVERED = Table("uncovered", pl.Schema({"key": pl.UInt64(), **_CITED_PAGE}), key=BY_HASH)
 _TOP_PAGES = Table("top-pages", pl.Schema({**_CITED_PAGE, "again": pl.Boolean()}))
 
 
@@ -48,7 +49,7 @@ def _count(out: Output, captures: Lookup | None, read: Part) -> None:
     best_covered = pl.col("rank").filter(covered).min().over("ref", "plain").fill_null(1)
     wanted = read.read().filter("likely", pl.col("rank") < best_covered)
     counts = wanted.group_by("key").agg(pl.col("surt").first(), pl.col("url").min(), cited=pl.col("ref").n_unique())
-    write_table(out, UNCOVERED, counts)
+    out.write(UNCOVERED, counts)
     out.counts["citations"] = int(counts["cited"].sum())
 
 

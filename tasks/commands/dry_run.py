@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from refcat.engine import cache, sealed
+from refcat.engine import atomic, cache
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import published_stages
 
@@ -16,7 +16,7 @@ from ..runtime.stage import Stage
 
 def plan(build: Build) -> tuple[dict[RefcatTask, str], int]:
     """The tasks that would run, in order and each with its reasons, and how many tasks there are in all."""
-    with session().task_scope(build, dry=True), sealed.read_only():
+    with session().task_scope(build, dry=True), atomic.read_only():
         build.check_settings()
         tasks = _in_order(build, {})
         due: dict[RefcatTask, str] = {}

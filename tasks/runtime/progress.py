@@ -11,8 +11,8 @@ from typing import Any
 
 import luigi
 
+from refcat.engine.atomic import read_checksummed, write_checksummed
 from refcat.engine.progress import Estimate, duration
-from refcat.engine.sealed import read_sealed, write_sealed
 from refcat.query.terminal import printable
 
 from .scheduler import for_scheduler_page
@@ -52,7 +52,7 @@ class PendingTasks:
 class TaskProgress:
     def __init__(self, task: Any, pending: PendingTasks, work_dir: Path) -> None:
         self._task, self._pending, self._file = task, pending, work_dir / _TIMINGS
-        self._timings = read_sealed(self._file) or {}
+        self._timings = read_checksummed(self._file) or {}
         self._estimate = Estimate(self._timings.get(str(task), {}))
         self._stage = "stage {} of {}".format(*pending.position(task)) if task.is_numbered else "all stages"
         later = [self._timings.get(str(other)) for other in pending.after(task)]
@@ -91,7 +91,7 @@ class TaskProgress:
         self._estimate.report("", 0, 0)
         if self._estimate.seconds or str(self._task) not in self._timings:
             with contextlib.suppress(OSError):
-                write_sealed(self._file, self._timings | {str(self._task): self._estimate.seconds})
+                write_checksummed(self._file, self._timings | {str(self._task): self._estimate.seconds})
 
     def _time_left(self) -> str:
         if (seconds := self._estimate.seconds_left()) is None:

@@ -14,7 +14,7 @@ from refcat.engine import lock
 from refcat.engine.cluster import ClusterPool
 from refcat.engine.fingerprint import SOURCES
 from refcat.engine.pool import LocalPool, Pool
-from refcat.engine.worker import Terms
+from refcat.engine.worker import WorkerRequirements
 from refcat.errors import MachineError
 from refcat.settings import Settings
 
@@ -55,7 +55,7 @@ class Run:
                 yield pool
 
     def _new_pool(self, modules: Container[str]) -> Pool:
-        terms = Terms.of_this_process(self.data_dir / lock.LOCK, modules)
+        terms = WorkerRequirements.of_this_process(self.data_dir / lock.LOCK, modules)
         return ClusterPool(self.settings.cluster, terms) if self.settings.cluster else LocalPool(self._workers, terms)
 
     def close(self) -> None:

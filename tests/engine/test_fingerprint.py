@@ -26,7 +26,7 @@ EDIT_THEN_WORK = """
 from pathlib import Path
 from refcat.engine import fingerprint, pool, worker
 
-terms = worker.Terms.of_this_process(Path("lock"))
+terms = worker.WorkerRequirements.of_this_process(Path("lock"))
 with open("refcat/engine/storage.py", "a") as storage:
     storage.write("EDITED = True")
 print(fingerprint.code_fingerprint("refcat.matching.verifying"))
@@ -87,3 +87,8 @@ def test_an_edit_during_a_run_is_never_filed_under_the_old_name(tmp_path):
     named, refusal = run("python", "-c", EDIT_THEN_WORK, **options).stdout.splitlines()
     assert named == before.strip() and "has other code than this run" in refusal
     assert run("python", "-c", PRINT.format(["matching.verifying"]), **options).stdout != before
+
+
+@pytest.mark.parametrize(("module", "unneeded"), [("matching.search", "verify"), ("graph.merge", "sources")])
+def test_a_stage_is_not_rerun_for_code_that_it_does_not_need(module, unneeded):
+    assert [name for name in code_behind(f"refcat.{module}") if name.startswith(f"refcat.{unneeded}")] == []

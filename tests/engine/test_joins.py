@@ -8,14 +8,15 @@ import polars as pl
 import pytest
 
 from refcat.engine.chunks import by_chunk, chunk_of, pack
-from refcat.engine.lookup import REQUEST, look_up, select, write_request, write_table
+from refcat.engine.keys import BUCKETS, BY_HASH
+from refcat.engine.lookup import look_up, request_table, write_request
 from refcat.engine.packing import Packing
-from refcat.engine.shuffle import MAX_RAW_READERS, MAX_READERS, split
-from refcat.engine.storage import BUCKETS, Part, Table
+from refcat.engine.shuffle import MAX_RAW_READERS, MAX_READERS, copartition, split
+from refcat.engine.storage import Part, Table
 from refcat.errors import RefcatError
 
-NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}))
-ASKED, FOUND = Table("asked", REQUEST), Table("found", pl.Schema({"number": pl.Int64}))
+NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}), key=BY_HASH)
+ASKED, FOUND = request_table("asked"), Table("found", pl.Schema({"number": pl.Int64}))
 
 
 def keys_of(numbers):
@@ -24,7 +25,7 @@ def keys_of(numbers):
 
 def write_rows(out, numbers, packing=Packing.COMPACT):
     rows = pl.DataFrame({"key": keys_of(numbers), "number": pl.Series(numbers, dtype=pl.Int64)})
-    write_table(out, replace(NUMBERS, packing=packing), rows)
+    out.write(replace(NUMBERS, packing=packing), rows)
 
 
 def ask(out, numbers, packing=Packing.COMPACT):
@@ -105,7 +106,13 @@ def test_a_chunk_has_one_part_of_each_table_wherever_it_stands():
 
 
 def test_a_few_keys_are_selected(table):
-    assert sorted(select(table, keys_of([7, 2500, 10**6]))["number"]) == [7, 7, 2500]
+    assert sorted(NUMBERS.read_rows(table, keys_of([7, 2500, 10**6]))["number"]) == [7, 7, 2500]
+
+
+def test_tables_with_different_kinds_of_key_are_not_joined(runner, table):
+    for other in ("text", ""):
+        with pytest.raises(TypeError, match="must all have a key, and of one kind"):
+            copartition(runner(), table, [replace(table[0], key_kind=other)])
 
 
 def part(name, rows):

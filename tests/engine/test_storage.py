@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 from collections import Counter
@@ -79,21 +78,6 @@ def test_a_record_with_any_changed_byte_is_not_believed(tmp_path):
     for position in range(len(whole)):
         (tmp_path / record).write_bytes(whole[:position] + bytes([whole[position] ^ 1]) + whole[position + 1 :])
         assert not cache.load(tmp_path / record, tmp_path)
-
-
-def test_the_cache_of_the_first_release_is_freed(tmp_path):
-    unit = tmp_path / "Stage" / ("a" * 24)
-    unit.mkdir(parents=True)
-    (unit / "rows-0.parquet").write_text("rows")
-    record = {
-        "parts": {"rows": [[f"Stage/{unit.name}/rows-0.parquet", 1, 4, 0, 65536, 4, 0, 0]]},
-        "counts": {},
-        "notes": {},
-    }
-    for path in (unit / "unit.json", unit.with_name(f"{'b' * 24}.json")):
-        path.write_text(json.dumps(record))
-    cache.prune(unit.parent, keep=())
-    assert not list(unit.parent.iterdir())
 
 
 def test_a_table_is_checked_on_writing(tmp_path):

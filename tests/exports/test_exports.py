@@ -14,7 +14,6 @@ from refcat.publish.exports.citation_counts import CITATION_COUNTS, export_citat
 from refcat.publish.exports.doi_tables import timespans
 from refcat.publish.exports.indexes import CITATION_INDEX
 from refcat.schema import conform
-from refcat.storage import stable_bucket
 from tests.publish.world import FORMULA, SCRIPT, doi, paper, releases
 from tests.support import biblioref
 
@@ -95,8 +94,8 @@ def test_citation_counts_are_in_order_across_their_files(tmp_path, runner):
     edges = pl.DataFrame(cited, ["cited", "source_release_ident"], orient="row").with_columns(alias=False)
     works = pl.DataFrame({"ident": list(counts), "work": list(counts), "preferred": True})
     out = Output(tmp_path, "graph")
-    for table, rows, key in ((CITATION_INDEX, edges, "cited"), (WORKS, works, "ident")):
-        out.write_bucketed(table, conform(rows, table.schema).with_columns(stable_bucket(pl.col(key))))
+    for table, rows in ((CITATION_INDEX, edges), (WORKS, works)):
+        out.write(table, conform(rows, table.schema))
     files = export_citation_counts(runner(partition_rows=40), out.product, out.product)[CITATION_COUNTS]
     assert len(files) > 2 and max(part.rows for part in files) < 2 * len(counts) / len(files)
     listed = [row for part in files for row in pl.read_csv(part.path).select("work", "citations").rows()]

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from refcat.engine import cache
-from refcat.matching.fuzzy import PAIRS
+from refcat.matching.scoring import PAIRS
 from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
 
 WORDS = "tidal mixing sediment estuary basalt moss growth household debt reform glacier retreat signal noise".split()
@@ -103,7 +103,7 @@ def tables(data_dir):
 
 
 def searched(log):
-    return int(re.search(r"KeyReferences: .* ([\d,]+) distinct references searched", log)[1].replace(",", ""))
+    return int(re.search(r"KeyReferences: .*?([\d,]+) distinct references searched", log)[1].replace(",", ""))
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "1"))))
@@ -135,7 +135,6 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
         assert sum(row not in before for row in rows) > 20
         assert 0 < searched(log) < 0.9 * searched(first_log)
         for stage in ("CheckIdentifiers", "VerifyCandidates"):
-            judged, taken_over = re.search(rf"{stage}: .* (\d+) judged, (\d+) as before", log).groups()
-            assert int(judged) > 0 and int(taken_over) > 0
-        assert 0 < int(re.search(r"MergeReferences: .* (\d+) as before", log)[1]) < len(rows)
+            judged, reused = re.search(rf"{stage}: .*?(\d+) distinct references \w+, (\d+) reused", log).groups()
+            assert int(judged) > 0 and int(reused) > 0
         before = rows

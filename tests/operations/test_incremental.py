@@ -108,7 +108,7 @@ def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
     log = built.build()
     assert built.usage("ReadRefs") == (2, 8)
     assert built.usage("CleanReferences") == (2, chunks - 1)
-    assert re.search(r"KeyReferences: .* 101 distinct references searched", log)
+    assert re.search(r"KeyReferences: .*101 distinct references searched", log)
     assert built.stats()["references"]["in"] == references + 51
 
 

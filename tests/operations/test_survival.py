@@ -216,10 +216,9 @@ def test_data_that_rotted_with_no_reboot_fails_only_one_run(built, clean):
     assert "ReadOtherGraphs" in stages_run(built.build())
 
 
-def test_nothing_is_taken_over_from_a_file_that_rotted(built, clean):
-    rot(built, "MergeReferences", "frame-digests")
-    rot(built, "VerifyCandidates", "piece-digests")
-    assert {"VerifyCandidates", "MergeReferences"} <= stages_run(built.build(max_candidates=9))
+def test_nothing_is_reused_from_a_file_that_rotted(built, clean):
+    rot(built, "VerifyCandidates", "decisions")
+    assert "VerifyCandidates" in stages_run(built.build(max_candidates=9))
     assert built.rows() == clean.rows()
 
 

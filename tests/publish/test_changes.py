@@ -7,15 +7,15 @@ import random
 import polars as pl
 import pytest
 
+from refcat.engine.keys import by_text
 from refcat.engine.storage import Output, Table
-from refcat.graph.accounting import LIST
+from refcat.graph.tables import LIST
 from refcat.publish.changes.causes import changed_inputs, changed_rules
 from refcat.publish.changes.compare import compare_graphs
 from refcat.publish.changes.graph import Graph
 from refcat.publish.exports.indexes import CITATION
 from refcat.schema import conform
 from refcat.snapshot.columns import EDGE, WORK
-from refcat.storage import stable_bucket
 from tests.publish.months import PAGE, doi
 from tests.support import refcat, stats
 
@@ -133,7 +133,7 @@ def graph(folder, releases, references, manifest=None, digests=None, format_1=Fa
     folder.mkdir()
     out = Output(folder, folder.name)
     for key, table in tables.items():
-        out.write_bucketed(Table(key, table.schema), table.with_columns(stable_bucket(pl.col(key))))
+        out.write(Table(key, table.schema, key=by_text(key)), table)
     parts = [out.product[Table(key)] for key in tables]
     return Graph(*parts[:3], [] if format_1 else parts[3], manifest or origins())
 

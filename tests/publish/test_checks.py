@@ -4,10 +4,9 @@ import pytest
 from refcat.catalog.tables import WORKS
 from refcat.engine.storage import Output, Product
 from refcat.errors import RefcatError
-from refcat.graph.merged import EDGES
+from refcat.graph.tables import EDGES
 from refcat.publish.checks import check_accounting, check_cited_releases, check_shrinkage
 from refcat.schema import conform
-from refcat.storage import stable_bucket
 
 
 def counts(edges, provenances=None, **targets):
@@ -48,10 +47,7 @@ def test_a_lost_reference_or_row_is_refused():
 def test_an_edge_to_a_release_that_does_not_exist_is_refused(tmp_path, runner):
     out = Output(tmp_path, "unit")
     out.write(EDGES, conform(pl.DataFrame({"target_release_ident": ["a", None, "gone", "b"]}), EDGES.schema))
-    out.write_bucketed(
-        WORKS,
-        conform(pl.DataFrame({"ident": ["a", "b"]}), WORKS.schema).with_columns(stable_bucket(pl.col("ident"))),
-    )
+    out.write(WORKS, conform(pl.DataFrame({"ident": ["a", "b"]}), WORKS.schema))
     with pytest.raises(RefcatError, match="1 cited releases are not in the catalog, such as gone"):
         check_cited_releases(runner(), out.product, out.product)
     with pytest.raises(RefcatError, match="3 cited releases"):

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from refcat.engine import lock
-from refcat.errors import MachineError
 from refcat.snapshot.history import read_history
 from refcat.snapshot.manifest import read_snapshot
 from refcat.snapshot.verify import faults, recounted
@@ -96,11 +94,3 @@ def test_a_looping_current_is_named(tmp_path, command):
     (tmp_path / "current").symlink_to("current")
     assert refcat(*command, "--data-dir", tmp_path, check=False).stderr.endswith("`refcat build` repairs the link\n")
     assert left_by(tmp_path, "--keep=1") == {name(2021)}
-
-
-def test_a_run_of_the_first_release_that_is_still_at_work_is_not_disturbed(tmp_path):
-    with lock.hold(tmp_path):
-        (tmp_path / lock.LOCK).rename(tmp_path / ".lock")
-        with pytest.raises(MachineError, match="held by process"):
-            lock.hold(tmp_path)
-    lock.hold(tmp_path).close()

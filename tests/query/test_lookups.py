@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 import refcat as package
-from refcat.engine.storage import stable_buckets
 from refcat.query import releases
 from refcat.query.reader import buckets_of
 from refcat.query.rows import Citation
 from refcat.query.terminal import table_lines
+from refcat.storage import stable_bucket
 from tests.query.conftest import ISBN, OTHER_EDITION
 from tests.support import refcat
 
@@ -156,6 +156,6 @@ def test_only_elastic_columns_are_cut():
 def test_few_and_many_values_fall_in_the_same_buckets(graph):
     chance = random.Random(1)
     values = ["".join(chance.choices("ab /é潮", k=chance.randint(0, 50))) for _ in range(500)]
-    assert buckets_of(values).tolist() == sorted(stable_buckets(values))
+    assert buckets_of(values).tolist() == sorted(pl.select(stable_bucket(pl.lit(pl.Series(values)))).to_series())
     few, many = (releases.releases(graph.reader, ["moss", *values * times]) for times in (0, 5))
     assert few.to_dicts() == many.to_dicts() != []

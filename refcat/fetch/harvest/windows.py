@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 from isal import igzip
 
-from refcat.engine.sealed import write_atomically
+from refcat.engine.atomic import write_atomically
 from refcat.fetch.client import NetworkError, Refused
 from refcat.fetch.crossref_api import CrossrefApi, Page, indexed_at
 from refcat.fetch.transfer import BOOKMARK, PARTIAL

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
-from refcat.graph.accounting import LIST
+from refcat.graph.tables import LIST
 from refcat.publish.changes.causes import Circumstances, with_causes
 from refcat.publish.changes.graph import Graph
 from refcat.publish.changes.releases import COUNTERPARTS
@@ -21,7 +22,6 @@ from refcat.schema import FLAG, TEXT
 from refcat.snapshot import layout
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET
 from refcat.snapshot.parquet import write_parquet
-from refcat.storage import stable_bucket
 
 col = pl.col
 
@@ -31,7 +31,9 @@ ADDED, REMOVED = Table(layout.ADDED, _CHANGE), Table(layout.REMOVED, _CHANGE)
 
 # The added and removed edges under the new graph's names, bucketed by what they cite.
 _CITING = {name: EDGE[name] for name in ("source_release_ident", "source_work_ident", "source_wikipedia_article")}
-CHANGED_CITATIONS = Table("changed-citations", pl.Schema({"is_new": FLAG, "cited": TEXT, "url": TEXT, **_CITING}))
+CHANGED_CITATIONS = Table(
+    "changed-citations", pl.Schema({"is_new": FLAG, "cited": TEXT, "url": TEXT, **_CITING}), key=by_text("cited")
+)
 
 _KEPT = {**_CITING, **_LISTED, **{name: EDGE[name] for name in ("ref_index", "match_provenances", "target_url")}}
 _DIFFERING = Table(
@@ -44,6 +46,7 @@ _DIFFERING = Table(
             **dict.fromkeys(("source_alone", "source_renamed", "list_changed"), FLAG),
         }
     ),
+    key=by_text("target_release_ident", "target"),
 )
 _TRANSLATED = Table(
     "translated",
@@ -54,6 +57,7 @@ _TRANSLATED = Table(
             **dict.fromkeys(("target_alone", "target_regrouped", "target_corrected"), FLAG),
         }
     ),
+    key=by_text("citing_key"),
 )
 
 # Polars' hash varies between versions, which is harmless here because it is never stored.
@@ -99,8 +103,7 @@ def _find_differing_edges(
         source_renamed=(col("other_ident") != col("source")).fill_null(False),
         list_changed=col("source").is_in(changed_lists.implode()),
     )
-    bucket = stable_bucket(pl.coalesce("target_release_ident", "target"))
-    out.write_bucketed(_DIFFERING, described.select(*_DIFFERING.schema, bucket).collect())
+    out.write(_DIFFERING, described.select(*_DIFFERING.schema).collect())
 
 
 def _edges_among(edges: Partition, wanted: pl.DataFrame) -> pl.LazyFrame:
@@ -119,7 +122,7 @@ def _translate_targets(out: Output, differing: Partition, counterparts: Partitio
         target_regrouped=(col("other_work") != col("target")).fill_null(False) | in_regrouped_work,
         target_corrected=col("corrected").fill_null(False),
     )
-    out.write_bucketed(_TRANSLATED, translated.select(*_TRANSLATED.schema, stable_bucket(col("citing_key"))).collect())
+    out.write(_TRANSLATED, translated.select(*_TRANSLATED.schema).collect())
 
 
 def _counterparts(counterparts: Partition) -> pl.LazyFrame:
@@ -213,4 +216,4 @@ def _write_changes(out: Output, changes: pl.DataFrame) -> None:
         cited=pl.when("is_new").then("target").otherwise("other_target"),
         source_work_ident=pl.when("is_new").then("source_work_ident").otherwise("other_source_work"),
     )
-    out.write_bucketed(CHANGED_CITATIONS, named.with_columns(stable_bucket(col("cited"))))
+    out.write(CHANGED_CITATIONS, named)

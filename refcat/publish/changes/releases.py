@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
 from refcat.schema import FLAG, TEXT, conform
 from refcat.snapshot.columns import WORK
-from refcat.storage import stable_bucket
 
 col = pl.col
 
@@ -26,14 +26,18 @@ COUNTERPARTS = Table(
             "split_off": FLAG,  # a new release, made of records that were part of one which still exists
         }
     ),
+    key=by_text("ident"),
 )
-MOVES = Table("moves", pl.Schema({"before": TEXT, "after": TEXT}))  # a release's old and new work, bucketed by the old
-# The releases that kept both their ident and their work, bucketed by work.
-STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}))
+# Each release's old and new work.
+MOVES = Table("moves", pl.Schema({"before": TEXT, "after": TEXT}), key=by_text("before"))
+# The releases that kept both their ident and their work.
+STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}), key=by_text("work"))
 
 # A name that a release has in one catalog only. It is `alone` if the other catalog lacks its ident.
-_NAMES = Table("names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}))
-_CANDIDATES = Table("candidates", pl.Schema({**COUNTERPARTS.schema, "by_ident": FLAG}))
+_NAMES = Table(
+    "names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}), key=by_text("name")
+)
+_CANDIDATES = Table("candidates", pl.Schema({**COUNTERPARTS.schema, "by_ident": FLAG}), key=by_text("ident"))
 
 # A release is `corrected` if any of its other columns changes.
 _NO_DESCRIPTION = ("ident", "work", "preferred", "records", "joined", "aliases", "orcids", "work_doi")
@@ -61,8 +65,8 @@ def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
         changed.select("ident", "corrected", is_new=is_new, other_ident="ident", work=work, other_work=other_work)
         for is_new, work, other_work in ((False, "work", "work_new"), (True, "work_new", "work"))
     ]
-    _write_by(out, _CANDIDATES, pl.concat(counterparts).with_columns(split_off=False, by_ident=True), "ident")
-    _write_by(out, STAYED, both.filter(stayed).select("work", "ident"), "work")
+    out.write(_CANDIDATES, pl.concat(counterparts).with_columns(split_off=False, by_ident=True))
+    out.write(STAYED, both.filter(stayed).select("work", "ident"))
 
     unaltered = both.filter(col("names") == col("names_new"))
     lost, gained = (
@@ -70,7 +74,7 @@ def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
         for is_new, side in ((False, before), (True, after))
     )
     names = pl.concat([lost, gained]).unique(["ident", "name"], keep="none")
-    _write_by(out, _NAMES, names, "name")
+    out.write(_NAMES, names)
 
 
 def _summary(releases: pl.DataFrame) -> pl.DataFrame:
@@ -108,7 +112,7 @@ def _match_names(out: Output, names: Partition) -> None:
         split_off=(col("is_new") & ~col("other_alone")).fill_null(False),
         corrected=False,
     )
-    _write_by(out, _CANDIDATES, counterparts.select(_CANDIDATES.schema.names()), "ident")
+    out.write(_CANDIDATES, counterparts.select(_CANDIDATES.schema.names()))
 
 
 def _one_holder_each(names: pl.DataFrame) -> pl.DataFrame:
@@ -121,15 +125,11 @@ def _pick_counterparts(out: Output, candidates: Partition) -> None:
     order = (col("work").is_null(), col("other_ident").is_null(), ~col("by_ident"), "other_ident")
     best = candidates.scan(_CANDIDATES.schema).sort(order).unique(["is_new", "ident"], keep="first")
     counterparts = best.drop("by_ident").collect()
-    out.write_bucketed(COUNTERPARTS, counterparts, candidates)
+    out.write(COUNTERPARTS, counterparts, candidates)
     moves = counterparts.select(
         before=pl.when("is_new").then("other_work").otherwise("work"),
         after=pl.when("is_new").then("work").otherwise("other_work"),
     )
     distinct = moves.drop_nulls().unique()
     out.counts["moves"] = distinct.filter(col("before") != col("after")).height
-    _write_by(out, MOVES, distinct, "before")
-
-
-def _write_by(out: Output, table: Table, rows: pl.DataFrame, column: str) -> None:
-    out.write_bucketed(table, rows.with_columns(stable_bucket(col(column))))
+    out.write(MOVES, distinct)

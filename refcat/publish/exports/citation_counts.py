@@ -6,25 +6,28 @@ from math import ceil
 import polars as pl
 
 from refcat.catalog.tables import WORKS
+from refcat.engine.keys import BUCKETS, PartitionKey, by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, split
-from refcat.engine.storage import BUCKETS, Output, Part, Partition, Product, Table, scan, total_rows
+from refcat.engine.storage import Output, Part, Partition, Product, Table, scan, total_rows
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.publish.exports.by_work import IS_BOOK, count_citations
 from refcat.publish.exports.files import write_spreadsheet
 from refcat.publish.exports.indexes import CITATION_INDEX, citations
 from refcat.schema import TEXT
 from refcat.snapshot.columns import WORK
-from refcat.storage import stable_bucket
 
 CITATION_COUNTS = Table("citation-counts")
 SHEET_ROWS = 1_000_000  # Excel and LibreOffice stop at 1,048,576
 
 _DETAILS = {name: WORK[name] for name in ("year", "first_author", "title", "container")}
 _NUMBERS = {"citations": pl.UInt32(), "from_wikipedia": pl.UInt32()}
-_COUNTS = Table("counts", pl.Schema({"work": TEXT, **_NUMBERS}))
-_PREFERRED = Table("preferred", pl.Schema({"work": TEXT, "release": TEXT, "doi": TEXT, **_DETAILS}))
+_COUNTS = Table("counts", pl.Schema({"work": TEXT, **_NUMBERS}), key=by_text("work"))
+_PREFERRED = Table(
+    "preferred", pl.Schema({"work": TEXT, "release": TEXT, "doi": TEXT, **_DETAILS}), key=by_text("work")
+)
 _ROWS = Table("rows", pl.Schema({"work": TEXT, "release": TEXT, "doi": TEXT, **_NUMBERS, **_DETAILS}))
+_RANKED = Table("ranked", pl.Schema({**_ROWS.schema, "position": pl.UInt64()}), key=PartitionKey("rank", ("position",)))
 _SAMPLE = Table("sample", pl.Schema({"rank": TEXT}))
 _SAMPLE_ROWS = 50_000
 
@@ -38,23 +41,21 @@ def export_citation_counts(run: Runner, index: Product, works: Product) -> Produ
     preferred = run.map(_shuffle_preferred_releases, [(part,) for part in works[WORKS]])[_PREFERRED]
     step = total_rows(counts) // _SAMPLE_ROWS + 1
     described = run.map(_describe_works, [(*sides, step) for sides in copartition(run, counts, preferred)])
-    ranked = run.map(_shuffle_by_rank, [(part, described[_SAMPLE]) for part in described[_ROWS]])[_ROWS]
+    ranked = run.map(_shuffle_by_rank, [(part, described[_SAMPLE]) for part in described[_ROWS]])[_RANKED]
     ranges = min(max(ceil(sum(part.weight for part in ranked) / run.partition_bytes), 1), BUCKETS)
     return run.map(_write_counts, [(rows,) for rows in split(run, ranked, ranges)])
 
 
 def _count_citations(out: Output, part: Part) -> None:
     counts = count_citations(citations(part.scan()).filter(pl.col("target_url").is_null())).rename({"cited": "work"})
-    rows = counts.with_columns(stable_bucket(pl.col("work"))).collect()
-    out.write_bucketed(_COUNTS, rows, Partition((), part.start, part.stop))
+    rows = counts.collect()
+    out.write(_COUNTS, rows, part)
 
 
 def _shuffle_preferred_releases(out: Output, works: Part) -> None:
     preferred = works.scan().filter(pl.col("preferred").fill_null(True))
-    rows = preferred.select(
-        "work", "doi", *_DETAILS, stable_bucket(pl.col("work")), release=pl.when(~IS_BOOK).then("ident")
-    )
-    out.write_bucketed(_PREFERRED, rows.collect())
+    rows = preferred.select("work", "doi", *_DETAILS, release=pl.when(~IS_BOOK).then("ident"))
+    out.write(_PREFERRED, rows.collect())
 
 
 def _describe_works(out: Output, counts: Partition, preferred: Partition, step: int) -> None:
@@ -69,11 +70,11 @@ def _describe_works(out: Output, counts: Partition, preferred: Partition, step: 
 
 def _shuffle_by_rank(out: Output, part: Part, sample: Sequence[Part]) -> None:
     rows, bounds = part.read(), scan(sample).collect()["rank"].sort()
-    position = bounds.search_sorted(rows.select(_RANK).to_series()).cast(pl.Int64)
-    out.write_bucketed(_ROWS, rows.with_columns(bucket=(position * BUCKETS // (len(bounds) + 1)).cast(pl.UInt16)))
+    position = bounds.search_sorted(rows.select(_RANK).to_series()).cast(pl.UInt64)
+    out.write(_RANKED, rows.with_columns(position=position * ((1 << 64) // (len(bounds) + 2))))
 
 
 def _write_counts(out: Output, ranked: Partition) -> None:
-    rows = ranked.scan(_ROWS.schema).drop("bucket").sort("citations", "work", descending=[True, False]).collect()
+    rows = ranked.scan(_ROWS.schema).select(*_ROWS.schema).sort("citations", "work", descending=[True, False]).collect()
     for offset in range(0, rows.height or int(ranked.start == 0), SHEET_ROWS):  # an empty graph still gets a header
         write_spreadsheet(out, CITATION_COUNTS, rows.slice(offset, SHEET_ROWS))

@@ -4,24 +4,30 @@ import polars as pl
 
 from refcat.catalog.conditions import is_preprint
 from refcat.catalog.tables import WORKS
+from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.engine.storage import Output, Partition, Product, Table
-from refcat.graph.merged import EDGES
+from refcat.graph.tables import EDGES
 from refcat.schema import FLAG, TEXT, TEXTS
 from refcat.snapshot.columns import EDGE
-from refcat.storage import stable_bucket
 
 _DOI = r"^10\.[^\s/]+/\S+$"
 _DATE = r"^[0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
 
 _CITING = {"citing": TEXT, "citing_date": TEXT}
-_FROM_DOIS = Table("from-dois", pl.Schema({**_CITING, "ident": TEXT, "citing_issn": TEXT, "citing_authors": TEXTS}))
+_FROM_DOIS = Table(
+    "from-dois",
+    pl.Schema({**_CITING, "ident": TEXT, "citing_issn": TEXT, "citing_authors": TEXTS}),
+    key=by_text("ident"),
+)
 # A row for each pair of DOIs. As in OpenCitations, the same journal is one ISSN, and the same author one ORCID.
 DOI_LINKS = Table(
-    "links", pl.Schema({**_CITING, "cited": TEXT, "cited_date": TEXT, "same_journal": FLAG, "same_author": FLAG})
+    "links",
+    pl.Schema({**_CITING, "cited": TEXT, "cited_date": TEXT, "same_journal": FLAG, "same_author": FLAG}),
+    key=by_text("citing"),
 )
-_BETWEEN_DOIS = Table("between-dois", DOI_LINKS.schema)
+_BETWEEN_DOIS = Table("between-dois", DOI_LINKS.schema, key=DOI_LINKS.key)
 
 
 def pair_dois(run: Runner, graph: Product, catalog: Product) -> Product:
@@ -46,7 +52,7 @@ def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> N
         citing_authors="orcids",
     )
     with_doi = citing.filter(pl.col("citing").str.contains(_DOI))
-    out.write_bucketed(_FROM_DOIS, with_doi.with_columns(stable_bucket(pl.col("ident"))))
+    out.write(_FROM_DOIS, with_doi)
 
 
 def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> None:
@@ -65,7 +71,7 @@ def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> No
         same_author=pl.col("edge").is_in(self_citing.implode()),
     )
     between_two = links.filter(pl.col("citing") != pl.col("cited"))
-    out.write_bucketed(_BETWEEN_DOIS, between_two.with_columns(stable_bucket(pl.col("citing"))))
+    out.write(_BETWEEN_DOIS, between_two)
 
 
 def _drop_repeats(out: Output, links: Partition) -> None:
@@ -73,7 +79,7 @@ def _drop_repeats(out: Output, links: Partition) -> None:
     details = ("citing_date", "cited_date", "same_journal", "same_author")
     ordered = links.read().sort("bucket", "citing", "cited", *details, nulls_last=True)
     distinct = ordered.unique(["citing", "cited"], keep="first", maintain_order=True)
-    out.write_bucketed(DOI_LINKS, distinct, links)
+    out.write(DOI_LINKS, distinct, links)
     out.counts["links"] = distinct.height
 
 

@@ -9,19 +9,19 @@ import hashlib
 import polars as pl
 
 from refcat.catalog.tables import WORKS
+from refcat.engine.keys import by_text
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.graph.biblioref import BIBLIOREF, json_documents, read_unmatched
-from refcat.graph.merged import EDGES
+from refcat.graph.tables import EDGES
 from refcat.normalize.schemes import RELEASE_SCHEMES, SCHEMES, is_fatcat_ident
 from refcat.normalize.shown import shown_text, shown_title
 from refcat.publish.exports.by_work import IS_BOOK
 from refcat.publish.exports.files import write_lines
 from refcat.schema import TEXT
-from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET, WORK
-from refcat.storage import stable_bucket
+from refcat.snapshot.columns import EDGE, WORK
 
 col = pl.col
 
@@ -34,12 +34,18 @@ _SHARED = (
 )
 _LINK = ("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url_surt", "target_url")
 _UNMATCHED = Table.transient(
-    "unmatched", pl.Schema({name: EDGE[name] for name in _SHARED} | {"cited": TEXT}), Packing.QUICK
+    "unmatched", pl.Schema({name: EDGE[name] for name in _SHARED} | {"cited": TEXT}), Packing.QUICK, key=EDGES.key
 )
-_SHUFFLED = Table("shuffled", pl.Schema({name: EDGE[name] for name in (*_SHARED, *_LINK, "target_wayback_url")}))
+_SHUFFLED = Table(
+    "shuffled",
+    pl.Schema({name: EDGE[name] for name in (*_SHARED, *_LINK, "target_wayback_url")}),
+    key=by_text("target_work_ident", "target_openlibrary_work", "target_url_surt"),
+)
 # A release or book by its work. One of fatcat's has a `fatcat_work`, and any other a `text`.
 _TARGETS = Table(
-    "targets", pl.Schema({"work": TEXT, "ident": TEXT, "preferred": pl.Boolean(), "fatcat_work": TEXT, "text": TEXT})
+    "targets",
+    pl.Schema({"work": TEXT, "ident": TEXT, "preferred": pl.Boolean(), "fatcat_work": TEXT, "text": TEXT}),
+    key=by_text("work"),
 )
 
 _IN_FATCAT = is_fatcat_ident(col("ident")) & ~IS_BOOK
@@ -58,7 +64,7 @@ def export_elasticsearch(run: Runner, graph: Product, works: Product) -> Product
 
 
 def _shuffle_unmatched(out: Output, biblioref: Part) -> None:
-    out.write_bucketed(_UNMATCHED, read_unmatched(biblioref).select(*_SHARED, "cited", stable_bucket(EDGE_SOURCE)))
+    out.write(_UNMATCHED, read_unmatched(biblioref).select(*_SHARED, "cited"))
 
 
 def _write_unmatched(out: Output, unmatched: Partition, works: Partition) -> None:
@@ -67,7 +73,7 @@ def _write_unmatched(out: Output, unmatched: Partition, works: Partition) -> Non
 
 def _shuffle_edges_by_target(out: Output, edges: Partition, works: Partition) -> None:
     rows = _cited_from_fatcat(out, edges.scan(EDGE).select(*_SHUFFLED.schema).collect(), works)
-    out.write_bucketed(_SHUFFLED, rows.with_columns(stable_bucket(EDGE_TARGET)))
+    out.write(_SHUFFLED, rows)
 
 
 def _cited_from_fatcat(out: Output, rows: pl.DataFrame, works: Partition) -> pl.DataFrame:
@@ -81,10 +87,10 @@ def _cited_from_fatcat(out: Output, rows: pl.DataFrame, works: Partition) -> pl.
 
 
 def _shuffle_targets_by_work(out: Output, works: Part) -> None:
-    names = ("work", "ident", "preferred", _FATCAT_WORK, stable_bucket(col("work")))
+    names = ("work", "ident", "preferred", _FATCAT_WORK)
     ours = works.scan().filter(_IN_FATCAT).select(*names, text=pl.lit(None, TEXT))
     others = works.scan().filter(~_IN_FATCAT).select(*names, text=_citation_string())
-    out.write_bucketed(_TARGETS, pl.concat([ours, others]).collect())
+    out.write(_TARGETS, pl.concat([ours, others]).collect())
 
 
 def _citation_string() -> pl.Expr:

@@ -3,10 +3,11 @@
 import polars as pl
 
 from refcat.catalog.tables import WORKS
+from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
-from refcat.graph.merged import EDGES
+from refcat.graph.tables import EDGES
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
 from refcat.publish.exports.by_work import IS_BOOK
@@ -14,14 +15,13 @@ from refcat.snapshot import layout
 from refcat.snapshot.columns import EDGE_TARGET
 from refcat.snapshot.index_rows import CITATION, NAME, name_of
 from refcat.snapshot.parquet import write_parquet
-from refcat.storage import stable_bucket
 
 col = pl.col
 
-CITATION_INDEX = Table(layout.CITED_BY, CITATION)
-NAME_INDEX = Table(layout.NAMES, NAME)
-_SHUFFLED_EDGES = Table.transient("shuffled-edges", CITATION)
-_SHUFFLED_NAMES = Table.transient("shuffled-names", NAME)
+CITATION_INDEX = Table(layout.CITED_BY, CITATION, key=by_text("cited"))
+NAME_INDEX = Table(layout.NAMES, NAME, key=by_text("name"))
+_SHUFFLED_EDGES = Table.transient("shuffled-edges", CITATION, key=CITATION_INDEX.key)
+_SHUFFLED_NAMES = Table.transient("shuffled-names", NAME, key=NAME_INDEX.key)
 
 
 def index_citations(run: Runner, graph: Product) -> Product:
@@ -45,7 +45,7 @@ def _shuffle_edges_by_target(out: Output, part: Part) -> None:
     )
     book = col("target_openlibrary_work")
     aliases = edges.filter(book != col("cited")).with_columns(cited=book, alias=True)
-    out.write_bucketed(_SHUFFLED_EDGES, pl.concat([edges, aliases]).with_columns(stable_bucket(col("cited"))))
+    out.write(_SHUFFLED_EDGES, pl.concat([edges, aliases]))
 
 
 def _shuffle_releases_by_name(out: Output, part: Part) -> None:
@@ -64,7 +64,7 @@ def _shuffle_releases_by_name(out: Output, part: Part) -> None:
         works.select("ident", name="work").filter(is_other),
         pl.concat(some.filter(is_other) for some in identifiers).with_columns(name_of(col("name"))).unique(),
     ]
-    out.write_bucketed(_SHUFFLED_NAMES, pl.concat(names).with_columns(stable_bucket(col("name"))))
+    out.write(_SHUFFLED_NAMES, pl.concat(names))
 
 
 def _write_citations(out: Output, rows: Partition) -> None:

@@ -5,13 +5,13 @@ import polars as pl
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Partition, Product, Table
-from refcat.graph.accounting import LIST, LISTS
 from refcat.graph.biblioref import BIBLIOREF
+from refcat.graph.tables import LIST, LISTS
 from refcat.snapshot import layout
 from refcat.snapshot.index_rows import LIST_PART
 from refcat.snapshot.parquet import write_parquet
 
-_EXPORTED = Table(layout.LISTS, pl.Schema({**LIST, **LIST_PART}))
+_EXPORTED = Table(layout.LISTS, pl.Schema({**LIST, **LIST_PART}), key=LISTS.key)
 
 
 def export_lists(run: Runner, graph: Product) -> Product:

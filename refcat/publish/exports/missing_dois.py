@@ -3,12 +3,12 @@
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, partition
 from refcat.engine.storage import Output, Partition, Product, Table
-from refcat.graph.missing import NAMINGS
+from refcat.graph.tables import NAMINGS
 from refcat.snapshot.index_rows import NAMING
 from refcat.snapshot.layout import MISSING_DOIS
 from refcat.snapshot.parquet import write_parquet
 
-_INDEX = Table(MISSING_DOIS, NAMING)
+_INDEX = Table(MISSING_DOIS, NAMING, key=NAMINGS.key)
 
 
 def index_missing_dois(run: Runner, graph: Product) -> Product:

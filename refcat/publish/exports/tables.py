@@ -4,12 +4,12 @@ from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, partition
 from refcat.engine.storage import Output, Partition, Product, Table, total_rows
-from refcat.graph.merged import EDGES
+from refcat.graph.tables import EDGES
 from refcat.snapshot import layout
 from refcat.snapshot.columns import EDGE
 from refcat.snapshot.parquet import write_parquet
 
-_EDGES = Table(layout.EDGES, EDGE)
+_EDGES = Table(layout.EDGES, EDGE, key=EDGES.key)
 
 
 def export_edges(run: Runner, graph: Product) -> Product:

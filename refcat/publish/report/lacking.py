@@ -7,12 +7,12 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.engine.hashes import opens_run, run_lengths
+from refcat.engine.hashes import runs
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Part, Partition, Product
-from refcat.graph.biblioref import BIBLIOREF, FRAMES, read_lines
-from refcat.graph.merged import UNMATCHED_KEYS
+from refcat.graph.biblioref import BIBLIOREF, SEGMENTS, read_lines
+from refcat.graph.tables import UNMATCHED_KEYS
 from refcat.normalize.shown import shown_text
 from refcat.publish.report.citation_text import citation_text
 
@@ -29,33 +29,34 @@ def rank_lacking(run: Runner, graph: Product) -> Product:
     counted = run.each(_count_keys, [(some,) for some in partition(run, graph[UNMATCHED_KEYS]) if some.parts])
     leaders = [leader for product in counted for leader in product.notes["leaders"]]
     top = sorted(leaders, key=lambda leader: (-leader["references"], leader["key"]))[:TOP]
-    notes = run.one(_describe, graph[BIBLIOREF], graph[FRAMES], top).notes if top else {"lacking": []}
+    notes = run.one(_describe, graph[BIBLIOREF], graph[SEGMENTS], top).notes if top else {"lacking": []}
     return Product(counts=Product.gather(counted).counts, notes=notes)
 
 
 def _count_keys(out: Output, some: Partition) -> None:
     keys = some.read("key")["key"].sort()
-    repeated = pl.DataFrame({"key": keys.filter(opens_run(keys)), "references": run_lengths(keys)})
+    starts, lengths = runs(keys)
+    repeated = pl.DataFrame({"key": keys.gather(starts), "references": lengths})
     repeated = repeated.filter(col("references") > 1)
     out.counts["repeated"] = repeated.height
     leaders = repeated.top_k(TOP, by=["references", "key"], reverse=[False, True])
     rows = some.scan().filter(col("key").is_in(leaders["key"].implode())).collect()
     # The citing works of the first buckets are a sample that does not depend on the partitions.
     sample = rows.filter(col("source_bucket").rank("min").over("key") <= _SPELLINGS).sort("source_bucket", "line")
-    spellings = sample.group_by("key").agg(rows=pl.struct("unit", "source_bucket", "line").head(_MAX_SPELLINGS))
+    spellings = sample.group_by("key").agg(rows=pl.struct("unit", "line").head(_MAX_SPELLINGS))
     out.notes["leaders"] = leaders.join(spellings, on="key").to_dicts()
 
 
-def _describe(out: Output, files: Sequence[Part], frames: Sequence[Part], top: list[dict[str, Any]]) -> None:
+def _describe(out: Output, files: Sequence[Part], segments: Sequence[Part], top: list[dict[str, Any]]) -> None:
     wanted = defaultdict(list)
     for thing in top:
         for row in thing["rows"]:
-            wanted[row["unit"]].append((thing["key"], (row["source_bucket"], row["line"])))
+            wanted[row["unit"]].append((thing["key"], row["line"]))
     spellings = defaultdict(list)
-    for file, its_frames in zip(files, frames, strict=True):
+    for file, its_segments in zip(files, segments, strict=True):
         if file.unit in wanted:
-            keys, positions = zip(*wanted[file.unit], strict=True)
-            for key, line in zip(keys, read_lines(file, its_frames, positions), strict=True):
+            keys, lines = zip(*wanted[file.unit], strict=True)
+            for key, line in zip(keys, read_lines(file, its_segments, lines), strict=True):
                 spellings[key].append(line)
     out.notes["lacking"] = [
         {"references": thing["references"], "text": _usual_text(spellings[thing["key"]])} for thing in top

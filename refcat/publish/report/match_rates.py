@@ -6,10 +6,11 @@ from typing import Any
 import polars as pl
 
 from refcat.catalog.tables import WORKS
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
-from refcat.engine.storage import KEY_BUCKET, Output, Partition, Product, Table
-from refcat.graph.accounting import LISTS
+from refcat.engine.storage import Output, Partition, Product, Table
+from refcat.graph.tables import LISTS
 from refcat.normalize.shown import shown_text
 from refcat.publish.report.most_cited import Entry
 from refcat.publish.report.tally import tally_key
@@ -23,7 +24,9 @@ FEWEST_FOR_A_RATE = 100  # references; with fewer, one bad list puts a journal a
 GROUPS = {"journals": "container", "publishers": "publisher"}
 
 _TOTALS = Table.transient(
-    "totals", pl.Schema({"key": KEY, "group": TEXT, "name": TEXT, "linked": pl.Int64(), "unmatched": pl.Int64()})
+    "totals",
+    pl.Schema({"key": KEY, "group": TEXT, "name": TEXT, "linked": pl.Int64(), "unmatched": pl.Int64()}),
+    key=BY_HASH,
 )
 _SUMS = col("linked", "unmatched").cast(pl.Int64).sum()
 _ORDERS: dict[str, Callable[[Entry], Any]] = {
@@ -56,7 +59,7 @@ def _sum_lists(out: Output, lists: Partition, works: Partition) -> None:
     )
     # `Harbour Studies` and `HARBOUR STUDIES` are one journal.
     named = totals.with_columns(shown_text(col("name"))).filter(col("name") != "")
-    out.write_bucketed(_TOTALS, named.with_columns(key=col("name").str.to_lowercase().hash()).with_columns(KEY_BUCKET))
+    out.write(_TOTALS, named.with_columns(key=col("name").str.to_lowercase().hash()))
 
 
 def _rank_groups(out: Output, totals: Partition) -> None:

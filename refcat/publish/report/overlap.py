@@ -6,7 +6,7 @@ import polars as pl
 
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
-from refcat.engine.storage import KEY_BUCKET, Output, Part, Partition, Product, Table, total_rows
+from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.errors import RefcatError
 from refcat.fetch.client import public
 from refcat.formats.input_files import InputFile
@@ -42,7 +42,7 @@ def read_graphs(run: Runner, files: Sequence[InputFile], max_rejected: float) ->
 
 def pairs_of(graph: int) -> Table:
     """That graph's citations between DOIs."""
-    return Table(f"pairs {graph}", PAIRS.schema)
+    return Table(f"pairs {graph}", PAIRS.schema, key=PAIRS.key)
 
 
 def compare_with_graphs(run: Runner, ours: Product, theirs: Product) -> Product:
@@ -78,12 +78,12 @@ def _name_by_doi(run: Runner, links: Sequence[Part], id_dois: Sequence[Part]) ->
 
 def _name_cited_works(out: Output, links: Partition, id_dois: Partition) -> None:
     turned = _join_dois(out, links, id_dois).select(key="other", other="doi")
-    out.write_bucketed(LINKS, turned.with_columns(KEY_BUCKET))
+    out.write(LINKS, turned)
 
 
 def _name_citing_works(out: Output, links: Partition, id_dois: Partition) -> None:
     pairs = _join_dois(out, links, id_dois).select(graph_rows.pair_key(pl.col("doi"), pl.col("other")))
-    out.write_bucketed(PAIRS, pairs.with_columns(KEY_BUCKET))
+    out.write(PAIRS, pairs)
 
 
 def _join_dois(out: Output, links: Partition, id_dois: Partition) -> pl.DataFrame:
@@ -95,7 +95,7 @@ def _join_dois(out: Output, links: Partition, id_dois: Partition) -> pl.DataFram
 
 
 def _key_our_pairs(out: Output, links: Part) -> None:
-    out.write_bucketed(PAIRS, graph_rows.pairs(links.read("citing", "cited")))
+    out.write(PAIRS, graph_rows.pairs(links.read("citing", "cited")))
 
 
 def _count_overlap(out: Output, ours: Partition, *graphs: Partition) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from refcat.engine.storage import Product
-from refcat.graph.standing import STEPS
+from refcat.graph.outcomes import STEPS
 from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED
 from refcat.publish.origins import StageRun
 from refcat.publish.report.match_rates import GROUPS

@@ -7,10 +7,11 @@ from typing import Any
 import orjson
 import polars as pl
 
+from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
-from refcat.engine.storage import KEY_BUCKET, Output, Part, Partition, Product, Table
-from refcat.graph.merged import EDGES, UNMATCHED_COUNTS
+from refcat.engine.storage import Output, Part, Partition, Product, Table
+from refcat.graph.tables import EDGES, UNMATCHED_COUNTS
 from refcat.normalize.schemes import SCHEMES
 from refcat.schema import KEY
 from refcat.snapshot.columns import EDGE_SOURCE
@@ -21,7 +22,7 @@ EXACT_REASONS = ("targetid", *SCHEMES, "url", "override")
 # The kinds of target, with the field that an edge of each kind has.
 TARGET_KINDS = {"papers": "target_release_ident", "books": "target_openlibrary_work", "web": "target_url_surt"}
 
-_CITING_WORKS = Table.transient("citing-works", pl.Schema({"key": KEY}))
+_CITING_WORKS = Table.transient("citing-works", pl.Schema({"key": KEY}), key=BY_HASH)
 _MATCH = ("match_provenance", "match_status", "match_reason")
 _is_exact = pl.col("match_reason").is_in(EXACT_REASONS)
 _to_paper, _to_book, _to_page = (pl.col(field).is_not_null() for field in TARGET_KINDS.values())
@@ -73,7 +74,7 @@ def _count_edges(out: Output, part: Part) -> None:
     count_by(out, "provenances", edges.select(pl.col("match_provenances").explode().drop_nulls()), "match_provenances")
     # The releases of one work are in different parts.
     works = edges.select(key=pl.coalesce("source_work_ident", EDGE_SOURCE).hash().unique())
-    out.write_bucketed(_CITING_WORKS, works.with_columns(KEY_BUCKET).collect())
+    out.write(_CITING_WORKS, works.collect())
 
 
 def _count_unmatched(out: Output, parts: list[Part]) -> None:

@@ -1,4 +1,4 @@
-"""Small JSON files that prove who wrote them, and that they are whole."""
+"""Atomic writes, and small JSON files whose checksum shows that refcat wrote them and that they are whole."""
 
 import contextlib
 import hashlib
@@ -11,30 +11,30 @@ import orjson
 
 UNFINISHED = ".refcat.partial"  # ends the name of whatever refcat is still writing
 _OPENING = b'{"refcat":"'
-_SEAL_BYTES = len(_OPENING) + 16 + len(b'",')
+_HEADER_BYTES = len(_OPENING) + 16 + len(b'",')
 
 _read_only = False
 
 
-def write_sealed(path: Path, content: dict[str, Any]) -> None:
+def write_checksummed(path: Path, content: dict[str, Any]) -> None:
     """The first key, `refcat`, is a checksum of the rest."""
     body = orjson.dumps(content)[1:]
-    write_atomically(path, _seal(body) + body)
+    write_atomically(path, _header(body) + body)
 
 
-def read_sealed(path: Path) -> dict[str, Any] | None:
-    """None if it is missing, or not byte for byte what `write_sealed` wrote."""
+def read_checksummed(path: Path) -> dict[str, Any] | None:
+    """None if it is missing, or not byte for byte what `write_checksummed` wrote."""
     data = _read(path)
-    seal, body = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
-    return orjson.loads(b"{" + body) if seal == _seal(body) else None
+    header, body = data[:_HEADER_BYTES], data[_HEADER_BYTES:]
+    return orjson.loads(b"{" + body) if header == _header(body) else None
 
 
-def is_sealed(path: Path) -> bool:
-    """Whether `write_sealed` made it, though it may be damaged since."""
+def is_checksummed(path: Path) -> bool:
+    """Whether `write_checksummed` wrote the file, even if it has been damaged since."""
     return _read(path, len(_OPENING)) == _OPENING
 
 
-def _seal(body: bytes) -> bytes:
+def _header(body: bytes) -> bytes:
     return b'%s%s",' % (_OPENING, hashlib.sha256(body).hexdigest()[:16].encode())
 
 
@@ -61,7 +61,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextlib.contextmanager
 def read_only() -> Iterator[None]:
-    """For a dry run, which must not even note a hash."""
+    """For a dry run, which must not even cache the hash of an input."""
     global _read_only
     before, _read_only = _read_only, True
     try:

@@ -1,0 +1,33 @@
+"""The tables that merging writes beside biblioref. Each unit that merges writes one part of each."""
+
+import polars as pl
+
+from refcat.engine.keys import BY_HASH, by_text
+from refcat.engine.packing import Packing
+from refcat.engine.storage import Table
+from refcat.schema import KEY, NUMBER, TEXT
+from refcat.snapshot.columns import EDGE
+from refcat.snapshot.index_rows import NAMING
+
+BY_SOURCE = by_text("source_release_ident", "source_wikipedia_article")
+
+EDGES = Table("edges", EDGE, Packing.QUICK, BY_SOURCE)
+# A row for each citing release or article, with how many of its references are linked and unmatched. The `digest`
+# changes with what they say, but not with their order or with how they are matched.
+LIST = pl.Schema(
+    {"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}
+)
+# `unit` says which file of biblioref has its rows.
+LISTS = Table("lists", pl.Schema({**LIST, "unit": TEXT}), key=by_text("source"))
+# The references that name a DOI which the catalog lacks.
+NAMINGS = Table("namings", NAMING, key=by_text("target_doi"))
+# The text of unmatched references is only in biblioref. This table counts their rows.
+UNMATCHED_COUNTS = Table(
+    "unmatched-counts", pl.Schema({"match_provenance": TEXT, "match_reason": TEXT, "rows": pl.UInt32()})
+)
+# The `cited_key` of each unmatched row, with its `line` in the file of biblioref that this `unit` wrote.
+UNMATCHED_KEYS = Table(
+    "unmatched-keys",
+    pl.Schema({"key": KEY, "source_bucket": pl.UInt16(), "unit": TEXT, "line": pl.UInt32()}),
+    key=BY_HASH,
+)
