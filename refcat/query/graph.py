@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.query import lookups
+from refcat.query import chasing, lookups
 from refcat.query.reader import SnapshotReader
 from refcat.query.rows import Citation, Match
 from refcat.snapshot.layout import CURRENT, MANIFEST
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from refcat.query.lists.entry import Entry
 
 Result = TypeVar("Result")
+Ids = str | int | Iterable[str | int]
 
 
 class Graph:
@@ -47,13 +48,27 @@ class Graph:
         """Its `name`, its `path`, when it was `created`, and its `counts`."""
         return self.reader.snapshot
 
-    def refs_in(self, id: str | int, limit: int | None = None) -> list[Citation]:
-        """A row for each work that cites `id`, newest first. `id` is any identifier, such as a DOI or a URL."""
-        return cast("list[Citation]", lookups.refs_in(self.reader, str(id), _checked(limit)).rows)
+    def refs_in(self, id: Ids, limit: int | None = None, hops: int = 1) -> list[Citation]:
+        """A row for each work that cites `id`, newest first. `id` is any identifier, such as a DOI or a URL.
 
-    def refs_out(self, id: str | int, limit: int | None = None, unmatched: bool = False) -> list[Citation]:
-        """What `id` cites, in the order of its list. With `unmatched`, also the references that have no link."""
-        return cast("list[Citation]", lookups.refs_out(self.reader, str(id), _checked(limit), unmatched).rows)
+        With a list of IDs, or more `hops`, a row is one citation, with its `hop` and what it was found `via`.
+        """
+        if isinstance(id, str | int) and hops == 1:
+            return cast("list[Citation]", lookups.refs_in(self.reader, str(id), _checked(limit)).rows)
+        return self._chase(id, chasing.FORWARD, hops)[: _checked(limit)]
+
+    def refs_out(self, id: Ids, limit: int | None = None, unmatched: bool = False, hops: int = 1) -> list[Citation]:
+        """What `id` cites, in the order of its list. With `unmatched`, also its references that have no link."""
+        if isinstance(id, str | int) and hops == 1:
+            return cast("list[Citation]", lookups.refs_out(self.reader, str(id), _checked(limit), unmatched).rows)
+        direction = chasing.BACKWARD_WITH_UNMATCHED if unmatched else chasing.BACKWARD
+        return self._chase(id, direction, hops)[: _checked(limit)]
+
+    def _chase(self, ids: Ids, direction: chasing.Direction, hops: int) -> list[Citation]:
+        chased = chasing.chase(self.reader, map(str, [ids] if isinstance(ids, str | int) else ids), direction, hops)
+        if chased.errors:
+            raise RefcatError("\n".join(chased.errors.values()))
+        return cast("list[Citation]", chased.to_dicts())
 
     def match(self, strings: Iterable[str | Mapping[str, Any]], cited_in: int | None = None) -> list[Match]:
         """A row for each link of a reference, or one that says why it has none, in the order given.

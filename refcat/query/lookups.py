@@ -39,10 +39,7 @@ class Answer:
 def refs_in(reader: SnapshotReader, given: str, limit: int | None = None) -> Answer:
     """A row for each work that cites any release of a work, newest first."""
     subject = identify(reader, given)
-    citing = citing_works(reader, subject)
-    # An ID that occurs nowhere in the graph is more likely a typo than a work with no citations.
-    if citing.is_empty() and not _is_citing(reader, subject):
-        raise unknown(reader, subject)
+    citing = citing_known(reader, subject)
     rows = releases.with_details(reader, citing[:limit], col("source_release_ident"))
     return Answer(subject, citing.height, citing.height, rows.to_dicts())
 
@@ -52,9 +49,32 @@ def refs_out(reader: SnapshotReader, given: str, limit: int | None = None, with_
     return reference_list(reader, identify(reader, given), limit, with_unmatched)
 
 
+def citing_known(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+    """`citing_works`, or an error: an ID that occurs nowhere is more likely a typo than a work with no citations."""
+    citing = citing_works(reader, subject)
+    if citing.is_empty() and not _is_citing(reader, subject):
+        raise unknown(reader, subject)
+    return citing
+
+
+def citing_each(reader: SnapshotReader, works: Sequence[str]) -> pl.DataFrame:
+    """`citing_works` for many works at once, with the cited work in `via`."""
+    edges = _edges_to(reader, works)
+    citing = conform(edges, _CITING_ROW).with_columns(via=edges["cited"])
+    return _once_per_citing_work(reader, citing, "via").sort("via", maintain_order=True)
+
+
+def cited_by_known(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+    """The edges of `refs_out`, without the details of each work."""
+    edges = edges_from(reader, citing_sides(reader, subject)).sort(EDGE_SOURCE, "ref_index", "_id", nulls_last=True)
+    if not (edges.height or _is_citing(reader, subject) or _is_cited(reader, subject)):
+        raise unknown(reader, subject)
+    return edges
+
+
 def citing_works(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
     """The rows of `refs_in`, without the details of each work."""
-    citing = _edges_to(reader, subject)
+    citing = _edges_to(reader, subject.targets)
     if citing.is_empty():
         citing = _with_missing_doi(reader, subject)
     return _once_per_citing_work(reader, conform(citing, _CITING_ROW))
@@ -64,15 +84,12 @@ def reference_list(
     reader: SnapshotReader, subject: Subject, limit: int | None = None, with_unmatched: bool = False
 ) -> Answer:
     """`refs_out`, for an ID that is already resolved."""
-    sources = citing_sides(reader, subject)
-    edges = _edges_from(reader, sources).sort(EDGE_SOURCE, "ref_index", "_id", nulls_last=True)
-    if not (edges.height or _is_citing(reader, subject) or _is_cited(reader, subject)):
-        raise unknown(reader, subject)
+    edges = cited_by_known(reader, subject)
     cited = pl.coalesce("target_release_ident", "target_openlibrary_work")
     described = releases.with_details(reader, edges[:limit], cited)
     if not with_unmatched:
         return Answer(subject, edges.height, edges.height, described.to_dicts())
-    unmatched = list(_unmatched_rows(reader, sources))
+    unmatched = list(_unmatched_rows(reader, citing_sides(reader, subject)))
     blank = dict.fromkeys([*described.columns, *_REFERENCE_TEXT])
     rows = sorted(
         (blank | row for row in described.to_dicts() + unmatched),
@@ -83,7 +100,7 @@ def reference_list(
 
 def citing_sides(reader: SnapshotReader, subject: Subject) -> Sequence[str]:
     """The releases whose references to list. If the named release has none, use all the releases of its work."""
-    if not subject.in_catalog or _edges_from(reader, subject.sources).height:
+    if not subject.in_catalog or edges_from(reader, subject.sources).height:
         return subject.sources
     whole_work = releases.of_works(reader, subject.targets)["ident"].to_list()
     if len(whole_work) <= len(subject.sources) or any(_unmatched_rows(reader, subject.sources)):
@@ -91,12 +108,12 @@ def citing_sides(reader: SnapshotReader, subject: Subject) -> Sequence[str]:
     return whole_work
 
 
-def _edges_to(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
-    edges = reader.rows(CITED_BY, CITATION, col("cited"), subject.targets)
+def _edges_to(reader: SnapshotReader, targets: Sequence[str]) -> pl.DataFrame:
+    edges = reader.rows(CITED_BY, CITATION, col("cited"), targets)
     return edges.with_columns(target_work_ident=pl.when(~col("alias"), col("target_release_ident") != "").then("cited"))
 
 
-def _edges_from(reader: SnapshotReader, sources: Sequence[str]) -> pl.DataFrame:
+def edges_from(reader: SnapshotReader, sources: Sequence[str] | pl.Series) -> pl.DataFrame:
     return reader.rows(EDGES, EDGE, EDGE_SOURCE, sources)
 
 
@@ -113,7 +130,7 @@ def _with_missing_doi(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
     return found.with_columns(target_in_catalog=False)
 
 
-def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.DataFrame:
+def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame, *within: str) -> pl.DataFrame:
     """Deduplicate by citing work. Prefer the row of the release that the work is named after, then the newest."""
     if reader.snapshot.format_version == 1:
         works = releases.releases(reader, citing["source_release_ident"])
@@ -124,7 +141,7 @@ def _once_per_citing_work(reader: SnapshotReader, citing: pl.DataFrame) -> pl.Da
     newest_first = (col("source_year").neg(), EDGE_SOURCE)
     names_work = col("source_release_ident").eq_missing(col("source_work_ident"))
     best_first = citing.lazy().sort(~names_work, *newest_first, "ref_index", "match_provenance", nulls_last=True)
-    kept = best_first.filter(CITING_WORK.is_first_distinct())
+    kept = best_first.filter(pl.struct(CITING_WORK, *within).is_first_distinct())
     return kept.sort(newest_first, nulls_last=True).collect(engine="in-memory")
 
 
@@ -151,8 +168,8 @@ def _source(row: dict[str, Any]) -> str:
 
 def _is_citing(reader: SnapshotReader, subject: Subject) -> bool:
     sources = subject.sources
-    return subject.in_catalog or _edges_from(reader, sources).height > 0 or any(_unmatched_rows(reader, sources))
+    return subject.in_catalog or edges_from(reader, sources).height > 0 or any(_unmatched_rows(reader, sources))
 
 
 def _is_cited(reader: SnapshotReader, subject: Subject) -> bool:
-    return _edges_to(reader, subject).height > 0 or _with_missing_doi(reader, subject).height > 0
+    return _edges_to(reader, subject.targets).height > 0 or _with_missing_doi(reader, subject).height > 0

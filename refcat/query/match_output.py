@@ -7,7 +7,6 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.publish.exports.files import without_formulas
 from refcat.query import releases
 from refcat.query.lookups_table import marked_title, target_name
 from refcat.query.match import UNREADABLE
@@ -21,11 +20,6 @@ _IS_LINK = col("match_status") != "unmatched"
 
 def as_json_lines(rows: pl.DataFrame) -> bytes:
     return b"".join(orjson.dumps(_set_fields(row)) + b"\n" for row in rows.iter_rows(named=True))
-
-
-def as_csv(rows: pl.DataFrame, with_header: bool) -> bytes:
-    flat = rows.with_columns(col("authors").list.join("; "))
-    return without_formulas(flat).write_csv(include_header=with_header).encode()
 
 
 def as_table(rows: pl.DataFrame) -> Iterator[str]:

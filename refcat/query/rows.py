@@ -40,6 +40,9 @@ class Citation(Linked):
     ref_index: int | None
     match_provenance: str
     target_archive_status: str | None
+    # With many IDs or hops: how far it is from an ID, and the ID or work that it cites, or that cites it.
+    hop: NotRequired[int]
+    via: NotRequired[str]
     # From `refs_in`, for a DOI that the catalog lacks: that DOI, and False.
     target_doi: NotRequired[str | None]
     target_in_catalog: NotRequired[bool | None]

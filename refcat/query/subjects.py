@@ -22,6 +22,10 @@ MAX_ID_CHARACTERS = 4000
 _WORKS_LISTED = 10
 
 
+class UnknownId(RefcatError):
+    """An ID names nothing in the snapshot, or several things."""
+
+
 @dataclass(frozen=True)
 class Subject:
     label: str
@@ -37,7 +41,7 @@ def identify(reader: SnapshotReader, given: str) -> Subject:
     given = given.encode(errors="replace").decode().strip().removeprefix("<")
     given = given.removesuffix(">") if "<" not in given else given
     if not given or len(given) > MAX_ID_CHARACTERS:
-        raise RefcatError(f"an ID has 1 to {MAX_ID_CHARACTERS:,} characters")
+        raise UnknownId(f"an ID has 1 to {MAX_ID_CHARACTERS:,} characters")
     kind = read_kind(given)
     if kind.article:
         language, _, title = kind.article.partition(":")
@@ -57,9 +61,9 @@ def identify(reader: SnapshotReader, given: str) -> Subject:
     return Subject(label, idents, [*idents, *_pages(given)], missing_doi=dois[-1] if dois else None)
 
 
-def unknown(reader: SnapshotReader, subject: Subject) -> RefcatError:
+def unknown(reader: SnapshotReader, subject: Subject) -> UnknownId:
     schemes = ["DOI"] if reader.snapshot.format_version == 1 else [scheme.label for scheme in SCHEMES.values()]
-    return RefcatError(
+    return UnknownId(
         f"{subject.label!r} is not in snapshot {reader.snapshot.name}. An ID is a {', '.join(schemes)}, URL, "
         "fatcat ident, Open Library work such as OL45804W, or Wikipedia article such as en:Citation_graph"
     )
@@ -72,7 +76,7 @@ def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str
     works = {row["work"] for row in found if ident in (row["ident"], row["work"])} or {row["work"] for row in found}
     if len(works) > 1:
         some = "".join(f"\n  {row['ident']}  {printable(releases.label(row))}" for row in found[:_WORKS_LISTED])
-        raise RefcatError(
+        raise UnknownId(
             f"{ident!r} is shared by {len(works):,} different works. Ask for one by its ident, such as:{some}"
         )
     return [row for row in found if row["work"] in works]

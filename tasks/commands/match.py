@@ -1,9 +1,7 @@
 """`refcat match`: link the entries of a list of references to the catalog."""
 
 import argparse
-import codecs
 import os
-import stat
 import sys
 from collections import Counter
 from typing import Any
@@ -34,7 +32,7 @@ def add_parser(commands: Any) -> None:
 
 
 def match(options: argparse.Namespace) -> None:
-    from refcat.query import match_output
+    from refcat.query import lookups_table, match_output
     from refcat.query.graph import Graph
     from refcat.query.lists.read import read_list
 
@@ -53,17 +51,10 @@ def match(options: argparse.Namespace) -> None:
         elif output == "json":
             sys.stdout.buffer.write(match_output.as_json_lines(rows))
         else:
-            sys.stdout.buffer.write(b"" if counts else _byte_order_mark())
-            sys.stdout.buffer.write(match_output.as_csv(rows, with_header=not counts))
+            lookups_table.print_csv(rows, with_header=not counts)
         sys.stdout.buffer.flush()
         counts += match_output.tally(rows)
         snapshot = graph.snapshot.name
     if not counts:
         raise RefcatError(f"{'standard input' if path == '-' else path} has no references")
     print(match_output.summary(counts), file=sys.stderr)
-
-
-def _byte_order_mark() -> bytes:
-    """Excel needs it to read a file as UTF-8. A program at the end of a pipe would take it for part of the header."""
-    written = os.fstat(sys.stdout.fileno())
-    return codecs.BOM_UTF8 if stat.S_ISREG(written.st_mode) and not written.st_size else b""
