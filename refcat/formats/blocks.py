@@ -1,5 +1,6 @@
 """Blocks, which are the parts that an input file is split into for parsing, and the lines rejected from them."""
 
+import bisect
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,6 +26,11 @@ class Block:
     line_offsets: tuple[int, ...] = ()  # for records that span lines: how far past `first_line` each begins
     terminator: bytes = b""  # what ends each record. Blocks with the same terminator and context may be joined
     may_be_cut: bool = False  # its last row lacks a line break, so the file is cut off if that row can't be read
+    # For a source that asks: the name of each file in the block, after the number of records that stand before it.
+    file_names: tuple[tuple[int, str], ...] = ()
+
+    def file_name(self, line: int) -> str:
+        return self.file_names[bisect.bisect_left(self.file_names, (line,)) - 1][1] if self.file_names else ""
 
     @functools.cached_property
     def last_line(self) -> int:

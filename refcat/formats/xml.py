@@ -214,6 +214,11 @@ class Elements:
             else:
                 yield number, element
 
+    @property
+    def current_bytes(self) -> bytes:
+        """The element that was yielded last, as it is written."""
+        return self._current[1]
+
     def reject(self, cause: str) -> None:
         """Reject the element that was yielded last."""
         number, written = self._current

@@ -1,5 +1,6 @@
 """The registry of identifier schemes. Columns, catalog tables, rules and tasks all follow from it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -75,6 +76,8 @@ RECORD_SCHEMES = tuple(name for name in SCHEMES if name != "isbn")
 RELEASE_SCHEMES = tuple(name for name, scheme in SCHEMES.items() if scheme.names_release)
 # A reference may also name its `target` by an ident.
 MENTIONED_SCHEMES = ("target", *SCHEMES)
+# The prefix of the ident of a citing document that has no identifier, such as a manuscript.
+LOCAL = "local:"
 
 
 def ident_of(scheme: str, value: pl.Expr) -> pl.Expr:
@@ -83,7 +86,13 @@ def ident_of(scheme: str, value: pl.Expr) -> pl.Expr:
 
 
 def is_fatcat_ident(ident: pl.Expr) -> pl.Expr:
-    return ~ident.str.contains(f"^(?:{'|'.join(SCHEMES)}):")
+    return ~ident.str.contains(f"^(?:{':|'.join(SCHEMES)}:|{LOCAL})")
+
+
+def local_name(label: str) -> str:
+    """`My Paper.tei.xml` gives `local:my-paper`. A document's ident is this, a `~` and a checksum of its content."""
+    stem = re.sub(r"(?:\.(?:grobid|tei|jats|n?xml|gz|zst|bz2|xz))+$", "", label.strip().lower()[:255])
+    return LOCAL + "-".join(re.findall(r"[\w.]+", stem))[:80]
 
 
 def canonical_idents(idents: pl.Series) -> pl.Series:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from refcat.normalize import identifiers
-from refcat.normalize.schemes import SCHEMES, Scheme
+from refcat.normalize.schemes import LOCAL, SCHEMES, Scheme
 
 _ARTICLE_URL = re.compile(r"(?:https?://)?([a-z-]+)(?:\.m)?\.wikipedia\.org/wiki/([^?#]+).*")
 _PREFIXES = "|".join((*SCHEMES, "https?", "ftp", "urn", "url", "pmc"))
@@ -53,6 +53,8 @@ def read_identifier(name: str) -> list[str]:
 
     Without a prefix it is of the first scheme that takes it, so a bare number is a PMID and never a PMCID.
     """
+    if name.lower().startswith(LOCAL):
+        return [name.lower()]
     prefix, _, rest = name.partition(":")
     if named := SCHEMES.get(prefix.strip().lower()):
         readings = [(named, rest), (named, name)]

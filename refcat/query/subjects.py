@@ -1,5 +1,6 @@
 """Resolves an ID that a user typed to a work, an article or a web page in a snapshot."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from urllib.parse import quote
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.normalize.schemes import SCHEMES
+from refcat.normalize.schemes import LOCAL, SCHEMES, local_name
 from refcat.normalize.surt import surt
 from refcat.normalize.typed_names import read_identifier, read_kind
 from refcat.normalize.urls import find_urls
@@ -17,6 +18,7 @@ from refcat.query.reader import SnapshotReader
 from refcat.query.terminal import printable
 from refcat.schema import conform
 from refcat.snapshot.columns import WEB_QUERY
+from refcat.snapshot.layout import LISTS
 
 MAX_ID_CHARACTERS = 4000
 _WORKS_LISTED = 10
@@ -42,6 +44,8 @@ def identify(reader: SnapshotReader, given: str) -> Subject:
     given = given.removesuffix(">") if "<" not in given else given
     if not given or len(given) > MAX_ID_CHARACTERS:
         raise UnknownId(f"an ID has 1 to {MAX_ID_CHARACTERS:,} characters")
+    if given.lower().startswith(LOCAL) and not re.search("~[0-9a-fA-F]{16}$", given):
+        given = _with_checksum(reader, given)
     kind = read_kind(given)
     if kind.article:
         language, _, title = kind.article.partition(":")
@@ -67,6 +71,17 @@ def unknown(reader: SnapshotReader, subject: Subject) -> UnknownId:
         f"{subject.label!r} is not in snapshot {reader.snapshot.name}. An ID is a {', '.join(schemes)}, URL, "
         "fatcat ident, Open Library work such as OL45804W, or Wikipedia article such as en:Citation_graph"
     )
+
+
+def _with_checksum(reader: SnapshotReader, given: str) -> str:
+    """The ident of the one citing document that is called so, as `local:paper.tei.xml` calls `local:paper~0123…`."""
+    is_called_so = pl.col("source").str.starts_with(f"{local_name(given[len(LOCAL) :])}~")
+    lists = (part.read("source").filter(is_called_so) for part in reader.parts(LISTS))
+    idents = sorted({ident for found in lists for ident in found["source"]})
+    if len(idents) > 1:
+        some = "".join(f"\n  {ident}" for ident in idents[:_WORKS_LISTED])
+        raise UnknownId(f"{given!r} is shared by {len(idents):,} documents. Ask for one by its ident, such as:{some}")
+    return idents[0] if idents else given
 
 
 def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str) -> list[dict[str, Any]]:

@@ -57,7 +57,7 @@ def _report(run: Runner, before: int, total: int, done: int) -> None:
 
 
 def _check_something_is_read(source: Source, read: Product) -> None:
-    """Papers that no identifier names, and stray files, pass `--max-rejected`. But they can't be all of an input."""
+    """Failed PDFs, stray files and records without an ident pass `--max-rejected`, unless they are all there is."""
     counts = read.counts
     if not counts["rejected_lines"] + counts["skipped"] or counts["lines"] > counts["rejected_lines"]:
         return

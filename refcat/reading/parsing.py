@@ -161,8 +161,10 @@ class Parser:
         end = blocks[0].terminator
         texts = [block.data if block.data.endswith(end) else block.data + end for block in blocks]
         starts = [0, *itertools.accumulate(text.count(end) for text in texts)]
+        names = tuple((start, block.file_name(1)) for start, block in zip(starts, blocks, strict=False))
+        whole = Block(b"".join(texts), context=blocks[0].context, terminator=end, file_names=names)
         try:
-            return parse_block(self.source, Block(b"".join(texts), context=blocks[0].context, terminator=end)), starts
+            return parse_block(self.source, whole), starts
         except RefcatError:
             for origin, block in zip(origins, blocks, strict=True):  # to name the file
                 self._parse_joined((origin,), (block,))

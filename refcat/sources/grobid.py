@@ -18,12 +18,14 @@ from refcat.formats.streams import open_stream
 from refcat.formats.xml import MAX_DEPTH, Element, children, excerpt_of, safe_parser, text_of
 from refcat.normalize import fields
 from refcat.schema import REFERENCE, REFERENCES, conform
+from refcat.sources import papers
 from refcat.sources.source import Parsed, Source
 
 MAX_FILE_BYTES = 64 << 20
 MAX_ELEMENTS = 1_000_000
+ENTRIES = ".//listBibl/biblStruct"
 
-# A block holds each file's name, a NUL, its content and this, which XML can't hold in any encoding.
+# This ends each file in a block. It is text that XML can't hold in any encoding.
 _END = b"\1end of file\2"
 _NAMESPACE = b' xmlns="http://www.tei-c.org/ns/1.0"'
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
@@ -35,7 +37,6 @@ _FAILURE = re.compile(r".*_([0-9]{3})\.txt")  # what GROBID's client writes for 
 _SCHEMES = ("doi", "pmid", "pmcid", "arxiv", "isbn")
 _TEXTS = ("unstructured", "title", "container", "publisher", "volume", "issue", "pages", *_SCHEMES)
 _ROW = pa.schema(struct("source_ident", "source_year", "key", "year", "url", *_TEXTS, authors=TEXTS, index=INTEGER))
-_NO_CITING_WORK = "no citing work: no DOI in the header, and no fatcat ident in the file's name"
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
@@ -45,7 +46,7 @@ def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
             data += more
     if len(data) > MAX_FILE_BYTES:
         raise RefcatError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB, and so not the TEI of one PDF")
-    yield Block(b"".join([file.name.encode(), b"\0", data.replace(_END, b"\3"), _END]), terminator=_END)
+    yield Block(b"".join([data.replace(_END, b"\3"), _END]), terminator=_END, file_names=((0, file.name),))
 
 
 def parse(block: Block) -> Parsed:
@@ -53,29 +54,27 @@ def parse(block: Block) -> Parsed:
     files = block.data.split(_END)[:-1]
     rows: list[dict[str, Any]] = []
     rejections = []
-    for number, file in enumerate(files, 1):
-        name, _, data = file.partition(b"\0")
-        if failure := _FAILURE.fullmatch(name.decode()):
+    for number, data in enumerate(files, 1):
+        if failure := _FAILURE.fullmatch(name := block.file_name(number)):
             cause = f"GROBID failed on this PDF, with status {failure[1]}"
             rejections.append(Rejection(number, cause, excerpt_of(data), references=0, unreadable=False))
             continue
         try:
-            document = _load(data, parser)
+            document = load(data, parser)
         except ValueError as error:
             rejections.append(Rejection(number, str(error), excerpt_of(data)))
             continue
-        entries = document.findall(".//listBibl/biblStruct")
-        if citing := _citing(document, name.decode()):
-            rows += [{**citing, "index": index, **_cited(entry)} for index, entry in enumerate(entries, 1)]
-        else:
-            rejections.append(Rejection(number, _NO_CITING_WORK, name.decode(), len(entries), unreadable=False))
+        citing = _citing(document, name, data)
+        rows += [
+            {**citing, "index": index, **cited(entry)} for index, entry in enumerate(document.iterfind(ENTRIES), 1)
+        ]
     references = pl.DataFrame(pa.Table.from_pylist(rows, _ROW)).with_columns(
         fields.year_in(pl.col("year")), fields.year_in(pl.col("source_year")), provenance=pl.lit("grobid")
     )
     return Parsed(len(files), {REFERENCES: conform(references, REFERENCE)}, rejections, Counter(references=len(rows)))
 
 
-def _load(data: bytes, parser: etree.XMLParser) -> Element:
+def load(data: bytes, parser: etree.XMLParser) -> Element:
     """The document, without namespaces in its tags. Raises ValueError with the cause."""
     if not (data := data.lstrip()):
         raise ValueError("the file is empty")
@@ -96,11 +95,10 @@ def _load(data: bytes, parser: etree.XMLParser) -> Element:
     return document
 
 
-def _citing(document: Element, file_name: str) -> dict[str, str | None] | None:
+def _citing(document: Element, file_name: str, data: bytes) -> dict[str, str | None]:
     doi = _own_doi(document)
     idents = (name.lower() for name in _IDENT.findall(file_name) if not (doi and _WORDS.fullmatch(name)))
-    if not (citing := next(idents, doi and f"doi:{doi}")):
-        return None
+    citing = next(idents, None) or (f"doi:{doi}" if doi else papers.local_ident(file_name, data))
     return {"source_ident": citing, "source_year": _date(document.find("teiHeader//date[@type='published']"))}
 
 
@@ -115,7 +113,7 @@ def _own_doi(document: Element) -> str | None:
     return None
 
 
-def _cited(entry: Element) -> dict[str, Any]:
+def cited(entry: Element) -> dict[str, Any]:
     # One pass over the entry. Each tag is known by its one attribute that matters, and the first of a kind counts.
     found: dict[tuple[Any, ...], Element] = {}
     people: dict[tuple[Any, ...], list[Element]] = {}

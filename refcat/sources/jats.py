@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -26,7 +27,7 @@ _TEXTS = (
 )
 _ARTICLE = struct(
     *_TEXTS,
-    *("doi", "pmid", "pmcid", "version", "type", "stage", "year", "month", "day", "online_year"),
+    *("doi", "pmid", "pmcid", "local_ident", "version", "type", "stage", "year", "month", "day", "online_year"),
     **dict.fromkeys(("authors", "surnames", "orcids", "container_aliases"), TEXTS),
     entry=INTEGER,
     retracted=pa.bool_(),
@@ -47,7 +48,8 @@ _NO_DOI = "no citing work: a sub-article has references, and no DOI of its own"
 
 
 def split(file: InputFile, block_bytes: int) -> Iterator[Block]:
-    return split_xml(file, block_bytes, ("article",), sets=jats_files.BUNDLE_ROOTS)
+    blocks = split_xml(file, block_bytes, ("article",), sets=jats_files.BUNDLE_ROOTS)
+    return (replace(block, file_names=((0, file.name),)) for block in blocks)
 
 
 def parse(block: Block) -> Parsed:
@@ -58,15 +60,22 @@ def parse(block: Block) -> Parsed:
         if article.find("front") is None:
             elements.reject("not a JATS article: it has no <front>")
             continue
-        rows.append(row := _article(article) | {"entry": number})
+        row: Row = _article(article) | {"entry": number}
+        rows.append(row)
+        row["local_ident"] = papers.local_ident(block.file_name(number), elements.current_bytes, row["publishers_id"])
         for inner in _sub_articles(article, row):
             if inner["doi"]:
                 inner_rows.append(inner | {"entry": elements.count + len(inner_rows) + 1})
             elif lost := len(inner["references"]):
                 elements.rejections.append(Rejection(number, _NO_DOI, inner["title"] or "", lost, unreadable=False))
     records = _records(papers.frame_of(rows + inner_rows, _ARTICLE))
-    references = jats_citations.references(papers.listed_by(records, "jats").unnest("references"))
-    return papers.parsed(elements.count, elements.rejections, records, references)
+    # An article without an identifier cites, but is no record: the catalog could not tell it from its published copy.
+    citing = records.with_columns(pl.coalesce("ident", "local_ident"))
+    references = jats_citations.references(papers.listed_by(citing, "jats").unnest("references"))
+    is_record = records["ident"].is_not_null() | records["local_ident"].is_null()
+    parsed = papers.parsed(elements.count, elements.rejections, records.filter(is_record), references, citing)
+    parsed.counts["without_identifier"] = int((~is_record).sum())
+    return parsed
 
 
 def _records(found: pl.DataFrame) -> pl.DataFrame:
@@ -147,6 +156,7 @@ def _identifiers(meta: Element) -> Row:
         "doi": given.get("doi"),
         "pmid": given.get("pmid"),
         "pmcid": given.get("pmcid") or given.get("pmc") or given.get("pmcid-ver"),
+        "publishers_id": given.get("publisher-id") or given.get("manuscript"),
         "version": given.get("pmcid-ver"),
     }
 

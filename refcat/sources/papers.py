@@ -1,5 +1,6 @@
 """What the readers of papers have in common."""
 
+import hashlib
 import re
 from collections import Counter
 from typing import Any
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from refcat.formats.blocks import Rejection
 from refcat.normalize import fields
+from refcat.normalize.schemes import local_name
 from refcat.normalize.text import view, where
 from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
 from refcat.sources.source import Parsed
@@ -43,11 +45,25 @@ def listed_by(papers: pl.DataFrame, provenance: str) -> pl.DataFrame:
     return listed.explode("references", "index", empty_as_null=False, keep_nulls=False)
 
 
-def parsed(lines: int, rejections: list[Rejection], papers: pl.DataFrame, references: pl.DataFrame) -> Parsed:
-    """Counts the references in the papers' own lists, so that the contract check notices a lost row."""
+def parsed(
+    lines: int,
+    rejections: list[Rejection],
+    papers: pl.DataFrame,
+    references: pl.DataFrame,
+    citing: pl.DataFrame | None = None,
+) -> Parsed:
+    """Counts the references in the lists of the papers, or of `citing`, so that a lost row is noticed."""
     tables = {RECORDS: conform(papers, RECORD), REFERENCES: conform(references, REFERENCE)}
-    counts = Counter(records=papers.height, references=int(papers["references"].list.len().sum()))
+    counts = Counter(
+        records=papers.height, references=int((papers if citing is None else citing)["references"].list.len().sum())
+    )
     return Parsed(lines, tables, rejections, counts)
+
+
+def local_ident(file_name: str, content: bytes, publishers_id: str | None = None) -> str:
+    """The ident of a citing document without an identifier. The checksum keeps documents of the same name apart."""
+    checksum = hashlib.sha256(local_name(file_name).encode() + b"\0" + content).hexdigest()[:16]
+    return f"{local_name((publishers_id or '').strip() or file_name)}~{checksum}"
 
 
 def one_line(text: pl.Expr) -> pl.Expr:

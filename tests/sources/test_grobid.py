@@ -2,10 +2,13 @@ import re
 
 import pytest
 
+import refcat as package
 from refcat.errors import RefcatError
 from refcat.sources import grobid
 from refcat.sources.grobid import SOURCE as GROBID
-from tests.sources.reader import gz, tar
+from tests.sources.reader import gz, tar, write_files
+from tests.sources.test_jats import article, ids
+from tests.support import refcat
 
 IDENT = "hcf7olx2ruz23tn7qhffsucv6i"
 HEADER = """<teiHeader><fileDesc><publicationStmt><date type="published" when="2011-05"/></publicationStmt>
@@ -66,10 +69,38 @@ def test_the_doi_of_an_institution_beside_the_papers_own_is_passed_over(read, ot
     assert read(GROBID, tei(BOOK, header=header)).references[0]["source_ident"] == "doi:10.5555/citing"
 
 
-def test_a_file_with_no_citing_work_is_reported_and_its_references_counted(read):
-    found = read(GROBID, tei(ARTICLE, BOOK, header="<teiHeader/>"), tei(), name="a" * 40 + ".tei.xml", max_rejected=0)
-    assert (found.references, found.counts["rejected_references"]) == ([], 2)
-    assert found.rejected[0][2].startswith("no citing work")
+def test_a_file_without_an_identifier_gets_a_name_of_its_own(read):
+    files = [tei(entry, header="<teiHeader/>") for entry in (ARTICLE, BOOK)]
+    found = read(
+        GROBID,
+        *files,
+        tar({"b/My paper.tei.xml": files[0].encode(), "Other": files[0].encode()}),
+        name="My paper.tei.xml",
+    )
+    first, second, copy, renamed = (each["source_ident"] for each in found.references)
+    assert re.fullmatch("local:my-paper~[0-9a-f]{16}", first) and renamed.startswith("local:other~")
+    assert first == copy != second and not found.rejected
+
+
+def test_an_input_of_failed_pdfs_alone_fails(read):
+    with pytest.raises(RefcatError, match=r"--grobid: everything was rejected .*status 500"):
+        read(GROBID, "", name="paper_500.txt")
+
+
+def test_look_ups_take_the_names_of_papers_without_an_identifier(tmp_path):
+    cites = BOOK.replace("</monogr>", '<idno type="DOI">10.5555/cited</idno></monogr>')
+    papers = {"2101.00001.tei.xml": [cites], "a/draft.tei.xml": [cites], "b/draft.tei.xml": [ARTICLE, cites]}
+    write_files(tmp_path / "tei", {name: tei(*each, header="<teiHeader/>") for name, each in papers.items()})
+    manuscript = article(ids(**{"publisher-id": "MS/17"}), ["<mixed-citation>doi:10.5555/cited</mixed-citation>"])
+    write_files(tmp_path, {"jats.xml": manuscript, "works": '{"DOI": "10.5555/cited", "title": ["The Ledger"]}'})
+    refcat("build", "--data-dir", "out", "--grobid", "tei", "--jats", "jats.xml", "--crossref", "works", cwd=tmp_path)
+    graph = package.open(tmp_path / "out")
+    citing = sorted(row["source_release_ident"] for row in graph.refs_in("10.5555/cited"))
+    assert [name.partition("~")[0] for name in citing] == ["local:2101.00001", *["local:draft"] * 2, "local:ms-17"]
+    for name in (*citing, "local:2101.00001.tei.xml", "LOCAL:MS/17"):
+        assert [row["doi"] for row in graph.refs_out(name)] == ["10.5555/cited"]
+    with pytest.raises(RefcatError, match=f"(?s)shared by 2 documents.*{citing[1]}"):
+        graph.refs_out("local:draft")
 
 
 def test_a_paper_may_cite_nothing(read):
@@ -117,7 +148,8 @@ def test_a_funder_cites_nothing_and_a_free_copy_is_not_cited(read):
         ("doi:10.5555/citing", "http://example.org/l"),
         ("doi:10.5555/citing", None),
     ]
-    assert not read(GROBID, tei(book, header=header.replace("10.5555/Citing", "")), tei()).references
+    (without_doi,) = read(GROBID, tei(book, header=header.replace("10.5555/Citing", ""))).references
+    assert without_doi["source_ident"].startswith("local:")
 
 
 @pytest.mark.parametrize(
@@ -140,6 +172,6 @@ def test_a_file_past_the_size_limit_fails(read):
 
 def test_no_real_reference_is_lost(read, shared):
     for path in (shared / "samples/grobid").iterdir():
-        references = read(GROBID, path.read_bytes(), name=f"{IDENT}.tei.xml").references
+        references = read(GROBID, path).references
         assert len(references) == path.read_text().count("<biblStruct")
         assert sum("title" in each for each in references) >= len(references) - 2

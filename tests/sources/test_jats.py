@@ -137,12 +137,12 @@ def test_only_preprints_and_retractions_are_relations(read):
 
 def test_a_bundle_and_an_archive_of_single_articles_give_the_same(read):
     articles = [article(ids(pmcid=f"PMC{n}"), [f"<mixed-citation>Ref {n}</mixed-citation>"]) for n in (1, 2, 3)]
-    articles.insert(2, article(ids(other="x"), ["<mixed-citation>Lost</mixed-citation>"] * 2))
+    articles.insert(2, "<article><body/></article>\n")
     bundle = read(SOURCE, f"<articles>\n{''.join(articles)}</articles>")
     members = {f"{n}/fulltext.xml": text.encode() for n, text in enumerate(articles)}
     single = read(SOURCE, tar(members | {"0/figure.JPG": b"\xff\xd8", "0/analysis.R": b"x <- 1"}))
     assert (bundle.records, bundle.references) == (single.records, single.references)
-    assert len(bundle.references) == 3 and bundle.counts["rejected_references"] == 2
+    assert len(bundle.references) == 3 and bundle.counts["rejected_lines"] == 1
     assert [found.rejected[0][:2] for found in (bundle, single)] == [("", 4), ("2/fulltext.xml", 1)]
 
 
@@ -189,9 +189,15 @@ def test_a_stray_file_fails_if_it_is_named_on_its_own_or_is_all_there_is(read, t
         read.folders(SOURCE, "in")
 
 
-def test_an_input_in_which_every_paper_is_rejected_fails(read):
-    with pytest.raises(RefcatError, match=r"--jats: everything was rejected .*input line 1: no ident"):
-        read(SOURCE, f"<articles>{article(ids(other='x')) * 2}</articles>")
+def test_an_article_without_an_identifier_cites_under_a_name_of_its_own(read):
+    metas = [ids(doi="10.xxxx/tbd"), "", ids(**{"publisher-id": "17"}), ids(**{"publisher-id": "17"}) + "<volume/>"]
+    articles = [article(meta, ["<mixed-citation>Tides</mixed-citation>"]).encode() for meta in metas]
+    found = read(
+        SOURCE, tar({"one.xml": articles[0], "named.xml": article().encode(), "b.nxml": b"".join(articles[1:])})
+    )
+    names = [row["source_ident"] for row in found.references]
+    assert [name.partition("~")[0] for name in names] == ["local:one", "local:b", "local:17", "local:17"]
+    assert (len(set(names)), len(found.records), found.rejected) == (4, 1, [])
 
 
 ARTICLES = [article(ids(pmcid=f"PMC{n}"), [f"<mixed-citation>Ref {n}</mixed-citation>"]) for n in range(1, 41)]

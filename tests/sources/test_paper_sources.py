@@ -42,7 +42,7 @@ def damaged_xml(written, chance):
 def accounted_for(setting, block):
     """How many records were read or set aside. `parse_block` itself checks that no reference is lost."""
     parsed = parse_block(SOURCES[setting], block)
-    return parsed.counts["records"] + len(parsed.rejections)
+    return parsed.counts["records"] + parsed.counts["without_identifier"] + len(parsed.rejections)
 
 
 @pytest.mark.parametrize(
