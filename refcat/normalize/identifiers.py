@@ -67,6 +67,11 @@ def openalex(text: pl.Series) -> pl.Series:
     return ("W" + text.str.extract(r"(?i)^\s*(?:\S*openalex\.org/(?:works/)?)?w([0-9]+)\s*$")).alias(text.name)
 
 
+def wikidata(text: pl.Series) -> pl.Series:
+    number = text.str.extract(r"(?i)^\s*(?:\S*wikidata\.org/(?:wiki|entity)/)?q([1-9][0-9]*)\s*$")
+    return ("Q" + number).alias(text.name)
+
+
 def jstor(text: pl.Series) -> pl.Series:
     """The `1234` or `j.ctt1abc` of a stable address."""
     pattern = r"(?:^|/|jstor:?)\s*([0-9]{3,10}|j\.[a-z0-9]+(?:\.[0-9]+)?)(?:\.pdf)?(?:[?#].*|/)?\s*$"

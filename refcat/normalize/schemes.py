@@ -61,6 +61,7 @@ SCHEMES = {
         Scheme("jstor", "JSTOR identifier", identifiers.jstor, "jstor", _JSTOR, doi_prefix="10.2307/"),
         Scheme("hdl", "Handle", identifiers.handle, "hdl", _HANDLE),
         Scheme("ssrn", "SSRN identifier", identifiers.ssrn, "ssrn", _SSRN, doi_prefix="10.2139/ssrn."),
+        Scheme("wikidata", "Wikidata identifier", identifiers.wikidata, "wikidata"),
         Scheme(
             "isbn",
             "ISBN",

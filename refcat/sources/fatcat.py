@@ -26,7 +26,7 @@ _RELEASE = struct(
     *("ident", "work_id", "state", "redirect", "title", "subtitle", "original_title", "release_type", "release_stage"),
     *("release_date", "volume", "issue", "pages", "number", "publisher", "container_id", "version", "withdrawn_status"),
     release_year=INTEGER,
-    ext_ids=struct("doi", "pmid", "pmcid", "arxiv", "jstor", "hdl", "isbn13"),
+    ext_ids=struct("doi", "pmid", "pmcid", "arxiv", "jstor", "hdl", "wikidata_qid", "isbn13"),
     container=struct("name", "issnl", extra=struct("abbrev", "acronym", "original_name", aliases=TEXTS)),
     contribs=pa.list_(struct("raw_name", "given_name", "surname", "role", creator=struct("orcid"))),
     extra=struct(
@@ -75,6 +75,7 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
     records = releases.with_columns(people=people).select(
         *("ident", "redirect", "title", "original_title", "volume", "issue", "pages", "publisher"),
         pl.col("ext_ids").struct.field("doi", "pmid", "pmcid", "arxiv", "jstor", "hdl"),
+        wikidata=pl.col("ext_ids").struct["wikidata_qid"],
         entry="line",
         deleted=pl.when(pl.col("state").is_in(["deleted", "wip"])).then(True),
         work=pl.coalesce("work_id", "ident"),

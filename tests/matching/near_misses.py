@@ -31,6 +31,7 @@ PAIRS = {
     "gives-jstor": ["by-jstor", "by-hdl"],
     "gives-hdl": ["by-hdl", "by-isbn"],
     "gives-ssrn": ["by-ssrn", "by-isbn"],
+    "gives-wikidata": ["by-wikidata", "by-isbn"],
     "gives-isbn": ["by-isbn"],
     "cited-before-written": [
         "generic-title cited-in-2007",

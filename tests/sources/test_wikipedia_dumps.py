@@ -53,6 +53,14 @@ def test_the_fields_of_a_template():
         ("{{cite web|archiveurl=http://archive.example/a}}", {"url": "http://archive.example/a"}),
         ("{{cite web|title=[http://example.org/a Tides]}}", {"title": "Tides", "url": "http://example.org/a"}),
         ("{{cite arXiv|eprint=1703.10603}}", {"arxiv": "1703.10603"}),
+        ("{{#invoke:Cite|journal|title=Tides|journal=Sea}}", {"title": "Tides", "container": "Sea"}),
+        ("* {{ #invoke: cite journal ||title=Tides}}", {"title": "Tides"}),
+        ("{{#invoke:citation/CS1|citation|CitationClass=book|title=Ledger}}", {"title": "Ledger"}),
+        ("{{cite medRxiv|medrxiv=10.1101/2099.07.05.99900071}}", {"doi": "10.1101/2099.07.05.99900071"}),
+        ("{{cite bioRxiv|biorxiv=900072}}", {"doi": "10.1101/900072"}),
+        ("{{cite journal|biorxiv=10.1101/900072|doi=10.5555/a}}", {"doi": "10.5555/a"}),
+        ("{{cite Q|Q71|page=4}}", {"wikidata": "Q71", "locator": "4"}),
+        ("{{#invoke:Cite|Q|Q71}}", {"wikidata": "Q71"}),
         ("{{cite doi|10.5555/a}}", {"doi": "10.5555/a"}),
         ("<ref>{{cite book|title=Ledger}}. {{ISBN|0306406152}}</ref>", {"title": "Ledger", "isbn": "0306406152"}),
         ("<ref>{{Sea atlas|title=Bay|url=//example.org/a}}</ref>", {"title": "Bay", "url": "https://example.org/a"}),
@@ -118,7 +126,7 @@ def test_citations_are_in_the_order_of_first_use_and_named_ones_count_once():
 def test_what_cites_nothing():
     wikitext = f"""{{{{sfn|Orlen|1998|p=4}}}} <ref>{{{{harvnb|Orlen|1998}}}}, p. 4.</ref> {{{{citation needed}}}}
         <!-- <ref>{TIDES}</ref> --> <nowiki><ref>{TIDES}</ref></nowiki> <ref> </ref>
-        <references/> {{{{cite web|url=}}}}
+        <references/> {{{{cite web|url=}}}} <ref>{{{{#invoke:Footnotes|sfn|Orlen|1998}}}}</ref> {{{{Bibliographie|x}}}}
         \n* A list item with [http://example.org a link]"""
     assert cited(wikitext) == []
 

@@ -10,7 +10,7 @@ from refcat.sources.wikipedia.templates import Citation
 _FOOTNOTE_TAG = re.compile(r"<(/?)[Rr][Ee][Ff](\s[^<>]*|/)?>")
 _ATTRIBUTE = re.compile(r"""(?i)\b(name|group)\s*=\s*(?:"([^"]*)"?|'([^']*)'|([^\s"'][^\s]*))""")
 _CITATION = re.compile(rf"\{{\{{\s*(?i:(?:template:)?(?:{parameters.CITATION}))\s*\|")
-_POINTER = re.compile(rf"\{{\{{\s*(?i:{parameters.POINTER})\s*\|")
+_POINTER = re.compile(rf"\{{\{{\s*(?i:(?:#invoke:footnotes\|)?(?:{parameters.POINTER}))\s*\|")
 _REUSE = re.compile(r"\{\{\s*[Rr]\s*\|")  # `{{r|a|b}}` is `<ref name=a/><ref name=b/>`
 _LIST_ITEM = re.compile(r"\n:*[*#][*#:]*([^\n]*)")
 _IDENTIFIED = re.compile(r"ISBN[ :|]*[0-9]|\b10\.[0-9]{4,9}/|PMID[ :|]*[0-9]|\{\{(?i:isbn|pmid|pmc|arxiv)\s*\|")

@@ -13,8 +13,9 @@ def _names(*lines: str) -> tuple[str, ...]:
 # Patterns for the whole name of a template.
 CITATION = (
     r"v?cite[ _][^|{}]{1,40}|citation"
+    r"|#invoke:\s*(?:cite(?:[ _][^|{}]{1,40})?|citation(?:/cs1)?)"  # long articles call the templates' modules directly
     r"|literatur|internetquelle"  # de
-    r"|article|ouvrage|chapitre|lien[ _](?:web|brisé)"  # fr
+    r"|article|bibliographie|ouvrage|chapitre|lien[ _](?:web|brisé)"  # fr
     r"|cita[ _][^|{}]{1,40}"  # es, it
     r"|citar[ _][^|{}]{1,40}"  # pt
     r"|citeer[ _][^|{}]{1,40}"  # nl
@@ -55,6 +56,7 @@ FIELDS = {
     ),
     "id": _names("id"),
     **{name: (name,) for name in SCHEMES},
+    "doi": _names("doi, biorxiv, medrxiv"),
     "pmcid": _names("pmc, pmcid"),
     "arxiv": _names("arxiv, eprint"),
     "isbn": _names("isbn, isbn13, isbn1"),

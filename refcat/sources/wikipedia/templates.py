@@ -26,6 +26,8 @@ _ROLES = {
 }
 # `{{doi|10.5555/a}}` and the like, by the field that they fill.
 _IDENTIFIERS = {name: field for field in SCHEMES for name in parameters.FIELDS[field]}
+del _IDENTIFIERS["wikidata"]  # `{{wikidata|...}}` prints a property of an item, and cites nothing
+_CITES_ITEM = re.compile(r"(?:cite|cita|citar|citeer) q|bibliographie")  # these cite a work by its Wikidata item
 _LABELS = {"doi": "doi:", "arxiv": "arXiv:", "pmcid": "PMC", "hdl": "hdl:", "ssrn": "SSRN:"}
 _OTHER_NUMBERS = ("issn", "oclc", "bibcode", "lccn", "asin", "dnb")
 _CHARACTERS = {"!": "|", "pipe": "|", "=": "=", "'": "'", "'s": "'s", "nbsp": " ", "p.": "p.", "pp.": "pp.", "·": "·"}
@@ -54,11 +56,16 @@ def citation(template: Template) -> Citation:
         cited["edition"] = cited.pop("container")
     for scheme in SCHEMES.keys() & cited.keys():
         cited[scheme] = re.sub(r"^\(\((.*)\)\)$", r"\1", cited[scheme])  # which tells the template not to check it
+    if re.fullmatch(r"[0-9][0-9.]{5,}(?:v[0-9]+)?", cited.get("doi", "")) and "doi" not in template.named:
+        cited["doi"] = f"10.1101/{cited['doi']}"  # `biorxiv` used to be given without its prefix
     return cited | {"authors": _authors(template.named) or None}
 
 
 def identifier(template: Template) -> Citation:
     """The identifier in a template such as `{{doi|10.5555/a}}` or `{{cite pmid|123}}`."""
+    if _CITES_ITEM.fullmatch(template.name):
+        item = "".join(template.positional[:1])
+        return {"wikidata": item} if re.fullmatch("[Qq][0-9]+", item) else {}
     field = _IDENTIFIERS.get(template.name.removeprefix("cite "))
     values = template.positional or [value for name, value in template.named.items() if name == "id"]
     if not field or not values:

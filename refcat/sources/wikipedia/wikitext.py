@@ -88,6 +88,10 @@ def _template(parts: list[str], end: int = 0) -> Template:
         elif value:
             named[key[1].strip().lower()] = value
     name = " ".join(parts[0].replace("_", " ").lower().split()).removeprefix("template:")
+    if name.startswith("#invoke:"):
+        # The first value is a function: `{{#invoke:Cite|journal|...}}` and `{{#invoke:cite journal||...}}`.
+        module, function = name.removeprefix("#invoke:").strip(), positional.pop(0).lower() if positional else ""
+        name = {"cite": f"cite {function}", "footnotes": function}.get(module, module)
     return Template(name, named, positional, end)
 
 
