@@ -9,6 +9,8 @@ import logging
 import re
 from typing import Any
 
+from refcat.formats.journal_macros import JOURNAL_MACROS
+
 # These patterns serve both Python and Polars.
 _LETTER = r"(?:\\[ij]\b|[A-Za-z])"
 # An accent with its letter, as in `\"o`, `\'{e}` and `\v s`, or any other command.
@@ -21,12 +23,13 @@ NAMED_LETTER = r"(\\(?:ss|ae|oe|aa|AE|OE|AA|[ijloLO])) ([a-z])"
 _SILENT = re.compile(
     r"\\(?:href|bibinfo|bibfield|foreignlanguage|selectlanguage|noopsort|label|textcolor|color|[hv]space\*?|natexlab"
     r"|BibitemShut|begin|end)\s*\{[^{}]*\}|\\(?:relax|protect|newblock|unskip|ignorespaces|nobreak|allowbreak|xspace"
-    r"|(?:up|it|sc|sl)shape|bfseries|normalfont|sl)(?![A-Za-z]) *|\\penalty *-?[0-9]+ *|\\hskip[^\\{}]{0,60}|\\[-/@]"
+    r"|(?:up|it|sc|sl)shape|bfseries|normalfont|sl)(?![A-Za-z]) *|\\penalty *-?[0-9]+ *|\\[-/@]"
 )
 _SPACED_ACCENT = re.compile(r"""(\\(?:["'`^~=.]|[bcdHkruv](?![A-Za-z])))\s*\{\{?\s*(\\[ij]|[A-Za-z])\s*\}?\}""")
 # An address, a command, or a mark of mathematics.
 _TOKEN = re.compile(
-    rf"\\(?:url|path)\s*\{{(?P<address>[^{{}}]*)\}}|(?P<command>{COMMAND})(?=(?P<argument> ?\{{[^}}])?)"
+    rf"\\(?:url|path|doi|dodoi|doiurl)\s*\{{(?P<address>(?:[^{{}}]|\{{\\\w+\}})*+)\}}"
+    rf"|(?P<command>{COMMAND})(?=(?P<argument> ?\{{[^}}])?)"
     r"|\$|[_^](?=\{|[^\s$]{1,40}\$)"
 )
 _PUNCTUATION = {"{": "", "}": "", "---": "—", "--": "–", "~": " ", "``": "“", "''": "”"}
@@ -55,6 +58,8 @@ def _printed(token: re.Match[str]) -> str:
         return verbatim(token["address"])
     if not (command := token["command"]):
         return ""
+    if journal := JOURNAL_MACROS.get(command[1:]):
+        return journal
     text = command_text(command)
     # An unknown command with an argument, such as `\enquote{...}`, is taken for a style.
     return "" if token["argument"] and text.isalpha() and text == command[1:] else text

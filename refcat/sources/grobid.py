@@ -23,12 +23,12 @@ from refcat.sources.source import Parsed, Source
 
 MAX_FILE_BYTES = 64 << 20
 MAX_ELEMENTS = 1_000_000
-ENTRIES = ".//listBibl/biblStruct"
+_ENTRIES = ".//listBibl/biblStruct"
 
 # This ends each file in a block. It is text that XML can't hold in any encoding.
 _END = b"\1end of file\2"
 _NAMESPACE = b' xmlns="http://www.tei-c.org/ns/1.0"'
-_XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
+XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _IDENT = re.compile(r"(?ai)(?<![a-z0-9])[a-z2-7]{26}(?![a-z0-9])")
 # `SmithJonesTidalMixingPaper` has 26 letters too. An ident is 128 bits in base32, so few letters can be its last.
 _WORDS = re.compile(r"(?i:[a-z]{25}[^aeimquy2-7])|(?=.*[a-z]).*[A-Z].*")
@@ -66,7 +66,7 @@ def parse(block: Block) -> Parsed:
             continue
         citing = _citing(document, name, data)
         rows += [
-            {**citing, "index": index, **cited(entry)} for index, entry in enumerate(document.iterfind(ENTRIES), 1)
+            {**citing, "index": index, **cited(entry)} for index, entry in enumerate(document.iterfind(_ENTRIES), 1)
         ]
     references = pl.DataFrame(pa.Table.from_pylist(rows, _ROW)).with_columns(
         fields.year_in(pl.col("year")), fields.year_in(pl.col("source_year")), provenance=pl.lit("grobid")
@@ -135,7 +135,7 @@ def cited(entry: Element) -> dict[str, Any]:
     authors = authors or (None if title else people.get(("editor", "monogr"))) or []
     pointer = found.get(("ptr", False))
     return {
-        "key": entry.get(_XML_ID),
+        "key": entry.get(XML_ID),
         "unstructured": _text(found.get(("note", "raw_reference"))),
         "title": title or book,
         "container": journal or (title and book) or series,

@@ -50,13 +50,22 @@ def citations(article: Element) -> list[Row]:
     found = []
     for section in article.iterchildren("front", "front-stub", "body", "back", "floats-group", "ref-list"):
         for listed in list(section.iter("ref-list")):
-            etree.strip_tags(listed, *_STYLES)
-            etree.strip_elements(listed, "tex-math", with_tail=False)  # a whole LaTeX document, beside the MathML
-        for ref in section.iter("ref"):
-            found += _with_forms_paired(list(_cited_by(ref))) or [
-                {"key": ref.get("id"), "unstructured": _printed(ref.find("note"))}
-            ]
+            strip_styles(listed)
+        found += [row for ref in section.iter("ref") for row in cited_in(ref)]
     return found
+
+
+def strip_styles(listed: Element) -> Element:
+    etree.strip_tags(listed, *_STYLES)
+    etree.strip_elements(listed, "tex-math", with_tail=False)  # a whole LaTeX document, beside the MathML
+    return listed
+
+
+def cited_in(ref: Element) -> list[Row]:
+    """A row for each work that a `ref` cites, and at least one."""
+    return _with_forms_paired(list(_cited_by(ref))) or [
+        {"key": ref.get("id"), "unstructured": _printed(ref.find("note"))}
+    ]
 
 
 def _cited_by(ref: Element) -> Iterator[Row]:

@@ -10,15 +10,19 @@ from refcat.errors import RefcatError
 
 from .options import add_data_dir, data_dir
 
-FORMATS = ("text", "lines", "paragraphs", "bibtex", "ris", "csl-json", "csv")
+FORMATS = (
+    *("text", "lines", "paragraphs", "wrapped", "bibtex", "bibitem", "csl-json", "csv", "xml"),
+    *("ris", "medline", "wos", "endnote", "refworks"),
+)
 
 
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "match",
         help="find the DOIs and records of a list of references",
-        description="Link each entry of a list as a build would, and change nothing. The list is plain text, BibTeX, "
-        "RIS, CSL-JSON or CSV. A terminal gets a table, and a file or a pipe gets CSV.",
+        description="Link each entry of a list as a build would, and change nothing. The list is plain text, Word, "
+        "LaTeX, BibTeX, JATS, TEI, CSL-JSON, CSV, or a tagged export such as RIS or MEDLINE. "
+        " A terminal gets a table, and a file or a pipe gets CSV.",
     )
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="the list; - or none for standard input")
     output = parser.add_mutually_exclusive_group()

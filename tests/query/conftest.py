@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import refcat as package
+from refcat.query.lists.read import read_list
 from tests.support import raw_ref, refcat, release, write_lines
 
 MOSS = "Imre K. Seasonal growth of mosses on basalt. Plant Notes 12:345 (2010)"
@@ -107,3 +108,12 @@ def rebuilt(out, tmp_path_factory):
     harbours = release("harbours", "Lost harbours", ["Pia Orlen"], 1998, doi="10.5555/lacking")
     build(folder, [*(record for record in RELEASES if record["ident"] != "fern"), harbours])
     return folder / "out", used, unused
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="list", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return list(read_list(str(tmp_path / name), **options))
+
+    return read

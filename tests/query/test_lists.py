@@ -23,15 +23,6 @@ FIELDS = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="list", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_list(str(tmp_path / name), **options))
-
-    return read
-
-
 def wrapped(text, width=50, indent=""):
     return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)
 

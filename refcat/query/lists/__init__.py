@@ -1,1 +1,1 @@
-"""Lists of references as people keep them: plain text, BibTeX, RIS, CSL-JSON and tables."""
+"""Lists of references as people keep them: text, Word, LaTeX, XML, tables and the exports of databases."""

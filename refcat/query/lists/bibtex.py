@@ -88,7 +88,7 @@ def _batches(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         if len(batch) >= BATCH_LINES and _BLOCK_START.match(line):
             yield first_line, "".join(batch)
             batch, first_line = [], first_line + len(batch)
-        batch.append("\n" if line.lstrip().startswith("%") else line.replace("\xa0", " "))
+        batch.append("\n" if line.lstrip().startswith("%") else line)
     yield first_line, "".join(batch)
 
 

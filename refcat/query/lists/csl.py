@@ -22,14 +22,9 @@ _ONLY_IN_CSL = ("issued", "container-title")
 _NAME_PARTS = ("given", "dropping-particle", "non-dropping-particle", "family")
 
 
-def read_document(lines: Iterable[str]) -> Iterator[Entry]:
-    kept, size = [], 0
-    for line in lines:
-        kept.append(line)
-        if (size := size + len(line)) > MAX_DOCUMENT_CHARACTERS:
-            raise RefcatError(f"it is over {MAX_DOCUMENT_CHARACTERS >> 20} MiB: split it, or write an item a line")
+def read_document(text: str) -> Iterator[Entry]:
     try:
-        document = orjson.loads("".join(kept))
+        document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise RefcatError(f"line {error.lineno}: it is not valid JSON: {error.msg}") from None
     return _entries(document)

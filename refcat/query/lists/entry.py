@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from refcat.normalize.schemes import SCHEMES
 from refcat.normalize.text import without_surrogates
 
 MAX_CHARACTERS = 100_000
+MAX_DOCUMENT_BYTES = 64 << 20  # of XML, which is parsed whole
 SHOWN_OF_UNREADABLE = 200
 
 YEAR = re.compile(r"(?<![0-9])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
 # Google Scholar writes `arXiv preprint arXiv:1706.03762` as the journal, and dblp `abs/1706.03762` as the volume.
 _ARXIV_AS_VENUE = re.compile(r"(?i)(?:arxiv:|\babs/) ?([a-z.-]*/?[0-9.]{7,10}(?:v[0-9]+)?)")
+_LINK_RESOLVER = re.compile(r"[?&](?:rft\.)?atitle=|[?&](?:url|ctx)_ver=Z39|[?&]id=(?:doi|pmid)(?::|%3A)")  # OpenURL
+_RESOLVED_DOI = re.compile(r"[?&](?:id=doi:|rft_id=info:doi/)(10\.[^&\s]+)")
 
 
 class Entry(NamedTuple):
@@ -40,6 +44,10 @@ def from_fields(key: str | None, authors: Iterable[str], given: Mapping[str, str
         fields["pages"] += f"-{last}"
     if names := [name for name in map(str.strip, authors) if name and name not in ("others", "et al.")]:
         fields["authors"] = names
+    if _LINK_RESOLVER.search(fields.get("url", "")):
+        # It is no cited page, and it repeats the title, in which an erratum has the DOI of its article.
+        resolved = _RESOLVED_DOI.findall(unquote(fields.pop("url")))
+        fields = {"doi": resolved[0]} | fields if resolved else fields
     if arxiv := _ARXIV_AS_VENUE.search(f"{fields.get('container')} {fields.get('volume')}"):
         fields.setdefault("arxiv", arxiv[1])
     text = fields.get("unstructured") or as_reference_string(fields)

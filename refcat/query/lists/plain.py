@@ -1,10 +1,11 @@
-"""Plain text: a reference per line, per number, per paragraph or per hanging indent."""
+"""Plain text: a reference per line, per number, per paragraph or per hanging indent, or else simply wrapped."""
 
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from refcat.query.lists.entry import YEAR, Entry, from_string
+from refcat.query.lists.wrapped import is_wrapped, opening_of, split_wrapped, without_line_numbers
 
 HEAD_LINES = 500  # a list's format and layout are told from this many lines
 # A run of lines beyond either limit is no one reference. It is taken for a reference a line, so that none is swallowed.
@@ -14,11 +15,14 @@ _MAX_SKIPPED_NUMBERS = 5
 _MAX_TITLE_CHARACTERS = 100
 
 HEADING = re.compile(
-    r"[#*\s0-9.]*(?:(?:list of |selected |cited )?references?(?: list| cited)?|bibliograph(?:y|ie)|works cited"
+    r"[#*\s0-9.]*(?:(?:list of |selected |cited |supplementa(?:ry|l) )?references?(?: list| cited| and notes)?"
+    r"|bibliograph(?:y|ie)|works cited"
     r"|literature(?: cited)?|literatur(?:verzeichnis)?|références|referencias|bibliograf[ií]a)[\s:*]*|[-=_\s]+",
     re.IGNORECASE,
 )
-_NUMBER = re.compile(r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|\.(?=[^\W\d])|\s+(?=[^\W\d])))")
+_NUMBER = re.compile(
+    r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|:\s+(?=[^\W\d])|\.(?=[^\W\d])|\s+(?=[^\W\d])))"
+)
 _TAG_OR_BULLET = re.compile(r"\s*(?:\[([^\W\d][\w+-]{0,12}[0-9]{2}[a-z]?)\]|[-*•·▪‣])\s+")
 _GOES_ON = re.compile(r"[a-z]+ [A-Za-z]+ [A-Za-z]|\(?[0-9]{2,}[),:–-]")
 _IDENTIFIER = re.compile(r"10\.[0-9]{4,9}/|^\s*(?:https?://\S+|(?:[A-Za-z]+:? ?)?[0-9][0-9./Xv-]{5,})\s*$")
@@ -29,6 +33,15 @@ _EXPORTERS_NOTE = re.compile(
 
 Wrapped = tuple[str | None, list[str]]  # a reference's label, and its lines
 Layout = Callable[[Iterable[str]], Iterator[Wrapped]]
+
+
+def read_text(lines: Iterable[str]) -> Iterator[Entry]:
+    """In the layout that the first lines have."""
+    rest = iter(lines)
+    head = list(itertools.islice(rest, HEAD_LINES))
+    rest = iter(without_line_numbers(itertools.chain(head, rest), head))
+    head = list(itertools.islice(rest, HEAD_LINES))
+    return read_plain(itertools.chain(head, rest), choose_layout(head))
 
 
 def read_plain(lines: Iterable[str], layout: Layout) -> Iterator[Entry]:
@@ -42,7 +55,7 @@ def read_loose(lines: Sequence[str]) -> Iterator[Entry]:
     """The plain references in text that stands between the records of an export. Mostly there are none."""
     lines = [line for line in lines if not _EXPORTERS_NOTE.match(line)]
     if any(is_dated(line) or line.count(". ") > 1 for line in lines):
-        yield from read_plain(lines, choose_layout(lines[:HEAD_LINES]))
+        yield from read_text(lines)
 
 
 def choose_layout(head: Sequence[str]) -> Layout:
@@ -56,7 +69,7 @@ def choose_layout(head: Sequence[str]) -> Layout:
     paragraphs = [list(lines) for is_blank, lines in itertools.groupby(head, str.isspace) if not is_blank]
     if len(paragraphs) > 1 and _are_wrapped(paragraphs):
         return by_paragraph
-    return by_line
+    return by_content if is_wrapped(head) else by_line
 
 
 def by_line(lines: Iterable[str]) -> Iterator[Wrapped]:
@@ -69,6 +82,13 @@ def by_paragraph(lines: Iterable[str]) -> Iterator[Wrapped]:
 
 def by_indent(lines: Iterable[str]) -> Iterator[Wrapped]:
     return _grouped(lines, lambda line: None if line.startswith(("  ", "\t")) else (None, [line]))
+
+
+def by_content(lines: Iterable[str]) -> Iterator[Wrapped]:
+    return ((None, wrapped) for wrapped in split_wrapped(lines))
+
+
+LAYOUTS: dict[str, Layout] = {"lines": by_line, "paragraphs": by_paragraph, "wrapped": by_content}
 
 
 def by_bullet(lines: Iterable[str]) -> Iterator[Wrapped]:
@@ -91,6 +111,8 @@ def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
         if not (label := _NUMBER.match(line)):
             return None
         number, its_style = int(label[1] or label[2]), re.sub(r"[0-9\s]", "", label[0])
+        if last is None and not label[1] and YEAR.fullmatch(label[2]):
+            return None
         in_turn = last is None or number == 1 or last <= number <= last + _MAX_SKIPPED_NUMBERS or label[1]
         is_whole = YEAR.search(line, label.end()) and len(line) > 60 and not YEAR.fullmatch(str(number))
         if not (its_style == style or last is None) or not (in_turn or is_whole):
@@ -137,6 +159,8 @@ def _labels_start_references(groups: list[Wrapped]) -> bool:
         return False
     numbers = [int(label) for label, _ in groups if label and label.isdigit()]
     counts_up = len(numbers) > 1 and all(after == before + 1 for before, after in itertools.pairwise(numbers))
+    if groups[0][0] is None and len(groups[0][1]) > 2 and not (counts_up and len(numbers) > 2):
+        return False  # these are wrapped references, and a few of their lines open with a year or a page
     return counts_up or sum(map(len, wrapped)) < 1.5 * len(wrapped) or _are_wrapped(wrapped)
 
 
@@ -154,6 +178,10 @@ def _is_one_reference(lines: list[str]) -> bool:
     # A page such as 2075 looks like a year, but no reference opens with `the American Society` or with `(2008):`.
     goes_on = all(_GOES_ON.match(line.lstrip()) for line in lines[1:])
     return ends_like_one and 0 < years <= (3 if goes_on else min(3, (len(lines) + 1) / 2))
+
+
+def begins_like_reference(line: str) -> bool:
+    return bool(opening_of(line.lstrip()) or _NUMBER.match(line) or _TAG_OR_BULLET.match(line))
 
 
 def is_dated(line: str) -> bool:

@@ -5,6 +5,7 @@ import functools
 import html
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,12 +14,13 @@ from refcat.formats.headers import ONE_COLUMN, Header, csv_reader, possible_head
 from refcat.formats.small_tables import cells_of, read_rows
 from refcat.normalize.schemes import SCHEMES
 from refcat.query.lists.entry import YEAR, Entry, from_fields, unreadable
+from refcat.query.lists.tagged import DIALECTS
 from refcat.sources.papers import split_names
 
 _MAX_ROWS_ABOVE_HEADER = 20
 _MAX_HEADER_CELL = 60
 
-# The names that Zotero, Scopus, Web of Science, PubMed and people give their columns, without spaces or punctuation.
+# The names that Zotero, databases and people give their columns, without spaces or punctuation.
 # Of two columns for one field, the first here that is filled counts.
 _STRING_COLUMNS = (
     "reference unstructured referencestring referencetext rawreference fullreference citationstring citationtext "
@@ -28,21 +30,24 @@ _COLUMNS = {
     "unstructured": _STRING_COLUMNS,
     # Beside a title, these hold something else, such as the work's own references.
     "loose_string": "references citations refs citedreferences string strings text raw input query",
-    "key": "key citationkey citekey bibtexkey id refid referenceid identifier no number nr",
-    "title": "title articletitle documenttitle itemtitle papertitle titel",
+    "key": "key citationkey citekey bibtexkey id refid referenceid centralid identifier no number nr",
+    "title": "title articletitle documenttitle itemtitle papertitle titleprimary primarytitle displayname titel",
     "subtitle": "subtitle",
-    "authors": "authors author authorfullnames authornames creators creator firstauthor",
-    "year": "year publicationyear pubyear yearpublished date publicationdate issued published",
+    "authors": "authors author authorfullnames authornames creators creator authorsprimary "
+    "authorshipsauthordisplayname authorshipsrawauthorname firstauthor",
+    "year": "year publicationyear pubyear yearpublished publishedyear date publicationdate issued published",
     "container": "journal journaltitle journalname container containertitle containername publicationtitle "
-    "sourcetitle journalbook booktitle venue publication",
+    "sourcetitle journalbook booktitle venue publication periodicalfull periodicalabbrev "
+    "primarylocationsourcedisplayname",
+    "source": "source",  # the journal, unless another column has that or it names a database
     "publisher": "publisher",
-    "volume": "volume vol",
-    "issue": "issue",
-    "pages": "pages page firstpage startpage pagestart",
-    "last_page": "lastpage endpage pageend",
+    "volume": "volume vol bibliovolume",
+    "issue": "issue biblioissue",
+    "pages": "pages page firstpage startpage pagestart pagination bibliofirstpage articlenumber artno",
+    "last_page": "lastpage endpage pageend otherpages bibliolastpage",
     "edition": "edition",
     **{name: f"{name} {name}id {name}s" for name in SCHEMES},
-    "pmid": "pmid pmids pubmedid pubmed",
+    "pmid": "pmid pmids pubmedid pubmed medlinepmid idspmid",
     "url": "url link",
 }
 _NAMES = {field: names.split() for field, names in _COLUMNS.items()}
@@ -50,6 +55,14 @@ _KNOWN = {name for names in _NAMES.values() for name in names}
 _SUFFICIENT = {
     name for field in ("unstructured", "loose_string", "title", "container", *SCHEMES) for name in _NAMES[field]
 } | {"url"}
+# Web of Science's tab-delimited files have its tags for a header.
+_WOS_COLUMNS = {tags.split()[0].lower(): _NAMES[field][0] for field, tags in DIALECTS["wos"].tags.items()}
+_DATABASE = re.compile(
+    r"(?i)scopus|pubmed|medline|embase|cinahl|psycinfo|crossref|web of science|wos|google.*|manual.*"
+)
+_NUMBERS = ("year", "volume", "issue", "pages", "last_page", "pmid")
+_FORMATTED_NUMBER = re.compile(r"[0-9]{1,15}\.0+|[0-9]\.[0-9]{1,15}E\+0?[0-9]")
+_YEAR_IN_THOUSANDS = re.compile(r"([12])[,. ]([09][0-9]{2})")
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", "-")
 
 
@@ -58,7 +71,7 @@ def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, He
     lone = None
     for above, line in enumerate(head[:_MAX_ROWS_ABOVE_HEADER], 1):
         written = possible_headers(line.strip("\r\n"))
-        plain = (replace(header, cells=list(map(_plain, header.cells))) for header in written)
+        plain = (replace(header, cells=_column_names(header.cells)) for header in written)
         if not (headers := [header for header in plain if _is_header(header.cells, column)]):
             continue
         best = max(headers, key=lambda header: (len(_KNOWN.intersection(header.cells)), len(header.cells)))
@@ -123,8 +136,22 @@ def from_columns(row: Mapping[str, str], line: int = 0) -> Entry:
     loose = given.pop("loose_string", None)
     if "title" not in given:
         given["unstructured"] = given.get("unstructured") or loose
+    source = given.pop("source", None)
+    if source and "container" not in given and not _DATABASE.fullmatch(source.strip()):
+        given["container"] = source
+    if pmid := given.get("pmid"):
+        given["pmid"] = re.sub(r"(?i)^\s*pubmed\s+", "", pmid)  # as Cochrane writes it
+    given |= {field: _whole_number(cell) for field in _NUMBERS if (cell := given.get(field))}
     key, authors = given.pop("key", None), given.pop("authors", None)
     return from_fields(key and key.strip(), _split_authors(authors or ""), given, line)
+
+
+def _whole_number(cell: str) -> str:
+    """Undoes the formats of spreadsheets and pandas: `38.0`, `3.8E+01`, and `2,019` for a year."""
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    if year := _YEAR_IN_THOUSANDS.fullmatch(cell):
+        return "".join(year.groups())
+    return f"{float(cell):.0f}" if _FORMATTED_NUMBER.fullmatch(cell) else cell
 
 
 @functools.lru_cache(maxsize=64)
@@ -136,6 +163,11 @@ def _fields_in(columns: tuple[str, ...]) -> list[tuple[str, list[str]]]:
 @functools.lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
+
+
+def _column_names(cells: Sequence[str]) -> list[str]:
+    names = list(map(_plain, cells))
+    return [_WOS_COLUMNS.get(name, name) for name in names] if "ti" in names and {"pt", "au"} & set(names) else names
 
 
 def _is_header(names: Sequence[str], column: str | None) -> bool:
