@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import luigi
@@ -9,7 +10,7 @@ from luigi.parameter import ParameterVisibility
 
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client
-from refcat.fetch.mirror import Mirror
+from refcat.fetch.mirror import Forecast, Mirror
 from refcat.fetch.service import Servers
 from refcat.fetch.upstream import SERVER_SETTINGS, Upstream, is_remote
 from refcat.formats.input_files import InputFile
@@ -26,6 +27,7 @@ class Fetch(RefcatTask):
     sources = RepeatedParameter(default=(), significant=False, visibility=ParameterVisibility.PRIVATE)
 
     priority = 1
+    local_inputs: Callable[[], str] = str  # set by the reader: a fingerprint of its other files
     _failure: RefcatError | None = None
 
     @functools.cached_property
@@ -36,7 +38,9 @@ class Fetch(RefcatTask):
         base_urls = {server: getattr(self, server) for server in SERVER_SETTINGS}
         upstream = Upstream(Servers(Client(self.retries, self.retry_wait), base_urls, self.contact))
         sources = self.sources or self._named()
-        return Mirror(data_dir, self.setting, sources, upstream, self.started, self.month, self.accept_shrink)
+        return Mirror(
+            data_dir, self.setting, sources, upstream, self.started, self.month, self.accept_shrink, self.local_inputs
+        )
 
     def _named(self) -> tuple[str, ...]:
         """What the setting names on the network, for a Fetch that is run by itself."""
@@ -48,8 +52,11 @@ class Fetch(RefcatTask):
 
     def would_do(self) -> str:
         """For a dry run. Nothing if the copies are current."""
-        forecast = self._mirror(Path(self.data_dir).expanduser().resolve()).forecast()
-        return forecast and f"would download {forecast}"
+        return self.forecast.summary and f"would download {self.forecast.summary}"
+
+    @functools.cached_property
+    def forecast(self) -> Forecast:
+        return self._mirror(Path(self.data_dir).expanduser().resolve()).forecast()
 
     def is_done(self) -> bool:
         # Every task downstream asks too, and each must not sit through the retries of a server that is down.

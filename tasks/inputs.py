@@ -52,7 +52,15 @@ class InputStage(Stage):
 
     def downloads(self) -> list[Fetch]:
         sources = tuple(dict.fromkeys(pattern for _, pattern in self.patterns() if is_remote(pattern)))
-        return [self.sibling(Fetch, setting=self.setting, sources=sources)] if sources else []
+        if not sources:
+            return []
+        fetch = self.sibling(Fetch, setting=self.setting, sources=sources)
+        fetch.local_inputs = self._local_fingerprint
+        return [fetch]
+
+    def _local_fingerprint(self) -> str:
+        """Of the setting's files on disk, or nothing while one of them has yet to be made."""
+        return "" if self.awaited() else fingerprint(list(self.listed().files.values()))
 
     def requires(self) -> list[RefcatTask]:
         return [*super().requires(), *self.fetches()]
@@ -93,9 +101,12 @@ class InputStage(Stage):
         finder = functools.cache(self.finder)
         return (((label, pattern), *finder(label).find(pattern)) for label, pattern in self.local_patterns())
 
+    def local_paths(self) -> Iterator[str]:
+        """The files on disk that it would read. None is opened."""
+        return (f"{root}/{each.name}" for _, root, found in self._found() for each in found if not each.skipped)
+
     def check_names(self) -> None:
-        for _, _, found in self._found():
-            collections.deque(found, maxlen=0)
+        collections.deque(self.local_paths(), maxlen=0)
 
     def check_inputs(self) -> None:
         self.listed()

@@ -90,7 +90,7 @@ class CheckCitedReleases(Stage):
 class CheckHarvest(Stage):
     function = staticmethod(check_harvest)
     needs = {"crossref": READERS["crossref"]}
-    outcome = "the harvest has left no gap since the last snapshot"
+    outcome = "the harvest leaves no gap"
     priority = 1  # so that the run fails before hours are spent on it
 
     def wanted(self) -> bool:

@@ -12,6 +12,7 @@ import json
 import threading
 import time
 import zipfile
+from collections import defaultdict
 from datetime import UTC, datetime
 from email.utils import format_datetime
 
@@ -172,7 +173,10 @@ class LivingServices(ArchiveServer):
             return Reply(404, b'{"status":"failed","message":[{"type":"cursor-invalid"}]}')
         if int(query["rows"]) > 1000:
             return _invalid("rows must be at most 1000")
-        found = self._filtered(query["filter"])  # in an order that has nothing to do with the index time
+        try:
+            found = self._filtered(query["filter"])  # in an order that has nothing to do with the index time
+        except KeyError as name:
+            return _invalid(f"Filter {name} specified but there is no such filter for this route.")
         page = [doi for doi in found if doi > after][: min(int(query["rows"]), self.page_size)]
         message = {"total-results": len(found), "items": [self.works[doi] for doi in page]}
         if "cursor" in query and page:  # with characters that need escaping
@@ -186,10 +190,21 @@ class LivingServices(ArchiveServer):
         return reply
 
     def _filtered(self, text):
-        bounds = dict(bound.split(":") for bound in text.split(","))
-        since, until = bounds["from-index-date"], bounds.get("until-index-date", "9")
-        times = {doi: work["indexed"]["date-time"] for doi, work in list(self.works.items())}
-        return sorted(doi for doi, time in times.items() if since <= time and time[: len(until)] <= until)
+        """Filters of one name are ORed, and others ANDed."""
+        filters = defaultdict(list)
+        for name, _, value in (term.partition(":") for term in text.split(",")):
+            filters[_FILTERS[name]].append(value)
+        found = list(self.works.values())
+        for passes, values in filters.items():
+            found = [work for work in found if any(passes(work, value) for value in values)]
+        return sorted(work["DOI"] for work in found)
+
+
+_FILTERS = {
+    "from-index-date": lambda work, since: work["indexed"]["date-time"] >= since,
+    "until-index-date": lambda work, until: work["indexed"]["date-time"][: len(until)] <= until,
+    "issn": lambda work, issn: issn in work.get("ISSN", ()),
+}
 
 
 def _invalid(message):

@@ -2,12 +2,13 @@
 
 import functools
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from refcat.engine.atomic import read_only
+from refcat.engine.fingerprint import fingerprint
 from refcat.engine.pool import Progress
 from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, Overloaded, public
@@ -15,6 +16,7 @@ from refcat.fetch.crossref_api import CrossrefApi
 from refcat.fetch.harvest.harvest import Harvest, Scope
 from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, Watermark, harvested_day, location
 from refcat.fetch.remote import Remote
+from refcat.fetch.service import BYTES_PER_SECOND
 from refcat.fetch.transfer import Mismatch, Received, check_room, received, size_in_words
 from refcat.fetch.upstream import CROSSREF_SERVER, Upstream, is_harvest, service_of
 from refcat.formats.input_files import InputFile
@@ -22,6 +24,15 @@ from refcat.reading.inputs import HASHES, remembered_hashes
 
 log = logging.getLogger("refcat")
 _MB = 10**6
+
+
+@dataclass(frozen=True)
+class Forecast:
+    summary: str  # empty if there is nothing to download
+    new_bytes: int
+    kept_bytes: int  # of the files that are here already
+    seconds: float
+    has_unknown_size: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class Mirror:
     run: str
     month: str = ""
     accept_loss: bool = False  # whether a source may go backwards or leave a gap
+    local_inputs: Callable[[], str] = str  # gives a fingerprint of the setting's files on disk, if that is known
 
     @property
     def folder(self) -> Path:
@@ -49,15 +61,17 @@ class Mirror:
 
     @functools.cached_property
     def harvests(self) -> dict[str, Harvest]:
-        """By source. Of several `since=` the earliest includes the others, so they share its harvest."""
+        """By source. Sources with the same filter share a harvest, which begins with the earliest `since=`."""
         if not (sources := list(filter(is_harvest, self.sources))):
             return {}
         if self.setting != "crossref":
             raise RefcatError(f"{sources[0]} belongs with --crossref")
         servers = self.upstream.servers
         api = CrossrefApi(servers.client, servers.url(CROSSREF_SERVER), servers.contact)
-        scope = min(map(Scope.of, sources), key=lambda scope: scope.since)
-        return dict.fromkeys(sources, Harvest(self.folder, scope, api, self.accept_loss))
+        scopes = {source: Scope.of(source) for source in sources}
+        latest_first = sorted(scopes.values(), key=lambda scope: -scope.since)
+        by_filter = {scope.filter: Harvest(self.folder, scope, api, self.accept_loss) for scope in latest_first}
+        return {source: by_filter[scope.filter] for source, scope in scopes.items()}
 
     def is_current(self) -> bool:
         """Whether there is nothing to download. This asks upstream, once per run or month."""
@@ -77,13 +91,22 @@ class Mirror:
         }
 
     @read_only()
-    def forecast(self) -> str:
-        """What `update` would download, in words, or nothing. It asks upstream, but writes no file."""
+    def forecast(self) -> Forecast:
+        """What `update` would download. It asks upstream, but writes no file."""
         ledger = self._resolved()
         missing = self._missing(ledger, self._finished(ledger))
+        sizes = {source: self._bytes_to_come({source: remotes}) for source, remotes in missing.items()}
         due = dict.fromkeys(self.harvests[source] for source in self.harvests if not self._is_harvested(ledger, source))
-        amounts = [_in_words(missing, self._bytes_to_come(missing)), *(str(harvest.backlog()) for harvest in due)]
-        return " and ".join(filter(None, amounts))
+        backlogs = [harvest.backlog() for harvest in due]
+        kept = [self.folder / name for name in self._wanted(ledger).keys() & self._finished(ledger)]
+        kept += {Path(file.path) for harvest in self.harvests.values() for file in harvest.files()}
+        return Forecast(
+            summary=" and ".join(filter(None, [_in_words(missing, sum(sizes.values())), *map(str, backlogs)])),
+            new_bytes=sum(sizes.values()) + sum(backlog.size for backlog in backlogs),
+            kept_bytes=sum(path.stat().st_size for path in kept),
+            seconds=sum(size / _speed(source) for source, size in sizes.items()) + sum(b.seconds for b in backlogs),
+            has_unknown_size=any(not (file.size or file.rough_size) for some in missing.values() for file in some),
+        )
 
     def update(self, progress: Progress) -> list[InputFile]:
         """Download what is missing, and return the new files. What they supersede stays until `delete_unused`."""
@@ -95,7 +118,8 @@ class Mirror:
         self._note_watermarks(ledger)
         for source, harvest in self.harvests.items():
             if not self._is_harvested(ledger, source):
-                harvest.update(progress, self._old_days(ledger))
+                old_days = {} if harvest.scope.filter else self._old_days(ledger)
+                harvest.update(progress, self._other_inputs(ledger), old_days)
                 self._pin_harvest(ledger, harvest)
         return [file for file in self._present(ledger) if file.path not in had]
 
@@ -120,9 +144,17 @@ class Mirror:
         harvest = self.harvests[source]
         if not harvest.is_intact():
             return False
+        pin = ledger.pins.get(self.upstream.key(source))
+        if not (pin and pin.run == self.run) and not harvest.was_compacted_with(self._other_inputs(ledger)):
+            return False
         if not self._is_pinned(ledger, source) and not harvest.backlog().works:
             self._pin_harvest(ledger, harvest)
         return self._is_pinned(ledger, source)
+
+    def _other_inputs(self, ledger: Ledger) -> str:
+        """A fingerprint of what else the setting names, which may have copies of a harvest's works, or nothing."""
+        filters = sorted({harvest.scope.filter for harvest in self.harvests.values()})
+        return (local := self.local_inputs()) and fingerprint(local, sorted(self._wanted(ledger)), filters)
 
     def _pin_harvest(self, ledger: Ledger, harvest: Harvest) -> None:
         for source in self.harvests:
@@ -274,6 +306,10 @@ class _Meter:
             self.progress("downloading, MB", self.done // _MB, max(self.total, self.done) // _MB if self.total else 0)
 
         return report
+
+
+def _speed(source: str) -> float:
+    return service.bytes_per_second if (service := service_of(source)) else BYTES_PER_SECOND
 
 
 def _in_words(missing: dict[str, list[Remote]], size: int) -> str:

@@ -12,6 +12,7 @@ from refcat.fetch.client import Client, public
 from refcat.fetch.remote import Remote
 from refcat.fetch.transfer import Received, download
 
+BYTES_PER_SECOND = 20e6  # the assumed speed of a download, for estimates
 _LINK = re.compile(r"""(?i)<a\s[^>]*?href=["']?([^"'\s>]+)[^>]*>[^<]*</a>((?:[^<\n]|</?td[^>]*>)*)""")
 _SIGN_OF_AN_INDEX = re.compile(r"""(?i)index of |directory listing|parent directory|href=["']?\.\./?["'>]""")
 _END_OF_THE_LIST = re.compile(r"(?i)</(?:pre|table|ul|html)>")
@@ -67,4 +68,5 @@ class Service:
     servers: tuple[str, ...]  # the settings that hold its base URLs
     resolve: Callable[[Servers, str], Dump]  # takes what follows the colon
     download: Callable[[Servers, Remote, Path, Received], None] = _download
+    bytes_per_second: float = BYTES_PER_SECOND
     is_replaced_in_place: bool = False  # if so, a long download could mix the files of two dumps

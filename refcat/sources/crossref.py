@@ -202,7 +202,7 @@ def _references(works: pl.DataFrame) -> pl.DataFrame:
 SOURCE = Source(
     setting="crossref",
     task="ReadCrossref",
-    help="Crossref works, or crossref:since=DATE",
+    help="Crossref works, crossref:since=DATE, or crossref:filter=issn:ISSN and the like",
     description="a file of Crossref works",
     credit="Crossref and its members",
     terms="bibliographic metadata is free to reuse",

@@ -44,7 +44,11 @@ def monthly(options: argparse.Namespace) -> int:
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="say which stages would run and why, and do nothing")
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="say which stages would run and why, estimate the download, disk and time, and do nothing",
+    )
     add_settings(parser, exports=", ".join(OPTIONAL_EXPORTS))
 
 
@@ -73,7 +77,9 @@ def build(kind: type[Build | Monthly] = Build, dry_run: bool = False, **typed: A
 
 
 def _say_what_would_run(task: Build) -> None:
-    due, total = plan(task)
+    due, total, budget = plan(task)
     for stage, reasons in due.items():
         print(f"{stage}: {printable(redact(reasons))}")
     print(f"\n{len(due)} of {total} stages would run." if due else "Nothing has changed, so no stage would run.")
+    if budget:
+        print("", *map(printable, budget), sep="\n")

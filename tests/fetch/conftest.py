@@ -21,9 +21,18 @@ def mirror(tmp_path, server):
     """Makes the mirror of a new run."""
     runs = itertools.count()
 
-    def make(*sources, setting="releases", month="", retries=2, retry_wait=0.001, contact="", accept_loss=False):
+    def make(
+        *sources,
+        setting="releases",
+        month="",
+        retries=2,
+        retry_wait=0.001,
+        contact="",
+        accept_loss=False,
+        beside="none",
+    ):
         upstream = Upstream(Servers(Client(retries, retry_wait), dict.fromkeys(SERVER_SETTINGS, server.url), contact))
-        return Mirror(tmp_path, setting, sources, upstream, f"run {next(runs)}", month, accept_loss)
+        return Mirror(tmp_path, setting, sources, upstream, f"run {next(runs)}", month, accept_loss, lambda: beside)
 
     return make
 

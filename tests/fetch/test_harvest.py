@@ -1,8 +1,8 @@
-"""`crossref:since=DATE`, against the stand-in for Crossref's API, whose clock starts at 02:17 on 1 January 2031."""
+"""The Crossref harvest, against the stand-in for Crossref's API, whose clock starts at 02:17 on 1 January 2031."""
 
 import gzip
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -160,11 +160,40 @@ def test_the_contact_is_sent_and_not_stored(server, harvest, tmp_path):
 
 def test_the_size_is_asked_for_first(server, mirror, harvest, tmp_path):
     server.index("2030-12-30T12:00:00", *works(*range(500)))
-    assert mirror(SINCE, setting="crossref").forecast() == "500 works from Crossref, about 1.0 MB, in about 5 s"
+    assert mirror(SINCE, setting="crossref").forecast().summary == "500 works from Crossref, about 1.0 MB, in about 5 s"
     assert not cursors(server) and not list(tmp_path.iterdir())
     server.page_size = 1000
     harvest()
-    assert mirror(SINCE, setting="crossref").forecast() == ""
+    assert mirror(SINCE, setting="crossref").forecast().summary == ""
+
+
+@pytest.mark.parametrize("few_works", [100, 1], ids=["a journal", "a publisher"])
+def test_a_filter_gives_all_its_works_and_later_only_the_changed_ones(server, harvest, monkeypatch, few_works):
+    monkeypatch.setattr("refcat.fetch.harvest.harvest._FEW_WORKS", few_works)
+    server.now = datetime(2000, 6, 1, tzinfo=UTC)
+    server.index("2000-01-05T12:00:00", *works(1, 2, ISSN=["1111-1111"]), *works(9, ISSN=["9999-9999"]))
+    server.index("2000-05-01T12:00:00", *works(3, ISSN=["2222-2222"]))
+    first = harvest("crossref:filter=issn:1111-1111,issn:2222-2222")
+    assert first == ([[1, 2], [3]] if few_works == 1 else [[1, 2, 3]])
+    assert few_works == 1 or len(server.requests) == 4
+    server.now += timedelta(days=30)
+    server.index("2000-06-10T12:00:00", *works(1, ISSN=["1111-1111"]), *works(2, 4, ISSN=["1111-1111"], title="New"))
+    assert harvest("crossref:filter=ISSN: 2222-2222, issn:1111-1111") == [*first, [2, 4]]
+    assert all("from-index-date:2000-0" in each.query["filter"] for each in server.requests if "cursor" in each.query)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0143-2095", "write filters as NAME:VALUE"),
+        ("issn:0000-0000", "Crossref has no such works"),
+        ("isn:0143-2095", "HTTP 400: Filter 'isn' specified but there is no such filter"),
+        ("issn:0143-2095,from-index-date:2020", "sets the index dates itself"),
+    ],
+)
+def test_a_wrong_filter_says_why(harvest, text, message):
+    with pytest.raises(RefcatError, match=message):
+        harvest(f"crossref:filter={text}")
 
 
 def test_crossrefs_recorded_walk_with_its_two_429s(server, shared, tmp_path):

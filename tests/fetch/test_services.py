@@ -71,7 +71,7 @@ def test_a_bad_index_page_hides_no_update(server, pubmed, fault):
 def test_ncbis_recorded_index_page(server, mirror, shared):
     server.add_pubmed("updatefiles", 24, 1220, b"update")
     server.fail("baseline/", status(200, body=recorded_index(shared)))
-    assert mirror("pubmed:latest", setting="pubmed").forecast().startswith("1,220 files, about 4")
+    assert mirror("pubmed:latest", setting="pubmed").forecast().summary.startswith("1,220 files, about 4")
 
 
 def test_pubmed_may_not_lose_its_updates_unless_that_is_accepted(server, pubmed, tmp_path):
@@ -113,7 +113,7 @@ def test_pubmeds_files_are_resumed_and_checked(server, pubmed):
 
 def test_the_size_is_told_before_the_download(server, mirror, pubmed, caplog, tmp_path):
     server.add_pubmed("updatefiles", 30, 4, random.Random(1).randbytes(2_000_000))
-    assert mirror("pubmed:latest", setting="pubmed").forecast() == "4 files, about 2.0 MB"
+    assert mirror("pubmed:latest", setting="pubmed").forecast().summary == "4 files, about 2.0 MB"
     assert not server.transfers() and not list(tmp_path.iterdir())
     caplog.set_level("INFO", "refcat")
     server.fail("n0001", status(404))

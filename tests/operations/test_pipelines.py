@@ -12,6 +12,7 @@ from refcat.tasks import Build, ExportDoiTable, ExportEdges, ExportWorks, ReadRe
 
 from refcat.engine import lock
 from refcat.errors import RefcatError
+from refcat.fetch.transfer import size_in_words
 from tests.archive_server import ArchiveServer
 from tests.operations.support import REFCAT_BUILD, files_in, stages_run, started, succeeded
 from tests.support import raw_ref, release, run, write_lines
@@ -159,6 +160,16 @@ def test_a_dry_run_says_what_it_would_download(built):
         reasons = dry_run(built, refs=url)
     assert reasons["Fetch refs"].startswith("would download 1 file") and reasons["ReadRefs"] == "follows Fetch refs"
     assert not (built.data / "downloads").exists()
+
+
+def test_a_dry_run_ends_with_a_budget(unbuilt):
+    with ArchiveServer() as server:
+        server.add_fatcat("2024-02-18", b"export", listed={"size": str(10**15)})
+        with unbuilt.start((*REFCAT_BUILD, "--dry-run", *server.options()), releases="fatcat:latest") as process:
+            download, disk, duration = process.communicate()[0].splitlines()[-3:]
+    assert download.split(maxsplit=1) == ["Download", f"about {size_in_words(10**15)}"]
+    assert disk.split()[:2] == ["Disk", "about"] and disk.endswith(f"is free in {unbuilt.folder}, which is too little")
+    assert f"({10**15 / 20e6 / 3600:.1f} h on the network and " in duration
 
 
 def test_a_dry_run_makes_no_data_directory_and_finds_a_missing_input(unbuilt, clean):

@@ -1,1 +1,1 @@
-"""`crossref:since=DATE`: a local copy of the works that Crossref has indexed since a day, kept up to date."""
+"""`crossref:since=DATE` and `crossref:filter=FILTER`: a local copy of some of Crossref's works, kept up to date."""

@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import logging
 import math
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -34,24 +35,46 @@ _FIRST_DAY = date(2000, 1, 1)  # Crossref's first year
 _RECOUNT_FOR = 7 * DAY
 _ALWAYS = 1 << 62
 _SAMPLE_PER_DAY = 20
+_FILTER = re.compile(r"[a-z][a-z0-9.-]*:\S.*")
+_FEW_WORKS = 20 * ROWS  # a filter with no more to fetch needs only the open window
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Which works a source such as `crossref:since=2026-02-28` stands for."""
+    """Which works a source such as `crossref:since=2026-02-28` or `crossref:filter=issn:0143-2095` stands for."""
 
     since: int
+    filter: str = ""
 
     @staticmethod
     def of(source: str) -> "Scope":
         key, _, value = source.partition(":")[2].partition("=")
+        if key.strip().lower() == "filter":
+            return Scope(start_of(_FIRST_DAY), _checked_filter(source, value))
         with contextlib.suppress(ValueError):
             if key.lower() == "since" and (day := date.fromisoformat(value.strip())) >= _FIRST_DAY:
                 return Scope(start_of(day))
-        raise RefcatError(f"{source}: write crossref:since=YYYY-MM-DD, with a day from the year 2000 on")
+        raise RefcatError(
+            f"{source}: write crossref:since=YYYY-MM-DD, with a day from the year 2000 on, "
+            "or crossref:filter=NAME:VALUE"
+        )
 
     def __str__(self) -> str:
-        return f"crossref:since={as_text(self.since)}"
+        return f"crossref:filter={self.filter}" if self.filter else f"crossref:since={as_text(self.since)}"
+
+    def query(self, window: Window) -> str:
+        return f"{self.filter},{window.bounds}" if self.filter else window.bounds
+
+
+def _checked_filter(source: str, text: str) -> str:
+    """In one spelling, so that a change of order or spacing does not begin a new harvest."""
+    terms = (term.partition(":") for term in text.split(","))
+    filters = sorted({f"{name.strip().lower()}:{value.strip()}" for name, _, value in terms})
+    if not all(map(_FILTER.fullmatch, filters)):
+        raise RefcatError(f"{source}: write filters as NAME:VALUE with commas between them, such as issn:0143-2095")
+    if any(each.startswith(("from-index-date:", "until-index-date:")) for each in filters):
+        raise RefcatError(f"{source}: the harvest sets the index dates itself; use from-pub-date or until-pub-date")
+    return ",".join(filters)
 
 
 def start_of(day: date) -> int:
@@ -67,14 +90,19 @@ class Backlog:
     now: int  # by Crossref's clock, since ours may be ahead, and a day that is not over would then count as complete
     short_windows: list[Window]  # which had more works than they gave
 
+    @property
+    def size(self) -> int:
+        return self.works * BYTES_PER_WORK
+
     def __str__(self) -> str:
-        size = size_in_words(self.works * BYTES_PER_WORK)
-        return f"{self.works:,} works from Crossref, about {size}, in about {duration(self.seconds)}"
+        return (
+            f"{self.works:,} works from Crossref, about {size_in_words(self.size)}, in about {duration(self.seconds)}"
+        )
 
 
 class Harvest:
     def __init__(self, downloads: Path, scope: Scope, api: CrossrefApi, accept_gaps: bool = False) -> None:
-        self.folder = downloads / fingerprint("harvest", "")
+        self.folder = downloads / fingerprint("harvest", scope.filter)
         self.scope = scope
         self.api = api
         self.accept_gaps = accept_gaps
@@ -89,6 +117,10 @@ class Harvest:
         with open_store(self.folder) as store:
             return store.get("updated_since") == self.scope.since and not store.files(self.scope.since)[1]
 
+    def was_compacted_with(self, other_inputs: str) -> bool:
+        with open_store(self.folder) as store:
+            return other_inputs in ("", store.get("other_inputs"))
+
     def backlog(self) -> Backlog:
         """Ask Crossref for counts alone, once, and write nothing."""
         if not self._backlog:
@@ -96,8 +128,8 @@ class Harvest:
                 self._backlog = self._count_backlog(store)
         return self._backlog
 
-    def update(self, progress: Progress, old_days: Mapping[date, Path] = {}) -> None:
-        """`old_days` are the files of a harvest by refcat 0.2.0, whose works are taken over."""
+    def update(self, progress: Progress, other_inputs: str, old_days: Mapping[date, Path]) -> None:
+        """`other_inputs` is for `Store.compact`. `old_days` are the files of a harvest by refcat 0.2.0."""
         with open_store(self.folder) as store:
             store.set("updated_since", None)
             for file in store.files(self.scope.since)[1]:
@@ -108,9 +140,10 @@ class Harvest:
             backlog = self._backlog or self._count_backlog(store)
             store.record_recount(backlog.short_windows, backlog.now)
             log.info("%s: downloading %s", self, backlog)
-            check_room(self.folder, backlog.works * BYTES_PER_WORK, f"downloading {self}")
+            check_room(self.folder, backlog.size, f"downloading {self}")
             self._sample_skipped_days(store)
-            self._catch_up(store, backlog.now, _Meter(progress, backlog.works))
+            self._catch_up(store, backlog, _Meter(progress, backlog.works))
+            store.compact(self.scope.since, other_inputs, progress)
             store.set("updated_since", self.scope.since)
         self._backlog = None
 
@@ -133,13 +166,15 @@ class Harvest:
         return str(self.scope)
 
     def _count(self, window: Window) -> int:
-        return self.api.works(filter=window.bounds, rows=0).total
+        return self.api.works(filter=self.scope.query(window), rows=0).total
 
     def _count_backlog(self, store: Store) -> Backlog:
         *gaps, rest = _gaps(store.complete_windows(), self.scope.since)
-        page = self.api.works(filter=rest.bounds, rows=0)
+        page = self.api.works(filter=self.scope.query(rest), rows=0)
         if self.scope.since > (now := int(page.time.timestamp()) * 1000):
             raise RefcatError(f"{self}: that day is still to come")
+        if self.scope.filter and not page.total and rest.start == self.scope.since:
+            raise RefcatError(f"{self}: Crossref has no such works. Check the filter's values")
         # Works only ever leave a window that is over. If it has more than it gave, Crossref had a fault then.
         received = store.unconfirmed_windows(self.scope.since)
         counts = dict(self.api.in_parallel(self._count, [*received, *gaps]))
@@ -149,18 +184,21 @@ class Harvest:
         seconds = max(self.api.seconds_for(pages, _SECONDS_PER_PAGE), _SECONDS_PER_PAGE * min(pages, 1))
         return Backlog(works, seconds, now, short)
 
-    def _catch_up(self, store: Store, now: int, meter: "_Meter") -> None:
+    def _catch_up(self, store: Store, backlog: Backlog, meter: "_Meter") -> None:
+        now, length = backlog.now, 30 * DAY if self.scope.filter else DAY
+        is_small = self.scope.filter and backlog.works <= _FEW_WORKS
         while True:
             settled = (now - HOUR) // HOUR * HOUR
             *gaps, rest = _gaps(store.complete_windows(), self.scope.since)
-            days = [day for gap in [*gaps, Window(rest.start, settled // DAY * DAY)] for day in _by_day(gap)]
-            windows = days or [Window(rest.start, settled, is_open=True)]
-            downloads = [WindowDownload(self.folder, window, window.bounds) for window in windows]
+            if not is_small:
+                gaps = [part for gap in [*gaps, Window(rest.start, settled // DAY * DAY)] for part in _cut(gap, length)]
+            windows = gaps or [Window(rest.start, settled, is_open=True)]
+            downloads = [WindowDownload(self.folder, window, self.scope.query(window)) for window in windows]
             for download, bookmark in self.api.in_parallel(lambda each: each.run(self.api, meter.add), downloads):
                 self._store(store, download, bookmark, now)
-            if not days and bookmark.end == settled:  # or else an earlier run began the open window
+            if not gaps and bookmark.end == settled:  # or else an earlier run began the open window
                 return
-            now = max(now, int(self.api.works(filter=rest.bounds, rows=0).time.timestamp()) * 1000)
+            now = max(now, int(self.api.works(filter=self.scope.query(rest), rows=0).time.timestamp()) * 1000)
 
     def _store(self, store: Store, download: WindowDownload, bookmark: Bookmark, now: int) -> None:
         window = Window(download.window.start, bookmark.end)
@@ -175,8 +213,12 @@ class Harvest:
                 f"{self}: Crossref counts {bookmark.expected:,} works for {download.query}, but twice sent fewer. "
                 "Run again later, or with --accept-shrink to go on without them"
             )
-        store.mark_complete(window, bookmark.received_before_end, _recount_until(bookmark.received_before_end, now))
+        self._mark_complete(store, window, bookmark.received_before_end, now)
         download.discard()
+
+    def _mark_complete(self, store: Store, window: Window, works: int, now: int) -> None:
+        """Crossref indexes works every day, so an unfiltered window without any is counted again by every run."""
+        store.mark_complete(window, works, now + _RECOUNT_FOR if works or self.scope.filter else _ALWAYS)
 
     def _import(self, store: Store, old_days: Mapping[date, Path], progress: Progress) -> None:
         if old_days and not store.get("published_since"):
@@ -188,7 +230,7 @@ class Harvest:
             if not any(each.start < window.end and window.start < each.end for each in done):
                 with contextlib.suppress(DamagedFile):  # that day is then harvested again
                     works = store.add(path, window.start, f"{public(self.api.url)}?filter={window.bounds}")
-                    store.mark_complete(window, works, _recount_until(works, window.end))
+                    self._mark_complete(store, window, works, window.end)
                     self._backlog = None
 
     def _sample_skipped_days(self, store: Store) -> None:
@@ -201,11 +243,6 @@ class Harvest:
         store.set("skipped_days", dict(sorted(self.api.in_parallel(sample, days))))
 
 
-def _recount_until(works: int, now: int) -> int:
-    """Crossref indexes works every day, so a window without any is never taken for complete."""
-    return now + _RECOUNT_FOR if works else _ALWAYS
-
-
 def _gaps(complete: list[Window], since: int) -> list[Window]:
     """The times from `since` on that no window covers. The last gap is open."""
     gaps, covered = [], since
@@ -216,9 +253,9 @@ def _gaps(complete: list[Window], since: int) -> list[Window]:
     return [*gaps, Window(covered, covered, is_open=True)]
 
 
-def _by_day(window: Window) -> Iterator[Window]:
+def _cut(window: Window, length: int) -> Iterator[Window]:
     if window.start < window.end:
-        midnights = range(window.start // DAY * DAY + DAY, window.end, DAY)
+        midnights = range(window.start // length * length + length, window.end, length)
         yield from itertools.starmap(Window, itertools.pairwise([window.start, *midnights, window.end]))
 
 

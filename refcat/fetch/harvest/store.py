@@ -1,7 +1,8 @@
 """The files of a harvest, and a database of the works in them and of the windows that are complete.
 
-A file never changes once it is written, so it is read only once. It belongs to the harvest from the transaction that
-lists it, so a run that is killed at any point leaves the harvest as it was before that file.
+Most of what Crossref sends is a work that we have, with only its index time and counts changed. Such a copy is not
+stored, and the database notes its time. A file never changes once it is written, so a build reads it only once. It
+belongs to the harvest from the transaction that lists it, so a run can be killed at any point.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from typing import Any
 import orjson
 from isal import igzip, isal_zlib
 
+from refcat.engine.pool import Progress
 from refcat.errors import MachineError
 from refcat.fetch.crossref_api import Work, indexed_at
 from refcat.fetch.database import open_database, transaction
@@ -26,13 +28,16 @@ from refcat.formats.input_files import InputFile
 from refcat.reading.inputs import HASHES, identify, sha256_of
 
 DATABASE = "harvest.sqlite"
-_DAMAGE: Any = (EOFError, ValueError, isal_zlib.error, igzip.BadGzipFile)
+_DAMAGE: Any = (FileNotFoundError, EOFError, ValueError, isal_zlib.error, igzip.BadGzipFile)
+# Crossref changes these without any change to the work, and no reader uses the counts.
+_VOLATILE = frozenset(("indexed", "is-referenced-by-count", "reference-count", "references-count", "score"))
 _VERSION = 1
 _SCHEMA = """
     CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     -- `recount_until` is null once a later count has confirmed that the window was complete.
     CREATE TABLE windows (start INTEGER PRIMARY KEY, end INTEGER, works INTEGER, recount_until INTEGER);
     -- Of a file's `works`, `live` are still the newest copy. `newest` is the latest index time in it.
+    -- A `stale` one is to be rewritten with the index times that were last seen.
     CREATE TABLE files (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, origin TEXT, sha256 TEXT,
         works INTEGER, live INTEGER, newest INTEGER, stale INTEGER NOT NULL DEFAULT 0
@@ -118,14 +123,54 @@ class Store:
     def _is_new(self, doi: str, digest: bytes, time: int, superseded: Counter[int]) -> bool:
         """Whether this copy must be stored. Those that it supersedes are unlisted, and counted by their file."""
         is_new = True
-        copies = self.sql("SELECT digest, file, seen FROM works WHERE doi = ?", [doi]).fetchall()
-        for other, file, seen in copies:
-            if time < seen or other == digest:
-                is_new = False
+        copies = self.sql("SELECT digest, file, stored, seen FROM works WHERE doi = ?", [doi]).fetchall()
+        for other, file, stored, seen in copies:
+            is_new &= time >= seen and other != digest
+            if time > seen and other == digest:
+                self.sql("UPDATE works SET seen = ? WHERE doi = ? AND digest = ?", [time, doi, other])
             elif time > seen:
                 self.sql("DELETE FROM works WHERE doi = ? AND digest = ?", [doi, other])
                 superseded[file] += 1
+            elif time == seen > stored and other != digest:  # a tie, which the reader must see as one
+                self.sql("UPDATE files SET stale = 1 WHERE id = ?", [file])
         return is_new
+
+    def compact(self, since: int, other_inputs: str, progress: Progress) -> None:
+        """Rewrite the files that are mostly superseded, and those in which an old index time could mislead a build.
+
+        A stored copy may be older than the one that it stands for. That matters if another input has a copy from in
+        between, which must not win, and if `since` has moved past it. `other_inputs` is a fingerprint, or empty.
+        """
+        if other_inputs not in ("", self.get("other_inputs")):
+            self.sql("UPDATE files SET stale = 1 WHERE id IN (SELECT file FROM works WHERE seen > stored)")
+            self.set("other_inputs", other_inputs)
+        first = since - HOUR
+        listed = self.sql("SELECT id, newest, stale OR 2 * live < works FROM files WHERE live > 0 ORDER BY id")
+        due = {id: first if newest < first else 0 for id, newest, is_due in listed if is_due or newest < first}
+        if any(due.values()):  # of the files before `since`, only those with a work that was seen later
+            seen_later = {id for (id,) in self.sql("SELECT DISTINCT file FROM works WHERE seen >= ?", [first])}
+            due = {id: cutoff for id, cutoff in due.items() if not cutoff or id in seen_later}
+        for number, (id, cutoff) in enumerate(due.items()):
+            progress("compacting the harvest, files", number, len(due))
+            self._rewrite(id, cutoff)
+
+    def _rewrite(self, id: int, cutoff: int) -> None:
+        """Move a file's live works that were seen from `cutoff` on to a new file, each with its latest index time."""
+        name, origin, newest = self.sql("SELECT name, origin, newest FROM files WHERE id = ?", [id]).fetchone()
+        move = (
+            "UPDATE works SET file = ?, stored = seen WHERE doi = ? AND digest = ? AND file = ? AND stored = ? "
+            "AND seen >= ? RETURNING seen"
+        )
+        try:
+            with self._new_file(newest, origin) as file:
+                for line, work in _read(self.folder / name):
+                    key = [_doi(work), _digest(work), id, time := indexed_at(work)]
+                    for (seen,) in self.sql(move, [file.id, *key, cutoff]).fetchall():
+                        file.write(line if seen == time else _with_index_time(work, seen), seen or newest)
+                        file.superseded[id] += 1
+        except DamagedFile:
+            self.forget(id)
+            raise
 
     def delete_unused(self, since: int) -> None:
         """Delete the files that a build from `since` on does not read."""
@@ -190,4 +235,10 @@ def _doi(work: Work) -> str:
 
 
 def _digest(work: Work) -> bytes:
-    return hashlib.sha256(orjson.dumps(work, option=orjson.OPT_SORT_KEYS)).digest()[:12]
+    content = {name: value for name, value in work.items() if name not in _VOLATILE}
+    return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).digest()[:12]
+
+
+def _with_index_time(work: Work, time: int) -> bytes:
+    indexed = {"date-time": as_text(time, "%Y-%m-%dT%H:%M:%SZ"), "timestamp": time}
+    return orjson.dumps(work | {"indexed": indexed}) + b"\n"

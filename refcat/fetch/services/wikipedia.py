@@ -66,4 +66,4 @@ def _content_export(servers: Servers, folder: str) -> list[Remote]:
     return remotes
 
 
-SERVICE = Service(setting="wikipedia", servers=(_SERVER,), resolve=resolve)
+SERVICE = Service(setting="wikipedia", servers=(_SERVER,), resolve=resolve, bytes_per_second=5e6)  # their limit
