@@ -7,7 +7,8 @@ from refcat.normalize.identifiers import DOI_START
 _MAX_BREAKS = 4
 _MAX_HYPHENS = 4
 _BREAK = "\x01"
-_READINGS_EACH = 5
+_READINGS_EACH = 6
+_VERSION_SUFFIX = r"([0-9])v[0-9]{1,2}(?:[./+].*)?$"  # bioRxiv's URLs have one, but its DOIs don't
 _URL_TAIL = (
     r"[?#&;].*$|/-/.*$|(?:v[0-9]+)?[/.](?:abstract|full|fulltext|full-text|e?pdf|html?|xml|meta|summary|short|long|"
     r"asset|references|suppinfo|metrics|download|epub|accessed|available)\b.*$|/$"
@@ -50,14 +51,15 @@ def read_fragments(found: pl.DataFrame) -> pl.DataFrame:
 def readings(found: pl.DataFrame) -> pl.DataFrame:
     """Each `value` unchanged, and then with more and more trailing text (punctuation, a URL's tail) removed."""
     value = pl.col("value")
-    tidy = value.str.contains(r"^[a-z0-9./_()-]+[0-9]$") & ~value.str.contains("pmid|epub|/-/")
+    tidy = value.str.contains(r"^[a-z0-9./_()-]+[0-9]$") & ~value.str.contains("pmid|epub|/-/|[0-9]v[0-9]")
     bare = _without_closing(value.str.replace(r"""(?:</|<ref|<br|\}\}|["|]|[^\x00-\x7f]|\.?pmc?id).*""", ""))
     untailed = _without_closing(bare.str.replace(rf"^({DOI_START}.+?)(?:{_URL_TAIL})", "$1"))
     unlisted = _without_closing(bare.str.replace(r"[,\[].*", ""))
+    unversioned = untailed.str.replace(_VERSION_SUFFIX, "$1")
     untidy = found.filter(~tidy)
     others = (
         untidy.with_columns(value=way, reading=pl.col("reading") + rank)
-        for rank, way in enumerate((value, value.str.strip_suffix("."), bare, untailed, unlisted))
+        for rank, way in enumerate((value, value.str.strip_suffix("."), bare, untailed, unlisted, unversioned))
     )
     return pl.concat(
         [

@@ -43,8 +43,8 @@ _CHINESE_MARKS = {"[D]": ". Thesis.", "[M]": ". Books."}  # the kind of work, by
 _DESCRIPTIVE = ("unstructured", "title", "authors", "container", "volume", "pages")
 _ENTRY_NUMBER = r"[ \[(]*[0-9]{1,3}[\]).] "
 _UP_TO_A_YEAR = "[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
-_SEASON = f"(?:{_MONTH}|spring|summer|autumn|fall|winter)"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
+_SEASON = f"(?:{MONTH}|spring|summer|autumn|fall|winter)"
 _DAYS = r"[0-3]?[0-9](?:st|nd|rd|th)?(?: ?-+ ?[0-3]?[0-9](?:st|nd|rd|th)?)?\b"
 _NOT_DESCRIPTION = "|".join(
     [
@@ -55,7 +55,7 @@ _NOT_DESCRIPTION = "|".join(
         rf"(?:arxiv[: ]*|abs/){NEW_ARXIV}|{OLD_ARXIV}",
         rf"(?:\[cited|\b(?:accessed|retrieved|last visited|epub))\b{_UP_TO_A_YEAR}",
         rf"\b{_SEASON}(?: {_DAYS})?(?:[-/]{_SEASON}(?: {_DAYS})?)?;",  # PubMed's `1997 Jul-Aug;`
-        rf"\b{_MONTH} {_DAYS}[,:]|[ (]{_DAYS} {_MONTH}",
+        rf"\b{MONTH} {_DAYS}[,:]|[ (]{_DAYS} {MONTH}",
         r"\b(?:in (?:the )?press|forthcoming)\b|\bpii: ?[!-~]+",
     ]
 )

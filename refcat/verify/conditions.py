@@ -7,6 +7,7 @@ import polars as pl
 
 from refcat.verify import thresholds as t
 from refcat.verify.evidence import col, fails, has, holds, record
+from refcat.verify.features.kind import is_preprint
 from refcat.verify.features.versions import Side, both, one_way, own, same
 
 PAPERS = ("article-journal", "paper-conference", "review-book")
@@ -110,7 +111,14 @@ _no_periodical = ~col("names_periodical") | col("publisher_same") & ~col("cites_
 cites_whole_book = (same_title | shortened_title) & _numbers_of_book & _no_periodical
 _talk_for_article = col("cites_journal") & ~col("cites_meeting") & (col("years_after") > 0)
 _article_for_talk = journal_article & col("cites_meeting") & (col("years_after") < 0)
-other_stage = _talk_for_article | _article_for_talk
+# A record without a venue has no journal, volume or page to conflict with the reference's, so its kind and year decide.
+_no_venue = record("container").is_null() & ~book & ~is_preprint & ~col("is_report") & ~col("is_thesis")
+_report_for_paper = _no_venue & (
+    years_older & (col("cites_place") | is_a("report", "thesis") & (col("cites_article") | cites_chapter))
+    | is_a("report") & col("cites_article") & (col("cites_page") | (year_gap > 0))
+)
+other_stage = _talk_for_article | _article_for_talk | _report_for_paper
+other_proceedings = col("cites_meeting") & ~col("title_names_meeting") & (year_gap > 0)
 
 # Cases in which enough fields agree to outweigh one that does not.
 _long_title = (same_title | alike_title) & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)

@@ -8,11 +8,14 @@ from refcat.verify.decision import DECISION, LINK
 from refcat.verify.evidence import col
 from refcat.verify.judge import LINKS, REASON, judge, pair_up
 from refcat.verify.rule import Scope
-from refcat.verify.rules.choice import NEAR_MISS
+from refcat.verify.rules.choice import FITS_BY_PLACE_ONLY, FITS_BY_TITLE_ONLY, NEAR_MISS
 
 
 def judge_described(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
-    return choose(judge(pair_up(pairs, pieces, records), Scope.DESCRIBED), records, ["piece"], LINKS)
+    chosen = choose(judge(pair_up(pairs, pieces, records), Scope.DESCRIBED), records, ["piece"], LINKS)
+    has_rival_title = col("piece").is_in(col("piece").filter(FITS_BY_TITLE_ONLY).implode())
+    is_mixed_up = has_rival_title & (col("outcome") == WINNER) & FITS_BY_PLACE_ONLY
+    return chosen.with_columns(outcome=pl.when(is_mixed_up).then(pl.lit(TIED)).otherwise("outcome"))
 
 
 def decide(identified: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:

@@ -294,5 +294,32 @@ CASES = [
      record("Recomendaciones para el seguimiento del asma", "Sociedad Austral de Pediatría", 2005, "Anales del Sur", "92", "301-309")),
     ("Sociedad Andina de Pediatría. Recomendaciones para el seguimiento del asma. 2005.",
      right(record("Recomendaciones para el seguimiento del asma", "Sociedad Andina de Pediatría", 2005, "Anales del Sur", "92", "301-309"))),
+    # A record without a venue conflicts with no journal, volume or page.
+    ("Brade C, Utley P. Oblique splits for regression forests. Learning Systems 19, 45-77 (1995)",
+     record("Oblique splits for regression forests", "C Brade; P Utley", 1992, release_type="report")),
+    ("Brade C, Utley P. Oblique splits for regression forests. Learning Systems 19, 45-77 (1995)",
+     record("Oblique splits for regression forests", "C Brade; P Utley", 1993)),
+    ("Brade C, Utley P. Oblique splits for regression forests. Learning Systems 19, 45-77 (1995)",
+     right(record("Oblique splits for regression forests", "C Brade; P Utley", 1993, release_type="article"))),
+    ("Brade C, Utley P. Oblique splits for regression forests. Technical Report 92-82, 1993.",
+     right(record("Oblique splits for regression forests", "C Brade; P Utley", 1992, release_type="report"))),
+    ("Utley P. Shifting the bias of a learner. In Essays on Induction. Moor Press, 1986.",
+     record("Shifting the bias of a learner", "P Utley", 1984, release_type="thesis")),
+    # One paper's title with another's year, volume and pages.
+    ("Lelan H. Bond covenants and the cost of debt. Journal of Credit 51, 987-1019 (1996)",
+     record("Bond covenants and the cost of debt", "H Lelan", 1994, "Journal of Credit", "49", "1213-1252"),
+     record("Why firms go bankrupt", "H Lelan", 1996, "Journal of Credit", "51", "987-1019")),
+    ("Linke T. The disputed mechanism of an epoxidation. Prakt. Chem. 1997, 109, 2150-2152.",
+     record("The disputed mechanism of an epoxidation", "T Linke", 1997, "Praktische Chemie World Edition", "36", "2060-2062"),
+     right(record("Streit um einen Reaktionsweg", "T Linke", 1997, "Praktische Chemie", "109", "2150-2152"))),
+    # A talk whose title is a book's subtitle, and a book with the title of its editor's proceedings.
+    ("Tom Hearn and Cai Bisset. 2011. Open Maps: Turning the Atlas into a Shared Database (1st ed.). Marsh & Clay.",
+     record("Turning the Atlas into a Shared Database", "Cai Bisset", 2011, "BMAP", None, "1", release_type="paper-conference")),
+    ("Cai Bisset. 2011. Poster: Turning the Atlas into a Shared Database.",
+     right(record("Turning the Atlas into a Shared Database", "Cai Bisset", 2011, "BMAP", None, "1", release_type="paper-conference"))),
+    ("Wester, M. (ed.): Clinical Process Design: 9th International Conference, Proceedings. Springer (2011)",
+     book("Clinical Process Design", "M Wester", 2012)),
+    ({"title": "Clinical Process Design: 9th International Conference", "contrib_raw_names": ["Wester"], "year": 2011},
+     book("Clinical Process Design", "M Wester", 2012)),
 ]
 # fmt: on

@@ -5,8 +5,8 @@ PAIRS = {
     "placeholder-record": ["record-deleted", ""],
     "whole-issue": ["whole-issue", "", "bare-identifier whole-issue"],
     "title-contradicts": [
-        "page-one other-title stranger",
-        "page-one stranger", "label-only record-anonymous", "other-title stranger", "page-one russian-title stranger",
+        "other-title stranger",
+        "page-one stranger", "label-only record-anonymous", "page-one russian-title stranger",
         "page-one other-title", "page-one other-title stranger by-isbn",
     ],
     "place-contradicts": [
@@ -90,7 +90,7 @@ PAIRS = {
     "other-year-elsewhere": [
         "page-one 2-years-later other-journal",
         "page-one 2-years-later other-journal book-in-series", "page-one other-journal",
-        "2-years-later other-journal record-anonymous", "2-years-later other-journal record-unprinted",
+        "2-years-later other-journal record-anonymous", "2-years-later no-venue",
         "2-years-later other-journal chapter",
     ],
     "earlier-in-journal": [

@@ -120,6 +120,9 @@ def test_one_citation_is_not_cut(text):
         ("doi:10.\u200b5555/\u2060ab.12", "doi", "10.5555/ab.12"),
         ("ＤＯＩ：１０．５５５５／ａｂ．１２", "doi", "10.5555/ab.12"),
         ("doi:10.5555/1-2\u20133", "doi", "10.5555/1-2--3"),
+        ("https://www.biorxiv.org/content/10.1101/900072v2", "doi", "10.1101/900072"),
+        ("medrxiv.org/content/10.1101/2099.07.05.99900002v1.article-info.", "doi", "10.1101/2099.07.05.99900002"),
+        ("doi:10.5555/preprints.27v2", "doi", "10.5555/preprints.27v2"),
     ],
 )
 def test_an_identifier_is_found_as_people_write_it(text, scheme, value):

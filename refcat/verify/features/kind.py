@@ -18,7 +18,7 @@ _text = pl.concat_str("given_title", "container", "raw", ignore_nulls=True)
 _is_book = record("type") == "book"
 _is_program = record("type").is_in(["software", "dataset"])
 _at_meeting = record("in_proceedings") | (record("type") == "paper-conference")
-_is_preprint = record("stage").is_in(["draft", "submitted"]) | record("type").is_in(["article", "post"])
+is_preprint = holds(record("stage").is_in(["draft", "submitted"]) | record("type").is_in(["article", "post"]))
 _has_title = col("title_same") | col("title_shortened") | col("title_alike") | col("main_title_same")
 
 # A book's `volume` is its own, or that of a series such as LNCS.
@@ -35,6 +35,7 @@ FEATURES: Features = {
         evaluate_where(_is_book & _has_title & col("page").is_null(), ~col("raw").str.contains(_IN_A_VOLUME))
     ),
     "cites_meeting": holds(evaluate_where(_has_title, _text.str.contains(_MEETING))),
+    "title_names_meeting": holds(evaluate_where(_is_book & _has_title, record("title").str.contains(_MEETING))),
     "cites_journal": holds(evaluate_where(_has_title & _at_meeting, _text.str.contains(_JOURNAL))),
     "kind_named": pl.any_horizontal(
         holds(finding)
@@ -43,7 +44,7 @@ FEATURES: Features = {
             _is_book & (col("names_publisher") | col("names_city") | col("title_is_container")) & ~col("cites_page"),
             (record("type") == "thesis") & col("is_thesis"),
             _at_meeting & col("cites_meeting"),
-            evaluate_where(_has_title & _is_preprint, _text.str.contains(_PREPRINT)),
+            evaluate_where(_has_title & is_preprint, _text.str.contains(_PREPRINT)),
         )
     ),
     "cited_edition": pl.coalesce(

@@ -110,7 +110,9 @@ _other_characters = (
     & (col("han").str.len_chars() >= record("han_title").str.len_chars())
     & (record("other_script") | ~_is_whole(FULL))  # else it is cited by its English title
 )
-_periodical_is_title_word = holds(evaluate_where(col("names_periodical"), record("title").str.contains(PERIODICAL)))
+_periodical_is_title_word = holds(
+    evaluate_where(col("names_periodical"), record("title").str.contains(rf"\b(?:{PERIODICAL})\b"))
+)
 
 FEATURES |= {
     # A string that contains the exact title and continues it has a longer title, not a typo.

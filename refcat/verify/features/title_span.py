@@ -3,6 +3,7 @@
 import polars as pl
 
 from refcat.normalize import text
+from refcat.normalize.references import MONTH
 from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.cited import IMPRINT
@@ -15,7 +16,8 @@ _CONNECTIVES = (
     "a an and or of in on at to by for from with without using via the as among between during after under over "
     "through across versus vs"
 ).split()
-_NO_TITLE_WORDS = "^(?:editors?|hrsg|authors?|trans|also|generally)$"
+_LABELS = "poster|demo|keynote|tutorial|abstract|article|retracted|withdrawn"
+_NO_TITLE_WORDS = f"^(?:editors?|hrsg|authors?|trans|also|generally|{_LABELS}|{MONTH})$"
 _TITLE_WORDS = "of in on to for from with without through between toward towards beyond".split()
 
 
@@ -89,12 +91,14 @@ def _found_by_chance() -> pl.Expr:
 
 
 _is_monograph = (record("type") == "book") | record("type").is_null() & record("container").is_null()
+_nothing_else_agrees = ~(col("journal_alike") | holds(col("volume_same")) | holds(col("page_same")))
+_may_end_longer_title = col("_title_at").is_not_null() & (_is_monograph | _nothing_else_agrees)
 _is_found = col("_letters_at").is_not_null()
 
 FEATURES |= {
     **{f"_{form}_ends": _closing_gap(form) for form in FORMS},
     "_title_at": pl.coalesce(f"_{form}_at" for form in FORMS),
-    "ends_longer_title": holds(evaluate_where(col("_title_at").is_not_null() & _is_monograph, _ends_longer_title())),
+    "ends_longer_title": holds(evaluate_where(_may_end_longer_title, _ends_longer_title())),
     "_venue_follows": evaluate_where(_is_found, _venue_follows()),
     "_part_follows": holds(evaluate_where(_is_found, _part_follows())),
     "_found_by_chance": holds(evaluate_where(_is_found, _found_by_chance())),

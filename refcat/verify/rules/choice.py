@@ -35,6 +35,13 @@ FIT = pl.sum_horizontal(holds(finding).cast(pl.Int16) * weight for weight, findi
 
 MARGIN = 2  # another work must fit worse by at least this much, or neither is linked
 
+# A reference that has one paper's title and another's volume and page is linked to neither.
+FITS_BY_PLACE_ONLY = ~c.fitting_title & col("title_score").is_not_null() & c.same_script
+FITS_BY_TITLE_ONLY = (
+    (c.same_title & c.distinct_title & c.first_author & c.elsewhere & ~c.book & ~record("is_digest"))
+    & (col("journal_named") | c.volume | holds(c.year_gap > 0))  # otherwise it may be a journal's translated edition
+)
+
 # An unmatched row has the reason of such a candidate. Any other only shared a key by chance.
 NEAR_MISS = (
     c.fitting_title & (c.some_author | ~c.no_author & c.distinct_title | c.same_title & (c.agreements > 1))

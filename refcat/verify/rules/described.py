@@ -14,8 +14,9 @@ RULES = (
     Rule("no-article", "notarticle", DIFFERENT, "The record is a figure, a supplement, a whole issue or a peer review.",
          c.is_a("component", "journal-issue", "journal-volume", "peer_review")),
     Rule("book-for-paper", "notbook", DIFFERENT,
-         "The record is a book, and an article, a thesis or a report is cited.",
-         c.book, col("cites_article") & ~c.cites_whole_book | col("is_thesis") | col("is_report"), ~c.located),
+         "The record is a book, and an article, a thesis, a report or the proceedings of another year are cited.",
+         c.book, ~c.located,
+         col("cites_article") & ~c.cites_whole_book | col("is_thesis") | col("is_report") | c.other_proceedings),
     Rule("other-type", "releasetype", DIFFERENT, "An article and a dataset, program or thesis that has its title.",
          ~c.journal, ~holds(col("edition_same")),
          c.is_a("dataset", "software", "thesis") & col("cites_article")
@@ -48,7 +49,8 @@ RULES = (
          c.one_edition, col("years_after") > 0, c.year_gap > t.REPRINT_YEARS),
     Rule("other-number", "numdiff", DIFFERENT, "The titles differ in a number, as the parts of a series do.",
          col("numbers_differ"), ~c.located, ~c.same_title | col("part_differs")),
-    Rule("longer-title", "title", DIFFERENT, "The book's title is only the end of the cited one, or follows it.",
+    Rule("longer-title", "title", DIFFERENT,
+         "The record's title is only the end of the cited one, or follows it, and no journal, volume or page agrees.",
          col("ends_longer_title")),
 
     # Other authors.
@@ -70,7 +72,8 @@ RULES = (
     Rule("next-year-elsewhere", "year", DIFFERENT, "The year is one off, and the volume or page differs.",
          ~c.book, c.year_gap == 1, c.agreements == 0, c.elsewhere),
     Rule("talk-or-article", "year", DIFFERENT,
-         "A journal's article is cited and the record is an earlier talk, or a talk and the record a later article.",
+         "An article is cited and the record is an earlier talk, report or thesis, or a talk and the record a later "
+         "article.",
          c.agreements == 0, c.other_stage),
     Rule("other-year-elsewhere", "year", DIFFERENT,
          "The year is two or more off, and the journal, volume or page differs.",

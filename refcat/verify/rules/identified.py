@@ -16,7 +16,7 @@ RULES = (
     Rule("title-contradicts", "contradicted", DIFFERENT,
          "The titles differ and no author agrees. If there is no personal author to compare, the journal, volume and "
          "page must differ too. A chapter may give its book's ISBN.",
-         col("title_differs"), col("is_citation"), ~c.located, c.same_script,
+         col("title_differs"), col("is_citation"), c.same_script,
          c.no_author | _NO_PERSON_TO_COMPARE & (c.agreements == 0) & ~c.titled_like_container,
          (col("scheme") != "isbn") | ~c.cites_chapter),
     Rule("place-contradicts", "contradicted", DIFFERENT,
