@@ -47,6 +47,7 @@ _OPTIONAL = (
 _SECTION = r"([A-Za-z]{2}|\bJ)[ .,:-]+(?:([A-Ha-h])[ .:,-]*$|([A-H])([ .:,-]+[A-Za-z]{2}))"
 _SUBTITLE = r"(?::|=| - |--).*|^([^.]{6,} [^.]{6,})\. .*"
 _ACRONYM = r"(?:\(|- )([A-Z][A-Za-z]*[A-Z])[ '0-9]*(?:\)|$)"
+_MEETING_ACRONYM = r"^([A-Z]{4,}) (?:Conference|Symposium|Workshop)\b"
 _MEETING = r"^ (?:(?:proc|proceedings|annual|acm|ieee|first|second|third|[a-z]+th) )+"
 
 
@@ -72,7 +73,8 @@ def all_names(plain: pl.Series) -> pl.Series:
     forms = forms.select(
         whole=evaluate_where(short != col("main"), _significant(_without_section(short)), pl.String),
         main=_significant(col("main")),
-        stated=ACRONYM_MARK + _significant(col("name").str.extract(_ACRONYM)),
+        stated=ACRONYM_MARK
+        + _significant(pl.coalesce(col("name").str.extract(form) for form in (_ACRONYM, _MEETING_ACRONYM))),
     )
     meeting = col("main").str.replace(_MEETING, " ")
     forms = forms.with_columns(meeting=pl.when(meeting.str.count_matches(" ") > 3).then(meeting))

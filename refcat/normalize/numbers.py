@@ -12,6 +12,7 @@ NUMERALS = ROMAN | {word: str(value) for value, word in enumerate("one two three
 _PLAIN_ROMAN = "|".join(numeral for numeral in ROMAN if len(numeral) > 1 and numeral not in ("xi", "li", "lv", "liv"))
 _NAMED = f"(?:part|teil|paper) (?:{'|'.join(NUMERALS)}|[0-9]{{1,2}})"
 
+CENTURY = "secol[oi]|secc?|siecles?|siglos?|seculos?|century|centuries"
 PART_MARK = f"{GAP}(?:{_NAMED}|{_PLAIN_ROMAN}){GAP}"
 _LONE_PART = "[a-z]{2}(?:[.,$-][ivx][.-]|[.,-][0-9]{1,2}[.-]| [iv][.-]| [1-9][.-][a-z]{3})"
 MAX_JOINED_VOLUMES = 12  # the most volumes that are bound as one, such as 475-479
@@ -74,7 +75,7 @@ def named_part(normal: pl.Expr) -> pl.Expr:
 
 def title_part(normal: pl.Expr) -> pl.Expr:
     """Which part of a series a title is. In a bare title, a lone `I` or `2` before punctuation is one too."""
-    lone = normal.str.extract(_LONE_PART, 0)
+    lone = normal.str.replace(f"{GAP}(?:{CENTURY})(?:{GAP}[0-9]{{2}})+", "").str.extract(_LONE_PART, 0)
     part = pl.coalesce(named_part(normal), _as_digits(lone.str.replace("[a-z]{3}$", "")))
     return evaluate_where(normal.str.contains(f"{PART_MARK}|{_LONE_PART}"), part, pl.String)
 

@@ -122,7 +122,7 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
         col("has_footnote").fill_null(False),
         title=_normal_title(col("whole")),
         main_title=evaluate_where(is_shorter, _normal_title(titles.without_footnote(col("given"))), pl.String),
-        original_title=text.view(col("original"), text.normalize),
+        original_title=_normal_title(col("original")),
         edition=evaluate_where(
             col("edition").is_not_null(), editions.in_field(text.view(col("edition"), text.normalize)), pl.String
         ),
@@ -163,7 +163,7 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _normal_title(title: pl.Expr) -> pl.Expr:
-    return titles.without_status(text.view(title, text.normalize))
+    return titles.without_status(text.view(text.view(title, text.normalize), titles.with_centuries_in_digits))
 
 
 def _place(records: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.normalize import characters, editions, journals, numbers, text
+from refcat.normalize import characters, editions, journals, numbers, text, titles
 from refcat.normalize.identifiers import DOI_START, NEW_ARXIV, OLD_ARXIV
 from refcat.normalize.names import publisher_word
 from refcat.normalize.pieces import SIGNAL
@@ -41,6 +41,7 @@ MAX_AUTHORS = 10
 
 _CHINESE_MARKS = {"[D]": ". Thesis.", "[M]": ". Books."}  # the kind of work, by the standard GB/T 7714
 _DESCRIPTIVE = ("unstructured", "title", "authors", "container", "volume", "pages")
+_SCANNED_YEAR = r"([ (])[il](9[0-9]{2}[).,])"  # OCR reads an old-style 1 as a letter
 _ENTRY_NUMBER = r"[ \[(]*[0-9]{1,3}[\]).] "
 _UP_TO_A_YEAR = "[ -/:-~]{0,20}(?:[0-9]{1,2}[ -/:-~]{1,12}){0,2}[0-9]{4}"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
@@ -79,9 +80,13 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         container="container",
     )
     plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}
-    raw = text.where(plain["raw"], plain["raw"].str.contains_any(["?", "...", "&", *_CHINESE_MARKS]), _mend_signs)
+    raw = text.where(
+        plain["raw"], plain["raw"].str.contains_any(["?", "...", "&", "i9", "l9", *_CHINESE_MARKS]), _mend_signs
+    )
     plain["raw"] = raw.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
     named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
+    normal = {name: text.from_ascii(column) for name, column in plain.items()}
+    normal |= {name: titles.with_centuries_in_digits(normal[name]) for name in ("raw", "title", "container")}
     edition = text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)
     foreign = described.lazy().select(
         foreign_title=text.if_foreign(pl.coalesce("title", "unstructured")),
@@ -92,7 +97,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         .select(
             "piece",
             "year",
-            *(text.from_ascii(column) for column in plain.values()),
+            *normal.values(),
             cited_in="source_year",
             journal=named["journal"],
             section=pl.coalesce(named["section"], numbers.section(pl.col("volume"))),
@@ -116,6 +121,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
 def _mend_signs(raw: pl.Series) -> pl.Series:
     """A wrong encoding makes `113?141` of a range. `A&A` is one word, and no pair of initials."""
     ranged = raw.str.replace_all(r"([0-9])(?:\?+|\.\.\.)([0-9])", "$1-$2")
+    ranged = ranged.str.replace_all(_SCANNED_YEAR, "${1}1$2")
     return ranged.str.replace_all(r"\b([A-Z])&([A-Z])", "$1$2").str.replace_many(_CHINESE_MARKS)
 
 

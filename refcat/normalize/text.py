@@ -38,6 +38,7 @@ _GREEK_SYMBOLS = {
 }
 
 _GREEK_LETTER = "[Α-ωµ∆ϵϕ]"
+_GARBLED_QUOTE = r"â(?:\?\?|[€\x80][^\x00-\x7f]?)"  # a UTF-8 quote or dash that was once decoded as Latin-1
 _END = 127  # stands between the strings of a column while they are one buffer
 _APOSTROPHE = ord("'")
 _ENTITY = r"&(?:amp;|#38;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,10});"
@@ -123,6 +124,8 @@ def to_ascii(text: pl.Series) -> pl.Series:
 def _in_ascii(text: pl.Series) -> pl.Series:
     """Python is called once for each distinct character."""
     foreign = set(buffer(text, "").translate(None, bytes(range(128))).decode())
+    if "â" in foreign:
+        text = text.str.replace_all(_GARBLED_QUOTE, '"')
     if re.search(_GREEK_LETTER, "".join(foreign)):
         text = _name_symbols(text)
     return text.str.replace_many({character: _transliterate(character) for character in foreign})

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.normalize.numbers import CENTURY
 from refcat.normalize.text import GAP, STOP, evaluate_where, letters, mend, view
 
 _GENERIC = (
@@ -33,6 +34,22 @@ _NOTICE_OPENING = r"[.-]correction (?:to|for)[ .-]"
 NOTICE = f"{GAP}(?:{_NOTICE}){GAP}|{_NOTICE_ALONE}|{_NOTICE_OPENING}"
 _STATUS = "(?:retracted|withdrawn)(?: article| chapter| paper)?"
 _PLACEHOLDER = r"^ (?:deleted|defunct|dummy|test|invalid|inactive|withdrawn) doi |^ doi (?:deleted|not in use)"
+# Parsers leave names or a venue in a title field: `J. Yu. Title`, `Yu (1994) Title`, `Title. 27th Int`, `Title, Proc`.
+YEAR = "(?:19|20)[0-9]{2}"
+_VENUE = (
+    "proc|proceedings|conf|conference|int|intl|journal|trans|acm|ieee|tech(?:nical)?.rep(?:ort)?|to appear"
+    f"|to be published|demo|demonstration|{YEAR}|[0-9]+ (?:st|nd|rd|th)|[a-z]{{3,8}}[ .](?:{YEAR}|[089][0-9])"
+)
+_STRAY_VENUE = (
+    rf"(?:(?:[.,](?:in[ .-])?| in-)(?:the )?(?:{_VENUE})[ .,$].*"
+    r"| (?:in )?proc[ .].*|(?: proceedings|[.,]in|\.[jcm])\.$)"
+)
+_STRAY_NAMES = r"^(?:[.,-][a-z0-9]+(?:[ $][a-z0-9]+){0,2})+(\.[a-z0-9]+(?:[ $,-][a-z0-9]+){2})"
+_HAS_STRAY_TEXT = rf"{_STRAY_VENUE}|{_STRAY_NAMES}|^.{{0,60}}[.,][a-z]\."
+# From the 12th on, since Xi is a name. OCR reads `ii` as `n`, and `iii` as `m`.
+_CENTURIES = "xii|xn xiii|xm xiv xv xvi xvii|xvn xviii|xvm xix xx xxi".split()
+_BEFORE_NUMERAL = f"{GAP}(?:{CENTURY}){GAP}(?:[a-z0-9]+{GAP}){{0,2}}"
+_AFTER_NUMERAL = f"{GAP}(?:[a-z0-9]+{GAP}){{0,3}}(?:{CENTURY}){GAP}"
 _FOOTNOTE = r"(?s)(\p{Ll}{3}[?)”]?)(?:\s*[*☆★†‡]|[0-9]{1,2} ?\p{Lu}\p{Ll}* |<sup>|[0-9]$).*"
 
 
@@ -71,6 +88,28 @@ def says_retracted(title: pl.Expr) -> pl.Expr:
     opening = rf"^\W*(?:{label}\s*(?:[:\])–—]|- )|{retracted}\W*$|(?-i:RETRACTED(?: [A-Z]+)?\W+\p{{Lu}}\p{{Ll}}))"
     closing = rf"[(\[]{retracted}(?:[.,;:] ?see\b.*| in\b.*)?[)\]]\W*$|(?::| [-–—]) {retracted}\W*$"
     return title.str.replace_all("<[^<>]*>", "").str.contains(f"(?i){opening}|{closing}").fill_null(False)
+
+
+def has_stray_text(normal: pl.Expr) -> pl.Expr:
+    """Whether a title field seems to hold more of the reference than its title."""
+    is_stray = normal.str.contains(_HAS_STRAY_TEXT) & ~is_notice(normal)  # a notice names another work's authors
+    return evaluate_where(normal.str.slice(1).str.contains(r"[.,].| in-| proc(?:eedings)?[ .]"), is_stray)
+
+
+def without_stray_text(normal: pl.Expr) -> pl.Expr:
+    return normal.str.replace(f"([a-z]{{2}} .*?){_STRAY_VENUE}", "$1.").str.replace(_STRAY_NAMES, "$1")
+
+
+def with_centuries_in_digits(normal: pl.Series) -> pl.Series:
+    """Authors write `secolo XVII` and `XIXe siècle` where library catalogs have `secolo 17.` and `19. siècle`."""
+
+    def in_digits(some: pl.Series) -> pl.Series:
+        for number, numeral in enumerate(_CENTURIES, 12):
+            some = some.str.replace_all(rf"({_BEFORE_NUMERAL})(?:{numeral})e?\b", f"${{1}}{number}")
+            some = some.str.replace_all(rf"\b(?:{numeral})e?({_AFTER_NUMERAL})", f"{number}${{1}}")
+        return some
+
+    return mend(normal, f"{GAP}x[ivxnm]", lambda some: mend(some, CENTURY, in_digits))
 
 
 def has_footnote(title: pl.Expr) -> pl.Expr:

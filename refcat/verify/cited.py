@@ -21,7 +21,8 @@ _CITY_OR_LARGE_PUBLISHER = (
     "frankfurt|stuttgart|leipzig|tubingen|wien|amsterdam|leiden|madrid|barcelona|roma|milano|moskva|beijing|tokyo"
 )
 IMPRINT = f"{_PUBLISHER}|{_CITY_OR_LARGE_PUBLISHER}|new"
-PERIODICAL = "journal|proc|proceedings|conf|conference|symposium|workshop|trans|transactions"
+MEETING = "proc|proceedings|conf|conference|symposium|workshop"
+PERIODICAL = f"journal|{MEETING}|trans|transactions"
 _LETTERS = {ord(letter): letter for letter in string.ascii_lowercase}
 _LABELS = [ord(letter) for letter in "pvnt"]  # of a page, a volume, a number and a tome
 _THESIS = "thesis|dissertation|diss|dissertats[a-z]+|avtoref[a-z]*|dis.(?:kand|dokt|d.ra)|xue wei lun wen|tesis"
@@ -34,24 +35,34 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
     title_is_container = (
         title.is_null() & (pl.col("volume").is_null() | pl.col("page").is_null()) & container.is_not_null()
     )
-    prepared = pieces.with_columns(
+    # A title field with stray names or a venue is searched like a string. Records, which have no `piece`, are not.
+    has_stray_text = raw.is_null() & pl.col("piece").is_not_null() & titles.has_stray_text(title)
+    searched = pl.col("searched")
+    prepared = pieces.with_columns(searched=pl.when(has_stray_text).then(title).otherwise(raw)).with_columns(
+        pl.coalesce(
+            "year", text.evaluate_where(pl.col("year").is_null() & title.is_not_null(), _stray_year(), pl.Int32)
+        ),
+        trimmed_title=text.evaluate_where(
+            raw.is_null() & searched.is_not_null(), titles.without_stray_text(title), pl.String
+        ),
         given_title=title,
         title=editions.title_before(
             titles.without_status(pl.when(title_is_container).then(container).otherwise(title))
         ),
         title_is_container=title_is_container,
-        raw_words=text.view(raw, text.words),
-        raw_letters=text.view(raw, text.letters),
-        raw_gaps=text.view(raw, text.gaps),
+        raw_words=text.view(searched, text.words),
+        raw_letters=text.view(searched, text.letters),
+        raw_gaps=text.view(searched, text.gaps),
         author_words=text.view(pl.col("authors"), text.words),
     )
     prepared = prepared.with_columns(
         letters=titles.comparable(title),
+        trimmed_letters=titles.comparable(pl.col("trimmed_title")),
         head_letters=titles.comparable(titles.head(title)),
         journal_starts=text.view(pl.col("journal"), text.clipped, 2),
-        raw_journal=journals.significant_words(pl.col("raw_words")),
+        raw_journal=journals.significant_words(pl.when(raw.is_not_null()).then("raw_words")),
         is_notice=titles.is_notice(title),
-        part=pl.coalesce(title_part(title), named_part(raw)),
+        part=pl.coalesce(title_part(pl.coalesce("trimmed_title", title)), named_part(searched)),
         notice_at=_letters_before(raw, titles.NOTICE),
         part_at=_letters_before(raw, PART_MARK),
         title_digits=digits(title),
@@ -66,6 +77,17 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         raw_starts=text.view(pl.col("raw_journal"), text.clipped, 2),
     )
     return prepared.hstack(_string_features(pieces["raw"]))
+
+
+def _stray_year() -> pl.Expr:
+    """The year in a meeting's name, as in `Proc. 1997 Conf.` and `Proc. VLDB '97`, or after names in a title field."""
+    meeting = pl.when(_has_word(pl.col("container"), MEETING)).then("container")
+    short = meeting.str.extract(r"[a-z]{3}[ .$]([089][0-9])[.,]").cast(pl.Int32)
+    return pl.coalesce(
+        meeting.str.extract(rf"\b({titles.YEAR})\b").cast(pl.Int32),
+        pl.col("title").str.extract(rf"^.{{0,60}}[.,][a-z]{{1,2}}\.({titles.YEAR})\.").cast(pl.Int32),
+        short + pl.when(short < 10).then(2000).otherwise(1900),
+    )
 
 
 def _letters_before(normal: pl.Expr, pattern: str) -> pl.Expr:

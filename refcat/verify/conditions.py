@@ -6,7 +6,7 @@ A record's "place" is its volume, issue and pages, and a pair is "located" if it
 import polars as pl
 
 from refcat.verify import thresholds as t
-from refcat.verify.evidence import col, fails, has, holds, record
+from refcat.verify.evidence import IS_STRING, col, fails, has, holds, record
 from refcat.verify.features.kind import is_preprint
 from refcat.verify.features.versions import Side, both, one_way, own, same
 
@@ -31,6 +31,7 @@ _pages = record("last_page") - record("page") + 1
 is_brief = holds(_pages <= t.BRIEF_PAGES)
 _is_long = (_pages >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)
 is_long_and_anonymous = col("has_no_person") & ~record("is_generic") & _is_long
+is_bare_paper = col("has_no_person") & record("container").is_null() & (record("type").is_null() | is_a(*PAPERS))
 # A serial such as the Cochrane Library: it has issues but no volumes or pages, and republishes updated reviews.
 in_updated_serial = record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)
 # Some whole issues are not typed as such. They have no authors, no pages and no title of their own.
@@ -47,6 +48,9 @@ same_title, shortened_title, alike_title = col("title_same"), col("title_shorten
 fitting_title = same_title | shortened_title | alike_title
 resembling_title = fitting_title | col("main_title_same") | holds(col("title_score") >= t.TITLE_RESEMBLES)
 distinct_title = col("title_is_distinct")
+long_title = record("title_words") >= t.LONG_TITLE_WORDS
+unmistakable_title = record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS
+most_of_title = shortened_title & holds(col("title_score") >= t.TITLE_RESEMBLES)
 same_script = col("other_script").fill_null(False) == record("other_script")
 titled_like_container = holds(has(col("container"), pl.coalesce(record("main_title"), _title).str.head(20)))
 # A related paper's title substitutes a word, whereas a sloppy reference has a typo, or drops or adds a word.
@@ -108,7 +112,8 @@ cites_chapter = (
 # The cited numbers are pages in the book, its volume, or a series that is cited like a journal: `6(3), 1-212`.
 _numbers_of_book = col("cites_pinpoint") | holds(col("book_volume_same")) | same_year & holds(col("raw_range") == 1)
 _no_periodical = ~col("names_periodical") | col("publisher_same") & ~col("cites_meeting")
-cites_whole_book = (same_title | shortened_title) & _numbers_of_book & _no_periodical
+cites_whole_book = fitting_title & _numbers_of_book & _no_periodical
+same_imprint = near_year & col("publisher_same") | same_year & record("publisher").is_null() & col("has_no_person")
 _talk_for_article = col("cites_journal") & ~col("cites_meeting") & (col("years_after") > 0)
 _article_for_talk = journal_article & col("cites_meeting") & (col("years_after") < 0)
 # A record without a venue has no journal, volume or page to conflict with the reference's, so its kind and year decide.
@@ -121,10 +126,23 @@ other_stage = _talk_for_article | _article_for_talk | _report_for_paper
 other_proceedings = col("cites_meeting") & ~col("title_names_meeting") & (year_gap > 0)
 
 # Cases in which enough fields agree to outweigh one that does not.
-_long_title = (same_title | alike_title) & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)
+# The surname is misspelled or swapped with the given name, or the first author is left out.
+_traces_of_authors = long_title & (col("initials_same") | some_author) & no_far_year
+# Letters and reviews share a title, a journal and a year with those of other authors, so no brief item qualifies.
+_same_journal_and_year = no_author & unmistakable_title & journal & same_year & ~is_brief
+title_outweighs_authors = same_title & ~elsewhere & (_traces_of_authors | _same_journal_and_year)
+# A string with neither year nor venue is often a web page about the paper, or its data.
+despite_no_year = year_gap.is_null() & most_of_title & several_authors & (~IS_STRING | col("names_periodical"))
+# A chapter that is cited with its authors and pages is not its book.
+anonymous_book = col("names_nobody") & (col("cites_pinpoint") | ~cites_chapter)
 garbled_author = ~elsewhere & (
-    fitting_title & (page & (same_title | journal | volume) | journal & volume & col("both_page_one"))
-    | _long_title & (agreements > 0) & same_year & (col("has_no_person") | ~same_script)
+    title_outweighs_authors
+    | fitting_title & (page & (same_title | journal | volume) | journal & volume & col("both_page_one"))
+    | (same_title | alike_title)
+    & unmistakable_title
+    & (agreements > 0)
+    & same_year
+    & (col("has_no_person") | ~same_script)
     | located & journal & col("has_no_person")
 )
 _no_sibling = ~is_brief & record("part").is_null() & ~other_issue & ~col("last_page_differs")

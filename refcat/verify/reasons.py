@@ -29,7 +29,7 @@ SHARED_REASONS = {
     "followup": "The record seems to be a letter or a later paper that repeats the title.",
     "titleplace": "The title is similar, and the first page agrees.",
     "authorplace": "An author, the volume and the first page agree, and the journal under one of its names.",
-    "titleartifact": "The first author agrees, and so does the title apart from a subtitle or a footnote.",
+    "titleartifact": "The authors agree, and so does the title apart from a subtitle, a footnote or a lost part.",
     "similartitle": "An author agrees, and the title differs only in typos or in a word or two.",
 }
 

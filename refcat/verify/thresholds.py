@@ -14,6 +14,7 @@ LONG_TITLE_WORDS = 4
 UNMISTAKABLE_TITLE_WORDS = 5
 DISTINCT_TITLE_LETTERS = 30  # a main title of this length needs no subtitle to tell it from others
 SCORED_TITLE_LETTERS = 10  # allowing for a typo, a shorter title would be found in almost any string
+TRUNCATED_TITLE_LETTERS = 70  # a cited title this long that is the start of the record's was cut off
 REWORDED_WORDS = 2
 
 # Names and journals.

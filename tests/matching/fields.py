@@ -17,7 +17,12 @@ def right(release):
     return release | {"is_right": True}
 
 
+def cited(title, authors, **more):
+    return {"title": title, "contrib_raw_names": authors.split("; "), **more}
+
+
 # fmt: off
+TALK = record("Spatial joins over moving glaciers and ice shelves", "J Harn; Tia Wend", 1997, "ICEDB Conference", release_type="paper-conference")
 CASES = [
     # PubMed's bare form.
     ("Chemotherapy. 1997 Jul-Aug;43(4):264-71",
@@ -319,7 +324,49 @@ CASES = [
      right(record("Turning the Atlas into a Shared Database", "Cai Bisset", 2011, "BMAP", None, "1", release_type="paper-conference"))),
     ("Wester, M. (ed.): Clinical Process Design: 9th International Conference, Proceedings. Springer (2011)",
      book("Clinical Process Design", "M Wester", 2012)),
-    ({"title": "Clinical Process Design: 9th International Conference", "contrib_raw_names": ["Wester"], "year": 2011},
+    (cited("Clinical Process Design: 9th International Conference", "Wester", year=2011),
      book("Clinical Process Design", "M Wester", 2012)),
+    # A title field that holds more than the title, or less.
+    (cited("t. wend. spatial joins over moving glaciers and ice shelves", "J Harn"), right(TALK)),
+    (cited("t. wend spatial joins over moving glaciers and ice shelves, proc", "J Harn"), right(TALK)),
+    (cited("wend, t. (1997) spatial joins over movng glaciers and ice shelves. 23rd int", "J Harn"), right(TALK)),
+    (cited("t. wend. spatial joins over moving glaciers and ice shelves with gaps, proc", "J Harn"), TALK),
+    (cited("wend, t. (2009). spatial joins over moving glaciers and ice shelves", "J Harn"), TALK),
+    (cited("spatial joins over moving glaciers and ice shelves. part 2. proc", "J Harn"), TALK),
+    (cited("â??spatial joins over moving glaciers and ice shelvesâ??", "J Harn"), right(TALK)),
+    (cited("spatial joins over moving glaciers", "J Harn", container_name="and ice shelves, acm icedb"), right(TALK)),
+    (cited("spatial joins over moving glaciers", "J Harn", container_name="acm icedb"), TALK),
+    (cited("spatial joins over glaciers and ice shelves", "J Harn", container_name="proc. icedb '97"), right(TALK)),
+    (cited("spatial joins over glaciers and ice shelves", "J Harn", container_name="proc. icedb"), TALK),
+    (cited("a store for tides and other periodic signals", "J Harn; T Wend"),
+     right(record("Tern: a store for tides and other periodic signals", "J Harn; T Wend", 1997, "Sea Notes"))),
+    (cited("Tern: a store for tides (demo)", "J Harn", container_name="27th conference on very deep sea bases"),
+     right(record("Tern: a store for tides", "J Harn; T Wend", 1997, "VDSB", release_type="paper-conference"))),
+    (cited("Big cold seas? The winners from warming", "J Harn", year=1997),
+     record("Big cold seas? A history of ice fishing", "J Harn", 1997, "Sea Notes")),
+    # Garbled or missing authors under a long title.
+    (cited("spatial joins over moving glaciers and ice shelves", "H Jiro"), right(TALK)),
+    (cited("spatial joins over moving glaciers and ice shelves", "T Wend"), right(TALK)),
+    (cited("spatial joins over moving glaciers and ice shelves", "P Zorn", year=1997), TALK),
+    (cited("spatial joins over moving glaciers and ice shelves", "P Zorn", year=1997, container_name="ICEDB"), right(TALK)),
+    (cited("Aspirin and bleeding after hip surgery in older adults", "P Zorn", year=1997, container_name="Ward Notes"),
+     record("Aspirin and bleeding after hip surgery in older adults", "J Harn", 1997, "Ward Notes", "4", "211-212")),
+    (cited("Aspirin and bleeding after hip surgery in older adults", "P Zorn", year=1997),
+     right(record("Aspirin and bleeding after hip surgery in older adults", "", 1997)),
+     record("Aspirin and bleeding after hip surgery in older adults", "", 1997, release_type="dataset")),
+    # Footnotes to books.
+    ("A. Venier, Nobili e popolo nella laguna, Bari 1964, pp. 65, 275-283, 350-351",
+     right(book("Nobili e popolo nella laguna", "Anna Venier", 1964))),
+    ("P. Prato, Chioggia e i Turchi,Firenze 1975", right(book("Chioggia e i Turchi", "Pia Prato", 1975))),
+    ("P. Prato, Chioggia e i Turchi, Lucca, Fazzi, i975.", right(book("Chioggia e i Turchi", "Pia Prato", 1975))),
+    ("P. Prato, Chioggia e i Turchi, mercanti e corsari, Lucca 1975", book("Chioggia e i Turchi", "Pia Prato", 1975)),
+    ("R. Rappo, Il sale di Chioggia nel xvn secolo, Roma 1986, p. 25.",
+     right(book("Il sale di Chioggia nel 17. secolo", "Rita Rappo", 1986)),
+     book("Il sale di Chioggia nel 18. secolo", "Rita Rappo", 1986)),
+    ("M. Aymon, Le commerce du sel au XVIe siècle, Paris 1966.", book("Le commerce du sel au 17. siècle", "Marc Aymon", 1966)),
+    ("Id., Mercanti, corsari e pescatori nella laguna veneta, Torino 1978, pp. 18-22",
+     right(book("Mercanti, corsari e pescatori nella laguna veneta", "Pia Prato", 1978, publisher="Fazzi"))),
+    ("K. Rieger. Exact and inexact matching. Managing and Mining Tide Data, pages 217-247, 2010.",
+     book("Managing and Mining Tide Data", "", 2010)),
 ]
 # fmt: on

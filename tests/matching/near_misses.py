@@ -38,7 +38,7 @@ PAIRS = {
         "generic-title", "generic-title cited-in-2007 book-in-series", "cited-in-2007",
     ],
     "no-article": ["figure", ""],
-    "book-for-paper": ["book", "chapter", "no-page book", "erratum book-in-series"],
+    "book-for-paper": ["book", "chapter", "no-page book", "no-title book-in-series"],
     "other-type": ["no-journal dataset", "dataset", "no-journal dataset edition-2 record-edition-2", "no-journal"],
     "review-for-book": [
         "string-longer-title",
@@ -167,7 +167,7 @@ PAIRS = {
     ],
     "paper-without-subtitle": [
         "page-one with-subtitle",
-        "page-one with-subtitle record-deleted", "page-one with-subtitle later-authors",
+        "page-one with-subtitle record-deleted", "page-one with-subtitle second-author",
         "page-one with-subtitle other-volume", "page-one with-subtitle 2-years-earlier",
     ],
     "mistyped-title": [

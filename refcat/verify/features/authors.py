@@ -72,7 +72,7 @@ _unfound = ~col("_first_author_found") & ~_first_is_body
 # Before the title there is nothing but a year, or the dash that stands for the authors of the entry above.
 _before_title = col("raw_letters").str.head(col("_title_at").cast(pl.Int64))
 _opens_with_title = evaluate_where(
-    col("_title_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|[0-9]{4}[a-z]{0,4})$")
+    col("_title_at") <= 8, _before_title.str.contains("^(?:[a-z]{0,3}|idem|eadem|ders|[0-9]{4}[a-z]{0,4})$")
 )
 _opens_with_no_name = (
     col("_opens_with_journal") | holds(_opens_with_title) | holds(col("raw").str.starts_with(".bysame"))
@@ -133,9 +133,17 @@ FEATURES |= {
     "initial_differs": fails(col("_initial_same")),
 }
 
+# `H Jiawei` for J Han, and `H Schijning` for H Schöning. Too many people with a common surname share their initials.
+_cited_initials = journals.initials(text.view(col("authors").str.extract("^[^.]*.[^.]*.", 0), text.words)).str.head(2)
+_initials = journals.initials(record("first_name")).str.head(1) + _surname.str.slice(1, 1)
+_has_initials = (_cited_initials == _initials) | (_cited_initials == _initials.str.reverse())
+
 _lists_all = pl.coalesce(col("author_count") > 1, ~has(col("raw_words"), pl.lit(" et al ")))
 
 FEATURES |= {
+    "initials_same": holds(
+        evaluate_where(_unfound & col("title_same") & _has_given_name & ~col("surname_is_common"), _has_initials)
+    ),
     "lacks_coauthor": holds((record("author_count") > 1) & (col("authors_found") == 1) & _lists_all),
     "first_author_same": pl.when(col("_first_author_found") | ~col("names_nobody")).then("_first_author_found"),
 }

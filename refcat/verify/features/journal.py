@@ -155,6 +155,7 @@ _holds_other = (
     | has(_STARTS, col("journal_starts")) & (col("journal_starts").str.len_bytes() > 4)
     | _can_be_sought & has(_cited, _NAME)
     | has(_NAME, _cited.str.strip_chars_end()) & ~_IS_ACRONYM
+    | _NAME.str.contains("^ [a-z]{4,7} $") & ~_IS_ACRONYM & has(initials(_cited), _name_letters)  # VLDB, written out
 )
 _has_other_support = col("_first_page_found") | col("_first_author_found") & (
     record("title_words") < t.DISTINCT_TITLE_WORDS

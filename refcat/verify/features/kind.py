@@ -5,16 +5,18 @@ import polars as pl
 from refcat.normalize import editions
 from refcat.normalize.text import GAP, evaluate_where
 from refcat.verify import thresholds as t
+from refcat.verify.cited import MEETING
 from refcat.verify.evidence import Features, col, has, holds, record
 
 _DATA = r"[.,](?:data ?sets?|data file|(?:computer )?(?:software|program))[.,]"
-_MEETING = f"{GAP}(?:proc|proceedings|conf|conference|symp|symposium|workshop){GAP}"
+_MEETING = f"{GAP}(?:{MEETING}|symp){GAP}"
 # `In:`, or a number just before the pages, as in `12(3), 45-50`. Other pages are some of the book's own.
 _IN_A_VOLUME = rf"[.,]in[ .-]|{GAP}[0-9]{{1,3}}{GAP}(?:(?:[a-z]{{1,3}}|issue|pages|[0-9]+){GAP}){{0,4}}[0-9]+\$"
 _JOURNAL = f"{GAP}(?:journal|trans|transactions){GAP}"
 _PREPRINT = f"{GAP}(?:[a-z]*rxiv|preprint|e.?print|corr|ssrn|working paper){GAP}"
 
 _text = pl.concat_str("given_title", "container", "raw", ignore_nulls=True)
+_with_one_range = col("raw").str.replace(f"({GAP}(?:pp?|pagg?)[. ])[0-9ivx].*", "${1}1$$")  # for `pp. 65, 173-174`
 _is_book = record("type") == "book"
 _is_program = record("type").is_in(["software", "dataset"])
 _at_meeting = record("in_proceedings") | (record("type") == "paper-conference")
@@ -32,7 +34,7 @@ FEATURES: Features = {
         evaluate_where(_has_title & (_is_program | ~col("journal_alike")), col("raw").str.contains(_DATA))
     ),
     "cites_pinpoint": holds(
-        evaluate_where(_is_book & _has_title & col("page").is_null(), ~col("raw").str.contains(_IN_A_VOLUME))
+        evaluate_where(_is_book & _has_title & col("page").is_null(), ~_with_one_range.str.contains(_IN_A_VOLUME))
     ),
     "cites_meeting": holds(evaluate_where(_has_title, _text.str.contains(_MEETING))),
     "title_names_meeting": holds(evaluate_where(_is_book & _has_title, record("title").str.contains(_MEETING))),

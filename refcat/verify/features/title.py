@@ -3,7 +3,7 @@
 import polars as pl
 from rapidfuzz import fuzz
 
-from refcat.normalize import text
+from refcat.normalize import text, titles
 from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.cited import PERIODICAL
@@ -11,6 +11,7 @@ from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record,
 from refcat.verify.features.title_span import FULL, HEAD, MAIN, ORIGINAL
 from refcat.verify.features.wording import LABEL, words_lacking
 
+_ARTICLE = len("the")
 _THREE_WORDS = len(" ac mo or ")  # as a `journal_length`
 
 
@@ -19,7 +20,9 @@ def _has_letters(form: str, count: int) -> pl.Expr:
 
 
 def _is_whole(form: str) -> pl.Expr:
-    return holds(col("letters") == record(form)) | holds(col(f"_{form}_ends").is_in([text.STOP, text.COMMA]))
+    # In a title field, a sentence after the title is a subtitle, unless it was trimmed off as a venue.
+    stands_alone = col(f"_{form}_ends").is_in([text.STOP, text.COMMA]) & (IS_STRING | (col(f"_{form}_at") > _ARTICLE))
+    return holds(col("letters") == record(form)) | holds(col("trimmed_letters") == record(form)) | holds(stands_alone)
 
 
 def _has_subtitle_after(form: str) -> pl.Expr:
@@ -37,9 +40,26 @@ _runs_into_venue = (col("_letters_ends") == text.HYPHEN) | col("_letters_ends").
 _volume_follows = holds(
     col("book_volume_same") & (col("part_at") == col("_main_letters_at") + record(MAIN).str.len_bytes())
 )
+_field = pl.coalesce("trimmed_letters", "letters")
+# Some databases cut a title off at a fixed length, and parsers put its end into the container field.
+_is_truncated = record(FULL).str.starts_with(_field) & (
+    (_field.str.len_bytes() >= t.TRUNCATED_TITLE_LETTERS)
+    | (_field + text.view(col("container"), text.letters)).str.starts_with(record(FULL))
+)
+# A normalised title ends in a stop, so these find what follows one: `Tides: a primer (abstract)`.
+_has_remark = col("title").str.starts_with(record("title")) | record("title").str.starts_with(col("title"))
+# The name of a system, as in `Tern: a store for tides`, is often left out.
+_lacks_name = (
+    ~record("is_notice")
+    & (record("title_words") >= t.UNMISTAKABLE_TITLE_WORDS)
+    & (titles.comparable(record("title").str.replace(r"^\.[a-z0-9$]+-", text.STOP)) == _field)
+)
+_one_contains_other = (_field != record(FULL)) & (
+    has(record(FULL), _field) | col("letters").str.starts_with(record(FULL))
+)
 _one_side_goes_on = (
     _is_whole(MAIN) | _is_whole(HEAD) | _has_subtitle_after(FULL) | holds(_runs_into_venue) | _volume_follows
-)
+) | holds(evaluate_where(_one_contains_other, _is_truncated | _has_remark | _lacks_name))
 
 FEATURES: Features = {
     "title_same": _is_written & ~_is_generic,
@@ -78,6 +98,7 @@ def _score() -> pl.Expr:
             similarity(fuzz.ratio, col("letters"), record(form), as_field & _has_letters(form, 1))
             for form in (FULL, MAIN, ORIGINAL)
         ),
+        similarity(fuzz.ratio, col("trimmed_letters"), record(FULL), as_field & col("trimmed_letters").is_not_null()),
         similarity(
             fuzz.partial_ratio, col("raw_letters"), record(FULL), in_string & _has_letters(FULL, t.SCORED_TITLE_LETTERS)
         ),
@@ -100,6 +121,9 @@ _needs_wording = _is_close & ~col("located")
 _record_title = (
     pl.when(_has_letters(MAIN, t.DISTINCT_TITLE_LETTERS)).then(record("main_title")).otherwise(record("title"))
 )
+# Trimming may have cut off a part of the title itself, whose words must then count.
+_is_trimmed_well = 10 * col("trimmed_letters").str.len_bytes() >= 9 * record(FULL).str.len_bytes()
+_cited_title = pl.when(_is_trimmed_well).then("trimmed_title").otherwise("title")
 _other_part = holds(col("part") != record("part")) | col("_part_follows")
 # Elsewhere in a string that cites a book, a Roman numeral counts its front pages.
 _cited_part = pl.when(col("title").is_not_null() | record("type").ne_missing("book")).then("part")
@@ -116,15 +140,17 @@ _periodical_is_title_word = holds(
 
 FEATURES |= {
     # A string that contains the exact title and continues it has a longer title, not a typo.
-    "title_runs_on": col("_letters_at").is_not_null() & ~col("title_same"),
+    "title_runs_on": IS_STRING & col("_letters_at").is_not_null() & ~col("title_same"),
     "title_alike": holds(col("title_score") >= t.TITLE_ALIKE) & _has_letters(FULL, t.SCORED_TITLE_LETTERS),
     "title_differs": holds(col("title_score") < t.TITLE_DIFFERS) & col("has_title") & ~col("title_shortened"),
     "title_is_distinct": record("title_words") >= t.DISTINCT_TITLE_WORDS,
     "words_dropped": col("_dropped") % LABEL,
     "words_added": col("_added") % LABEL,
     "_dropped": words_lacking(_record_title, pl.coalesce("title", "raw"), _needs_wording),
-    "words_exchanged": words_lacking(_record_title, col("raw"), _needs_wording & IS_STRING, unless_skipped=True),
-    "_added": words_lacking(col("title"), record("title"), _needs_wording),
+    "words_exchanged": words_lacking(
+        _record_title, col("raw"), IS_STRING & (col("_dropped") == 1), unless_skipped=True
+    ),
+    "_added": words_lacking(_cited_title, record("title"), _needs_wording),
     "label_lacking": holds(col("_dropped") >= LABEL) | holds(col("_added") >= LABEL),
     "part_differs": _other_part & ~holds(col("book_volume_same")),
     "numbers_differ": ~holds(col("book_volume_same"))

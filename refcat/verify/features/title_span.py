@@ -7,7 +7,7 @@ from refcat.normalize.references import MONTH
 from refcat.normalize.text import evaluate_where
 from refcat.verify import thresholds as t
 from refcat.verify.cited import IMPRINT
-from refcat.verify.evidence import IS_STRING, Features, col, has, holds, record
+from refcat.verify.evidence import Features, col, has, holds, record
 
 # The record's title with its subtitle, without that field, up to its first colon, and in its own language.
 FULL, MAIN, HEAD, ORIGINAL = FORMS = ("letters", "main_letters", "head_letters", "original_letters")
@@ -21,9 +21,12 @@ _NO_TITLE_WORDS = f"^(?:editors?|hrsg|authors?|trans|also|generally|{_LABELS}|{M
 _TITLE_WORDS = "of in on to for from with without through between toward towards beyond".split()
 
 
+_is_monograph = (record("type") == "book") | record("type").is_null() & record("container").is_null()
+
+
 def _position(form: str) -> pl.Expr:
     found = col("raw_letters").str.find(record(form), literal=True)
-    return evaluate_where(IS_STRING & record(form).is_not_null(), found, pl.UInt32)
+    return evaluate_where(col("raw_letters").is_not_null() & record(form).is_not_null(), found, pl.UInt32)
 
 
 FEATURES: Features = {f"_{form}_at": _position(form) for form in FORMS}
@@ -34,11 +37,16 @@ def _end(form: str) -> pl.Expr:
 
 
 def _closing_gap(form: str) -> pl.Expr:
-    """The gap at which the title ends, if no word runs on into its start, save an article, an initial or a year."""
+    """The gap at which the title ends, if no word runs on into its start, but an article, a name or a year."""
     # In `raw_gaps` a word lacks its last letter: `th` is "the", `a` is "an", `i` is "in".
     before = col("raw_gaps").str.head(col(f"_{form}_at").cast(pl.Int64) + 1).str.tail(6)
     starts_cleanly = before.str.contains(r"(?:[.,-]|[0-9 .,][ $])(?:th |a | )?$")
-    follows_in = before.str.contains(r"[.,]i[.-](?:th |a | )?$")  # then it is the book or the proceedings
+    letters_before = col("raw_letters").str.head(col(f"_{form}_at").cast(pl.Int64))
+    starts_cleanly |= before.str.ends_with(text.SPACE) & holds(
+        letters_before.str.ends_with(record("surnames").list.last())
+    )
+    # After "In" it is the title of the book or the proceedings. "Id." has the same gaps.
+    follows_in = before.str.contains(r"[.,]i[.-](?:th |a | )?$") & (letters_before != "id")
     gap = pl.when(starts_cleanly & ~follows_in).then(col("raw_gaps").str.slice(_end(form), 1))
     return evaluate_where(col(f"_{form}_at").is_not_null(), gap, pl.String)
 
@@ -80,7 +88,14 @@ def _ends_longer_title() -> pl.Expr:
 
 def _found_by_chance() -> pl.Expr:
     """Whether a short title is only part of a phrase ("Democracy, capitalism and...") or the author's name."""
-    imprint_follows = _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|{IMPRINT})") | col("journal_same")
+    # Any one word before the book's year is taken for a city, as in `, Torino 1978` and `, Torino, Einaudi, 1978`.
+    following = col("raw_gaps").str.slice(_end(FULL), 50)
+    city_and_year = (col("year_gap") == 0) & following.str.contains("^,[a-z$]+(?:[,-][a-z $]+,|[ ,])[12][0-9]{2}")
+    imprint_follows = (
+        _next_letters.str.contains(f"^(?:[0-9]|$|in|ed|vol|pp|acura|acdi|hrsg|{IMPRINT})")
+        | col("journal_same")
+        | city_and_year & _is_monograph
+    )
     begins_a_phrase = (
         (record("title_words") < t.DISTINCT_TITLE_WORDS)
         & _next_gaps.str.starts_with(text.COMMA)
@@ -90,7 +105,6 @@ def _found_by_chance() -> pl.Expr:
     return holds(begins_a_phrase) | holds((col("_letters_at") <= 3) & (record("title_words") <= 3) & has_surname)
 
 
-_is_monograph = (record("type") == "book") | record("type").is_null() & record("container").is_null()
 _nothing_else_agrees = ~(col("journal_alike") | holds(col("volume_same")) | holds(col("page_same")))
 _may_end_longer_title = col("_title_at").is_not_null() & (_is_monograph | _nothing_else_agrees)
 _is_found = col("_letters_at").is_not_null()

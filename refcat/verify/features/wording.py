@@ -16,6 +16,8 @@ from refcat.verify.evidence import col, has, holds
 _LIGATURES = "f[fil]"  # text from a PDF often loses them
 # These prefixes differ by a letter or two, but they change the meaning and so are not typos.
 _CONTRASTS = "hyper|hypo|giper|gipo|micro|macro|inter|intra|endo|exo|pre|post|sub|super|un|non|anti|wo|fe"
+# Beyond STOP_WORDS. Scanning garbles these short words, and one for another makes no other title.
+_FUNCTION_WORDS = "il lo gli al alla alle dal dalla dei degli delle nel nella nei sul sulla au aux dans sur im am zum"
 _WORD, _SPACED = col("word"), col("spaced")
 # A label distinguishes related papers, so it must match exactly: type 2, hepatitis B, receptor alpha.
 LABEL = 100
@@ -58,7 +60,7 @@ def _lacking(*normal: pl.Series) -> pl.DataFrame:
     words = words.with_row_index("row").explode("word")
     before, after = (pl.when(col("row") == col("row").shift(step)).then(_WORD.shift(step)) for step in (1, -1))
     unfound = words.with_columns(before=before, after=after).filter(
-        ~_WORD.is_in(STOP_WORDS) & ~has(_SPACED, " " + _WORD + " ")
+        ~_WORD.is_in([*STOP_WORDS, *_FUNCTION_WORDS.split()]) & ~has(_SPACED, " " + _WORD + " ")
         | holds(evaluate_where(_WORD == "a", _other_letter_stands()))
     )
     # A short word is like too many others, so it is sought with a little of its neighbour.

@@ -45,7 +45,7 @@ FITS_BY_TITLE_ONLY = (
 # An unmatched row has the reason of such a candidate. Any other only shared a key by chance.
 NEAR_MISS = (
     c.fitting_title & (c.some_author | ~c.no_author & c.distinct_title | c.same_title & (c.agreements > 1))
-    | c.same_title & (record("title_words") >= t.LONG_TITLE_WORDS)
+    | c.same_title & c.long_title
     | c.journal & (c.located | c.volume & col("both_page_one")) & (c.first_author | c.no_far_year)
     | c.first_author & ~col("has_title") & c.near_year & (c.agreements > 1)
 )
