@@ -34,10 +34,10 @@ $(BIN)/pip:
 	echo 'refcat needs Python 3.11, 3.12 or 3.13: install one, or name it with make PYTHON=/path/to/python' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
-.venv/installed: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+.venv/installed: setup.cfg constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+.venv/installed-dev: setup.cfg constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/installed

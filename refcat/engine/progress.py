@@ -52,4 +52,12 @@ class Estimate:
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86_400:.0f} days"
+
+
+def byte_size(count: float) -> str:
+    units = (1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")
+    unit, name = next(pair for pair in units if pair[0] <= max(count, 1e3))
+    return f"{count / unit:.{1 if count < 10 * unit else 0}f} {name}"

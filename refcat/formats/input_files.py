@@ -43,6 +43,7 @@ class InputFile:
     label: str = ""  # what the user said of it, such as a Wikipedia's language
     count: int = 1  # of files: more in a batch
     in_folder: bool = False  # whether a folder or a glob led to it, so that the user did not name it
+    modified_ns: int = 0  # in a batch, that of its newest file
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from refcat import __version__
@@ -50,6 +51,7 @@ def _rule_fingerprints(stages: Sequence[StageRun]) -> dict[str, str]:
 
 def _input(setting: str, file: InputFile) -> dict[str, Any]:
     entry = {"setting": setting, "file": file.location, "bytes": file.size, "sha256": file.sha256}
+    entry["modified"] = f"{datetime.fromtimestamp(file.modified_ns // 10**9, UTC):%Y-%m-%dT%H:%M:%SZ}"
     return entry | ({"files": file.count} if file.count > 1 else {})
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from refcat.engine.atomic import UNFINISHED
 from refcat.engine.lock import LOCK
+from refcat.engine.run_status import STATUS
 from refcat.fetch.ledger import DOWNLOADS, LEDGER
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS, has_snapshot_files
 from refcat.web.answers import STORE
 
-TOP_NAMES = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK)
+TOP_NAMES = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK, STATUS)
 
 # Files are recognised by name, since a damaged or half-written one can't be recognised by its content.
 _HASHES = r"(?:refcat-)?hashes\.json.*"

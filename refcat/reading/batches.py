@@ -86,6 +86,7 @@ def as_named(files: Sequence[InputFile]) -> list[InputFile]:
         if earlier := entries.get(key := (file.location, file.label)):
             sha256 = _digest((earlier.sha256 + file.sha256).encode())
             file = replace(file, size=earlier.size + file.size, count=earlier.count + file.count, sha256=sha256)
+            file = replace(file, modified_ns=max(earlier.modified_ns, file.modified_ns))
         entries[key] = file
     return list(entries.values())
 
@@ -121,7 +122,8 @@ def _batch(root: str, files: list[tuple[str, Stamp]], hashes: Hashes, listing: L
     stamp, sizes = _joint_stamp(files), [(name, stamp[0]) for name, stamp in files]
     key = shown(f"{root}/{files[0][0]}/...")
     sha256 = hashes.recall(key, stamp, lambda: _joint_sha256(root, [name for name, _ in files]))
-    return Batch(root, sum(size for _, size in sizes), sha256, stamp, count=len(files), names=listing.add(sizes))
+    total, newest = sum(size for _, size in sizes), max(stamp[1] for _, stamp in files)
+    return Batch(root, total, sha256, stamp, count=len(files), modified_ns=newest, names=listing.add(sizes))
 
 
 def _joint_stamp(files: Iterable[tuple[str, Stamp]]) -> Stamp:

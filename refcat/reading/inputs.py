@@ -30,7 +30,8 @@ class Hashes:
 
     def identify(self, path: str) -> InputFile:
         stamp = stamp_of(path)
-        return InputFile(path, stamp[0], self.recall(shown(path), stamp, lambda: _hash(path, stamp)), stamp)
+        sha256 = self.recall(shown(path), stamp, lambda: _hash(path, stamp))
+        return InputFile(path, stamp[0], sha256, stamp, modified_ns=stamp[1])
 
 
 @contextlib.contextmanager

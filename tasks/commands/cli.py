@@ -22,6 +22,7 @@ _SUBCOMMANDS = {
     "demo": ["demo"],
     "match": ["match"],
     "build": ["build", "monthly"],
+    "status": ["status"],
     "refs": ["refs-in", "refs-out"],
     "explain": ["explain"],
     "evaluate": ["evaluate"],

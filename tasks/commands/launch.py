@@ -37,6 +37,7 @@ def launch(kind: type[RefcatTask], **parameters: Any) -> Any:
     try:
         result = luigi.build([task], detailed_summary=True, local_scheduler=not central, log_level="WARNING", workers=1)
     except luigi.RPCError as error:
+        session()  # This releases the data directory, so that the caller can record the failure there.
         raise RefcatError(no_scheduler(error, "or take the scheduler out of luigi.cfg")) from None
     finally:
         RefcatTask.remove_event_handler(luigi.Event.FAILURE, stop)

@@ -67,6 +67,13 @@ def data_dir(options: argparse.Namespace) -> Path:
     return Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's own raises for an unknown user
 
 
+def built_directory(options: argparse.Namespace) -> Path:
+    folder = data_dir(options)
+    if not folder.is_dir():
+        raise RefcatError(f"{folder}: no such data directory")
+    return folder
+
+
 class _Setting(argparse.Action):
     """Stores a setting and the option that gave it, so that an error can name the option as it was typed."""
 

@@ -14,7 +14,7 @@ from refcat.snapshot.history import read_history
 from refcat.snapshot.layout import CURRENT
 from refcat.snapshot.manifest import Snapshot, find_snapshot
 
-from .options import add_data_dir, data_dir
+from .options import add_data_dir, built_directory, data_dir
 
 
 def add_parser(commands: Any) -> None:
@@ -51,13 +51,6 @@ def list_snapshots(options: argparse.Namespace) -> None:
     rows += [_describe(snapshot, current, "yours: --keep never deletes it") for snapshot in yours.values()]
     rows += [(path.name, "", "", str(error)) for path, error in history.damaged.items()]
     print(*table_lines(("Snapshot", "Edges", "Size", ""), rows), sep="\n")
-
-
-def built_directory(options: argparse.Namespace) -> Path:
-    folder = data_dir(options)
-    if not folder.is_dir():
-        raise RefcatError(f"{folder}: no such data directory")
-    return folder
 
 
 def _describe(snapshot: Snapshot, current: Path, remark: str) -> tuple[str, ...]:

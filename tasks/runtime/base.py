@@ -110,7 +110,7 @@ class RefcatTask(SettingsTask):
                 done = False  # `run` will raise the same error, and Luigi reports errors from `run` more clearly.
         if (now := session()).worker:
             now.required.add(self)
-            if not done and self.is_numbered:
+            if not done:
                 now.pending.add(self)
         return done
 
@@ -124,7 +124,7 @@ class RefcatTask(SettingsTask):
             self.before_work()
             run = self.this_run
             try:
-                with TaskProgress(self, now.pending, run.work_dir) as progress:
+                with TaskProgress(self, now.pending, run.work_dir, now.recorders.get(run.data_dir)) as progress:
                     progress.finish(self.work(progress))
             except OSError as error:
                 cause = os.strerror(error.errno) if error.errno else error

@@ -3,8 +3,11 @@
 import logging
 import re
 import sys
+import time
+from typing import Any
 
 import luigi
+from luigi.setup_logging import InterfaceLogging
 
 from refcat.errors import RefcatError
 from refcat.fetch.redact import redact
@@ -26,6 +29,7 @@ _DEFAULTS = {
         "rpc_log_retries": "false",
     },
 }
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _RPC_OPTIONS = {"rpc_retry_wait", "rpc_retry_attempts", "rpc_log_retries", "rpc_connect_timeout"}
 _ROUTINE_MESSAGES = re.compile(r"Informed scheduler|\[pid %s\] Worker %s (running|done)|Worker .* was stopped")
 
@@ -39,12 +43,27 @@ def apply() -> None:
     luigi.interface.core.ignore_unconsumed |= _RPC_OPTIONS  # Luigi reads these, and yet warns that nothing does
     logging.getLogger("luigi-interface").addFilter(_shorten)
     logging.getLogger("luigi-interface").addFilter(_redact)
+    InterfaceLogging._default = _set_up_luigi_log  # Luigi calls this unless the user has configured its logging.
     log = logging.getLogger("refcat")
     log.addFilter(_redact)
     if not log.hasHandlers():
-        log.addHandler(logging.StreamHandler(sys.stderr))
+        log.addHandler(_timed_handler("%(message)s"))
         log.setLevel(logging.INFO)
         log.propagate = False
+
+
+def _timed_handler(layout: str) -> logging.Handler:
+    handler, formatter = logging.StreamHandler(sys.stderr), logging.Formatter(f"%(asctime)s {layout}", _TIME)
+    formatter.converter = time.gmtime
+    handler.setFormatter(formatter)
+    return handler
+
+
+def _set_up_luigi_log(options: Any) -> bool:
+    log = logging.getLogger("luigi-interface")
+    log.setLevel(getattr(logging, options.log_level, logging.DEBUG))
+    log.addHandler(_timed_handler("%(levelname)s: %(message)s"))
+    return True
 
 
 def no_scheduler(error: Exception, alternative: str) -> str:

@@ -1,4 +1,4 @@
-"""Shows a task's progress in the terminal, in the log and on the scheduler's page."""
+"""Shows a task's progress in the terminal, in the log, in `refcat status` and on the scheduler's page."""
 
 import contextlib
 import logging
@@ -13,6 +13,8 @@ import luigi
 
 from refcat.engine.atomic import read_checksummed, write_checksummed
 from refcat.engine.progress import Estimate, duration
+from refcat.engine.run_status import RunRecorder
+from refcat.fetch.redact import redact
 from refcat.query.terminal import printable
 
 from .scheduler import for_scheduler_page
@@ -40,17 +42,21 @@ class PendingTasks:
         if task in self._tasks:
             self._finished[self._tasks[task]] = 1
 
+    def unfinished(self) -> list[Any]:
+        return [task for task, number in self._tasks.items() if not self._finished[number]]
+
     def after(self, task: luigi.Task) -> list[luigi.Task]:
-        return [other for other, number in self._tasks.items() if not self._finished[number] and other != task]
+        return [other for other in self.unfinished() if other != task and other.is_numbered]
 
     def position(self, task: luigi.Task) -> tuple[int, int]:
         """The two numbers in `stage 7 of 30`."""
-        total = len(self._tasks) + (task not in self._tasks)
+        total = sum(other.is_numbered for other in {*self._tasks, task})
         return total - len(self.after(task)), total
 
 
 class TaskProgress:
-    def __init__(self, task: Any, pending: PendingTasks, work_dir: Path) -> None:
+    def __init__(self, task: Any, pending: PendingTasks, work_dir: Path, recorder: RunRecorder | None) -> None:
+        self._recorder, self._recorded = recorder, ""
         self._task, self._pending, self._file = task, pending, work_dir / _TIMINGS
         self._timings = read_checksummed(self._file) or {}
         self._estimate = Estimate(self._timings.get(str(task), {}))
@@ -63,6 +69,7 @@ class TaskProgress:
 
     def __enter__(self) -> "TaskProgress":
         self._tell_scheduler(f"{self._stage.capitalize()}: starting", 0)
+        self._record("starting", "")
         return self
 
     def __exit__(self, *error: Any) -> None:
@@ -81,6 +88,7 @@ class TaskProgress:
             log.info("%s: %s, %d%% done, %s; %s", self._task, self._stage, percent, left, doing)
         if now - self._reported > _SCHEDULER_SECONDS:
             self._tell_scheduler(f"{self._stage.capitalize()}: {percent}% done, {left}\n{doing}", percent)
+            self._record(doing, f"{percent}% done, {left}; ")
             self._reported = time.monotonic()
 
     def finish(self, outcome: str) -> None:
@@ -92,6 +100,12 @@ class TaskProgress:
         if self._estimate.seconds or str(self._task) not in self._timings:
             with contextlib.suppress(OSError):
                 write_checksummed(self._file, self._timings | {str(self._task): self._estimate.seconds})
+
+    def _record(self, doing: str, estimate: str) -> None:
+        """Only when something has changed, so that the time of the record shows whether the run is stuck."""
+        if self._recorder and doing != self._recorded:
+            self._recorder.report(printable(redact(f"{self._task}, {self._stage}: {estimate}{doing}")))
+            self._recorded = doing
 
     def _time_left(self) -> str:
         if (seconds := self._estimate.seconds_left()) is None:

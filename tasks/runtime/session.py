@@ -1,5 +1,6 @@
 """State that tasks share while one Luigi worker lives. It is then dropped, so the next build checks files again."""
 
+import atexit
 import contextlib
 import dataclasses
 import functools
@@ -10,16 +11,21 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
+import luigi
+
 from refcat.engine import lock
 from refcat.engine.cluster import ClusterPool
 from refcat.engine.fingerprint import SOURCES
 from refcat.engine.pool import LocalPool, Pool
 from refcat.engine.worker import WorkerRequirements
-from refcat.errors import MachineError
+from refcat.engine.run_status import RunRecorder, record_failure_to_start
+from refcat.errors import MachineError, RefcatError
+from refcat.fetch.redact import redact
+from refcat.query.terminal import printable
 from refcat.settings import Settings
 
 from . import process
-from .parameters import check_settings
+from .parameters import SettingsTask, check_settings, explained
 from .progress import PendingTasks
 from .scheduler import Worker
 
@@ -36,7 +42,7 @@ class Run:
     def __init__(self, settings: Settings) -> None:
         check_settings(settings)
         self.settings = settings
-        self.data_dir = Path(os.path.realpath(Path(settings.data_dir).expanduser()))
+        self.data_dir = _real(settings.data_dir)
         self.work_dir = self.data_dir / "work"
         self._workers, self.partition_rows = settings.plan()
         self._process = os.getpid()
@@ -72,6 +78,8 @@ class Session:
         self.required: set[Any] = set()  # The tasks whose `complete` Luigi has called.
         self._refreshed: dict[int, CachingTask] = {}
         self.process = os.getpid()
+        self.recorders: dict[Path, RunRecorder] = {}  # by data directory
+        self._root: Any = None  # The first of refcat's tasks that Luigi asked about.
         self._names: dict[Settings, str] = {}
         self._runs: dict[Settings, Run] = {}
         self._locks: dict[Path, BinaryIO] = {}
@@ -103,6 +111,9 @@ class Session:
                 self._locks[run.data_dir] = lock.hold(run.data_dir)
             except OSError as error:
                 raise MachineError(f"{settings.data_dir} can't be the data directory: {error.strerror}") from None
+            if self.worker:
+                month = self._root.month if str(self._root) == "Monthly" else ""
+                self.recorders[run.data_dir] = RunRecorder(run.data_dir, str(self._root or "Build"), month)
         return run
 
     @contextlib.contextmanager
@@ -112,6 +123,8 @@ class Session:
         Outside a worker, as in a bare `task.complete()`, the outermost block checks the files again, and releases
         the lock when it ends.
         """
+        if self.worker:
+            self._root = self._root or task
         if self.worker or self._in_task_scope:
             self.refresh_once(task)
             yield
@@ -141,6 +154,10 @@ class Session:
 
     def _unlock_after(self, worker: Worker) -> None:
         worker.heartbeat.join()
+        unfinished = {_real(task.data_dir) for task in self.pending.unfinished()}
+        while self.recorders:
+            data_dir, recorder = self.recorders.popitem()
+            recorder.end(is_done=self._root in self.required and data_dir not in unfinished)
         self._unlock()
 
     def _unlock(self) -> None:
@@ -182,6 +199,39 @@ def _comparable(settings: Settings) -> Settings:
 
 def absolute(data_dir: str) -> str:
     return data_dir and os.path.abspath(os.path.expanduser(data_dir))  # noqa: PTH100, PTH111 - these never raise
+
+
+def _real(data_dir: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(data_dir)))  # noqa: PTH111 - Path's own raises for an unknown user
+
+
+def error_text(error: BaseException | str) -> str:
+    """One line without secrets, for `refcat status`."""
+    if isinstance(error, BaseException):
+        error = explained(error) if isinstance(error, RefcatError) else f"{type(error).__name__}: {error}"
+    return printable(redact(error))
+
+
+@luigi.Task.event_handler(luigi.Event.FAILURE)
+@luigi.Task.event_handler(luigi.Event.PROCESS_FAILURE)
+@luigi.Task.event_handler(luigi.Event.BROKEN_TASK)
+def _record_failure(task: Any, error: BaseException | str) -> None:
+    """For any task, since one of the user's own may have to make an input."""
+    recorders, text = session().recorders, f"{task.task_family}: {error_text(error)}"
+    if not (isinstance(task, SettingsTask) and task.data_dir):
+        for recorder in recorders.values():
+            recorder.fail(text)
+    elif own := recorders.get(_real(task.data_dir)):
+        own.fail(text)
+    else:
+        record_failure_to_start(_real(task.data_dir), task.task_family, text)
+
+
+@atexit.register
+def _end_session() -> None:
+    """The thread that records the end of the run would not outlive the `luigi` command."""
+    if _session.is_over():
+        _session.end()
 
 
 def _report_stop(signal: str) -> None:

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.operations.support import FEW_INPUTS, Site
+from tests.operations.support import FEW_INPUTS, LUIGI, Site
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +20,19 @@ def earlier(clean, tmp_path_factory):
     site.build(refs=None)
     shutil.rmtree(site.work / "KeyReferences")  # so that all its partitions come to the gate
     return site
+
+
+@pytest.fixture(scope="session")
+def before_the_gate(earlier, tmp_path_factory):
+    site = earlier.copy(tmp_path_factory.mktemp("halfway") / "site")
+    site.build((*LUIGI, "CheckIdentifiers", "--local-scheduler"))
+    return site
+
+
+@pytest.fixture
+def halfway(before_the_gate, tmp_path):
+    """Like `behind`, but the stages before KeyReferences have run, so that a run reaches the gate at once."""
+    return before_the_gate.copy(tmp_path / "site")
 
 
 @pytest.fixture

@@ -76,12 +76,15 @@ class Site:
         assert self.current() == before
         return log
 
-    @contextlib.contextmanager
     def held(self, command=REFCAT_BUILD, **changes):
         """A run whose KeyReferences has finished one partition, and waits in the next."""
+        return self.held_in(lambda: self.start(command, **changes))
+
+    @contextlib.contextmanager
+    def held_in(self, start):
         (self.gate / "closed").touch()
         try:
-            with self.start(command, **changes) as process:
+            with start() as process:
                 wait_for(lambda: (self.waiting() and self.units("KeyReferences")) or process.poll() is not None)
                 assert process.poll() is None, process.communicate()
                 yield process
@@ -165,8 +168,17 @@ def failed(process):
 
 def stages_run(log):
     """The stages that say in the log that they did something."""
-    said = [line.split(": ", 1) for line in log.splitlines() if line.endswith(" s)")]
+    said = [line.partition(" ")[2].split(": ", 1) for line in log.splitlines() if line.endswith(" s)")]
     return {stage for stage, outcome in said if not outcome.startswith("unchanged")}
+
+
+def cron_job(containing):
+    """The schedule and the shell command of a line of the shipped crontab, even if it is commented out."""
+    lines = (Path(__file__).parents[2] / "deploy/crontab").read_text().splitlines()
+    [line] = [line.removeprefix("# ") for line in lines if containing in line and " * " in line]
+    *schedule, command = line.split(maxsplit=5)
+    assert "%" not in command.replace("\\%", ""), "cron ends the command at a bare %"
+    return schedule, command.replace("\\%", "%").replace("/opt/refcat/bin", str(BIN))
 
 
 def wait_for(condition, pause=0.01):

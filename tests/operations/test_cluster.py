@@ -34,14 +34,22 @@ sys.addaudithook(watch)
 """
 
 
+@contextlib.contextmanager
+def dask_scheduler(folder):
+    """Gives the process and its address."""
+    (folder / "sitecustomize.py").write_text(SITECUSTOMIZE)
+    file, environment = folder / "scheduler.json", os.environ | {"PYTHONPATH": str(folder)}
+    command = ("dask", "scheduler", "--port", 0, "--scheduler-file", file, *LOOPBACK)
+    with started(*command, env=environment, cwd=folder, **QUIET) as process:
+        wait_for(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        yield process, json.loads(file.read_text())["address"]
+
+
 class Cluster:
-    def __init__(self, site, stack):
+    def __init__(self, site, stack, address):
         self.site, self.stack = site, stack
         (site.gate / "sitecustomize.py").write_text(SITECUSTOMIZE)
-        file = site.folder / "scheduler.json"
-        self.scheduler = self._start("dask", "scheduler", "--port", 0, "--scheduler-file", file, *LOOPBACK)
-        wait_for(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
-        self.address = site.settings["cluster"] = json.loads(file.read_text())["address"]
+        self.address = site.settings["cluster"] = address
 
     def _start(self, *command, first_on_path=None):
         environment = dict(self.site.environment)
@@ -58,10 +66,19 @@ class Cluster:
         return workers
 
 
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with dask_scheduler(tmp_path_factory.mktemp("scheduler")) as (_, address):
+        yield address
+
+
 @pytest.fixture
-def cluster(behind):
+def cluster(halfway, address):
+    """The tests share a scheduler, and each leaves it without workers."""
     with contextlib.ExitStack() as stack:
-        yield Cluster(behind, stack)
+        yield Cluster(halfway, stack, address)
+    with Client(address, set_as_default=False) as client:
+        wait_for(lambda: not client.nthreads())
 
 
 def edited_package(site, file, old, new):
@@ -92,26 +109,26 @@ def no_refcat(site):
     return edited_package(site, "__init__.py", "__version__ =", "raise ImportError('not installed')\n__version__ =")
 
 
-def test_the_rows_are_those_of_a_local_build_though_a_worker_is_killed(cluster, behind, clean):
+def test_the_rows_are_those_of_a_local_build_though_a_worker_is_killed(cluster, halfway, clean):
     workers = cluster.add_workers(2)
-    shutil.rmtree(behind.work)
-    behind.environment["CONNECTIONS"] = str(behind.folder / "connections")
-    with behind.held() as process:
-        wait_for(lambda: sorted(behind.waiting()) == sorted(worker.pid for worker in workers))
+    shutil.rmtree(halfway.work)
+    halfway.environment["CONNECTIONS"] = str(halfway.folder / "connections")
+    with halfway.held() as process:
+        wait_for(lambda: sorted(halfway.waiting()) == sorted(worker.pid for worker in workers))
         workers[0].kill()
-        behind.open_gate()
+        halfway.open_gate()
         succeeded(process)
-    assert behind.rows() == clean.rows()
-    assert not list(behind.data.rglob("*.partial"))
-    assert all("with 1 threads" in file.name for file in behind.gate.glob("*.waiting"))
-    assert set((behind.folder / "connections").read_text().split()) == {cluster.address}
+    assert halfway.rows() == clean.rows()
+    assert not list(halfway.data.rglob("*.partial"))
+    assert all("with 1 threads" in file.name for file in halfway.gate.glob("*.waiting"))
+    assert set((halfway.folder / "connections").read_text().split()) == {cluster.address}
 
 
-def test_the_forks_of_luigi_reach_the_cluster_and_a_local_run_goes_on_from_there(cluster, behind, clean):
+def test_the_forks_of_luigi_reach_the_cluster_and_a_local_run_goes_on_from_there(cluster, halfway, clean):
     cluster.add_workers()
-    assert "KeyReferences" in stages_run(behind.build(FORKING_TO_THE_GATE))
-    assert "KeyReferences" not in stages_run(behind.build(cluster=None))
-    assert behind.rows() == clean.rows()
+    assert "KeyReferences" in stages_run(halfway.build(FORKING_TO_THE_GATE))
+    assert "KeyReferences" not in stages_run(halfway.build(cluster=None))
+    assert halfway.rows() == clean.rows()
 
 
 @pytest.mark.parametrize(
@@ -123,56 +140,57 @@ def test_the_forks_of_luigi_reach_the_cluster_and_a_local_run_goes_on_from_there
         (no_refcat, "can't load refcat"),
     ],
 )
-def test_a_worker_with_another_installation_is_refused(cluster, behind, installation, message):
-    cluster.add_workers(first_on_path=installation(behind))
-    log = behind.fail()
+def test_a_worker_with_another_installation_is_refused(cluster, halfway, installation, message):
+    cluster.add_workers(first_on_path=installation(halfway))
+    log = halfway.fail()
     assert message in log and not stages_run(log)
 
 
-def test_a_worker_with_other_code_that_joins_later_is_refused(cluster, behind):
+def test_a_worker_with_other_code_that_joins_later_is_refused(cluster, halfway):
     [first] = cluster.add_workers()
-    with behind.held() as process:
-        cluster.add_workers(first_on_path=other_code(behind))
+    with halfway.held() as process:
+        cluster.add_workers(first_on_path=other_code(halfway))
         first.kill()
         assert "has other code than this run" in failed(process)
 
 
-def test_a_worker_that_cannot_see_the_data_directory(cluster, behind):
+def test_a_worker_that_cannot_see_the_data_directory(cluster, halfway):
     hide = (
         "/usr/bin/env",
         "unshare",
         "--mount",
         "sh",
         "-c",
-        f'mount -t tmpfs tmpfs "{behind.data}" && exec "$@"',
+        f'mount -t tmpfs tmpfs "{halfway.data}" && exec "$@"',
         "sh",
     )
     if subprocess.run([*hide, "true"], capture_output=True).returncode:
         pytest.skip("this user may not have a mount namespace")
     cluster.add_workers(prefix=(*hide, BIN / "dask"))
-    assert f"can't see {behind.data}" in behind.fail()
+    assert f"can't see {halfway.data}" in halfway.fail()
 
 
-def test_a_scheduler_without_workers(cluster, behind):
-    behind.environment |= IMPATIENT
-    assert f"at {cluster.address} has no workers" in behind.fail()
+def test_a_scheduler_without_workers(cluster, halfway):
+    halfway.environment |= IMPATIENT
+    assert f"at {cluster.address} has no workers" in halfway.fail()
 
 
-def test_a_scheduler_that_is_lost(cluster, behind):
-    cluster.add_workers()
-    behind.environment |= IMPATIENT
-    with behind.held() as process:
-        os.kill(cluster.scheduler.pid, signal.SIGKILL)
-        assert cluster.address in failed(process)
+def test_a_scheduler_that_is_lost(halfway, tmp_path):
+    with dask_scheduler(tmp_path) as (scheduler, address), contextlib.ExitStack() as stack:
+        Cluster(halfway, stack, address).add_workers()
+        halfway.environment |= IMPATIENT
+        with halfway.held() as process:
+            os.kill(scheduler.pid, signal.SIGKILL)
+            assert address in failed(process)
 
 
-def test_a_scheduler_that_is_not_there(behind):
-    behind.environment |= IMPATIENT
+def test_a_scheduler_that_is_not_there(halfway):
+    halfway.environment |= IMPATIENT
     with deaf_port() as port:
-        assert f"no Dask scheduler answers at 127.0.0.1:{port}" in behind.fail(cluster=f"127.0.0.1:{port}")
+        assert f"no Dask scheduler answers at 127.0.0.1:{port}" in halfway.fail(cluster=f"127.0.0.1:{port}")
 
 
-def test_without_the_extra(behind):
-    (behind.gate / "distributed.py").write_text("raise ModuleNotFoundError(\"No module named 'distributed'\")")
+def test_without_the_extra(halfway):
+    (halfway.gate / "distributed.py").write_text("raise ModuleNotFoundError(\"No module named 'distributed'\")")
     with deaf_port() as port:
-        assert "refcat[cluster]" in behind.fail(cluster=f"127.0.0.1:{port}")
+        assert "refcat[cluster]" in halfway.fail(cluster=f"127.0.0.1:{port}")

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from refcat.tasks.commands.cli import main
 
+from refcat.engine.run_status import read_runs
 from refcat.settings import option
 from tests.operations.support import (
     FORKING_BUILD,
@@ -27,7 +28,7 @@ from tests.operations.support import (
     succeeded,
     wait_for,
 )
-from tests.support import BIN, run
+from tests.support import run
 
 PROJECT = Path(__file__).parents[2]
 both_commands = pytest.mark.parametrize("command", [REFCAT_BUILD, LUIGI_BUILD], ids=["refcat", "luigi"])
@@ -42,8 +43,9 @@ def test_luigi_with_two_workers_builds_the_same_rows_from_a_repeated_option(unbu
     halves[0].write_text("".join(lines[:20]))
     halves[1].write_text("".join(lines[20:]))
     log = unbuilt.build(FORKING_BUILD, refs=halves)
-    assert unbuilt.rows() == clean.rows()
-    assert max(map(len, log.splitlines())) < 140 and "\x1b" not in log
+    assert unbuilt.rows() == clean.rows() and read_runs(unbuilt.data).last.state == "succeeded"
+    assert max(map(len, log.splitlines())) < 160 and "\x1b" not in log
+    assert all(re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ ", line) for line in log.partition("=====")[0].splitlines())
     assert len(log.splitlines()) < len(clean.markers()) + 25
     total = len(clean.markers()) + 1
     assert re.findall(r"stage (\d+) of (\d+)", log) == [(str(n + 1), str(total)) for n in range(total)]
@@ -70,19 +72,6 @@ def test_every_option_of_the_shipped_luigi_cfg_is_read(tmp_path):
     assert run("python", "-c", script, cwd=tmp_path).stdout.split() == ["16", "doi-table", "citation-counts"]
 
 
-def test_the_shipped_crontab_line_is_silent_unless_the_run_fails(built):
-    line = (PROJECT / "deploy/crontab").read_text().splitlines()[-1].split(maxsplit=5)[5]
-    program = BIN / "refcat"
-    line = line.replace("/opt/refcat/bin/refcat monthly", f'{program} monthly "$@"')
-    environment = {"HOME": str(built.folder), "PYTHONPATH": built.environment["PYTHONPATH"]}
-    for changes, code, mail in [({}, 0, ""), ({"refs": "lost.jsonl"}, 1, "ERROR: lost.jsonl: no such file")]:
-        with started(
-            "/bin/sh", "-c", line, "sh", *built.options(**changes), env=environment, cwd=built.folder
-        ) as process:
-            said = "".join(process.communicate())
-        assert (process.returncode, said.strip().rpartition("\n")[2]) == (code, mail)
-
-
 def test_a_terminal_shows_the_progress(behind):
     screen, terminal = os.openpty()
     with started(
@@ -100,6 +89,7 @@ def test_a_terminal_shows_the_progress(behind):
 def test_a_missing_file_is_named_once_before_any_work(behind, command):
     log = behind.fail(command, cdx=behind.inputs / "lost.cdx")
     assert log.count("lost.cdx: no such file") == 1 and not stages_run(log)
+    assert "lost.cdx: no such file" in read_runs(behind.data).last.error
 
 
 @all_commands
@@ -107,6 +97,8 @@ def test_a_truncated_file_is_named(built, command):
     path = built.inputs / "refs.jsonl.gz"
     path.write_bytes(gzip.compress((built.inputs / "refs.jsonl").read_bytes())[:-100])
     assert f"{path}: the file is truncated" in built.fail(command, refs=path)
+    last = read_runs(built.data).last
+    assert last.state == "failed" and last.error.startswith(f"ReadRefs: {path}: the file is truncated")
 
 
 def test_a_file_of_the_wrong_format_stops_the_build_before_any_matching(unbuilt):
@@ -206,13 +198,13 @@ def test_a_data_directory_that_cannot_be_written(unbuilt, command):
     assert "can't be the data directory" in unbuilt.fail(command, data_dir=unbuilt.inputs / "refs.jsonl/out")
 
 
-def test_a_second_run_says_who_holds_the_directory_and_harms_nothing(behind, clean):
-    with behind.held(LUIGI_BUILD) as first:
+def test_a_second_run_says_who_holds_the_directory_and_harms_nothing(halfway, clean):
+    with halfway.held(LUIGI_BUILD) as first:
         for command in (REFCAT_BUILD, LUIGI_BUILD):
-            assert f"held by process {first.pid} on" in behind.fail(command)
-        behind.open_gate()
+            assert f"held by process {first.pid} on" in halfway.fail(command)
+        halfway.open_gate()
         succeeded(first)
-    assert behind.rows() == clean.rows()
+    assert halfway.rows() == clean.rows()
 
 
 def test_a_scheduler_that_is_not_there(unbuilt):
@@ -228,10 +220,10 @@ def test_a_scheduler_that_is_not_there(unbuilt):
 @pytest.mark.parametrize(
     ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["^C", "TERM"]
 )
-def test_an_interrupted_run_ends_without_waiting_for_its_workers(behind, command, send, number):
-    before = behind.current()
-    with behind.held(command) as process:
+def test_an_interrupted_run_ends_without_waiting_for_its_workers(halfway, command, send, number):
+    before = halfway.current()
+    with halfway.held(command) as process:
         send(process.pid, number)
         assert failed(process).splitlines()[-1] == "Interrupted"
         wait_for(lambda: not group_of(process))
-    assert behind.current() == before
+    assert halfway.current() == before and read_runs(halfway.data).last.state == "stopped"

@@ -89,29 +89,29 @@ def rerun(command, luigid):
     return started("/bin/sh", "-c", f"{command} --scheduler-url {luigid.url}", cwd="/", env=environment)
 
 
-def test_the_page_shows_the_dag_the_progress_and_the_outcomes(behind, clean, luigid):
-    luigid.serve(behind)
+def test_the_page_shows_the_dag_the_progress_and_the_outcomes(halfway, clean, luigid):
+    luigid.serve(halfway)
     page = luigid.page
-    with behind.held() as process:
-        shown = luigid.message(luigid.row(behind, "KeyReferences", "RUNNING"))
+    with halfway.held() as process:
+        shown = luigid.message(luigid.row(halfway, "KeyReferences", "RUNNING"))
         expect(shown).to_contain_text(
             re.compile(r"Stage \d+ of \d+: \d+% done, .*left.*\n.*partitions done: \d+ of \d+")
         )
-        page.screenshot(path=behind.folder / "progress.png", animations="disabled")
+        page.screenshot(path=halfway.folder / "progress.png", animations="disabled")
 
-        luigid.row(behind, "Build").locator("a[href*='tab=graph']").click()
+        luigid.row(halfway, "Build").locator("a[href*='tab=graph']").click()
         page.get_by_text("D3", exact=True).click()
         for task in ("KeyReferences", "VerifyCandidates", "MergeReferences", "WriteBiblioref"):
             expect(page.locator("#graphContainer")).to_contain_text(task)
         nodes, edges = (page.locator(f"#graphContainer g.{kind}").count() for kind in ("node", "edgePath"))
         assert nodes - 1 <= edges < 2 * nodes
-        behind.open_gate()
+        halfway.open_gate()
         total = len(stages_run(succeeded(process)))
     linked = clean.stats()["references"]["linked"]
-    expect(luigid.message(luigid.row(behind, "MergeReferences"))).to_contain_text(
+    expect(luigid.message(luigid.row(halfway, "MergeReferences"))).to_contain_text(
         re.compile(rf"\b{linked}\s[\w\s]*linked")
     )
-    expect(luigid.message(luigid.row(behind, "Build"))).to_contain_text(f"Stage {total} of {total}: published")
+    expect(luigid.message(luigid.row(halfway, "Build"))).to_contain_text(f"Stage {total} of {total}: published")
 
 
 def test_last_weeks_failure_has_its_cause_and_a_command_that_runs_it_again(unbuilt, luigid):
@@ -139,14 +139,14 @@ def test_a_missing_input_is_on_the_page_and_a_password_is_not(unbuilt, luigid):
         assert "the scheduler was not told --wayback-url" in failed(process)
 
 
-def test_a_stopped_run_and_a_killed_one_say_so_and_do_not_hold_up_the_next(behind, clean, luigid):
-    luigid.serve(behind)
-    with behind.held() as process:
+def test_a_stopped_run_and_a_killed_one_say_so_and_do_not_hold_up_the_next(halfway, clean, luigid):
+    luigid.serve(halfway)
+    with halfway.held() as process:
         process.send_signal(signal.SIGTERM)
         failed(process)
-    assert luigid.error(behind, "KeyReferences")[0].startswith("The run was stopped by SIGTERM")
+    assert luigid.error(halfway, "KeyReferences")[0].startswith("The run was stopped by SIGTERM")
 
-    killed = behind.copy(behind.folder.with_name("killed"))
+    killed = halfway.copy(halfway.folder.with_name("killed"))
     for file in killed.gate.glob("*.waiting"):
         file.unlink()
     with killed.held() as process:

@@ -75,34 +75,34 @@ def test_the_run_is_killed_while_it_publishes(behind, clean):
 
 
 @with_and_without_forks
-def test_a_killed_main_process_takes_its_workers_along_and_loses_no_finished_partition(behind, clean, command):
-    with behind.held(command) as process:
+def test_a_killed_main_process_takes_its_workers_along_and_loses_no_finished_partition(halfway, clean, command):
+    with halfway.held(command) as process:
         process.kill()
         wait_for(lambda: not group_of(process))
-    behind.build()
-    assert behind.rows() == clean.rows()
-    assert behind.usage("KeyReferences")[1] == 1
+    halfway.build()
+    assert halfway.rows() == clean.rows()
+    assert halfway.usage("KeyReferences")[1] == 1
 
 
 @with_and_without_forks
-def test_a_killed_worker_is_replaced(behind, clean, command):
-    with behind.held(command, processes=2) as process:
-        os.kill(behind.waiting()[0], signal.SIGKILL)
-        behind.open_gate()
+def test_a_killed_worker_is_replaced(halfway, clean, command):
+    with halfway.held(command, processes=2) as process:
+        os.kill(halfway.waiting()[0], signal.SIGKILL)
+        halfway.open_gate()
         assert "A worker was lost" in succeeded(process)
-    behind.build()
-    assert behind.rows() == clean.rows() and not leftovers(behind)
+    halfway.build()
+    assert halfway.rows() == clean.rows() and not leftovers(halfway)
 
 
-def test_workers_that_are_killed_again_and_again_fail_the_run(behind):
+def test_workers_that_are_killed_again_and_again_fail_the_run(halfway):
     killed = set()
-    with behind.held() as process:
-        while wait_for(lambda: set(behind.waiting()) - killed or process.poll() is not None) is not True:
-            [worker] = set(behind.waiting()) - killed
+    with halfway.held() as process:
+        while wait_for(lambda: set(halfway.waiting()) - killed or process.poll() is not None) is not True:
+            [worker] = set(halfway.waiting()) - killed
             killed.add(worker)
             os.kill(worker, signal.SIGKILL)
         assert "lower --memory or --workers" in failed(process)
-    assert {file.name.partition(" ")[2] for file in behind.gate.glob("*.waiting")} == {"with 1 threads.waiting"}
+    assert {file.name.partition(" ")[2] for file in halfway.gate.glob("*.waiting")} == {"with 1 threads.waiting"}
 
 
 @contextlib.contextmanager
@@ -229,14 +229,14 @@ def test_a_lost_stage_is_rebuilt_with_other_partitions(built, clean):
     assert built.rows() == clean.rows()
 
 
-def test_an_intermediate_file_is_damaged_during_the_run(behind, clean):
-    with behind.held() as process:
-        for path in (behind.work / "CleanReferences").glob("*/pieces-0.parquet"):
+def test_an_intermediate_file_is_damaged_during_the_run(halfway, clean):
+    with halfway.held() as process:
+        for path in (halfway.work / "CleanReferences").glob("*/pieces-0.parquet"):
             os.truncate(path, 100)
-        behind.open_gate()
+        halfway.open_gate()
         assert "files of CleanReferences were deleted or damaged during the build: run again" in failed(process)
-    behind.build()
-    assert behind.rows() == clean.rows()
+    halfway.build()
+    assert halfway.rows() == clean.rows()
 
 
 def test_an_input_that_changes_before_it_is_read_fails_the_run(behind, clean):
@@ -258,15 +258,15 @@ def test_an_input_that_changes_before_it_is_read_fails_the_run(behind, clean):
     assert behind.rows() == clean.rows()
 
 
-def test_an_input_that_changes_after_it_was_read_is_for_the_next_run(behind, clean):
-    with behind.held() as process:
-        with (behind.inputs / "refs.jsonl").open("a") as refs:
+def test_an_input_that_changes_after_it_was_read_is_for_the_next_run(halfway, clean):
+    with halfway.held() as process:
+        with (halfway.inputs / "refs.jsonl").open("a") as refs:
             refs.write('{"release_ident": "late", "biblio": {"unstructured": "A late arrival"}}\n')
-        behind.open_gate()
+        halfway.open_gate()
         succeeded(process)
-    assert behind.rows() == clean.rows()
-    behind.build()
-    assert len(behind.rows()) == len(clean.rows()) + 1
+    assert halfway.rows() == clean.rows()
+    halfway.build()
+    assert len(halfway.rows()) == len(clean.rows()) + 1
 
 
 def test_lines_past_the_limits_are_set_aside_in_bounded_memory_and_a_huge_real_work_is_not(unbuilt):

@@ -4,17 +4,15 @@ import bz2
 import os
 import subprocess
 from datetime import datetime
-from pathlib import Path
 
 import polars as pl
 import pytest
 
 from tests.living_services import LivingServices
-from tests.operations.support import LUIGI, PATIENCE, stages_run
-from tests.support import BIN, biblioref, refcat, run
+from tests.operations.support import LUIGI, PATIENCE, cron_job, stages_run
+from tests.support import biblioref, refcat, run
 from tests.wikipedia_dumps import page, wiki
 
-CRONTAB = Path(__file__).parents[2] / "deploy/crontab"
 CONTACT = "graphs@example.org"
 TITLES = {
     "tides": "Tides of the inner sea",
@@ -92,12 +90,12 @@ class Cron:
         """Returns what the run added to the log."""
         self.server.now = datetime.fromisoformat(f"{day}T02:17Z")
         self.server.requests.clear()
-        command = CRONTAB.read_text().splitlines()[-1].split(maxsplit=5)[5]
-        command = command.replace("/opt/refcat/bin/refcat monthly", f"{BIN}/refcat monthly --month {day[:7]}")
-        log = self.home / "refcat.log"
-        log.write_text("")
+        command = cron_job("refcat monthly")[1].replace("refcat monthly", f"refcat monthly --month {day[:7]}")
+        for log in self.home.glob("refcat-*.log"):
+            log.unlink()
         options = {"cwd": self.home, "env": self.environment, "timeout": PATIENCE}
         done = subprocess.run(["/bin/sh", "-c", command], capture_output=True, text=True, check=False, **options)
+        [log] = self.home.glob("refcat-*.log")
         is_mailed = bool(done.stdout + done.stderr)
         assert (done.returncode, is_mailed) == (fails, fails) and "Traceback" not in log.read_text(), log.read_text()
         return log.read_text()
@@ -130,7 +128,9 @@ def test_three_months(server, tmp_path):
     server.index("2031-01-01T10:00:00", crossref("dunes", "tides"), crossref("kelp", "dunes"))
     deletion = "<DeleteCitation><PMID>3</PMID></DeleteCitation>"
     server.add_pubmed("updatefiles", 30, 3, pubmed(article(2, "eels", "kelp"), deletion))
-    assert not stages_run(cron.run("2031-01-02")) and not server.requests  # January keeps to its dumps
+    assert "the graph of 2031-01 is published" in cron.run("2031-01-02")
+    by_hand = refcat("monthly", "--month", "2031-01", cwd=tmp_path, env=cron.environment)
+    assert not stages_run(by_hand.stderr) and not server.requests  # January keeps to its dumps
 
     cut_off = wikipedia("tides", "silt", "dunes")[:-30]
     server.add_wikipedia("dewiki", "20310120", cut_off)
@@ -138,7 +138,7 @@ def test_three_months(server, tmp_path):
     assert (cron.data / "current").resolve() == january
     assert list(cron.data.glob("downloads/wikipedia/*/dewiki-20301220-*"))  # January's snapshot was built from it
     server.add_wikipedia_export("dewiki", "2031-02-01", wikipedia("tides", "silt", "dunes"))
-    assert "ReadOpenAlex" not in stages_run(cron.run("2031-02-02"))
+    assert "ReadOpenAlex" not in stages_run(cron.run("2031-02-09"))
     assert not [name for name in server.downloads() if name.startswith(("pubmed30n0001", "pubmed30n0002", "part_"))]
     february = {"kelp>dunes", "dunes>tides", "eels>kelp", "de:Meer>tides", "de:Meer>dunes"}
     assert links(cron.data) == february | {"gulls>tides"}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from refcat.engine.progress import byte_size
 from refcat.publish.report import wording
 from refcat.publish.report.charts import year_chart
 from refcat.publish.report.match_rates import FEWEST_FOR_A_RATE
@@ -27,7 +28,7 @@ def render_report(stats: dict[str, Any], manifest: dict[str, Any], previous_repo
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"n": "{:,}".format, "of": share, "short": short, "size": size, "duration": duration}
+    templates.filters |= {"n": "{:,}".format, "of": share, "short": short, "size": byte_size, "duration": duration}
     templates.globals |= {
         **{
             helper.__name__: helper
@@ -73,13 +74,6 @@ def margin(right: int, tried: int) -> str:
 def short(count: int) -> str:
     unit, letter = next(pair for pair in ((10**9, "B"), (10**6, "M"), (1000, "k"), (1, "")) if pair[0] <= max(count, 1))
     return f"{count / unit:g}{letter}"
-
-
-def size(count: int) -> str:
-    unit, name = next(
-        pair for pair in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if pair[0] <= max(count, 1e3)
-    )
-    return f"{count / unit:.{1 if count < 10 * unit else 0}f} {name}"
 
 
 def duration(seconds: float) -> str:
