@@ -12,6 +12,7 @@ from . import BenchmarkError, machine
 from .commands import (
     generate,
     growth,
+    key_filter,
     match,
     memory,
     month,
@@ -33,6 +34,7 @@ COMMANDS = (
     match,
     generate,
     growth,
+    key_filter,
     memory,
     skew,
     rerun,

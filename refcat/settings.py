@@ -17,7 +17,13 @@ _PEAK_BYTES_PER_ROW = 5_000
 _MIN_PARTITION_ROWS = 20_000
 
 _LOWEST = {"crowd_limit": 1, "max_candidates": 1}
-_HIGHEST = {"processes": 4096, "partition_rows": 20_000_000, "retries": 1000, "retry_wait": 86_400}
+_HIGHEST = {
+    "crowd_limit": 65_535,
+    "processes": 4096,
+    "partition_rows": 20_000_000,
+    "retries": 1000,
+    "retry_wait": 86_400,
+}
 _LARGEST = 2**31 - 1
 # As in TOML or a mail: “x”, ['x', 'y'], <https://x>. A glob may begin with a bracket, but holds no quote or URL.
 _WRAPPED = re.compile(r"""[\[(<{ ]*["'`“”„‘’«].*|[\[(<{] *([a-z][\w+]*:.*)?|\W+[a-z][\w+]*://.*""", re.DOTALL)
@@ -131,6 +137,11 @@ class Settings(_SourceSettings):
             workers = 1 if self.cluster else min(workers, spare // smallest_worker)
             rows = min(rows, (spare // workers - _IDLE_WORKER_BYTES) // _PEAK_BYTES_PER_ROW)
         return workers, self.partition_rows or rows
+
+    def filter_bytes(self) -> int:
+        """The most memory for the key filter, which a machine's workers share. Searching needs half a worker's peak."""
+        machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return (parse_size(self.memory) if self.memory and not self.cluster else machine) * 2 // 5
 
 
 def _complaint(name: str, kind: str, value: str | float) -> str | None:

@@ -106,6 +106,9 @@ class IndexKeys(KeyedStage):
     uses = ("crowd_limit",)
     outcome = "{keys:,} search keys; of those too common, {narrowed_keys:,} were narrowed and {skipped_keys:,} skipped"
 
+    def context(self) -> dict[str, Any]:
+        return {"filter_bytes": self.settings.filter_bytes()}
+
 
 class JoinOpenLibrary(BookStage):
     function = staticmethod(join_openlibrary)

@@ -1,17 +1,26 @@
-"""The catalog's keys: a table from key to record, and a filter that tells in one step which keys it may have."""
+"""The catalog's keys: a table from key to record, and a filter of the keys that it has."""
 
+import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from refcat.candidates.clues import KEYED_FIELDS, RecordClues
+from refcat.candidates.key_filter import (
+    CROWDED_KEYS,
+    FILTER,
+    FILTER_RANGES,
+    Shape,
+    join_filter,
+    write_crowded_keys,
+    write_filter_ranges,
+)
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
-from refcat.engine.hashes import is_repeated, run_lengths
-from refcat.engine.keys import BUCKETS, BY_HASH
+from refcat.engine.hashes import distinct, is_repeated, run_lengths
+from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
@@ -21,16 +30,9 @@ from refcat.schema import FLAG, KEY, NUMBER
 # `crowd` is how many records have the key. Where there is a `year`, the reference's must be near it.
 _ENTRY = {"key": KEY, "record": KEY, "sketch": KEY, "year": NUMBER, "is_loose": FLAG}
 INDEX = Table("index", pl.Schema({**_ENTRY, "crowd": pl.UInt16()}), Packing.RAW, BY_HASH)
-FILTER = Table("filter")
-_STRETCHES = Table.transient("stretches")  # of a filter
 _ENTRIES = Table.transient("entries", pl.Schema({**_ENTRY, "name": KEY, "shows_year": FLAG}), key=BY_HASH)
 
 NARROWINGS = (("year",), ("name",), ("year", "name"))
-
-# The filter has a bit for each value of a key's top bits: some 16 a key, and at most 512 MiB of them.
-_MIN_FILTER_BITS, _MAX_FILTER_BITS = 19, 32
-_FILTERED_AT_ONCE = 1 << 15  # so many keys stay in the processor's cache
-_CROWDED_MARK = 1 << 47  # just below the bucket
 
 
 def narrowed(by: Sequence[str]) -> pl.Expr:
@@ -41,34 +43,20 @@ def narrowed(by: Sequence[str]) -> pl.Expr:
     return (pl.col("key") // (1 << 32) * (1 << 32) + mixed.hash() % (1 << 32)).alias("key")
 
 
-class KeyFilter:
-    def __init__(self, part: Part) -> None:
-        self.bits = np.asarray(np.memmap(part.path, np.uint8, "r"))
-        self.shift = 65 - (8 * len(self.bits)).bit_length()
-
-    def may_have(self, keys: pl.Series) -> np.ndarray:
-        return self._has_slots(keys.to_numpy(), self.shift)
-
-    def _has_slots(self, keys: np.ndarray, shift: int) -> np.ndarray:
-        found = np.empty(len(keys), np.uint8)
-        for first in range(0, len(keys), _FILTERED_AT_ONCE):
-            slots = keys[first : first + _FILTERED_AT_ONCE] >> shift
-            found[first : first + len(slots)] = (
-                self.bits.take((slots >> 3).astype(np.intp)) >> (slots.astype(np.uint8) & 7) & 1
-            )
-        return found.view(bool)
-
-    def may_be_crowded(self, keys: pl.Series) -> np.ndarray:
-        return self.may_have(keys ^ _CROWDED_MARK)
-
-
-def index_keys(run: Runner, catalog: Product, keys: Sequence[str], crowd_limit: int, plugins: object = ()) -> Product:
+def index_keys(
+    run: Runner,
+    catalog: Product,
+    keys: Sequence[str],
+    crowd_limit: int,
+    plugins: object = (),
+    filter_bytes: float = math.inf,
+) -> Product:
     """`plugins` fingerprints the code of the user's own keys."""
     findable = catalog[FINDABLE] or shelves_of(catalog)
     entries = run.map(_key_records, [(records, keys, plugins) for records in findable])[_ENTRIES]
-    bits = min(max((16 * total_rows(entries)).bit_length(), _MIN_FILTER_BITS), _MAX_FILTER_BITS)
-    index = run.map(_sort_keys, [(share, crowd_limit, bits) for share in partition(run, entries, growth=2)])
-    index[FILTER] = run.one(_join_filter, index[_STRETCHES])[FILTER]
+    shape = Shape.for_keys(total_rows(entries), filter_bytes)
+    index = run.map(_sort_keys, [(share, crowd_limit, shape) for share in partition(run, entries, growth=2)])
+    index[FILTER] = run.one(join_filter, shape, index[FILTER_RANGES], index[CROWDED_KEYS])[FILTER]
     return index
 
 
@@ -92,7 +80,7 @@ def _key_records(out: Output, records: Part | Shelf, keys: Sequence[str], plugin
     out.write(_ENTRIES, entries.with_columns(pl.col("shows_year") & ~pl.col("is_book")).drop("is_book"))
 
 
-def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> None:
+def _sort_keys(out: Output, share: Partition, crowd_limit: int, shape: Shape) -> None:
     entries = _with_crowd(share.read().drop("bucket"))
     is_crowded = pl.col("crowd") > crowd_limit
     crowded = entries.filter(is_crowded)
@@ -103,7 +91,8 @@ def _sort_keys(out: Output, share: Partition, crowd_limit: int, bits: int) -> No
     out.counts["keys"] = entries["key"].n_unique()
     out.counts["narrowed_keys"] = narrow["base"].n_unique()
     out.counts["skipped_keys"] = crowded["key"].n_unique() - narrow["base"].n_unique()
-    _write_filter(out, pl.concat([entries["key"], crowded["key"] ^ _CROWDED_MARK]), share, bits)
+    write_filter_ranges(out, entries["key"], share, shape)
+    write_crowded_keys(out, distinct(crowded["key"]))
 
 
 def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
@@ -111,20 +100,3 @@ def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     entries = entries.sort("key")
     lengths = run_lengths(entries["key"])
     return entries.with_columns(crowd=np.repeat(lengths, lengths))
-
-
-def _write_filter(out: Output, keys: pl.Series, share: Partition, bits: int) -> None:
-    """This share's stretch of the filter."""
-    per_bucket = (1 << bits) // BUCKETS
-    slots = (keys.to_numpy() >> np.uint64(64 - bits)).view(np.int64) - share.start * per_bucket
-    filled = np.zeros((share.stop - share.start) * per_bucket // 8, np.uint8)
-    np.bitwise_or.at(filled, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
-    out.write_bytes(_STRETCHES, filled.data, ".bits")
-
-
-def _join_filter(out: Output, parts: list[Part]) -> None:
-    path = out.path(FILTER, ".bits")
-    with path.open("wb") as whole:
-        for part in parts:
-            whole.write(Path(part.path).read_bytes())
-    out.add(FILTER, path)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from refcat.candidates.clues import ReferenceClues, cross
-from refcat.candidates.index import NARROWINGS, KeyFilter, narrowed
+from refcat.candidates.index import NARROWINGS, narrowed
+from refcat.candidates.key_filter import KeyFilter
 from refcat.candidates.keys import choose_keys
 from refcat.schema import FLAG, KEY, NUMBER
 

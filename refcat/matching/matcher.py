@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from refcat.candidates.index import FILTER, INDEX, KeyFilter
+from refcat.candidates.index import INDEX
+from refcat.candidates.key_filter import FILTER, KeyFilter
 from refcat.candidates.terms import reference_keys
 from refcat.catalog.shelves import SHELF_TABLES, select_records
 from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS

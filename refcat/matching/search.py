@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.candidates.index import FILTER, INDEX, KeyFilter
+from refcat.candidates.index import INDEX
+from refcat.candidates.key_filter import FILTER, KeyFilter
 from refcat.candidates.terms import KNOWN_KEY, search_terms
 from refcat.engine.chunks import by_chunk
 from refcat.engine.hashes import hash_pair

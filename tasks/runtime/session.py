@@ -17,8 +17,8 @@ from refcat.engine import lock
 from refcat.engine.cluster import ClusterPool
 from refcat.engine.fingerprint import SOURCES
 from refcat.engine.pool import LocalPool, Pool
-from refcat.engine.worker import WorkerRequirements
 from refcat.engine.run_status import RunRecorder, record_failure_to_start
+from refcat.engine.worker import WorkerRequirements
 from refcat.errors import MachineError, RefcatError
 from refcat.fetch.redact import redact
 from refcat.query.terminal import printable
