@@ -1,6 +1,7 @@
 """Shuffles: cuts a table into partitions that fit in a worker, or sends its rows back to their chunks."""
 
 import itertools
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from refcat.engine.keys import BUCKETS, HASH_SHIFT, PartitionKey
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Table
+
+log = logging.getLogger("refcat")
 
 # A file is read by at most about this many partitions. Each pays to open it, so with more it is cheaper to regroup.
 MAX_READERS = 96
@@ -49,6 +52,9 @@ def partition_count(run: Runner, weight: float) -> int:
     if weight <= run.partition_bytes * _SMALL:
         return 1
     rounds = ceil(weight / run.partition_bytes / run.pool.workers)
+    if weight > run.partition_bytes * BUCKETS:
+        times = weight / run.partition_bytes / BUCKETS
+        log.warning("Partitions are %.1f times their planned size: raise --memory, or lower --workers", times)
     return min(rounds * run.pool.workers, BUCKETS)
 
 

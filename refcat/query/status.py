@@ -28,7 +28,8 @@ _ENDINGS = {
 
 def read_status(data_dir: Path) -> dict[str, Any]:
     runs, disk = read_runs(data_dir), shutil.disk_usage(data_dir)
-    snapshot, sources, problem = None, {}, None
+    sources: dict[str, dict[str, Any]] = {}
+    snapshot = problem = None
     try:
         snapshot, sources = _published(data_dir / CURRENT)
     except (OSError, ValueError, LookupError, TypeError) as error:
