@@ -1,6 +1,7 @@
 """The registry of identifier schemes. Columns, catalog tables, rules and tasks all follow from it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -92,6 +93,7 @@ def is_fatcat_ident(ident: pl.Expr) -> pl.Expr:
 
 def local_name(label: str) -> str:
     """`My Paper.tei.xml` gives `local:my-paper`. A document's ident is this, a `~` and a checksum of its content."""
+    label = unicodedata.normalize("NFC", label)  # macOS stores the accents in a file's name apart from their letters
     stem = re.sub(r"(?:\.(?:grobid|tei|jats|n?xml|gz|zst|bz2|xz))+$", "", label.strip().lower()[:255])
     return LOCAL + "-".join(re.findall(r"[\w.]+", stem))[:80]
 

@@ -31,7 +31,8 @@ _NAMESPACE = b' xmlns="http://www.tei-c.org/ns/1.0"'
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _IDENT = re.compile(r"(?ai)(?<![a-z0-9])[a-z2-7]{26}(?![a-z0-9])")
 # `SmithJonesTidalMixingPaper` has 26 letters too. An ident is 128 bits in base32, so few letters can be its last.
-_WORDS = re.compile(r"(?i:[a-z]{25}[^aeimquy2-7])|(?=.*[a-z]).*[A-Z].*")
+_MIXED_CASE = re.compile(r"(?=.*[a-z]).*[A-Z].*")
+_UNLIKELY_IDENT = re.compile(r"(?i)[a-z]{25}[^aeimquy2-7]")
 _FUNDER_PREFIX = "10.13039/"
 _FAILURE = re.compile(r".*_([0-9]{3})\.txt")  # what GROBID's client writes for a PDF that failed, with the HTTP status
 _SCHEMES = ("doi", "pmid", "pmcid", "arxiv", "isbn")
@@ -97,7 +98,8 @@ def load(data: bytes, parser: etree.XMLParser) -> Element:
 
 def _citing(document: Element, file_name: str, data: bytes) -> dict[str, str | None]:
     doi = _own_doi(document)
-    idents = (name.lower() for name in _IDENT.findall(file_name) if not (doi and _WORDS.fullmatch(name)))
+    names = (name for name in _IDENT.findall(file_name) if not _MIXED_CASE.fullmatch(name))
+    idents = (name.lower() for name in names if not (doi and _UNLIKELY_IDENT.fullmatch(name)))
     citing = next(idents, None) or (f"doi:{doi}" if doi else papers.local_ident(file_name, data))
     return {"source_ident": citing, "source_year": _date(document.find("teiHeader//date[@type='published']"))}
 
@@ -108,7 +110,8 @@ def _own_doi(document: Element) -> str | None:
         for idno in document.iterfind(f"teiHeader/fileDesc/{tag}//idno"):
             doi = re.search(r"10\.[0-9.]+/\S+", (_text(idno) or "").lower())
             of_another = next(idno.iterancestors("author", "funder", "affiliation"), None) is not None
-            if doi and idno.get("type", "").lower() == "doi" and not (of_another or doi[0].startswith(_FUNDER_PREFIX)):
+            is_doi = idno.get("type", "").lower() == "doi" and not papers.TEMPLATE_DOI.search(_text(idno) or "")
+            if doi and is_doi and not (of_another or doi[0].startswith(_FUNDER_PREFIX)):
                 return doi[0].rstrip(".,;")
     return None
 

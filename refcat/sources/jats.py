@@ -153,7 +153,7 @@ def _identifiers(meta: Element) -> Row:
     listed = sorted(meta.iterchildren("article-id"), key=lambda identifier: "specific-use" in identifier.attrib)
     given = {identifier.get("pub-id-type"): identifier.text for identifier in reversed(listed)}
     return {
-        "doi": given.get("doi"),
+        "doi": None if papers.TEMPLATE_DOI.search(given.get("doi") or "") else given.get("doi"),
         "pmid": given.get("pmid"),
         "pmcid": given.get("pmcid") or given.get("pmc") or given.get("pmcid-ver"),
         "publishers_id": given.get("publisher-id") or given.get("manuscript"),

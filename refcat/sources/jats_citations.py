@@ -63,9 +63,10 @@ def strip_styles(listed: Element) -> Element:
 
 def cited_in(ref: Element) -> list[Row]:
     """A row for each work that a `ref` cites, and at least one."""
-    return _with_forms_paired(list(_cited_by(ref))) or [
-        {"key": ref.get("id"), "unstructured": _printed(ref.find("note"))}
-    ]
+    if cited := _with_forms_paired(list(_cited_by(ref))):
+        return cited
+    etree.strip_elements(ref, "label", with_tail=False)
+    return [{"key": ref.get("id"), "unstructured": _printed(ref)}]
 
 
 def _cited_by(ref: Element) -> Iterator[Row]:
@@ -187,8 +188,8 @@ def _has_own_text(citation: Element) -> bool:
     return any(text and not text.isspace() for text in (citation.text, *(child.tail for child in citation)))
 
 
-def _printed(citation: Element | None) -> str | None:
-    return None if citation is None else " ".join(citation.itertext())
+def _printed(citation: Element) -> str:
+    return " ".join(citation.itertext())
 
 
 def references(listed: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from refcat.formats.xml import root_name
 
 BUNDLE_ROOTS = ("pmc-articleset", "articles")
 # An article's package holds figures and supplements of every kind. Only XML and archives are looked into.
-NOT_DATA = r".*\.(?!(?:n?xml|jats|t?gz|tar|zst|bz2|xz|zip)$)[a-z][a-z0-9]{0,4}"
+NOT_DATA = r".*\.(?!(?:n?xml|jats|gz|t[bgx]z2?|tar|zst|bz2|xz|zip)$)[a-z][a-z0-9]{0,4}"
 
 _ERROR_ROOTS = ("html", "HTML", "Error")  # a web server's or S3's reply, saved in place of the article
 _XML_OR_ARCHIVE_NAME = re.compile(r"(?i)\.(?:n?xml|jats|tar|t[bgx]z2?|zip)(?:\.(?:gz|zst|bz2|xz))?$")

@@ -19,6 +19,11 @@ from refcat.sources.source import Parsed
 RELATED = pa.list_(pa.struct({"kind": pa.string(), "ident": pa.string()}))
 HAS_DOI = r"10\.[0-9.]+(?:/|%2[Ff])\S"
 
+# What the templates of ACM, IEEE, MDPI, RSC, Wiley and others print until a paper has its DOI.
+TEMPLATE_DOI = re.compile(
+    r"(?i)\b(?:x{4,}|n{5,}|x0xx00000x|b000000x)\b|[0-9]\.doi\b|/\(*please\b|10\.1145/1122445\.1122456|10\.475/123_4"
+)
+
 _BETWEEN_NAMES = re.compile(r"\s*;\s*|,?\s+(?:and|&|und|et(?! al)|и)\s+")
 _INITIALS = r"(?:[^\W\d_]\.[ -]?)+|[A-Z]{1,3}"
 _ET_AL = re.compile(r"[,;]?\s*(?:\bet\.? ?al\b\.?|\betal\b|\bu\. ?a\.|и др\.)\s*$")

@@ -234,6 +234,26 @@ def test_a_word_files_reference_section(read):
     assert inputs(read(docx(*map(paragraph, texts)))) == texts
 
 
+def test_a_word_files_list_is_read_to_its_end(read):
+    texts = printed("vancouver")
+    texts.insert(2, "Annexstein F. Group action graphs. J Tidal Stud. 1990;19:544-69.")
+    heading, listed = paragraph("References", "Heading1"), list(map(paragraph, texts))
+    after = [paragraph("Author biographies"), PROSE]
+    assert (
+        inputs(read(docx(PROSE, heading, *listed[:4], paragraph("Reports", "Heading1"), *listed[4:], *after))) == texts
+    )
+    unnamed = ["“Mosses on basalt,” Plant Notes, vol. 3, pp. 5–9, 2010.", "王军. 苔藓研究. 植物学报, 2010, 3: 1-5."]
+    assert inputs(read(docx(PROSE, heading, *map(paragraph, unnamed)))) == unnamed
+
+
+def test_references_in_xml_without_the_usual_tags_keep_their_text(read):
+    assert inputs(read('<ref-list><ref id="a"><label>1</label><p>Tarn G. Ferns</p></ref></ref-list>')) == [
+        "Tarn G. Ferns"
+    ]
+    fields = "<author>Tarn G</author><title>Ferns</title>, <date>2004</date>"
+    assert inputs(read(tei(f"<bibl>{fields}</bibl>", f"<biblFull>{fields}</biblFull>"))) == ["Tarn G Ferns, 2004"] * 2
+
+
 def test_every_ref_of_a_jats_file_is_an_entry_under_its_id(read):
     refs = {
         "a": "<element-citation><article-title>On <italic>bores</italic></article-title><source>J Tides</source>"
@@ -270,6 +290,10 @@ REFUSED = {
     "amsrefs": "\\begin{biblist}\n\\bib{a}{article}{\n title={Tides},\n}\n",
     ".aux file": "\\relax\n\\citation{a}\n\\bibcite{a}{1}\n",
     "LaTeX without": "\\documentclass{article}\n\\bibliography{refs}\n",
+    "without a \\bibitem": "\\begin{enumerate}\n\\item Tarn G. Ferns. Plant Notes. 2004.\n\\end{enumerate}\n",
+    "Crossref's": '<doi_batch><citation key="a"><doi>10.5555/a</doi></citation></doi_batch>',
+    "RDF": "@prefix dc: <http://purl.org/dc/terms/> .\n",
+    "format Abstract": "1. Notes. 2004;3:5.\n\nFerns.\n\nTarn G(1).\n\nAuthor information:\n(1)Oslo.\n\nPMID: 71\n",
     "EndNote's XML": '<?xml version="1.0"?><xml><records><record><ref-type>17</ref-type></record></records></xml>',
     "PubMed's XML": "<PubmedArticleSet><PubmedArticle/></PubmedArticleSet>",
     "root <modsCollection>": "<modsCollection><mods/></modsCollection>",

@@ -205,12 +205,36 @@ def test_a_string_may_use_another_and_be_defined_anew(read):
 
 
 @pytest.mark.parametrize(
-    "pasted", ["@article{a, title={Tides}}\n", "@article{a, title={Tides\n", "TY  - JOUR\nTI  - Tides\nER  - \n"]
+    "pasted",
+    [
+        *("@article{a, title={Tides}}\n", "@article{a, title={Tides\n", "TY  - JOUR\nTI  - Tides\nER  - \n"),
+        *("TY  - JOUR\nTI  - Tides\n", "PMID- 71\nTI  - Tides\nAU  - Dray S\n", "%0 Book\n%T Tides\n%D 1987\n\n"),
+        "\\bibitem{a} S. Dray, Tides, Plant Notes 1, 2 (1987).\n",
+    ],
 )
 def test_a_pasted_record_costs_none_of_the_plain_references_around_it(read, pasted):
     plain = "".join(f"{text}\n" for text in STRINGS * 7)
     inputs = [entry.input for entry in read(plain + pasted + plain)]
     assert inputs[:21] == inputs[22:] == STRINGS * 7 and "Tides" in inputs[21]
+
+
+def test_addresses_short_references_and_other_formats_between_records_are_kept(read):
+    pasted = "@article{a,\n title={Tides}\n}\n"
+    around = ["https://arxiv.org/abs/1706.03762", "Imre 2010, Nature 12:345"]
+    assert [entry.input for entry in read(f"{around[0]}\n{pasted}{around[1]}\n")] == [around[0], "Tides", around[1]]
+    entries = read(f"TY  - JOUR\nTI  - Ferns\nER  - \n{pasted}@set{{s, entryset={{a}}}}\n@book{{b}}\n")
+    assert [(entry.input, entry.fault and entry.fault[:6]) for entry in entries] == [
+        ("Ferns", None),
+        ("Tides", None),
+        ("", "line 8"),
+    ]
+    cited = "".join(f"{text}\n" for text in STRINGS)
+    assert len(read(f"%0 Book\n%T Tides\n%Z Cited references:\n{cited}")) == 1
+
+
+def test_a_reply_of_crossrefs_api_is_a_list(read):
+    reply = '{"status": "ok", "message": {"items": [{"DOI": "10.5555/a", "title": ["Tides"], "issued": {}}]}}'
+    assert [entry.fields for entry in read(reply)] == [{"title": "Tides", "doi": "10.5555/a"}]
 
 
 def test_an_exporters_notes_are_no_references(read):

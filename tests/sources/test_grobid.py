@@ -6,6 +6,7 @@ import refcat as package
 from refcat.errors import RefcatError
 from refcat.sources import grobid
 from refcat.sources.grobid import SOURCE as GROBID
+from refcat.sources.jats import SOURCE as JATS
 from tests.sources.reader import gz, tar, write_files
 from tests.sources.test_jats import article, ids
 from tests.support import refcat
@@ -80,6 +81,15 @@ def test_a_file_without_an_identifier_gets_a_name_of_its_own(read):
     first, second, copy, renamed = (each["source_ident"] for each in found.references)
     assert re.fullmatch("local:my-paper~[0-9a-f]{16}", first) and renamed.startswith("local:other~")
     assert first == copy != second and not found.rejected
+
+
+@pytest.mark.parametrize("doi", ["10.1145/nnnnnnn.nnnnnnn", "10.3390/xxxxx", "10.1109/ACCESS.2017.DOI"])
+def test_neither_a_templates_doi_nor_a_long_word_names_a_manuscript(read, doi):
+    paper = tei(BOOK, header=HEADER.replace("10.5555/Citing", doi))
+    (cited,) = read(GROBID, paper, name="SmithJonesTidalMixingPaper_Mu\u0308ller.tei.xml").references
+    assert cited["source_ident"].startswith("local:smithjonestidalmixingpaper_müller~")
+    (cited,) = read(JATS, article(ids(doi=doi), ["<mixed-citation>Ferns</mixed-citation>"])).references
+    assert cited["source_ident"].startswith("local:")
 
 
 def test_an_input_of_failed_pdfs_alone_fails(read):

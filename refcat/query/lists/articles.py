@@ -11,11 +11,12 @@ from refcat.query.lists.entry import Entry, from_fields, from_string, unreadable
 from refcat.schema import CITED_FIELDS
 from refcat.sources import grobid, jats_citations, papers
 
-_JATS_CITATION = re.compile(rb"<(?:(?:mixed-|element-|nlm-)?citation|ref-list)[\s>]")
+_JATS_CITATION = re.compile(rb"<ref-list[\s>]|<(?:ref|label|/label)\b[^<>]*+>\s*<(?:\w+-)?citation")
 _NOT_READ = {
     "xml": "EndNote's XML: export the library as RIS or in EndNote's tags",
     "pubmedarticleset": "PubMed's XML: save the citations in the format PubMed",
     "b": "Word's list of sources: give the Word file itself, with its bibliography",
+    "doi_batch": "Crossref's deposit XML: give the article's JATS, or copy its references into a text file",
     "html": "HTML: copy its references into a text file",
 }
 
@@ -41,8 +42,9 @@ def _read_tei(data: bytes) -> Iterator[Entry]:
     for item in document.iterfind(".//listBibl/*"):
         if item.tag == "biblStruct":
             yield _entry(grobid.cited(item))
-        elif item.tag == "bibl":
-            yield from_string(" ".join((xml.text_of(item) or "").split()), item.get(grobid.XML_ID))
+        elif item.tag in ("bibl", "biblFull"):  # only tags may separate their fields
+            text = " ".join(" ".join(item.itertext()).split())
+            yield from_string(re.sub(r" (?=[,.;:)])|(?<=\() ", "", text), item.get(grobid.XML_ID))
 
 
 def _read_jats(data: bytes, root: str) -> Iterator[Entry]:

@@ -1,14 +1,15 @@
 """LaTeX's `thebibliography`, in a .bbl or .tex file: an entry for each `\\bibitem`."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 
 from refcat.errors import RefcatError
 from refcat.formats.tex import tex_to_text, verbatim
 from refcat.query.lists.entry import MAX_CHARACTERS, Entry, from_fields, from_string
+from refcat.query.lists.plain import is_dated, looks_like_reference, read_loose
 
-ITEM = re.compile(r"\\(?:bibitem|harvarditem)(?=\s*(?:[\[{%]|$))")
+ITEM = re.compile(r"\\(?:bibitem|harvarditem)(?=\s*(?:[\[{](?!#)|%|$))")
+LATEX = re.compile(r"^[ \t]*\\(?:documentclass|begin\s*\{(?:\w*bibliography|enumerate|itemize)\})", re.MULTILINE)
 _ITEM_OR_END = re.compile(rf"({ITEM.pattern})|\\end\s*\{{(?:\w*bibliography|document)\}}")
 _COMMENT = re.compile(r"(?<!\\)%(?!(?<=\S%)[0-9A-Fa-f]{2}).*\n?")  # but `a%20b` is part of an address
 _DOI = re.compile(r"\b10\.[0-9]{4,9}/(?:\{\\(?:_|textunderscore)\}|\\textunderscore ?|[^\s{}])+")
@@ -26,25 +27,39 @@ _SYMBOL = re.compile(rf"\\({'|'.join(_SYMBOLS)})(?![A-Za-z])")
 
 
 def read_bibitems(lines: Iterable[str]) -> Iterator[Entry]:
-    items = _items(lines)
-    if not (first := next(items, None)):
+    has_item = False
+    for command, *texts in _items(lines):
+        has_item |= bool(command)
+        yield from [_entry(command, "".join(texts))] if command else read_loose(texts)
+    if not has_item:
         raise RefcatError("it is LaTeX without a \\bibitem: give the .bib file, or the .bbl file that BibTeX writes")
-    return (_entry(command, "".join(texts)) for command, *texts in itertools.chain([first], items))
 
 
 def _items(lines: Iterable[str]) -> Iterator[list[str]]:
-    """Each item's command, and then its lines."""
-    item: list[str] | None = None
+    """Each item's command, and then its lines. The plain references around a pasted item have an empty command."""
+    item, is_latex, has_item = [""], False, False
     for line in lines:
+        is_latex = is_latex or bool(LATEX.match(line))
         text, *marks = _ITEM_OR_END.split(_COMMENT.sub("", line.lstrip(" \t")))
-        if item is not None:
-            item.append(text)
+        if item[0] and not is_latex and _is_plain_after(item, line):
+            yield item
+            item = [""]
+        if item[0] or not (is_latex or line.lstrip().startswith(("\\", "%"))):
+            item.append(text if item[0] or marks else line)
         for command, text in zip(marks[::2], marks[1::2], strict=True):
-            if item is not None:
+            if item[0] or (command and not is_latex):
                 yield item
-            item = [command, text] if command else None
-    if item is not None:
+            item, has_item = [command, text] if command else [""], has_item or bool(command)
+    if item[0] or (has_item and not is_latex):
         yield item
+
+
+def _is_plain_after(item: list[str], line: str) -> bool:
+    """Whether the line is a reference of its own, after an item that is complete."""
+    if "\\" in line or not looks_like_reference(line):
+        return False
+    before = "".join(item[-5:]).rstrip()
+    return is_dated(before.rpartition("\n")[2]) and (before.endswith(".") or item[-1].isspace())
 
 
 def _entry(command: str, item: str) -> Entry:

@@ -1,4 +1,4 @@
-"""BibTeX and BibLaTeX. The library sets repeated keys and broken entries aside in silence, so every block is read."""
+"""BibTeX and BibLaTeX. bibtexparser silently skips repeated keys and broken entries, so each block is read here."""
 
 import functools
 import logging
@@ -30,6 +30,7 @@ _PROSE = {
     "edition": ("edition",),
 }
 _INHERITED = ("booktitle", "journal", "year", "date", "volume", "publisher")
+_NO_WORKS = ("set", "xdata", "control")  # entries that only group others, or hold shared fields or options
 _EPRINT_SCHEMES = {"pubmed": "pmid", "": "arxiv"}
 _BLOCK_START = re.compile(r"\s*@\w+\s*[{(]")
 _WITHOUT_KEY = re.compile(r"^([ \t]*@(?!string|comment|preamble)\w+\s*\{)(?=\s*\w+\s*=)", re.IGNORECASE | re.MULTILINE)
@@ -40,11 +41,12 @@ _BIBTEX_LINE = re.compile(r"""[{}]|^\s*(?:@|[\w-]+\s*=)|",\s*$""")
 logging.getLogger("bibtexparser").setLevel(logging.ERROR)  # it logs what is reported here with its entry
 
 
-def read_bibtex(lines: Iterable[str]) -> Iterator[Entry]:
+def read_bibtex(lines: Iterable[str], start: int = 1) -> Iterator[Entry]:
+    """`start` is the number of the first line."""
     macros: dict[str, str] = {}
-    for first_line, text in _batches(lines):
+    for first_line, text in _batches(lines, start):
         parsed = bibtexparser.parse_string(_WITHOUT_KEY.sub(r"\1,", text), parse_stack=[])
-        blocks = [_despite_repeats(block) for block in parsed.blocks]
+        blocks = [_with_repeats_allowed(block) for block in parsed.blocks]
         last_values = dict(macros)  # for an entry that stands above the @string that it uses
         for block in blocks:
             if isinstance(block, model.String):
@@ -56,7 +58,7 @@ def read_bibtex(lines: Iterable[str]) -> Iterator[Entry]:
             line = first_line + (block.start_line or 0)
             if isinstance(block, model.String):
                 macros[block.key.lower()] = _value(block.value, known)
-            elif isinstance(block, model.Entry):
+            elif isinstance(block, model.Entry) and block.entry_type.lower() not in _NO_WORKS:
                 own = _fields(block, known)
                 yield _entry(block.key, inherited(own.get("crossref", "").lower()) | own, line)
             elif isinstance(block, model.ParsingFailedBlock | model.ImplicitComment):
@@ -81,9 +83,8 @@ def _outside_entries(block: model.ParsingFailedBlock | model.ImplicitComment, li
     yield from read_loose(lines[broken[-1] + 1 :])
 
 
-def _batches(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+def _batches(lines: Iterable[str], first_line: int) -> Iterator[tuple[int, str]]:
     batch: list[str] = []
-    first_line = 1
     for line in lines:
         if len(batch) >= BATCH_LINES and _BLOCK_START.match(line):
             yield first_line, "".join(batch)
@@ -92,7 +93,8 @@ def _batches(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     yield first_line, "".join(batch)
 
 
-def _despite_repeats(block: model.Block) -> model.Block:
+def _with_repeats_allowed(block: model.Block) -> model.Block:
+    """The entry inside a block that the library failed for a repeated key or field."""
     while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block is not None:
         block = block.ignore_error_block
     return block

@@ -40,6 +40,8 @@ def read_lines(lines: Iterable[str]) -> Iterator[Entry]:
 
 def _entries(document: Any) -> Iterator[Entry]:
     if isinstance(document, dict) and "title" not in document:
+        if isinstance(document.get("message"), dict):  # a reply of Crossref's API
+            return _entries(document["message"])
         document = document.get("items") or document.get("references") or document
     return map(from_item, document if isinstance(document, list) else [document])
 

@@ -10,8 +10,9 @@ from refcat.normalize.text import without_surrogates
 
 MAX_CHARACTERS = 100_000
 MAX_DOCUMENT_BYTES = 64 << 20  # of XML, which is parsed whole
-SHOWN_OF_UNREADABLE = 200
+_EXCERPT_CHARACTERS = 200
 
+BIBTEX_START = re.compile(r"^[ \t]*@[A-Za-z]+\s*[{(]", re.MULTILINE)
 YEAR = re.compile(r"(?<![0-9])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
 # Google Scholar writes `arXiv preprint arXiv:1706.03762` as the journal, and dblp `abs/1706.03762` as the volume.
 _ARXIV_AS_VENUE = re.compile(r"(?i)(?:arxiv:|\babs/) ?([a-z.-]*/?[0-9.]{7,10}(?:v[0-9]+)?)")
@@ -59,7 +60,7 @@ def from_fields(key: str | None, authors: Iterable[str], given: Mapping[str, str
 
 
 def unreadable(text: str, cause: str, key: str | None = None, line: int = 0) -> Entry:
-    shown = " ".join(text[:SHOWN_OF_UNREADABLE].split())
+    shown = " ".join(text[:_EXCERPT_CHARACTERS].split())
     return Entry(shown, key or None, {}, f"line {line}: {cause}" if line else cause)
 
 

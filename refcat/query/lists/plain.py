@@ -7,28 +7,29 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from refcat.query.lists.entry import YEAR, Entry, from_string
 from refcat.query.lists.wrapped import is_wrapped, opening_of, split_wrapped, without_line_numbers
 
-HEAD_LINES = 500  # a list's format and layout are told from this many lines
-# A run of lines beyond either limit is no one reference. It is taken for a reference a line, so that none is swallowed.
+HEAD_LINES = 500  # a list's format and layout are detected from this many lines
+# A group of lines over either limit can't be one reference, so each of its lines is read as a reference.
 _MAX_WRAPPED_LINES = 500
 _MAX_DATED_LINES = 8
 _MAX_SKIPPED_NUMBERS = 5
 _MAX_TITLE_CHARACTERS = 100
 
 HEADING = re.compile(
-    r"[#*\s0-9.]*(?:(?:list of |selected |cited |supplementa(?:ry|l) )?references?(?: list| cited| and notes)?"
-    r"|bibliograph(?:y|ie)|works cited"
-    r"|literature(?: cited)?|literatur(?:verzeichnis)?|références|referencias|bibliograf[ií]a)[\s:*]*|[-=_\s]+",
+    r"[#*\s0-9.]*(?:(?:list of |selected |cited |supplementa(?:ry|l) )?references?"
+    r"(?: list| cited| and (?:notes|further reading|bibliography))?|bibliograph(?:y|ie)|works cited"
+    r"|literature(?: cited)?|(?:literatur|quellen)(?:verzeichnis)?|références|refer[eê]ncias|bibliograf[ií]a"
+    r"|список литературы|参考文献)[\s:*]*|[-=_\s]+",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(
     r"\s*(?:\[([0-9]{1,7})\]\.?\s*|\(?([0-9]{1,7})(?:[.)]\s+|:\s+(?=[^\W\d])|\.(?=[^\W\d])|\s+(?=[^\W\d])))"
 )
 _TAG_OR_BULLET = re.compile(r"\s*(?:\[([^\W\d][\w+-]{0,12}[0-9]{2}[a-z]?)\]|[-*•·▪‣])\s+")
-_GOES_ON = re.compile(r"[a-z]+ [A-Za-z]+ [A-Za-z]|\(?[0-9]{2,}[),:–-]")
+_CONTINUATION = re.compile(r"[a-z]+ [A-Za-z]+ [A-Za-z]|\(?[0-9]{2,}[),:–-]")
 _IDENTIFIER = re.compile(r"10\.[0-9]{4,9}/|^\s*(?:https?://\S+|(?:[A-Za-z]+:? ?)?[0-9][0-9./Xv-]{5,})\s*$")
 _EXPORTERS_NOTE = re.compile(
     r"(?i)\s*(?:(?:this \w+(?: \w+)? (?:was|has been) |automatically )?(?:created|generated|exported|downloaded)\b"
-    r"|export date|link to |(?:provider|database|content|encoding|source|url):|https?://)"
+    r"|export date|link to |(?:provider|database|content|encoding|source|url):)"
 )
 
 Wrapped = tuple[str | None, list[str]]  # a reference's label, and its lines
@@ -36,7 +37,7 @@ Layout = Callable[[Iterable[str]], Iterator[Wrapped]]
 
 
 def read_text(lines: Iterable[str]) -> Iterator[Entry]:
-    """In the layout that the first lines have."""
+    """Detects the layout from the first lines, and reads the list in it."""
     rest = iter(lines)
     head = list(itertools.islice(rest, HEAD_LINES))
     rest = iter(without_line_numbers(itertools.chain(head, rest), head))
@@ -46,20 +47,21 @@ def read_text(lines: Iterable[str]) -> Iterator[Entry]:
 
 def read_plain(lines: Iterable[str], layout: Layout) -> Iterator[Entry]:
     for label, wrapped in layout(_without_heading(lines)):
-        # Matching keeps the breaks, since it mends the words and DOIs that they cut.
+        # The matcher is given the line breaks, so that it can rejoin the words and DOIs that they split.
         entry = from_string("\n".join(map(str.strip, wrapped)), label or None)
         yield entry._replace(input=entry.input.replace("\n", " ")) if len(wrapped) > 1 else entry
 
 
 def read_loose(lines: Sequence[str]) -> Iterator[Entry]:
     """The plain references in text that stands between the records of an export. Mostly there are none."""
-    lines = [line for line in lines if not _EXPORTERS_NOTE.match(line)]
-    if any(is_dated(line) or line.count(". ") > 1 for line in lines):
+    if any(map(_EXPORTERS_NOTE.match, lines)):  # a bare address is then the exporter's too
+        lines = [line for line in lines if not (_EXPORTERS_NOTE.match(line) or line.lstrip().startswith("http"))]
+    if any(is_dated(line) or line.count(". ") > 1 or (YEAR.search(line) and "," in line) for line in lines):
         yield from read_text(lines)
 
 
 def choose_layout(head: Sequence[str]) -> Layout:
-    """From the first lines. In doubt a line is a reference: half of one may still be found, but not two joined."""
+    """The default is a reference per line, since half a reference may still match, whereas two joined do not."""
     head = list(_without_heading(head))
     for layout in (by_number, by_bullet):
         if _labels_start_references(list(layout(head))):
@@ -102,7 +104,7 @@ def by_bullet(lines: Iterable[str]) -> Iterator[Wrapped]:
 
 
 def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
-    """A wrapped line may open with a year or a page, so a number counts only in its turn and in the list's style."""
+    """A wrapped line may open with a year or a page, so a label must be in sequence and in the list's style."""
     last: int | None = None
     style = ""
 
@@ -113,9 +115,9 @@ def by_number(lines: Iterable[str]) -> Iterator[Wrapped]:
         number, its_style = int(label[1] or label[2]), re.sub(r"[0-9\s]", "", label[0])
         if last is None and not label[1] and YEAR.fullmatch(label[2]):
             return None
-        in_turn = last is None or number == 1 or last <= number <= last + _MAX_SKIPPED_NUMBERS or label[1]
+        in_sequence = last is None or number == 1 or last <= number <= last + _MAX_SKIPPED_NUMBERS or label[1]
         is_whole = YEAR.search(line, label.end()) and len(line) > 60 and not YEAR.fullmatch(str(number))
-        if not (its_style == style or last is None) or not (in_turn or is_whole):
+        if not (its_style == style or last is None) or not (in_sequence or is_whole):
             return None
         last, style = number, its_style
         return str(number), [line[label.end() :]]
@@ -153,7 +155,7 @@ def _without_heading(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _labels_start_references(groups: list[Wrapped]) -> bool:
-    """Not so in a list of lines of which a few happen to open with a number."""
+    """False for a list with a reference per line, of which a few happen to open with a number."""
     wrapped = [lines for label, lines in groups if label is not None]
     if len(wrapped) <= len(groups) / 2 or any(label is None and is_dated(lines[0]) for label, lines in groups[:1]):
         return False
@@ -165,7 +167,7 @@ def _labels_start_references(groups: list[Wrapped]) -> bool:
 
 
 def _are_wrapped(groups: list[list[str]]) -> bool:
-    """Whether these are references over several lines. Such a one has its year on one line, and not on each."""
+    """Whether these are references over several lines. A wrapped reference has a year on few of its lines."""
     several = [lines for lines in groups if len(lines) > 1]
     return sum(len(lines) for lines in several if _is_one_reference(lines)) > sum(map(len, several)) / 2
 
@@ -176,13 +178,18 @@ def _is_one_reference(lines: list[str]) -> bool:
     described = [line for line in lines if not _IDENTIFIER.search(line)]
     years = sum(YEAR.search(line) is not None for line in described)
     # A page such as 2075 looks like a year, but no reference opens with `the American Society` or with `(2008):`.
-    goes_on = all(_GOES_ON.match(line.lstrip()) for line in lines[1:])
-    return ends_like_one and 0 < years <= (3 if goes_on else min(3, (len(lines) + 1) / 2))
+    are_continued = all(_CONTINUATION.match(line.lstrip()) for line in lines[1:])
+    return ends_like_one and 0 < years <= (3 if are_continued else min(3, (len(lines) + 1) / 2))
 
 
 def begins_like_reference(line: str) -> bool:
     return bool(opening_of(line.lstrip()) or _NUMBER.match(line) or _TAG_OR_BULLET.match(line))
 
 
+def looks_like_reference(line: str) -> bool:
+    return is_dated(line) and begins_like_reference(line)
+
+
 def is_dated(line: str) -> bool:
+    """Whether the line has an identifier, or a year and enough other text to be a reference."""
     return (len(line) > 40 and YEAR.search(line) is not None) or _IDENTIFIER.search(line) is not None

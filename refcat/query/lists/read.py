@@ -25,21 +25,19 @@ from refcat.formats.streams import (
     zip_faults_explained,
 )
 from refcat.query.lists import bibitems, csl, plain, table, tagged, word
-from refcat.query.lists.entry import MAX_DOCUMENT_BYTES, Entry
+from refcat.query.lists.entry import BIBTEX_START, MAX_DOCUMENT_BYTES, Entry
 
 STANDARD_INPUT = "-"
 
-_BIBTEX = re.compile(r"^[ \t]*@[A-Za-z]+\s*[{(]", re.MULTILINE)
 _JSON = re.compile(r'(?:\s*(?:#|//).*\n)*+\s*(?:\[\s*(?:[{"\]]|null|\Z)|\{\s*")')
 _XML = re.compile(r"(?i)\s*<(?!(?:i|b|em|sup|sub)>)(?:[?!]|[a-z][\w.-]*(?::[a-z]+)?(?:\s[^<>]*)?>)")
-_LATEX = re.compile(r"^[ \t]*\\(?:documentclass|begin\s*\{\w*bibliography\})", re.MULTILINE)
-# What is not read, by a member of its zip archive.
+# Formats that are refused, recognised by a member of their zip archive.
 _ZIPPED = {
     "xl/workbook.xml": "it is an Excel workbook: save the sheet as CSV",
     "mimetype": "it is an OpenDocument or EPUB file: save it as .docx, plain text or CSV",
     "Index/Document.iwa": "it is a Pages or Numbers file: export it as .docx or CSV",
 }
-# By its first characters.
+# Recognised by their first characters.
 _NOT_TEXT = {
     r"%PDF-": "it is a PDF: copy its references into a text file, or give GROBID's TEI of it",
     r"PK\x03\x04": "it is a zip archive: unpack the list first",
@@ -47,12 +45,14 @@ _NOT_TEXT = {
     r"SQLite format": "it is a database, such as Zotero's or EndNote's: export the library as RIS, BibTeX or CSL-JSON",
     r"(?:[^\0]*+\0){10}": "it is not text",
 }
-# By patterns that each begin a line.
+# Recognised by patterns that must each begin some line.
 _NOT_READ = {
     (r"% \$ biblatex|[ \t]*\\entry\{[^{}]*\}\{",): "it is biblatex's .bbl: give the .bib file instead",
     (r"[ \t]*\\bib\{[^{}]*\}\{",): "it is in the format of amsrefs: give the .bib file, or copy the printed references",
     (r"\\(?:bibcite|citation|abx@aux@cite)\{",): "it is LaTeX's .aux file: give the .bib or .bbl file instead",
     (r"=?(?:LDR|LEADER) ", r"=?245 "): "it is MARC: export the list as RIS",
+    (r"@prefix \w*: *<",): "it is RDF: export the list as RIS, BibTeX or CSL-JSON",
+    (r"PMID: [0-9]", r"Author information:"): "it is PubMed's format Abstract: save the list in the format PubMed",
     (r"EXPORT DATE:", r"(?i:source): Scopus"): "it is Scopus's plain text: export the list as RIS, BibTeX or CSV",
     (r"(?:TI|T1)(?: +-)? +\S|Title$|TITLE$", r"(?:AU|A1|FA)(?: +-)? +\S|Authors$|AUTHOR NAMES$"): (
         "it is a tagged export, such as Ovid's, Embase's or RIS without TY lines: export the list as RIS"
@@ -134,14 +134,14 @@ def _detect(head: Sequence[str], path: str) -> str:
         return kind
     if has_line(rf"[ \t]*{bibitems.ITEM.pattern}"):
         return "bibitem"
-    if _BIBTEX.search(text) or ".bib" in suffixes:
+    if BIBTEX_START.search(text) or ".bib" in suffixes:
         return "bibtex"
     is_table, header = ".csv" in suffixes or ".tsv" in suffixes or _has_header(head), table.find_header(head)
     if not header or header[1].separator == ONE_COLUMN:
         for symptoms, advice in _NOT_READ.items():
             if all(map(has_line, symptoms)):
                 raise RefcatError(advice)
-    if _LATEX.search(text) or bibitems.ITEM.search(text) or {".bbl", ".tex"} & set(suffixes):
+    if bibitems.LATEX.search(text) or bibitems.ITEM.search(text) or {".bbl", ".tex"} & set(suffixes):
         return "bibitem"
     return "csv" if is_table else "text"
 

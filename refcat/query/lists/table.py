@@ -1,4 +1,4 @@
-"""What the columns of a table mean: it has one of reference strings, or several of fields."""
+"""CSV and TSV lists, which have either one column of reference strings or a column for each field."""
 
 import csv
 import functools
@@ -67,7 +67,7 @@ _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None"
 
 
 def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, Header] | None:
-    """How many lines stand above the rows, and the header. Its cells are the columns' names, made plain."""
+    """How many lines stand above the rows, and the header. Its cells are the normalised column names."""
     lone = None
     for above, line in enumerate(head[:_MAX_ROWS_ABOVE_HEADER], 1):
         written = possible_headers(line.strip("\r\n"))
@@ -85,7 +85,7 @@ def find_header(head: Sequence[str], column: str | None = None) -> tuple[int, He
 
 
 def without_header(head: Sequence[str], column: str | None) -> tuple[int, Header]:
-    """One column of strings needs no header. Of several columns, there is no telling which to match."""
+    """One column of strings needs no header. Several columns do, since any might hold the strings."""
     if column:
         raise RefcatError(f"no header row has a column called {column!r}")
     lines = [line for line in head[:50] if line.strip()]

@@ -10,12 +10,13 @@ from typing import Any
 
 import rispy
 
-from refcat.query.lists.entry import Entry, from_fields, unreadable
-from refcat.query.lists.plain import read_loose
+from refcat.query.lists.entry import BIBTEX_START, Entry, from_fields, unreadable
+from refcat.query.lists.plain import begins_like_reference, is_dated, read_loose
 
 _MAX_RECORD_LINES = 20_000
 _END = "end of record"
 _RUN_IN_TAG = re.compile(r"(?<=\S)\s{2,9}(?=[A-Z][A-Z0-9]  - )")  # Rayyan's RIS loses some of its line breaks
+_NOTES = ("N1", "CR", "Z", "NO")  # the tags under which databases list what a work cites
 _BOOKS = ("book", "ebook", "edbook", "edited book", "electronic book", "book, whole", "book, edited")
 
 
@@ -93,7 +94,7 @@ def read_tagged(lines: Iterable[str], dialect: Dialect) -> Iterator[Entry]:
     parser = _Parser(dialect)
     for line, group in _records(lines, dialect):
         if not (tagged := dialect.tagged.match(group[0])):
-            yield from read_loose(group)
+            yield from _between_records(group, line)
         elif dialect.first not in ("", tagged[1]):
             yield unreadable(" ".join(group), f"the record has no {dialect.first} line", line=line)
         elif len(group) > _MAX_RECORD_LINES:
@@ -101,6 +102,14 @@ def read_tagged(lines: Iterable[str], dialect: Dialect) -> Iterator[Entry]:
         else:
             fields = (field for text in group if text.strip() for field in _RUN_IN_TAG.split(text))
             yield _entry(parser.parse_lines(iter(["", *fields, _END]))[0], dialect, line)
+
+
+def _between_records(lines: list[str], first_line: int) -> Iterator[Entry]:
+    if not any(map(BIBTEX_START.match, lines)):
+        return read_loose(lines)
+    from refcat.query.lists.bibtex import read_bibtex  # its library takes a while to load
+
+    return read_bibtex(lines, first_line)
 
 
 def _records(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
@@ -112,12 +121,29 @@ def _records(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int, list
             first_tag = first_tag or tag
             is_next_author = tag == previous_tag and tag in dialect.tags["authors"].split()
             if (tag == first_tag and not is_next_author) or tag == dialect.last or not in_record:
-                if group:
+                if tag == dialect.last and group:
                     yield first_line, group
-                group, first_line, in_record = [], number, tag != dialect.last
+                else:
+                    yield from _split_unclosed(first_line, group, dialect)
+                in_record = tag != dialect.last
+                group, first_line = [], number if in_record else number + 1
             previous_tag = tag
         if in_record or not tag:
             group.append(line)
+    yield from _split_unclosed(first_line, group, dialect)
+
+
+def _split_unclosed(first_line: int, group: list[str], dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Separates a record without a closing line from the plain references that follow its last field."""
+    end = len(group)
+    for number in reversed(range(len(group))):
+        if tagged := dialect.tagged.match(group[number]):
+            if tagged[1] not in _NOTES and any(map(is_dated, group[end:])):
+                yield from ((first_line, group[:end]), (first_line + end, group[end:]))
+                return
+            break
+        if not group[number][0].isspace() and begins_like_reference(group[number]):
+            end = number
     if group:
         yield first_line, group
 

@@ -16,7 +16,7 @@ from refcat.errors import RefcatError
 from refcat.formats.streams import open_zipped, zip_faults_explained
 from refcat.formats.xml import Element, safe_parser
 from refcat.query.lists import plain
-from refcat.query.lists.entry import MAX_DOCUMENT_BYTES, Entry
+from refcat.query.lists.entry import MAX_DOCUMENT_BYTES, YEAR, Entry
 
 BODY = "word/document.xml"
 
@@ -25,7 +25,8 @@ _HEADING_STYLE = re.compile(r"(?i)(?:heading|berschrift|titre|kop|ttulo|titolo|r
 _NO_LEVEL = 10
 _NEXT_SECTION = re.compile(
     r"(?i)(?:appendi[xc]|annex|supplement(?:ary|al)|supporting information|acknowledge?ment|(?:foot|end)notes"
-    r"|figure (?:legends|captions)|legends|author contributions|funding|conflicts? of interest).{0,80}"
+    r"|figure (?:legends|captions)|legends|author contributions|funding|conflicts? of interest"
+    r"|(?:authors?['’s]* )?biograph|about the author|data availability|competing interests).{0,80}"
     r"|(?:tables?|figures?|fig\.)(?: S?[0-9]+\b.*| and \w+)?:?"
 )
 
@@ -41,8 +42,7 @@ def read_word(file: IO[bytes]) -> Iterator[Entry]:
     sections = list(_reference_sections(paragraphs))
     if not sections:
         sections = [[paragraph.text for paragraph in paragraphs if paragraph.level == _NO_LEVEL]]
-        looks_like_reference = (plain.is_dated(text) and plain.begins_like_reference(text) for text in sections[0])
-        if sum(looks_like_reference) <= len(sections[0]) / 2:
+        if not _are_references(sections[0]):
             raise RefcatError(
                 "the Word file has no heading such as References: add one, or copy the list to a text file"
             )
@@ -78,20 +78,36 @@ def _paragraphs(document: Element) -> Iterator[_Paragraph]:
 
 
 def _reference_sections(paragraphs: list[_Paragraph]) -> Iterator[list[str]]:
-    """Each runs from its heading to the next of the same rank. A manuscript's supplement may have its own."""
+    """The references under each heading such as References. A manuscript's supplement may have its own."""
     starts = [
         number
         for number, (text, _, is_row) in enumerate(paragraphs)
         if not is_row and plain.HEADING.fullmatch(text[:100]) and re.search("[A-Za-z]", text)
     ]
     for start, stop in itertools.pairwise([*starts, len(paragraphs)]):
-        rank = min(paragraphs[start].level, _NO_LEVEL - 1)
-        section = []
-        for text, level, _ in paragraphs[start + 1 : stop]:
-            if level <= rank or _NEXT_SECTION.fullmatch(text):
-                break
-            if level == _NO_LEVEL:
-                section.append(text)
+        section, *later = _sections(paragraphs[start + 1 : stop], min(paragraphs[start].level, _NO_LEVEL - 1))
         # A chapter called `Literature` is a review, and a table of contents names the references too.
-        if sum(map(plain.begins_like_reference, section)) > len(section) / 4:
-            yield section
+        may_be_review = "literatur" in paragraphs[start].text.lower()
+        likely = sum(
+            plain.begins_like_reference(text) or (plain.is_dated(text) and not may_be_review) for text in section
+        )
+        # The list may go on under another heading, such as `Online sources`.
+        continued = list(itertools.chain(*itertools.takewhile(_are_references, later)))
+        if listed := (section if likely > len(section) / 4 else []) + continued:
+            yield listed
+
+
+def _sections(paragraphs: list[_Paragraph], rank: int) -> list[list[str]]:
+    """The paragraphs between the headings of this rank or higher, and between those that only their words mark."""
+    sections: list[list[str]] = [[]]
+    for text, level, _ in paragraphs:
+        if is_heading := level <= rank or bool(_NEXT_SECTION.fullmatch(text)):
+            sections.append([])
+        # `Annexstein F. Group action graphs. 1990` only begins like a heading.
+        if level == _NO_LEVEL and (not is_heading or YEAR.search(text)):
+            sections[-1].append(text)
+    return sections
+
+
+def _are_references(texts: list[str]) -> bool:
+    return sum(map(plain.looks_like_reference, texts)) > len(texts) / 2

@@ -45,7 +45,7 @@ def opening_of(line: str) -> str | None:
 
 
 def split_wrapped(lines: Iterable[str]) -> Iterator[list[str]]:
-    """The lines of each reference. Blank lines say nothing: they stand between pages, or between all lines."""
+    """The lines of each reference. Blank lines are ignored: they may stand between pages, or between all lines."""
     unread = (line.strip() for line in lines if line.strip())
     window = list(itertools.islice(unread, _WINDOW))
     while more := list(itertools.islice(unread, _WINDOW)):
@@ -78,7 +78,7 @@ def _is_cut(start: str, rest: str) -> bool:
 
 
 def _width(lines: Sequence[str]) -> int:
-    """That of the column, in characters. A few lines are longer, such as those with a URL."""
+    """The width of the column, in characters. A few lines are longer, such as those with a URL."""
     return sorted(map(len, lines))[int(0.85 * len(lines))]
 
 
@@ -136,10 +136,10 @@ def without_line_numbers(lines: Iterable[str], head: Sequence[str]) -> Iterable[
     for pattern, step in itertools.product(_LINE_NUMBERS, (1, 5)):
         numbered = [found for line in filled if (found := pattern.search(line))]
         numbers = [int(found[1]) for found in numbered if int(found[1]) % step == 0]
-        in_turn = sum(_follows(before, after, step) for before, after in itertools.pairwise(numbers))
+        in_sequence = sum(_follows(before, after, step) for before, after in itertools.pairwise(numbers))
         expected = len(filled) / (step + (pattern is _LINE_NUMBERS[0]))
         is_rare = step > 1 and len(numbered) < 3 * len(numbers)
-        if in_turn >= max(2, 0.7 * expected - 1) and (is_rare or not _belong_to_references(numbered)):
+        if in_sequence >= max(2, 0.7 * expected - 1) and (is_rare or not _belong_to_references(numbered)):
             return _stripped(lines, pattern, step, numbers)
     return lines
 
@@ -149,7 +149,7 @@ def _follows(before: int, after: int, step: int) -> bool:
 
 
 def _belong_to_references(numbered: Sequence[re.Match[str]]) -> bool:
-    """They do if every numbered line begins a reference, as `7 Imre K. Mosses. 2010` does."""
+    """Whether the numbers label references and not lines, as in `7 Imre K. Mosses. 2010`."""
     rests = [_without(found).strip() for found in numbered]
     if not any(rests):
         return False
@@ -162,7 +162,7 @@ def _without(number: re.Match[str]) -> str:
 
 
 def _stripped(lines: Iterable[str], pattern: re.Pattern[str], step: int, numbers: Sequence[int]) -> Iterator[str]:
-    """Where only some lines have a number, a page or a year looks like one, so it counts only in its turn."""
+    """Where only some lines have a number, a page or a year looks like one, so it must be the next in sequence."""
     expected = next(before for before, after in itertools.pairwise(numbers) if _follows(before, after, step))
     for line in lines:
         found = pattern.search(line)
