@@ -10,6 +10,7 @@ from typing import Any
 
 from . import BenchmarkError, machine
 from .commands import (
+    cited_only,
     generate,
     growth,
     key_filter,
@@ -35,6 +36,7 @@ COMMANDS = (
     generate,
     growth,
     key_filter,
+    cited_only,
     memory,
     skew,
     rerun,

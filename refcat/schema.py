@@ -60,8 +60,12 @@ FIELDS = {
     "original_title": Field(TEXT),
     "authors": Field(TEXTS, "The whole names of the first 30 authors, in order"),
     "surnames": Field(TEXTS, goes_with="authors"),  # an item is null where the source does not split a name
+    "given_names": Field(TEXTS, goes_with="authors"),  # only from a source whose whole names may be in any order
+    "author_orcids": Field(TEXTS, goes_with="authors"),  # an item is null for an author without one
     "orcids": Field(TEXTS, "Those that a source gives for any of the authors", Merge.POOLED),
-    "year": Field(NUMBER, "The year of publication"),
+    "year": Field(NUMBER, "The source's main year, which for Crossref is the earlier of the next two"),
+    "print_year": Field(NUMBER, "The year in print, or of the issue. From Crossref, PubMed and JATS"),
+    "online_year": Field(NUMBER, "The year in which it came online. From those and from arXiv"),
     "date": Field(TEXT, "`1999`, `1999-09` or `1999-09-30`", goes_with="year"),
     "other_year": Field(NUMBER),  # where it came out online in one year and in print in another
     "container": Field(TEXT, "The journal, proceedings or book that it is in"),
@@ -69,6 +73,7 @@ FIELDS = {
     "container_aliases": Field(TEXTS, merge=Merge.POOLED),  # any further names
     # These two sources give the linking ISSN, which is one for print and online.
     "issn": Field(TEXT, "The journal's ISSN, or else fatcat's container id", prefer=("releases", "pubmed")),
+    "issns": Field(TEXTS, "All of the journal's ISSNs that its records give: print, online and linking", Merge.POOLED),
     "publisher": Field(TEXT, "The publisher's name"),
     "volume": Field(TEXT, "As the source writes it"),
     "issue": Field(TEXT, "As the source writes it"),

@@ -5,7 +5,7 @@ from refcat.publish.report.match_rates import rate_matches
 from refcat.publish.report.most_cited import rank_cited
 from refcat.publish.report.overlap import compare_with_graphs, read_graphs
 from refcat.publish.report.tally import count_rows
-from refcat.snapshot.layout import CITED_BY, WORKS
+from refcat.snapshot.layout import CITED_BY, CITED_ONLY, MISSING_DOIS, WORKS
 from refcat.sources.other_graphs.source import SOURCE as OTHER_GRAPH
 
 from .exports import EXPORT_TASKS, PairDois
@@ -28,8 +28,11 @@ class RankCitedWorks(Stage):
 
 class RankLackingWorks(Stage):
     function = staticmethod(rank_lacking)
-    needs = {"graph": MergeReferences}
-    outcome = "{repeated:,} missing things are cited by several references"
+    outcome = "{lacking:,} works or DOIs that the catalog lacks were ranked by their citations"
+
+    def needed(self) -> dict[str, type[Stage]]:
+        grouped = {"cited_only": EXPORT_TASKS[CITED_ONLY]} if CITED_ONLY in self.settings.export else {}
+        return {"missing_dois": EXPORT_TASKS[MISSING_DOIS], **grouped}
 
 
 class RateMatches(Stage):

@@ -12,6 +12,7 @@ LAYERS = [
     "tasks",
     "query demo",
     "publish",
+    "cited_only",
     "graph",
     "matching",
     "candidates web",

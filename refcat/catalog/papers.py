@@ -26,7 +26,7 @@ from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_o
 col = pl.col
 
 MAX_REASONS = 20  # caps `joined`, since a dataset's DOI may be tied to thousands of versions
-_DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder")
+_DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder", "is_generic")
 
 
 def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:

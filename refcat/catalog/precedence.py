@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.catalog.authors import with_all_orcids
 from refcat.schema import FIELDS, RECORD, Merge, conform
 
 col = pl.col
@@ -28,6 +29,7 @@ def merge_fields(records: pl.DataFrame) -> pl.DataFrame:
             having = having.sort(source_rank(preferred), maintain_order=True)
         best = having.filter(col("group").is_first_distinct()).drop("source")
         merged = merged.join(best, on="group", how="left", maintain_order="left")
+    merged = with_all_orcids(merged, records)
     pooled = records.group_by("group").agg(
         *(col(name).explode().drop_nulls().unique(maintain_order=True) for name in _merged_by(Merge.POOLED)),
         col(_merged_by(Merge.ANY)).any(),

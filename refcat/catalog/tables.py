@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.catalog.authors import author_details
+from refcat.catalog.front_matter import is_front_matter
 from refcat.engine.hashes import is_repeated
 from refcat.engine.keys import BY_HASH, by_text
 from refcat.engine.packing import Packing
@@ -118,10 +120,12 @@ def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
         container=per_distinct(col("container"), shown_text),
         first_author=col("authors").list.first(),
         authors=col("authors").list.head(MAX_AUTHORS),
+        author_details=author_details(given),
+        is_generic=False,
         retracted=False,
         preferred=True,
-    ).with_columns(normal[name] for name in (*known, "work_doi") if name in normal.columns)
-    out.write(_UNSORTED_WORKS, conform(works, WORK))
+    ).with_columns(normal[name] for name in (*known, "work_doi", "is_generic") if name in normal.columns)
+    out.write(_UNSORTED_WORKS, conform(works.with_columns(front_matter=is_front_matter()), WORK))
 
 
 def sort_works(run: Runner, written: Product) -> list[Part]:

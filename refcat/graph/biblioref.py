@@ -1,12 +1,7 @@
-"""The graph as biblioref JSON lines, in a file for each unit that merged references.
-
-The lines are compressed in segments, so that a few can be read back without decompressing the whole file.
-"""
+"""The graph as biblioref JSON lines, in a file for each unit that merged references."""
 
 import io
 import itertools
-from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -18,10 +13,9 @@ from refcat.graph import json_text
 from refcat.snapshot.columns import EDGE
 
 BIBLIOREF = Table("biblioref")
-SEGMENTS = Table("segments", pl.Schema({"size": pl.Int64()}))  # the bytes of each, for a file of BIBLIOREF
 
-_SEGMENT_ROWS = 256
-_SLICE_ROWS = 128 * _SEGMENT_ROWS  # Only this many are in memory as text at a time.
+_SLICE_ROWS = 1 << 15  # Only this many are in memory as text at a time,
+_BLOCK_BYTES = 4 << 20  # and this many bytes when they are read back.
 _CITING = {name for name in EDGE if name.startswith("source_")}
 _OWN_WORDS = ("match_status", "match_reason", "target_archive_status")  # They come from refcat, and need no escaping.
 
@@ -34,38 +28,32 @@ def list_biblioref(run: Runner, graph: Product) -> Product:
 
 
 def write_biblioref(out: Output, rows: pl.DataFrame, within: Partition) -> None:
-    codec, sizes = pa.Codec("zstd", 1), []
+    codec = pa.Codec("zstd", 1)
     with (path := out.path(BIBLIOREF, ".jsonl.zst")).open("wb") as file:
         for some in rows.iter_slices(_SLICE_ROWS):
-            text, ends = json_text.end_to_end(json_documents(some, end="\n"))
-            cuts = [0, *ends[:-1][_SEGMENT_ROWS - 1 :: _SEGMENT_ROWS].tolist(), len(text)]
-            sizes += [file.write(codec.compress(text[start:stop])) for start, stop in itertools.pairwise(cuts)]
-        if not sizes:  # An empty file would not be valid zstd.
+            file.write(codec.compress(json_text.end_to_end(json_documents(some, end="\n"))[0]))
+        if rows.is_empty():  # An empty file would not be valid zstd.
             file.write(codec.compress(b""))
     out.add(BIBLIOREF, path, rows.height, within=within)
-    out.write(SEGMENTS, pl.DataFrame({"size": sizes}, SEGMENTS.schema))
 
 
-def read_lines(biblioref: Part, segments: Part, lines: Iterable[int]) -> Iterator[bytes]:
-    """A few lines of a file, which are counted from 0."""
-    sizes = segments.read()["size"].to_numpy()
-    with Path(biblioref.path).open("rb") as file:
-        for segment, line in (divmod(line, _SEGMENT_ROWS) for line in lines):
-            file.seek(sizes[:segment].sum())
-            yield pa.input_stream(pa.py_buffer(file.read(sizes[segment])), "zstd").read().split(b"\n")[line]
+def read_unmatched(biblioref: Part, *fields: str) -> pl.DataFrame:
+    """All of a file's unmatched rows, with these fields of EDGE and with `cited`."""
+    found = [parse_lines(pl.Series(dtype=pl.String), *fields)]
+    with io.BufferedReader(pa.input_stream(biblioref.path, "zstd")) as stream:
+        while block := stream.read(_BLOCK_BYTES) + stream.readline():
+            lines = pl.read_lines(block).to_series()
+            unmatched = lines.filter(lines.str.contains('"match_status":"unmatched"', literal=True))
+            found.append(parse_lines(unmatched, *fields))
+    return pl.concat(found, rechunk=True)
 
 
-def read_unmatched(biblioref: Part) -> pl.DataFrame:
-    """All of a file's unmatched rows, with the fields of EDGE and with `cited`."""
-    text = pa.input_stream(biblioref.path, "zstd").read()
-    lines = pl.read_lines(io.BytesIO(text)).to_series() if text else pl.Series(dtype=pl.String)
-    return parse_lines(lines.filter(lines.str.contains('"match_status":"unmatched"', literal=True)))
-
-
-def parse_lines(lines: pl.Series) -> pl.DataFrame:
-    """The inverse of `json_documents`."""
-    words = lines.str.slice(lines.str.find(',"target_(?:unstructured|csl)":') + 1)
-    return lines.str.json_decode(pl.Struct(EDGE)).struct.unnest().with_columns(cited="{" + words)
+def parse_lines(lines: pl.Series, *fields: str) -> pl.DataFrame:
+    """The inverse of `json_documents` for unmatched rows, with all fields of EDGE unless some are named."""
+    own, cited = lines.str.splitn(',"target_', 2).struct.unnest()
+    wanted = pl.Struct({name: EDGE[name] for name in fields or EDGE})
+    closed = own.zip_with(cited.is_null(), own + "}")
+    return closed.str.json_decode(wanted).struct.unnest().with_columns(cited='{"target_' + cited)
 
 
 def json_documents(rows: pl.DataFrame, end: str = "") -> pl.Series:

@@ -20,7 +20,7 @@ from refcat.graph.outcomes import IS_LINK
 from refcat.graph.overrides import OVERRIDE, OVERRIDES, applicable, apply_overrides
 from refcat.graph.place import Lists, chunk_lists
 from refcat.graph.rows import ROW, MatchedChunk, matched_chunks, read_rows
-from refcat.graph.tables import BY_SOURCE, EDGES, LISTS, NAMINGS, UNMATCHED_COUNTS, UNMATCHED_KEYS
+from refcat.graph.tables import BY_SOURCE, EDGES, LISTS, NAMINGS, UNMATCHED_COUNTS
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE, UNMATCHED
 
 col = pl.col
@@ -101,8 +101,6 @@ def _write_rows(out: Output, rows: pl.DataFrame, within: Partition) -> None:
     is_link = rows["cited"].is_null()
     out.write(EDGES, rows.select(*EDGE, "bucket").filter(is_link), within)
     out.write(NAMINGS, namings(rows.with_columns(pl.when(is_link).then("match_conflict"))))
-    keys = rows.select(key="cited_key", source_bucket="bucket", unit=pl.lit(out.unit)).with_row_index("line")
-    out.write(UNMATCHED_KEYS, keys.filter(~is_link).drop_nulls("key"))
     reasons = rows.select("match_provenance", "match_reason").filter(~is_link)
     out.write(UNMATCHED_COUNTS, reasons.group_by(pl.all()).len("rows"))
     out.counts["conflicts"] = rows["match_conflict"].count()

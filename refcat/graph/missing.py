@@ -7,6 +7,8 @@ from refcat.snapshot.index_rows import NAMING
 col = pl.col
 
 NOT_FOUND = "identifiernotfound"
+# Of a row of NAMING. Then the catalog probably has the work under another DOI.
+WAS_LINKED = col("match_status") != "unmatched"
 
 
 def with_named_dois(verdicts: pl.DataFrame, owners: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from refcat.graph import cited
 from refcat.graph.missing import with_named_dois
 from refcat.graph.outcomes import outcomes
 from refcat.graph.place import CITING_SIDE, with_refs
-from refcat.matching.clean import CITED_KEYS, GIVEN, MENTIONS, OWNERS
+from refcat.matching.clean import GIVEN, MENTIONS, OWNERS
 from refcat.matching.verifying import DECISIONS
 from refcat.normalize.schemes import SCHEMES
 from refcat.schema import CITED_FIELDS, FLAG, KEY, TEXT, conform
@@ -35,7 +35,7 @@ ROW = pl.Schema(
         "opens_reference": FLAG,
         **CITING_SIDE,
         "digest": KEY,  # of its list, on the list's first reference
-        **{name: UNMATCHED[name] for name in ("ref_index", "ref_key", "ref_locator", "cited", "cited_key")},
+        **{name: UNMATCHED[name] for name in ("ref_index", "ref_key", "ref_locator", "cited")},
         "fields": pl.UInt32(),
         **dict.fromkeys(("step", "match_status", "match_reason", "match_conflict", "named_dois"), TEXT),
         **{name: dtype for name, dtype in EDGE.items() if name.startswith("target_")},
@@ -52,7 +52,6 @@ _CITED_TOO_EARLY = col("target_year") - col("source_year") > MAX_LEAD_YEARS
 @dataclass(frozen=True)
 class MatchedChunk:
     given: Chunk
-    cited_keys: Part
     owners: Part
     mentions: Part
     pages: Part
@@ -65,7 +64,7 @@ class MatchedChunk:
 
 
 def matched_chunks(references: Product, papers: Product, books: Product, pages: Product) -> list[MatchedChunk]:
-    cleaned = (references[table] for table in (CITED_KEYS, OWNERS, MENTIONS))
+    cleaned = (references[table] for table in (OWNERS, MENTIONS))
     decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
     given = as_chunks(references[GIVEN])
     return [MatchedChunk(given[parts[0].chunk], *parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
@@ -83,7 +82,6 @@ def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, are_shared: bool = Fals
     given = chunk.given.read("index", "key", "locator", *CITED_FIELDS)
     present = (col(name).is_not_null().cast(pl.UInt32) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     own = given.select(
-        *chunk.cited_keys.read(),
         ref_index="index",
         ref_key="key",
         ref_locator="locator",

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.engine.keys import BY_HASH, by_text
+from refcat.engine.keys import by_text
 from refcat.engine.packing import Packing
 from refcat.engine.storage import Table
 from refcat.schema import KEY, NUMBER, TEXT
@@ -24,10 +24,4 @@ NAMINGS = Table("namings", NAMING, key=by_text("target_doi"))
 # The text of unmatched references is only in biblioref. This table counts their rows.
 UNMATCHED_COUNTS = Table(
     "unmatched-counts", pl.Schema({"match_provenance": TEXT, "match_reason": TEXT, "rows": pl.UInt32()})
-)
-# The `cited_key` of each unmatched row, with its `line` in the file of biblioref that this `unit` wrote.
-UNMATCHED_KEYS = Table(
-    "unmatched-keys",
-    pl.Schema({"key": KEY, "source_bucket": pl.UInt16(), "unit": TEXT, "line": pl.UInt32()}),
-    key=BY_HASH,
 )

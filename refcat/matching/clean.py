@@ -26,7 +26,6 @@ OWNERS = Table("owners", pl.Schema({"piece": pl.UInt32(), "ref": pl.UInt32()}), 
 # The piece with a given number is unchanged as long as its `revision` is, so a later month need not read its text.
 PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
 MENTIONS = Table("mentions", MENTION)
-CITED_KEYS = Table("cited-keys", pl.Schema({"cited_key": KEY}))
 _OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswith(("source_", "provenance", "entry"))}
 # Each run of references with one citing work and source, from row `first`. `value` is the canonical `source_ident`.
 # The `digest` is the sum of its references' hashes.
@@ -103,7 +102,6 @@ def _clean_references(out: Output, chunk: Chunk) -> None:
     out.write(OWNERS, cleaned.owners)
     out.write(PIECES, cleaned.pieces.with_columns(revision=pl.lit(int(out.unit[:16], 16), KEY)))
     out.write(MENTIONS, cleaned.mentions)
-    out.write(CITED_KEYS, _cited_keys(references.height, cleaned))
     for scheme, request in IDENTIFIER_REQUESTS.items():
         write_request(out, request, _keys_of(cleaned.mentions, scheme))
     out.write(GIVEN_LISTS, lists := _lists(references, cleaned.hashes))
@@ -122,21 +120,3 @@ def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:
         out.product[GIVEN] = [replace(part, chunk=out.chunk) for part in chunk.parts]
     else:
         out.write(GIVEN, references)
-
-
-def _cited_keys(count: int, cleaned: Cleaned) -> pl.DataFrame:
-    """For each reference, a key for counting the citations of what the catalog lacks."""
-    has_place = pl.col("volume").is_not_null() & pl.col("page").is_not_null()
-    initial = pl.col("container").str.strip_prefix(".the").str.slice(1, 1)
-    author, name = pl.col("authors").str.extract("[a-z]{3,}", 0), pl.coalesce("title", "container")
-    by_name = pl.when(author.is_not_null() & name.is_not_null()).then(pl.struct(author, name, "volume").hash())
-    by_string = pl.when(pl.col("raw").str.len_bytes() > 30).then(pl.col("raw").hash())
-    pieces = cleaned.pieces.lazy()
-    keys = pl.Series("cited_key", dtype=pl.UInt64).extend_constant(None, cleaned.owners.height)
-    for known in (
-        pieces.filter(has_place).select("piece", key=pl.struct("volume", "page", "year", initial).hash()).collect(),
-        pieces.filter(~has_place).select("piece", key=pl.coalesce(by_name, by_string)).collect(),
-        cleaned.mentions.filter(pl.col("piece").is_first_distinct()).select("piece", IDENTIFIER_KEY),
-    ):
-        keys = keys.scatter(known["piece"], known["key"])
-    return keys.gather(cleaned.owners["piece"].head(count)).to_frame()

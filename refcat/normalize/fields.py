@@ -3,6 +3,7 @@
 import polars as pl
 
 EARLIEST_YEAR, LATEST_YEAR = 1000, 2200
+_PLACEHOLDER_ISSNS = ["00000000", "0000000X", "12345678", "99999999"]
 
 
 def year(number: pl.Expr) -> pl.Expr:
@@ -61,6 +62,24 @@ def orcid(text: pl.Expr) -> pl.Expr:
     """`0000-0002-1825-0097`, from that, its URL or its bare digits."""
     digits = text.str.to_uppercase().str.replace_all("-", "").str.extract("([0-9]{15}[0-9X])")
     return digits.str.replace("(....)(....)(....)(....)", "$1-$2-$3-$4")
+
+
+def orcids(given: pl.Expr) -> dict[str, pl.Expr]:
+    """A record's `author_orcids` and `orcids`, from a list that has an item for each author."""
+    each = pl.when(given.list.drop_nulls().list.len() > 0).then(given).list.eval(orcid(pl.element()))
+    return {"author_orcids": each, "orcids": filled_list(each)}
+
+
+def issn(text: pl.Expr) -> pl.Expr:
+    """`0028-0836`, also from its bare digits. A placeholder such as `0000-0000` is no ISSN."""
+    digits = text.str.to_uppercase().str.replace_all("ISSN|[^0-9A-Z]", "")
+    is_issn = digits.str.contains("^[0-9]{7}[0-9X]$") & ~digits.is_in(_PLACEHOLDER_ISSNS)
+    return pl.when(is_issn).then(digits.str.head(4) + "-" + digits.str.tail(4))
+
+
+def issns(given: pl.Expr) -> pl.Expr:
+    """The distinct ISSNs of a list, in its order, or null."""
+    return filled_list(given.list.eval(issn(pl.element())).list.unique(maintain_order=True))
 
 
 def filled_list(items: pl.Expr) -> pl.Expr:

@@ -80,10 +80,7 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         container="container",
     )
     plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}
-    raw = text.where(
-        plain["raw"], plain["raw"].str.contains_any(["?", "...", "&", "i9", "l9", *_CHINESE_MARKS]), _mend_signs
-    )
-    plain["raw"] = raw.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
+    plain["raw"] = description_in(plain["raw"])
     named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
     normal = {name: text.from_ascii(column) for name, column in plain.items()}
     normal |= {name: titles.with_centuries_in_digits(normal[name]) for name in ("raw", "title", "container")}
@@ -116,6 +113,12 @@ def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
         )
         .select(PIECE.names())
     )
+
+
+def description_in(plain: pl.Series) -> pl.Series:
+    """An ASCII reference string with its damaged signs repaired, and without its identifiers, URLs and dates."""
+    mended = text.where(plain, plain.str.contains_any(["?", "...", "&", "i9", "l9", *_CHINESE_MARKS]), _mend_signs)
+    return mended.str.replace_all(f"(?i-u){_NOT_DESCRIPTION}", ". ")
 
 
 def _mend_signs(raw: pl.Series) -> pl.Series:

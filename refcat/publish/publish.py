@@ -132,7 +132,7 @@ def _write(run: Runner, data_dir: Path, build: FinishedBuild, stats: dict[str, A
         "known_overrides": sorted({*remembered_overrides(data_dir), *build.findings.overrides.notes.get("known", [])}),
     }
     draft.write(layout.STATS, _json(stats))
-    draft.write(layout.REPORT, render_report(stats, manifest, _keep_report(draft, previous)).encode())
+    draft.write(layout.REPORT, render_report(stats, manifest, data_dir, _keep_report(draft, previous)).encode())
     draft.write(layout.MANIFEST, _json(manifest | {"files": draft.files}))
     return draft.publish()
 

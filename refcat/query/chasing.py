@@ -8,12 +8,11 @@ import orjson
 import polars as pl
 
 from refcat.errors import RefcatError
-from refcat.publish.exports.by_work import CITING_WORK
 from refcat.query import lookups, releases
 from refcat.query.reader import SnapshotReader
 from refcat.query.subjects import Subject, UnknownId, identify
 from refcat.schema import NUMBER, TEXT
-from refcat.snapshot.columns import EDGE, EDGE_SOURCE, EDGE_TARGET
+from refcat.snapshot.columns import CITING_WORK, EDGE, EDGE_SOURCE, EDGE_TARGET
 
 col = pl.col
 

@@ -53,8 +53,16 @@ def _edges(changes: Changes) -> Iterator[str]:
         if count := changes.summary[table.name]:
             yield f"\n{table.name.capitalize()}, by cause"
             causes = changes.summary["causes"][table.name]
-            rows = [(f"{edges:,}", cause, wording.CAUSES[table.name][cause]) for cause, edges in causes.items()]
-            yield from table_lines(("Edges", "Cause", "Meaning"), rows)
+            rows = [
+                (
+                    f"{edges:,}",
+                    cause,
+                    wording.CAUSES[table.name][cause],
+                    wording.inputs_behind(changes.summary, table.name, cause),
+                )
+                for cause, edges in causes.items()
+            ]
+            yield from table_lines(("Edges", "Cause", "Meaning", "Input"), rows)
             yield f"\n{table.name.capitalize()}{_if_more(count, '--json')}"
             edges = scan(changes.lists[table]).select("source", "target", "match_provenance", "match_reason", "cause")
             header = ("Citing", "Cited", "Provenance", "Reason", "Cause")

@@ -7,14 +7,13 @@ from typing import Any
 import orjson
 import polars as pl
 
-from refcat.publish.exports.by_work import CITING_WORK
 from refcat.query import releases
 from refcat.query.reader import SnapshotReader, buckets_of
 from refcat.query.subjects import Subject, identify, unknown
 from refcat.schema import FLAG, TEXT, conform
-from refcat.snapshot.columns import EDGE, EDGE_SOURCE
-from refcat.snapshot.index_rows import CITATION, LIST_PART, NAMING
-from refcat.snapshot.layout import BIBLIOREF, CITED_BY, EDGES, LISTS, MISSING_DOIS
+from refcat.snapshot.columns import CITING_WORK, EDGE, EDGE_SOURCE
+from refcat.snapshot.index_rows import CITATION, CITED_ONLY_EDGE, LIST_PART, NAMING
+from refcat.snapshot.layout import BIBLIOREF, CITED_BY, CITED_ONLY_EDGES, EDGES, LISTS, MISSING_DOIS
 from refcat.snapshot.manifest import PublishedPart
 
 col = pl.col
@@ -76,7 +75,7 @@ def citing_works(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
     """The rows of `refs_in`, without the details of each work."""
     citing = _edges_to(reader, subject.targets)
     if citing.is_empty():
-        citing = _with_missing_doi(reader, subject)
+        citing = _unlinked_citations(reader, subject)
     return _once_per_citing_work(reader, conform(citing, _CITING_ROW))
 
 
@@ -117,8 +116,11 @@ def edges_from(reader: SnapshotReader, sources: Sequence[str] | pl.Series) -> pl
     return reader.rows(EDGES, EDGE, EDGE_SOURCE, sources)
 
 
-def _with_missing_doi(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
-    """The references that name a DOI which the catalog lacks."""
+def _unlinked_citations(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
+    """The references to a cited-only work, or those that name a DOI which the catalog lacks."""
+    if subject.is_cited_only:
+        found = reader.rows(CITED_ONLY_EDGES, CITED_ONLY_EDGE, col("cited_only_work"), subject.targets)
+        return found.with_columns(match_status=pl.lit("unmatched"), target_in_catalog=False)
     if not (doi := subject.missing_doi):
         return NAMING.to_frame()
     if reader.parts(MISSING_DOIS):
@@ -172,4 +174,4 @@ def _is_citing(reader: SnapshotReader, subject: Subject) -> bool:
 
 
 def _is_cited(reader: SnapshotReader, subject: Subject) -> bool:
-    return _edges_to(reader, subject.targets).height > 0 or _with_missing_doi(reader, subject).height > 0
+    return _edges_to(reader, subject.targets).height > 0 or _unlinked_citations(reader, subject).height > 0

@@ -18,7 +18,8 @@ from refcat.query.reader import SnapshotReader
 from refcat.query.terminal import printable
 from refcat.schema import conform
 from refcat.snapshot.columns import WEB_QUERY
-from refcat.snapshot.layout import LISTS
+from refcat.snapshot.index_rows import CITED_ONLY_PREFIX, CITED_ONLY_WORK
+from refcat.snapshot.layout import CITED_ONLY, LISTS
 
 MAX_ID_CHARACTERS = 4000
 _WORKS_LISTED = 10
@@ -36,6 +37,7 @@ class Subject:
     in_catalog: bool = False
     retracted: bool = False
     missing_doi: str | None = None  # if it is a DOI that the catalog lacks
+    is_cited_only: bool = False
 
 
 def identify(reader: SnapshotReader, given: str) -> Subject:
@@ -46,6 +48,8 @@ def identify(reader: SnapshotReader, given: str) -> Subject:
         raise UnknownId(f"an ID has 1 to {MAX_ID_CHARACTERS:,} characters")
     if given.lower().startswith(LOCAL) and not re.search("~[0-9a-fA-F]{16}$", given):
         given = _with_checksum(reader, given)
+    if given.lower().startswith(CITED_ONLY_PREFIX):
+        return _cited_only(reader, given.lower())
     kind = read_kind(given)
     if kind.article:
         language, _, title = kind.article.partition(":")
@@ -82,6 +86,16 @@ def _with_checksum(reader: SnapshotReader, given: str) -> str:
         some = "".join(f"\n  {ident}" for ident in idents[:_WORKS_LISTED])
         raise UnknownId(f"{given!r} is shared by {len(idents):,} documents. Ask for one by its ident, such as:{some}")
     return idents[0] if idents else given
+
+
+def _cited_only(reader: SnapshotReader, name: str) -> Subject:
+    found = reader.rows(CITED_ONLY, CITED_ONLY_WORK, pl.col("cited_only_work"), [name])
+    if found.is_empty():
+        raise UnknownId(
+            f"{name!r} is not in snapshot {reader.snapshot.name}. Such a name is from a build with "
+            "--export cited-only, and may differ from one snapshot to the next"
+        )
+    return Subject(found["text"][0], [], [name], is_cited_only=True)
 
 
 def _of_one_work(reader: SnapshotReader, found: list[dict[str, Any]], ident: str) -> list[dict[str, Any]]:

@@ -9,6 +9,11 @@ DERIVED_FIELDS = {
     "ident": Field(TEXT, "The release"),
     "work": Field(TEXT, "Its work"),
     "first_author": Field(TEXT, "The first of `authors`"),
+    "author_details": Field(
+        pl.List(pl.Struct(dict.fromkeys(("name", "surname", "given_name", "orcid"), TEXT))),
+        "All authors in order, each with `name`, `surname`, `given_name` and `orcid`, where a source gives them",
+    ),
+    "front_matter": Field(FLAG, "It is no citable item, but a cover, an index, an editorial, an erratum or the like"),
     "preferred": Field(FLAG, "True for the one release that stands for its work"),
     "records": Field(TEXTS, "Each record as its source's setting and its ident there: `pubmed pmid:123`"),
     "joined": Field(TEXTS, "Why its records are one release, and why it is in its work: `twin doi:10.5555/b`"),
@@ -67,12 +72,13 @@ UNMATCHED = pl.Schema(
     {
         **_ROW,
         "cited": TEXT,  # a JSON object with `target_unstructured`, `target_csl` or both
-        "cited_key": pl.UInt64(),  # equal for references that seem to cite one thing; null if they say too little
     }
 )
 
 # What an edge joins. There is one edge for each pair of these.
 EDGE_SOURCE = pl.coalesce("source_release_ident", "source_wikipedia_article").alias("source")
+# Citations are counted by work on both ends, so a citing paper with two DOIs counts once.
+CITING_WORK = pl.coalesce("source_work_ident", EDGE_SOURCE).alias("citing")
 # What a person is shown as the target: the release and the URL, where EDGE_TARGET has the work and the SURT.
 SHOWN_TARGETS = ("target_release_ident", "target_openlibrary_work", "target_url")
 EDGE_TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url_surt").alias("target")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.schema import FLAG, TEXT
+from refcat.schema import FLAG, REFERENCE, TEXT
 from refcat.snapshot.columns import EDGE
 
 _CITING_SIDE = (
@@ -20,6 +20,22 @@ NAME = pl.Schema({"name": TEXT, "ident": TEXT})
 NAMING = pl.Schema({"target_doi": TEXT, **{name: EDGE[name] for name in _CITING_SIDE}})
 # Of lists/: the number of the file of biblioref/ that has the rows of a citing release or article.
 LIST_PART = pl.Schema({"source": TEXT, "part": pl.UInt32()})
+
+CITED_ONLY_PREFIX = "cited-only:"  # and 16 hexadecimal digits make the name of a cited-only work
+CITED_ONLY_WORK = pl.Schema(
+    {
+        "cited_only_work": TEXT,
+        "citations": pl.UInt32(),
+        **dict.fromkeys(("doi", "text"), TEXT),
+        **{
+            name: REFERENCE[name]
+            for name in ("title", "authors", "year", "container", "volume", "issue", "pages", "publisher")
+        },
+    }
+)
+CITED_ONLY_EDGE = pl.Schema(
+    {"cited_only_work": TEXT, **{name: EDGE[name] for name in _CITING_SIDE if not name.startswith("match_")}}
+)
 
 
 def name_of(ident: pl.Expr) -> pl.Expr:

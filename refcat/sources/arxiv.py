@@ -49,6 +49,7 @@ def parse(block: Block) -> Parsed:
         authors=people.list.eval(pl.concat_str(given, surname, separator=" ", ignore_nulls=True)),
         surnames=people.list.eval(pl.when(given.is_not_null()).then(surname)),
         year=pl.coalesce(pl.col("first").dt.year(), _year_in(arxiv)),
+        online_year=pl.coalesce(pl.col("first").dt.year(), _year_in(arxiv)),
         other_year=pl.when(pl.col("last").dt.year() != pl.col("first").dt.year()).then(pl.col("last").dt.year()),
         date=pl.col("first").cast(pl.String),
         publisher=pl.lit("arXiv"),

@@ -33,6 +33,7 @@ _WORK = struct(
     *("DOI", "type", "publisher", "volume", "issue", "page", "article-number", "edition-number"),
     **dict.fromkeys(("title", "subtitle", "original-title", "container-title", "short-container-title"), TEXTS),
     **dict.fromkeys(_DATES, _DATE),
+    **{"journal-issue": struct(**{"published-print": _DATE})},
     ISSN=TEXTS,
     ISBN=TEXTS,
     aliases=TEXTS,
@@ -96,9 +97,11 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     person = pl.element().struct
     name = fields.filled(pl.concat_str(person["given"], person["family"], separator=" ", ignore_nulls=True))
     people = pl.when(pl.col("author").list.len() > 0).then("author").otherwise("editor")
-    years = [fields.year(pl.col(name).struct["date-parts"].list.first().list.first()) for name in _DATES[1:]]
-    records = works.with_columns(people=people, history=_own_history(works, years)).select(
-        *("ident", "entry", "doi", "stage", "year", "publisher", "volume", "issue"),
+    years = [_year_of(pl.col(name)) for name in _DATES[1:]]
+    records = works.with_columns(
+        people=people, issns=fields.issns(pl.col("ISSN")), history=_own_history(works, years)
+    ).select(
+        *("ident", "entry", "doi", "stage", "year", "publisher", "volume", "issue", "issns"),
         *(fields.unless_empty(pl.col(name).list.first()) for name in ("title", "subtitle")),
         revision=pl.col("indexed") * _TIE_BREAKS,
         type=pl.col("type").replace(_TYPES),
@@ -111,17 +114,23 @@ def _records(works: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
         container_aliases=pl.when(pl.col("container-title").list.len() > 1).then(
             pl.col("container-title").list.slice(1)
         ),
-        orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["ORCID"]))),
+        **fields.orcids(pl.col("people").list.eval(person["ORCID"])),
+        print_year=pl.coalesce(years[0], _year_of(pl.col("journal-issue").struct["published-print"])),
+        online_year=years[1],
         other_year=pl.coalesce(pl.when(year != pl.col("year")).then(year) for year in years),
         edition=pl.when(pl.col("edition-number") != "0").then("edition-number"),
         retracted=pl.when(pl.col("history").list.last() == "retracts").then(True),
         relations=_relations(),
-        issn=pl.col("ISSN").list.first(),
+        issn=pl.col("issns").list.first(),
         pages="page",
         article_number="article-number",
         isbns=pl.col("ISBN").list.drop_nulls(),
     )
     return _with_ties_broken(conform(records, RECORD), references)
+
+
+def _year_of(date: pl.Expr) -> pl.Expr:
+    return fields.year(date.struct["date-parts"].list.first().list.first())
 
 
 def _update_kind() -> pl.Expr:

@@ -148,7 +148,8 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
     has_authors = pl.col("people").list.len() > 0
     issued = _first("dates", item["dateType"] == "Issued", "date").str.extract("^[0-9]{4}(?:-[0-9]{2}){0,2}", 0)
     isbns = pl.col("identifiers").list.filter(item["identifierType"] == "ISBN").list.eval(item["identifier"])
-    named = pl.col("creators").list.eval(item["nameIdentifiers"].list.eval(item["nameIdentifier"]).list.join(" "))
+    issn = fields.issn(pl.when(venue["identifierType"].str.ends_with("ISSN")).then(venue["identifier"]))
+    named = pl.col("people").list.eval(item["nameIdentifiers"].list.eval(item["nameIdentifier"]).list.join(" "))
     return rows.select(
         *("doi", "year", "type", "deleted"),
         ident=ident_of("doi", pl.col("doi")),
@@ -160,12 +161,11 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         original_title=one_line(_title("TranslatedTitle")),
         authors=pl.when(has_authors).then("authors"),
         surnames=pl.when(has_authors).then(pl.col("people").list.eval(item["familyName"])),
-        orcids=papers.orcids(named.list.join(" ").str.extract_all(_ORCID)),
+        **fields.orcids(named.list.eval(pl.element().str.extract(_ORCID, 0))),
         date=pl.when(issued.str.head(4) == pl.col("year").cast(pl.String)).then(issued),
         container=one_line(venue["title"]),
-        issn=pl.when(venue["identifierType"].str.ends_with("ISSN"))
-        .then(venue["identifier"])
-        .str.replace("^([0-9]{4})([0-9]{3}[0-9X])$", "$1-$2"),
+        issn=issn,
+        issns=fields.list_of(issn),
         publisher=one_line(publisher.struct["name"] if rows.schema["publisher"].is_nested() else publisher),
         volume=venue["volume"],
         issue=venue["issue"],

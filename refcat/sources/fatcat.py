@@ -22,12 +22,15 @@ _REFERENCE_EXTRA = struct(
     crossref=struct("author", "unstructured", "volume", "doi"),  # where imports of 2018 put them
 )
 _RELATIONS = pa.list_(struct("relationType", "relatedIdentifier"))
+_ISSNS = ("issnp", "issne")  # of a container. Older exports have them in its `extra`
 _RELEASE = struct(
     *("ident", "work_id", "state", "redirect", "title", "subtitle", "original_title", "release_type", "release_stage"),
     *("release_date", "volume", "issue", "pages", "number", "publisher", "container_id", "version", "withdrawn_status"),
     release_year=INTEGER,
     ext_ids=struct("doi", "pmid", "pmcid", "arxiv", "jstor", "hdl", "wikidata_qid", "isbn13"),
-    container=struct("name", "issnl", extra=struct("abbrev", "acronym", "original_name", aliases=TEXTS)),
+    container=struct(
+        "name", "issnl", *_ISSNS, extra=struct("abbrev", "acronym", "original_name", *_ISSNS, aliases=TEXTS)
+    ),
     contribs=pa.list_(struct("raw_name", "given_name", "surname", "role", creator=struct("orcid"))),
     extra=struct(
         "container_name",
@@ -86,6 +89,7 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
         ),
         authors=pl.col("people").list.eval(name),
         surnames=pl.col("people").list.eval(person["surname"]),
+        given_names=pl.col("people").list.eval(person["given_name"]),
         year=pl.coalesce(fields.year(pl.col("release_year")), fields.year_in(pl.col("release_date"))),
         date=pl.col("release_date").str.extract(r"^([0-9]{4}(?:-[0-9]{2}){0,2})(?:$|[T ])"),
         container=pl.coalesce(container["name"], _extra["container_name"]),
@@ -93,10 +97,13 @@ def _records(releases: pl.DataFrame) -> pl.DataFrame:
         container_aliases=fields.filled_list(
             pl.concat_list(names["acronym"], names["original_name"], names["aliases"].fill_null([]))
         ),
-        orcids=fields.filled_list(pl.col("people").list.eval(fields.orcid(person["creator"].struct["orcid"]))),
+        **fields.orcids(pl.col("people").list.eval(person["creator"].struct["orcid"])),
         edition="version",
         retracted=pl.when(pl.col("withdrawn_status") == "retracted").then(True),
-        issn=pl.coalesce(container["issnl"], "container_id"),
+        issn=pl.coalesce(fields.issn(container["issnl"]), "container_id"),
+        issns=fields.issns(
+            pl.concat_list(container["issnl"], *(at[name] for at in (container, names) for name in _ISSNS))
+        ),
         article_number="number",
         isbns=fields.list_of(pl.col("ext_ids").struct["isbn13"]),
         relations=versions.list.eval(

@@ -22,13 +22,26 @@ from refcat.sources.papers import Row
 from refcat.sources.source import Parsed, Source
 
 _TEXTS = (
-    *("title", "subtitle", "original_title", "container", "container_abbrev", "issn", "publisher"),
+    *("title", "subtitle", "original_title", "container", "container_abbrev", "publisher"),
     *("volume", "issue", "first_page", "last_page", "article_number"),
 )
 _ARTICLE = struct(
     *_TEXTS,
-    *("doi", "pmid", "pmcid", "local_ident", "version", "type", "stage", "year", "month", "day", "online_year"),
-    **dict.fromkeys(("authors", "surnames", "orcids", "container_aliases"), TEXTS),
+    *(
+        "doi",
+        "pmid",
+        "pmcid",
+        "local_ident",
+        "version",
+        "type",
+        "stage",
+        "year",
+        "month",
+        "day",
+        "print_year",
+        "online_year",
+    ),
+    **dict.fromkeys(("authors", "surnames", "orcids", "issns", "container_aliases"), TEXTS),
     entry=INTEGER,
     retracted=pa.bool_(),
     relations=papers.RELATED,
@@ -82,6 +95,7 @@ def _records(found: pl.DataFrame) -> pl.DataFrame:
     found = found.with_columns(
         papers.one_line(pl.col(_TEXTS)),
         fields.year_in(pl.col("year")),
+        fields.issns(pl.col("issns")).alias("issns"),
         identifiers.doi(found["doi"]),
         identifiers.pmid(found["pmid"]),
         identifiers.pmcid(found["pmcid"]),
@@ -90,7 +104,10 @@ def _records(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(
         ident=pl.coalesce(ident_of(scheme, pl.col(scheme)) for scheme in ("pmcid", "pmid", "doi")),
         revision=pl.col("version").str.extract(r"\.([0-9]{1,6})\s*$").cast(pl.Int64).fill_null(0),
-        orcids=papers.orcids(pl.col("orcids")),
+        **fields.orcids(pl.col("orcids")),
+        issn=pl.col("issns").list.first(),
+        print_year=fields.year_in(pl.col("print_year")),
+        online_year=online_year,
         other_year=pl.when(online_year != pl.col("year")).then(online_year),
         date=papers.iso_date(pl.col("year"), pl.col("month"), pl.col("day")),
         pages=papers.page_range(pl.col("first_page"), pl.col("last_page")),
@@ -130,7 +147,7 @@ def _article(article: Element) -> Row:
 
 def _sub_articles(article: Element, outer: Row) -> Iterator[Row]:
     """Reviews, replies and translations. Only its own DOI identifies one: the other identifiers are the article's."""
-    inherited = {name: outer.get(name) for name in ("year", "container", "container_abbrev", "issn", "publisher")}
+    inherited = {name: outer.get(name) for name in ("year", "container", "container_abbrev", "issns", "publisher")}
     taken = {_doi_in(outer.get("doi"))}
     for inner in article.iter("sub-article", "response"):
         row = inherited | {name: value for name, value in _article(inner).items() if value is not None}
@@ -184,7 +201,7 @@ def _people(meta: Element) -> Row:
             if name:
                 names.append(" ".join(name.split()))
                 surnames.append(surname)
-            orcids += [id.text for id in contributor.iterchildren("contrib-id") if id.get("contrib-id-type") == "orcid"]
+                orcids.append(contributor.findtext("contrib-id[@contrib-id-type='orcid']"))
     return {"authors": names, "surnames": surnames, "orcids": orcids} if names else {}
 
 
@@ -198,7 +215,10 @@ def _dates(meta: Element) -> Row:
             dates.setdefault("issue" if re.search(r"ppub|\bprint|collection", kind) else "online", inside)
     issue, online = dates.get("issue", {}), dates.get("online", {})
     chosen = online if online.get("year") == issue.get("year") else issue or online
-    return {name: chosen.get(name) for name in ("year", "month", "day")} | {"online_year": online.get("year")}
+    return {name: chosen.get(name) for name in ("year", "month", "day")} | {
+        "print_year": issue.get("year"),
+        "online_year": online.get("year"),
+    }
 
 
 def _journal(meta: Element | None) -> Row:
@@ -213,7 +233,7 @@ def _journal(meta: Element | None) -> Row:
         "container": text_of(meta.find(".//journal-title")),
         "container_abbrev": next(iter(abbreviations), None),
         "container_aliases": abbreviations[1:] or None,
-        "issn": meta.findtext("issn-l") or (issns[0].text if issns else None),
+        "issns": [meta.findtext("issn-l"), *(issn.text for issn in issns)],
         "publisher": text_of(meta.find("publisher/publisher-name")),
     }
 

@@ -23,7 +23,7 @@ from refcat.sources import papers
 from refcat.sources.papers import one_line
 from refcat.sources.source import Parsed, Source
 
-_VENUE = struct("display_name", "issn_l", "type", "host_organization_name")
+_VENUE = struct("display_name", "issn_l", "type", "host_organization_name", issn=TEXTS)
 _WORK = struct(
     *("id", "doi", "title", "display_name", "type", "type_crossref", "publication_date", "updated_date"),
     publication_year=INTEGER,
@@ -99,9 +99,8 @@ def _works(rows: pl.DataFrame) -> pl.DataFrame:
     # A repository, or `Springer eBooks`, is where OpenAlex found the work, and not what a reference would name.
     is_venue = ~venue["type"].is_in(["repository", "ebook platform", "metadata"]).fill_null(False)
     on_arxiv = location["landing_page_url"].str.extract(r"arxiv\.org/abs/(\S+?)(?:v[0-9]+)?$")
-    names = pl.col("authorships").list.eval(
-        pl.coalesce(authorship["author"].struct["display_name"], authorship["raw_author_name"])
-    )
+    name = pl.coalesce(authorship["author"].struct["display_name"], authorship["raw_author_name"])
+    rows = rows.with_columns(pl.col("authorships").list.filter(name.is_not_null()))
     return rows.select(
         "doi",
         "openalex",
@@ -113,8 +112,8 @@ def _works(rows: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("submitted"))
         .otherwise(pl.lit("published")),
         title=one_line(pl.coalesce("title", "display_name")),
-        authors=fields.filled_list(names),
-        orcids=papers.orcids(pl.col("authorships").list.eval(authorship["author"].struct["orcid"])),
+        authors=fields.filled_list(pl.col("authorships").list.eval(name)),
+        **fields.orcids(pl.col("authorships").list.eval(authorship["author"].struct["orcid"])),
         year=pl.coalesce(fields.year(pl.col("publication_year")), fields.year_in(pl.col("publication_date"))),
         # OpenAlex writes 1 January where it knows only the year.
         date=pl.col("publication_date").str.head(10).str.strip_suffix("-01-01"),
@@ -122,7 +121,8 @@ def _works(rows: pl.DataFrame) -> pl.DataFrame:
             pl.when(is_venue).then(venue["display_name"]),
             pl.when(location["raw_source_name"].ne_missing(venue["display_name"])).then(location["raw_source_name"]),
         ),
-        issn=pl.when(is_venue).then(venue["issn_l"]),
+        issn=pl.when(is_venue).then(fields.issn(venue["issn_l"])),
+        issns=pl.when(is_venue).then(fields.issns(pl.concat_list(venue["issn_l"], venue["issn"].fill_null([])))),
         publisher=pl.when(venue["type"].ne_missing("repository")).then(venue["host_organization_name"]),
         volume=biblio["volume"],
         issue=biblio["issue"],

@@ -9,7 +9,6 @@ import polars as pl
 import pyarrow as pa
 
 from refcat.formats.blocks import Rejection
-from refcat.normalize import fields
 from refcat.normalize.schemes import local_name
 from refcat.normalize.text import view, where
 from refcat.schema import RECORD, RECORDS, REFERENCE, REFERENCES, conform
@@ -84,11 +83,6 @@ def _on_one_line(text: pl.Series) -> pl.Series:
 
 def page_range(first: pl.Expr, last: pl.Expr) -> pl.Expr:
     return pl.when(last != first).then(first + "-" + last).otherwise(first)
-
-
-def orcids(given: pl.Expr) -> pl.Expr:
-    """The valid ORCIDs of a list, or null."""
-    return fields.filled_list(given.list.drop_nulls().list.eval(fields.orcid(pl.element())))
 
 
 def iso_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:

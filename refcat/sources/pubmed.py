@@ -45,9 +45,9 @@ _SCHEMES = {"pubmed": "pmid", "doi": "doi", "pmc": "pmcid", "pmcid": "pmcid"}
 _TEXTS = ("title", "original_title", "container", "container_abbrev", "volume", "issue", "pages", "publisher")
 _PAPER = struct(
     *_TEXTS,
-    *("pmid", "version", "doi", "pmcid", "type", "stage", "issn", "medline_name", "article_number", "edition"),
-    *("year", "month", "day", "online_year", "revised"),
-    **dict.fromkeys(("authors", "surnames", "orcids", "isbns"), TEXTS),
+    *("pmid", "version", "doi", "pmcid", "type", "stage", "medline_name", "article_number", "edition"),
+    *("year", "month", "day", "print_year", "online_year", "revised"),
+    **dict.fromkeys(("authors", "surnames", "orcids", "issns", "isbns"), TEXTS),
     **dict.fromkeys(("deleted", "retracted"), pa.bool_()),
     entry=INTEGER,
     relations=papers.RELATED,
@@ -109,7 +109,10 @@ def _recency(file_order: int, deleted_on: int) -> dict[str, pl.Expr]:
 
 def _records(found: pl.DataFrame) -> pl.DataFrame:
     found = found.with_columns(
-        one_line(pl.col(_TEXTS)), identifiers.pmid(found["pmid"]), year=fields.year_in(pl.col("year"))
+        one_line(pl.col(_TEXTS)),
+        identifiers.pmid(found["pmid"]),
+        year=fields.year_in(pl.col("year")),
+        issns=fields.issns(pl.col("issns")),
     )
     # PubMed ends every title with a full stop, and brackets one that it has translated.
     title, original = (pl.col(name).str.replace(r"([^.])\.$", "$1") for name in ("title", "original_title"))
@@ -124,7 +127,10 @@ def _records(found: pl.DataFrame) -> pl.DataFrame:
         ident=ident_of("pmid", pl.col("pmid")),
         title=pl.coalesce(fields.unless_empty(title), original),
         original_title=pl.when(title != "").then(original),
-        orcids=papers.orcids(pl.col("orcids")),
+        **fields.orcids(pl.col("orcids")),
+        issn=pl.col("issns").list.first(),
+        print_year=fields.year_in(pl.col("print_year")),
+        online_year=online_year,
         year=pl.coalesce("year", online_year),
         other_year=pl.when(online_year != pl.col("year")).then(online_year),
         date=papers.iso_date(pl.col("year"), pl.col("month"), pl.col("day")),
@@ -182,18 +188,23 @@ def _article(citation: dict[Any, Element], links: list[Element]) -> Row:
         if location.tag == "ELocationID" and location.get("ValidYN") != "N"
     }
     is_preprint = _PREPRINT in kinds
+    date, online_year = _date(issue.get("PubDate")), _date(article.get("ArticleDate"))["year"]
+    # The date is the online one in a journal that is only online, and for an article that is ahead of print.
+    is_online_only = "Article" in citation and citation["Article"].get("PubModel") == "Electronic"
+    is_online_date = is_online_only or (online_year and not issue.keys() & {"Volume", "Issue"})
     return {
-        **_date(issue.get("PubDate")),
+        **date,
         **_people(article.get("AuthorList")),
         "type": "article" if is_preprint else "article-journal",
         "stage": "submitted" if is_preprint else "published",
         "title": text_of(article.get("ArticleTitle")),
         "original_title": text_of(article.get("VernacularTitle")),
-        "online_year": _date(article.get("ArticleDate"))["year"],
+        "print_year": None if is_online_date else date["year"],
+        "online_year": online_year or (date["year"] if is_online_date else None),
         "container": text_of(journal.get("Title")),
         "container_abbrev": text_of(journal.get("ISOAbbreviation", listing.get("MedlineTA"))),
         "medline_name": text_of(listing.get("MedlineTA")),
-        "issn": text_of(listing.get("ISSNLinking", journal.get("ISSN"))),
+        "issns": [text_of(listing.get("ISSNLinking")), text_of(journal.get("ISSN"))],
         "volume": text_of(issue.get("Volume")),
         "issue": text_of(issue.get("Issue")),
         "pages": text_of(pagination.get("MedlinePgn")) or text_of(pagination.get("StartPage")),
@@ -237,7 +248,7 @@ def _people(listed: Element | None) -> Row:
     for author in _items(listed):
         if author.get("ValidYN") == "N":  # a misspelling that an erratum has corrected
             continue
-        given = surname = group = None
+        given = surname = group = orcid = None
         for child in author:
             tag = child.tag
             if tag == "LastName":
@@ -247,10 +258,11 @@ def _people(listed: Element | None) -> Row:
             elif tag == "CollectiveName":
                 group = text_of(child)
             elif tag == "Identifier" and child.get("Source") == "ORCID":
-                orcids.append(child.text)
+                orcid = child.text
         if name := f"{given} {surname}" if given and surname else surname or group:
             names.append(name)
             surnames.append(surname)
+            orcids.append(orcid)
     return {"authors": names, "surnames": surnames, "orcids": orcids} if names else {}
 
 

@@ -110,7 +110,9 @@ def documented(language):
 def test_the_documented_queries_run(world, monkeypatch):
     duckdb = pytest.importorskip("duckdb")
     monkeypatch.chdir(world.current)
-    most_cited, *others = (duckdb.sql(query).fetchall() for query in documented("sql"))
+    most_cited, *others = (
+        duckdb.sql(query).fetchall() for query in documented("sql")[:-2]
+    )  # test_works has the last two
     assert most_cited[0][0] == 38 and others and all(others)
     names = {}
     exec("\n".join(documented("python")), names)

@@ -73,7 +73,7 @@ def _build(folder):
     snapshots = []
     for later in (False, True):
         _write_inputs(folder, later)
-        refcat("build", "--data-dir", folder / "out", *options, "--workers=1", "--export=citation-counts")
+        refcat("build", "--data-dir", "out", *options, "--workers=1", "--export=citation-counts", cwd=folder)
         snapshots.append((folder / "out/current").resolve())
     return Months(folder / "out", *snapshots)
 

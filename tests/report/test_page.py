@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from refcat.publish.report.page import render_report
 from refcat.verify.reasons import SENTENCES
 from tests.publish.months import KELP, PAGE
-from tests.publish.world import SCRIPT
+from tests.publish.world import LACKING, SCRIPT
 from tests.support import refcat, stats
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -57,7 +57,9 @@ def counts(page, selector):
 
 
 def rendered(snapshot, numbers, folder):
-    (folder / "report.html").write_text(render_report(numbers, json.loads((snapshot / "manifest.json").read_text())))
+    (folder / "report.html").write_text(
+        render_report(numbers, json.loads((snapshot / "manifest.json").read_text()), folder)
+    )
     return folder / "report.html"
 
 
@@ -69,6 +71,8 @@ def test_text_stays_text_and_every_reason_is_explained_in_view(browser, world, w
         assert SCRIPT in text(page, "#most-cited")
         assert "Odd Notes" in text(page, "#journals") and "Harbour Press" in text(page, "#publishers")
         assert sum(counts(page, "#citing-years")) == numbers["rows"]["total"]
+        assert counts(page, "#journals")[0] == numbers["match_rates"]["journals"]["most_unmatched"][0]["unmatched"]
+        assert f"{LACKING} {numbers['most_cited_lacking'][0]['cited']} 12" in text(page, "#lacking")
         assert page.locator("#years svg rect").count() > 0
         for match in numbers["matches"]:
             assert f"{match['reason']} {SENTENCES[match['reason']]}" in text(page, "#matches")
@@ -79,14 +83,17 @@ def test_each_quantity_has_one_name_and_one_base(browser, world):
     with opened(browser, world.current / "report.html") as page:
         read, *set_aside, distinct = counts(page, "#set-aside")
         assert read - sum(set_aside) == distinct < read
-        headline, base = re.search(r"([0-9.]+)% linked of ([0-9,]+) distinct", text(page, "header")).groups()
+        headline, linked, base = re.search(
+            r"([0-9.]+)% linked ([0-9]+) of ([0-9,]+) distinct", text(page, "header")
+        ).groups()
+        assert int(linked) == stats(world.data_dir)["references"]["linked"]
         widths = [float(rect.get_attribute("width")[:-1]) for rect in page.locator("#funnel .stack rect").all()]
         assert (round(sum(widths[:2]), 1), distinct) == (float(headline), int(base))
         unfold(page)
         assert not re.search(r"\bexact\b", text(page))
 
 
-def test_a_most_cited_work_leads_to_what_cites_it(browser, months):
+def test_a_most_cited_work_leads_to_what_cites_it(browser, months, tmp_path):
     with opened(browser, months.second / "report.html", PHONE) as page:
         assert "Growth of Bryum on basalt Ann Moss · 2001 10.5555/moss 11" in text(page, "#most-cited")
         first = page.locator("#most-cited details.citing").first
@@ -96,8 +103,8 @@ def test_a_most_cited_work_leads_to_what_cites_it(browser, months):
             first.locator("li a").all_inner_texts(),
             shlex.split(first.locator(".command").inner_text()),
         )
-    answer = refcat(*arguments).stdout
-    assert program == "refcat" and "Cited by 11" in answer
+    answer = refcat(*arguments, cwd=tmp_path).stdout
+    assert program == "refcat" and "--limit 0" in shlex.join(arguments) and "Cited by 11" in answer
     assert len(titles) == 5 and all(title in answer for title in titles)
 
 
@@ -117,8 +124,8 @@ def test_change_says_what_and_why(browser, months, width):
     with opened(browser, months.second / "report.html", width) as page:
         unfold(page)
         assert "--refs 1 changed" in text(page, "#changed-inputs")
-        assert "The cited record is new 1 25.0%" in text(page, "#added")
-        assert "The reference list changed or is gone 1 33.3%" in text(page, "#removed")
+        assert "The cited record is new 1 25.0% --releases: 1" in text(page, "#added")
+        assert "The reference list changed or is gone 1 33.3% --refs: 1" in text(page, "#removed")
         assert "wmosscopy → wmoss" in text(page, "#merged") and "wreed" in text(page, "#renamed")
         assert f"{PAGE} was not checked" in text(page, "#newly-archived")
         assert "11 edges fewer because works or releases merged" in text(page, "#changes")
@@ -128,7 +135,27 @@ def test_change_says_what_and_why(browser, months, width):
 def test_the_previous_report_is_one_click_away(browser, months, through_link):
     with opened(browser, (months.data_dir / "current" if through_link else months.second) / "report.html") as page:
         page.click("#previous-report a")
-        assert months.first.name in text(page, ".eyebrow")
+        assert months.first.name in text(page, ".eyebrow") and "old report" in text(page, "#old-report")
+        page.click("#old-report a")
+        assert months.second.name in text(page, ".eyebrow") and not page.locator("#old-report").count()
+
+
+def test_one_of_a_thing_is_singular(browser, months, tmp_path):
+    def ones(value):
+        if isinstance(value, dict):
+            return {name: item if name == "year" else ones(item) for name, item in value.items()}
+        return list(map(ones, value)) if isinstance(value, list) else min(value, 1) if type(value) is int else value
+
+    with opened(browser, rendered(months.second, ones(stats(months.data_dir)), tmp_path)) as page:
+        unfold(page)
+        assert "1 reference became 1 edge." in text(page, "header")
+        sentences = " | ".join(page.locator("p, small, .figure").all_inner_texts())
+        assert (
+            re.findall(
+                r"\b1\s(?:\w+ )?(?:edges|references|links|rows|keys|works|releases|records|were|are)\b", sentences
+            )
+            == []
+        )
 
 
 def times(value, factor):

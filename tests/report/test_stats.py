@@ -81,7 +81,7 @@ def test_the_most_cited(numbers, edges):
     listed = numbers["most_cited"] + numbers["most_cited_web_pages"]
     assert {entry["cited"]: entry["citations"] for entry in listed} == Counter(map(target, edges))
     assert (listed[0]["release"], listed[0]["title"]) == ("tides", SCRIPT)
-    assert numbers["most_cited_lacking"][0] == {"references": 12, "text": LACKING}
+    assert [(entry["citations"], entry["text"]) for entry in numbers["most_cited_lacking"]] == [(12, LACKING)]
 
 
 def test_the_first_citing_works_are_those_of_refs_in(world, numbers):

@@ -29,6 +29,7 @@ def test_a_paper_is_one_record_and_the_journals_doi_is_a_version(read):
         {
             **{"ident": "arxiv:0704.9990", "arxiv": "0704.9990", "revision": 86400, "title": "Tidal bores"},
             **{"type": "article", "stage": "submitted", "year": 2007, "other_year": 2008, "date": "2007-04-02"},
+            **{"online_year": 2007},
             **{"authors": ["Åsa Holm", "Tide Collaboration"], "surnames": ["Holm", None], "publisher": "arXiv"},
             "relations": [{"kind": "version", "ident": "doi:10.5555/paper"}],
         }

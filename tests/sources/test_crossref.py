@@ -41,6 +41,7 @@ def test_a_work_becomes_a_record_and_references(read):
             },
             **{"authors": ["Pia Orlen", "The Tide Group"], "surnames": ["Orlen", None], "date": "2002-09"},
             **{"container": "Sea Notes", "issn": "1000-0000", "volume": "12", "pages": "1-9", "doi": "10.5555/tides"},
+            **{"issns": ["1000-0000"]},
         }
     ]
     citing = {

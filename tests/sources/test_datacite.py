@@ -62,6 +62,7 @@ def test_every_layout_gives_the_same_record(read, content):
             **{"authors": ["Åsa Holm", "Tide Group"], "surnames": ["Holm", None], "orcids": ["0000-0000-5555-001X"]},
             **{"year": 2020, "date": "2020-03-04", "publisher": "Skerry Press"},
             **{"container": "Tides", "issn": "5555-0011", "volume": "3", "pages": "7"},
+            **{"author_orcids": ["0000-0000-5555-001X", None], "issns": ["5555-0011"]},
         }
     ]
     assert [reference["doi"] for reference in found.references] == ["10.5555/b"]

@@ -26,6 +26,7 @@ def test_a_release_becomes_a_record(read):
         {
             **{"ident": "a", "work": "wa", "type": "article-journal", "title": "Tides", "subtitle": "Low"},
             **{"authors": ["Pia Orlen", "Vask, T."], "surnames": ["Orlen", None], "year": 1998, "date": "1998-04-10"},
+            **{"given_names": ["Pia", None]},
             **{"container": "Sea", "volume": "7", "doi": "10.5555/t", "pmid": "12", "isbns": ["978-0-306-40615-7"]},
         }
     ]

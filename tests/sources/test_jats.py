@@ -48,6 +48,8 @@ def test_a_record_has_all_its_fields(read):
         {
             **{"ident": "pmcid:PMC12", "revision": 2, "pmid": "7", "doi": "10.5555/a", "pmcid": "PMC12"},
             **{"type": "article-journal", "stage": "published", "year": 2020, "other_year": 2019, "date": "2020-02"},
+            **{"print_year": 2020, "online_year": 2019},
+            **{"author_orcids": ["0000-0000-5555-001X", None], "issns": ["5555-0011", "5555-1111"]},
             **{"title": "CO2–rich tides", "subtitle": "A survey", "orcids": ["0000-0000-5555-001X"]},
             **{"authors": ["Åsa Holm", "Tide Group"], "surnames": ["Holm", None], "publisher": "Skerry Press"},
             **{"container": "Journal of Coastal Tides", "container_abbrev": "J Coast Tides", "issn": "5555-0011"},

@@ -58,6 +58,7 @@ def test_every_layout_gives_the_same_record_and_links(read, layout):
             **{"revision": 86405, "type": "article-journal", "stage": "published", "title": "Tidal bores"},
             **{"authors": ["Åsa Holm", "T. Vask"], "orcids": ["0000-0000-5555-001X"], "year": 2020},
             **{"date": "2020-03-04", "container": "Tides", "issn": "5555-0011", "volume": "3", "pages": "7-9"},
+            **{"author_orcids": ["0000-0000-5555-001X", None], "issns": ["5555-0011"]},
         }
     ]
     citing = {"source_ident": "openalex:W1", "source_year": 2020, "source_stage": "published", "provenance": "openalex"}

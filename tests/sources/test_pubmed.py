@@ -61,6 +61,8 @@ def test_a_record_has_all_its_fields(read):
     assert record == {
         **{"ident": "pmid:7", "pmid": "7", "doi": "10.5555/a", "pmcid": "PMC9"},
         **{"type": "article-journal", "stage": "published", "year": 2020, "other_year": 2019, "date": "2020-03"},
+        **{"print_year": 2020, "online_year": 2019},
+        **{"author_orcids": ["0000-0000-5555-001X", None], "issns": ["5555-0011", "5555-1111"]},
         **{"title": "CO2 in Zostera beds", "original_title": "CO2 in Seegraswiesen"},
         **{"authors": ["Åsa van Holm", "The Tide Group"], "surnames": ["van Holm", None]},
         **{"container": "Coastal tides (Skerry, England)", "container_abbrev": "Coast. Tides", "issn": "5555-0011"},

@@ -12,7 +12,7 @@ import polars as pl
 
 from refcat.publish.changes.graph import Graph
 from refcat.settings import Settings, option
-from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
+from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES, SOURCES
 
 col = pl.col
 
@@ -24,19 +24,19 @@ _MATCHING_SETTINGS = ("keys", "crowd_limit", "max_candidates")
 class Circumstances:
     """Which kinds of input changed between two builds, according to their manifests."""
 
-    records_changed: bool
-    lists_changed: bool
+    record_inputs: tuple[str, ...]  # the settings of the changed inputs that may have records
+    list_inputs: tuple[str, ...]  # and of those that may have references
     rules_changed: bool
     lists_comparable: bool  # both snapshots have a digest of each list, made in the same way
 
 
 def with_causes(changes: pl.DataFrame, known: Circumstances) -> pl.DataFrame:
     evidence = {
-        "citing_record": col("source_alone") & known.records_changed,
-        "cited_record": col("target_alone") & known.records_changed,
-        "list": col("list_changed") & known.lists_changed,
+        "citing_record": col("source_alone") & bool(known.record_inputs),
+        "cited_record": col("target_alone") & bool(known.record_inputs),
+        "list": col("list_changed") & bool(known.list_inputs),
         "merge": col("source_renamed") | col("target_regrouped"),
-        "corrected_record": col("target_corrected") & known.records_changed,
+        "corrected_record": col("target_corrected") & bool(known.record_inputs),
     }
     forced = pl.when(col("match_reason") == "override").then(pl.lit("rule"))
     own = pl.coalesce(forced, *(pl.when(holds).then(pl.lit(cause)) for cause, holds in evidence.items()))
@@ -44,11 +44,34 @@ def with_causes(changes: pl.DataFrame, known: Circumstances) -> pl.DataFrame:
     same_reference = ("citing_key", "match_provenance", "ref_index")
     rival = col("cause").is_in(["cited_record", "merge", "corrected_record"]).any().over(same_reference)
     taken = pl.when(rival & col("ref_index").is_not_null()).then(pl.lit("other_record"))
-    return changes.with_columns(cause=own).with_columns(pl.coalesce("cause", taken, pl.lit(_remaining_cause(known))))
+    caused = changes.with_columns(cause=own).with_columns(pl.coalesce("cause", taken, pl.lit(_remaining_cause(known))))
+    return caused.with_columns(input=_input_behind(known))
+
+
+def _input_behind(known: Circumstances) -> pl.Expr:
+    """The changed input that has the edge's new, deleted or corrected record, or its reference list."""
+
+    def first(fits: dict[str, pl.Expr]) -> pl.Expr:
+        only = pl.lit(next(iter(fits)) if len(fits) == 1 else None, pl.String)
+        return pl.coalesce(*(pl.when(holds).then(pl.lit(setting)) for setting, holds in fits.items()), only)
+
+    cause, provenance = col("cause"), col("match_provenance")
+    records = pl.when(cause == "citing_record").then("source_records").otherwise("target_records")
+    is_book = col("target_release_ident").is_null() & (cause != "citing_record")
+    has_record = {
+        setting: is_book if setting == "openlibrary" else records.str.contains(f"(?m)^{setting} ")
+        for setting in known.record_inputs
+    }
+    # Raw references may name any provenance, so they go last.
+    declared = {name: SOURCES[name].provenances for name in known.list_inputs if name in SOURCES and name != "refs"}
+    has_list = {setting: provenance.is_in(names) for setting, names in declared.items()}
+    has_list |= {setting: pl.lit(True) for setting in known.list_inputs if setting not in declared}
+    of_record = cause.is_in(["citing_record", "cited_record", "corrected_record"])
+    return pl.when(of_record).then(first(has_record)).when(cause == "list").then(first(has_list))
 
 
 def _remaining_cause(known: Circumstances) -> str:
-    if known.lists_changed and not known.lists_comparable:
+    if known.list_inputs and not known.lists_comparable:
         return "unknown"
     return "rule" if known.rules_changed else "other_record"
 
@@ -85,12 +108,12 @@ def changed_rules(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 
 def circumstances(old: Graph, new: Graph) -> Circumstances:
-    settings = {change["setting"] for change in changed_inputs(old.origins, new.origins)}
-    has_own_source = any(not hasattr(Settings, setting) for setting in settings)
+    settings = [change["setting"] for change in changed_inputs(old.origins, new.origins)]
+    own_sources = [setting for setting in settings if not hasattr(Settings, setting)]
     same_hash = old.origins["code"].get("polars") == new.origins["code"].get("polars")
     return Circumstances(
-        records_changed=has_own_source or not settings.isdisjoint((*RECORD_SOURCES, "openlibrary")),
-        lists_changed=has_own_source or not settings.isdisjoint(REFERENCE_SOURCES),
+        record_inputs=tuple(name for name in (*RECORD_SOURCES, "openlibrary", *own_sources) if name in settings),
+        list_inputs=tuple(name for name in (*REFERENCE_SOURCES, *own_sources) if name in settings),
         rules_changed="overrides" in settings or bool(changed_rules(old.origins, new.origins)),
         lists_comparable=bool(old.lists and new.lists) and same_hash,
     )

@@ -57,6 +57,7 @@ def compare_graphs(run: Runner, old: Graph, new: Graph) -> Changes:
         **{table.name: counts[table.name] for table in (ADDED, REMOVED)},
         **{f"edges_{change}": counts[change] for change in WORK_CHANGES},
         "causes": {table.name: _causes(counts, table.name) for table in (ADDED, REMOVED)},
+        "causes_by_input": {table.name: _inputs(counts, table.name) for table in (ADDED, REMOVED)},
         "inputs": changed_inputs(old.origins, new.origins),
         "rules": changed_rules(old.origins, new.origins),
         "works": {change: {"total": counts[f"works {change}"], "most_cited": top[change]} for change in WORK_CHANGES},
@@ -69,6 +70,13 @@ def compare_graphs(run: Runner, old: Graph, new: Graph) -> Changes:
 
 def _causes(counts: Counter[str], change: str) -> dict[str, int]:
     return largest_first({cause: count for (cause,), count in tally_of(counts, f"{change} by cause").items()})
+
+
+def _inputs(counts: Counter[str], change: str) -> dict[str, dict[str, int]]:
+    inputs: dict[str, dict[str, int]] = {}
+    for (cause, setting), count in largest_first(tally_of(counts, f"{change} by input")).items():
+        inputs.setdefault(cause, {})[setting] = count
+    return inputs
 
 
 def _rankings(cited: list[Product]) -> dict[str, list[Entry]]:

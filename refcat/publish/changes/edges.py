@@ -26,7 +26,7 @@ from refcat.snapshot.parquet import write_parquet
 col = pl.col
 
 _LISTED = {name: EDGE[name] for name in ("target_release_ident", "match_provenance", "match_status", "match_reason")}
-_CHANGE = pl.Schema({"source": TEXT, "target": TEXT, **_LISTED, "cause": TEXT})
+_CHANGE = pl.Schema({"source": TEXT, "target": TEXT, **_LISTED, "cause": TEXT, "input": TEXT})
 ADDED, REMOVED = Table(layout.ADDED, _CHANGE), Table(layout.REMOVED, _CHANGE)
 
 # The added and removed edges under the new graph's names, bucketed by what they cite.
@@ -43,6 +43,7 @@ _DIFFERING = Table(
             **{"is_new": FLAG, "source": TEXT, "target": TEXT, **_KEPT, **dict.fromkeys(TARGET_KINDS, FLAG)},
             "citing_key": TEXT,  # one name for the citing release in both graphs
             "other_source_work": TEXT,
+            "source_records": TEXT,
             **dict.fromkeys(("source_alone", "source_renamed", "list_changed"), FLAG),
         }
     ),
@@ -54,6 +55,7 @@ _TRANSLATED = Table(
         {
             **_DIFFERING.schema,
             "other_target": TEXT,
+            "target_records": TEXT,
             **dict.fromkeys(("target_alone", "target_regrouped", "target_corrected"), FLAG),
         }
     ),
@@ -99,6 +101,7 @@ def _find_differing_edges(
     described = edges.with_columns(
         citing_key=pl.coalesce(pl.when(~col("is_new") | col("split_off")).then("other_ident"), "source"),
         other_source_work=pl.coalesce("other_work", "source_work_ident"),
+        source_records="records",
         source_alone=_IS_ALONE,
         source_renamed=(col("other_ident") != col("source")).fill_null(False),
         list_changed=col("source").is_in(changed_lists.implode()),
@@ -118,6 +121,7 @@ def _translate_targets(out: Output, differing: Partition, counterparts: Partitio
     in_regrouped_work = col("ident").is_in(remaining.scan(REMAINING.schema).collect()["ident"].implode())
     translated = edges.join(_counterparts(counterparts), on=["is_new", "ident"], how="left").with_columns(
         other_target=pl.coalesce("other_work", "target"),
+        target_records="records",
         target_alone=_IS_ALONE,
         target_regrouped=(col("other_work") != col("target")).fill_null(False) | in_regrouped_work,
         target_corrected=col("corrected").fill_null(False),
@@ -208,6 +212,7 @@ def _write_changes(out: Output, changes: pl.DataFrame) -> None:
         write_parquet(out, table, edges.sort("target", "source").select(table.schema.names()))
         out.counts[table.name] = edges.height
         count_by(out, f"{table.name} by cause", edges.lazy(), "cause")
+        count_by(out, f"{table.name} by input", edges.lazy().drop_nulls("input"), "cause", "input")
     named = changes.select(
         "is_new",
         "source_release_ident",

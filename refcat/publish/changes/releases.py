@@ -23,6 +23,7 @@ COUNTERPARTS = Table(
             "is_new": FLAG,
             **dict.fromkeys(("ident", "work", "other_ident", "other_work"), TEXT),
             "corrected": FLAG,
+            "records": TEXT,  # as in works/, a line each
             "split_off": FLAG,  # a new release, made of records that were part of one which still exists
         }
     ),
@@ -35,12 +36,14 @@ STAYED = Table.transient("stayed", pl.Schema({"work": TEXT, "ident": TEXT}), key
 
 # A name that a release has in one catalog only. It is `alone` if the other catalog lacks its ident.
 _NAMES = Table(
-    "names", pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "alone": FLAG}), key=by_text("name")
+    "names",
+    pl.Schema({"is_new": FLAG, "name": TEXT, "ident": TEXT, "work": TEXT, "records": TEXT, "alone": FLAG}),
+    key=by_text("name"),
 )
 _CANDIDATES = Table("candidates", pl.Schema({**COUNTERPARTS.schema, "by_ident": FLAG}), key=by_text("ident"))
 
 # A release is `corrected` if any of its other columns changes.
-_NO_DESCRIPTION = ("ident", "work", "preferred", "records", "joined", "aliases", "orcids", "work_doi")
+_NO_DESCRIPTION = ("ident", "work", "preferred", "records", "joined", "aliases", "orcids", "author_details", "work_doi")
 _DESCRIPTION = [name for name in WORK if name not in _NO_DESCRIPTION]
 
 
@@ -62,7 +65,15 @@ def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
     stayed = col("work") == col("work_new")
     changed = both.with_columns(corrected=corrected).filter(col("corrected") | ~stayed)
     counterparts = [
-        changed.select("ident", "corrected", is_new=is_new, other_ident="ident", work=work, other_work=other_work)
+        changed.select(
+            "ident",
+            "corrected",
+            is_new=is_new,
+            other_ident="ident",
+            work=work,
+            other_work=other_work,
+            records=pl.format("{}\n{}", "records", "records_new"),
+        )
         for is_new, work, other_work in ((False, "work", "work_new"), (True, "work_new", "work"))
     ]
     out.write(_CANDIDATES, pl.concat(counterparts).with_columns(split_off=False, by_ident=True))
@@ -85,6 +96,7 @@ def _summary(releases: pl.DataFrame) -> pl.DataFrame:
     return releases.select(
         "ident",
         "work",
+        col("records").list.join("\n"),
         names=pl.concat_str("ident", aliases, *identifiers, separator="\n", ignore_nulls=True),
         description=pl.struct(fields).hash(),
     )
@@ -92,7 +104,7 @@ def _summary(releases: pl.DataFrame) -> pl.DataFrame:
 
 def _names(releases: pl.DataFrame, both: pl.DataFrame, is_new: bool) -> pl.DataFrame:
     alone = ~col("ident").is_in(both["ident"].implode())
-    named = releases.select("ident", "work", is_new=is_new, alone=alone, name=col("names").str.split("\n"))
+    named = releases.select("ident", "work", "records", is_new=is_new, alone=alone, name=col("names").str.split("\n"))
     return named.explode("name").filter(col("name") != "").unique(["ident", "name"])
 
 

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from refcat.snapshot.columns import EDGE_SOURCE
+from refcat.snapshot.columns import CITING_WORK
 
-CITING_WORK = pl.coalesce("source_work_ident", EDGE_SOURCE).alias("citing")
 IS_BOOK = pl.col("ident").str.contains(r"^OL[0-9]+[WM]$")  # of a row of works/: it is Open Library's, and no release
 
 

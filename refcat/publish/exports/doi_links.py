@@ -9,6 +9,7 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition, partition
 from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.graph.tables import EDGES
+from refcat.normalize.fields import list_of
 from refcat.schema import FLAG, TEXT, TEXTS
 from refcat.snapshot.columns import EDGE
 
@@ -18,7 +19,7 @@ _DATE = r"^[0-9]{4}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
 _CITING = {"citing": TEXT, "citing_date": TEXT}
 _FROM_DOIS = Table(
     "from-dois",
-    pl.Schema({**_CITING, "ident": TEXT, "citing_issn": TEXT, "citing_authors": TEXTS}),
+    pl.Schema({**_CITING, "ident": TEXT, "citing_issns": TEXTS, "citing_authors": TEXTS}),
     key=by_text("ident"),
 )
 # A row for each pair of DOIs. As in OpenCitations, the same journal is one ISSN, and the same author one ORCID.
@@ -48,7 +49,7 @@ def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> N
         ident="to",
         citing=doi,
         citing_date=pl.coalesce("date", pl.col("source_year").cast(TEXT)),
-        citing_issn="issn",
+        citing_issns="issns",
         citing_authors="orcids",
     )
     with_doi = citing.filter(pl.col("citing").str.contains(_DOI))
@@ -67,7 +68,7 @@ def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> No
         "citing_date",
         cited="doi",
         cited_date="date",
-        same_journal=(pl.col("citing_issn") == pl.col("issn")).fill_null(False),
+        same_journal=(pl.col("citing_issns").list.set_intersection("issns").list.len() > 0).fill_null(False),
         same_author=pl.col("edge").is_in(self_citing.implode()),
     )
     between_two = links.filter(pl.col("citing") != pl.col("cited"))
@@ -86,6 +87,7 @@ def _drop_repeats(out: Output, links: Partition) -> None:
 def _records(works: Partition) -> pl.DataFrame:
     """Each release with its own DOI, as other graphs use it. A published copy without one gets its work's DOI."""
     doi = pl.coalesce("doi", pl.when(~is_preprint(pl.col)).then("work_doi"))
-    records = works.scan(WORKS.schema).select("ident", "year", "date", "issn", "orcids", doi=doi).collect()
+    issns = pl.when(pl.col("issns").list.len() > 0).then("issns").otherwise(list_of(pl.col("issn")))  # or fatcat's id
+    records = works.scan(WORKS.schema).select("ident", "year", "date", "orcids", issns=issns, doi=doi).collect()
     date = pl.coalesce(pl.col("date").str.extract(_DATE, 0), pl.col("year").cast(TEXT))
     return records.with_columns(date=date).drop("year")

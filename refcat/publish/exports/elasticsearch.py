@@ -64,7 +64,7 @@ def export_elasticsearch(run: Runner, graph: Product, works: Product) -> Product
 
 
 def _shuffle_unmatched(out: Output, biblioref: Part) -> None:
-    out.write(_UNMATCHED, read_unmatched(biblioref).select(*_SHARED, "cited"))
+    out.write(_UNMATCHED, read_unmatched(biblioref, *_SHARED))
 
 
 def _write_unmatched(out: Output, unmatched: Partition, works: Partition) -> None:

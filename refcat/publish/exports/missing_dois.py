@@ -8,7 +8,7 @@ from refcat.snapshot.index_rows import NAMING
 from refcat.snapshot.layout import MISSING_DOIS
 from refcat.snapshot.parquet import write_parquet
 
-_INDEX = Table(MISSING_DOIS, NAMING, key=NAMINGS.key)
+MISSING_DOI_INDEX = Table(MISSING_DOIS, NAMING, key=NAMINGS.key)
 
 
 def index_missing_dois(run: Runner, graph: Product) -> Product:
@@ -16,4 +16,4 @@ def index_missing_dois(run: Runner, graph: Product) -> Product:
 
 
 def _write_index(out: Output, rows: Partition) -> None:
-    write_parquet(out, _INDEX, rows.scan(NAMING).collect(), rows)
+    write_parquet(out, MISSING_DOI_INDEX, rows.scan(NAMING).collect(), rows)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from refcat.cited_only.works import export_cited_only
 from refcat.engine.plugins import load_plugin
 from refcat.engine.storage import Product
 from refcat.errors import RefcatError
@@ -108,6 +109,14 @@ _ALL = (
         write=export_citation_counts,
         needs={"index": "IndexCitations", "works": "ExportWorks"},
         outcome="{rows:,} cited works and books",
+    ),
+    Export(
+        name=layout.CITED_ONLY,
+        task="ExportCitedOnly",
+        description="the cited works that the catalog lacks, with their edges in cited-only-edges/",
+        write=export_cited_only,
+        needs={"graph": "MergeReferences"},
+        outcome="{works:,} cited works that the catalog lacks, with {edges:,} edges",
     ),
     Export(
         name="elasticsearch",

@@ -1,71 +1,46 @@
-"""The most cited things that the catalog lacks: unmatched references that seem to cite one thing."""
+"""The most cited works that the catalog lacks: cited-only works, or without that export, missing DOIs."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
-
-import orjson
 import polars as pl
 
-from refcat.engine.hashes import runs
+from refcat.cited_only import works
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import partition
-from refcat.engine.storage import Output, Part, Partition, Product
-from refcat.graph.biblioref import BIBLIOREF, SEGMENTS, read_lines
-from refcat.graph.tables import UNMATCHED_KEYS
-from refcat.normalize.shown import shown_text
-from refcat.publish.report.citation_text import citation_text
+from refcat.engine.storage import Output, Part, Product
+from refcat.graph.missing import WAS_LINKED
+from refcat.publish.exports.missing_dois import MISSING_DOI_INDEX
+from refcat.publish.report.most_cited import TOP, most_cited, top_cited, without_unset
+from refcat.snapshot import layout
+from refcat.snapshot.columns import CITING_WORK
 
 col = pl.col
 
-TOP = 20
-_SPELLINGS = 30  # about how many of a thing's references are read to find how it is usually written
-_MAX_SPELLINGS = 300
-_TEXT_LENGTH = 400
+# A DOI is left out if this share of its references were linked by their other fields. A few may have a wrong DOI.
+_LINKED_SHARE = 0.05
 
 
-def rank_lacking(run: Runner, graph: Product) -> Product:
-    """The note `lacking` lists the things that more than one reference cites."""
-    counted = run.each(_count_keys, [(some,) for some in partition(run, graph[UNMATCHED_KEYS]) if some.parts])
-    leaders = [leader for product in counted for leader in product.notes["leaders"]]
-    top = sorted(leaders, key=lambda leader: (-leader["references"], leader["key"]))[:TOP]
-    notes = run.one(_describe, graph[BIBLIOREF], graph[SEGMENTS], top).notes if top else {"lacking": []}
-    return Product(counts=Product.gather(counted).counts, notes=notes)
+def rank_lacking(run: Runner, missing_dois: Product, cited_only: Product | None = None) -> Product:
+    """Put the top entries in the note `lacking`, and the name of the folder that they are from in `source`."""
+    if cited_only is None:
+        source, ranked = (
+            layout.MISSING_DOIS,
+            run.each(_rank_dois, [(part,) for part in missing_dois[MISSING_DOI_INDEX]]),
+        )
+    else:
+        partitions = list(zip(cited_only[works.WORKS], cited_only[works.EDGES], strict=True))
+        source, ranked = layout.CITED_ONLY, run.each(_rank_works, partitions)
+    top = [without_unset(entry) for entry in most_cited(ranked, "lacking", TOP)]
+    return Product(counts=Product.gather(ranked).counts, notes={"lacking": top, "source": source})
 
 
-def _count_keys(out: Output, some: Partition) -> None:
-    keys = some.read("key")["key"].sort()
-    starts, lengths = runs(keys)
-    repeated = pl.DataFrame({"key": keys.gather(starts), "references": lengths})
-    repeated = repeated.filter(col("references") > 1)
-    out.counts["repeated"] = repeated.height
-    leaders = repeated.top_k(TOP, by=["references", "key"], reverse=[False, True])
-    rows = some.scan().filter(col("key").is_in(leaders["key"].implode())).collect()
-    # The citing works of the first buckets are a sample that does not depend on the partitions.
-    sample = rows.filter(col("source_bucket").rank("min").over("key") <= _SPELLINGS).sort("source_bucket", "line")
-    spellings = sample.group_by("key").agg(rows=pl.struct("unit", "line").head(_MAX_SPELLINGS))
-    out.notes["leaders"] = leaders.join(spellings, on="key").to_dicts()
+def _rank_dois(out: Output, references: Part) -> None:
+    dois = references.scan().group_by(doi="target_doi")
+    counted = dois.agg(citations=CITING_WORK.n_unique(), references=pl.len(), linked=WAS_LINKED.sum())
+    lacking = counted.filter(col("linked") < _LINKED_SHARE * col("references")).drop("linked").collect()
+    out.counts["lacking"] = lacking.height
+    out.notes["lacking"] = top_cited(lacking.with_columns(cited="doi", text="DOI " + col("doi"))).to_dicts()
 
 
-def _describe(out: Output, files: Sequence[Part], segments: Sequence[Part], top: list[dict[str, Any]]) -> None:
-    wanted = defaultdict(list)
-    for thing in top:
-        for row in thing["rows"]:
-            wanted[row["unit"]].append((thing["key"], row["line"]))
-    spellings = defaultdict(list)
-    for file, its_segments in zip(files, segments, strict=True):
-        if file.unit in wanted:
-            keys, lines = zip(*wanted[file.unit], strict=True)
-            for key, line in zip(keys, read_lines(file, its_segments, lines), strict=True):
-                spellings[key].append(line)
-    out.notes["lacking"] = [
-        {"references": thing["references"], "text": _usual_text(spellings[thing["key"]])} for thing in top
-    ]
-
-
-def _usual_text(spellings: Sequence[bytes]) -> str:
-    """The commonest of the fuller half, since a bare DOI or a name and a year tell a reader little."""
-    texts = sorted((citation_text(orjson.loads(line)) for line in spellings), key=lambda text: (len(text), text))
-    fuller = texts[len(texts) // 2 :]
-    usual = max(fuller, key=fuller.count, default="")
-    return pl.select(shown_text(pl.lit(usual)).str.head(_TEXT_LENGTH)).item()
+def _rank_works(out: Output, cited: Part, edges: Part) -> None:
+    top = top_cited(cited.read("cited_only_work", "citations", "doi", "text").rename({"cited_only_work": "cited"}))
+    references = edges.read("cited_only_work").group_by(cited="cited_only_work").len("references")
+    out.counts["lacking"] = cited.rows
+    out.notes["lacking"] = top.join(references, on="cited").to_dicts()

@@ -10,11 +10,11 @@ from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product
 from refcat.normalize.captures import ARCHIVE_STATUSES, NOT_CHECKED
 from refcat.normalize.shown import shown_text, shown_title
-from refcat.publish.exports.by_work import CITING_WORK, IS_BOOK, count_citations
+from refcat.publish.exports.by_work import IS_BOOK, count_citations
 from refcat.publish.exports.indexes import CITATION_INDEX, citations
 from refcat.publish.report.tally import count_by
 from refcat.schema import conform
-from refcat.snapshot.columns import EDGE_SOURCE, WORK
+from refcat.snapshot.columns import CITING_WORK, EDGE_SOURCE, WORK
 
 Entry = dict[str, Any]
 
@@ -58,14 +58,14 @@ def _rank_cited(out: Output, part: Part) -> None:
     cited_pages = cited_pages.join(pages.group_by("cited").agg(status=PAGE_STATUS), on="cited")
     out.counts.update(cited=cited_works.height + cited_pages.height, pages=cited_pages.height)
     count_by(out, "pages", cited_pages.lazy(), "status")
-    out.notes["works"] = _with_first_citing(_top(cited_works), works).to_dicts()
-    top_pages = _top(cited_pages)
+    out.notes["works"] = _with_first_citing(top_cited(cited_works), works).to_dicts()
+    top_pages = top_cited(cited_pages)
     urls = pages.join(top_pages, on="cited", how="semi").group_by("cited").agg(url=pl.col("target_url").mode().min())
     top_pages = top_pages.join(urls, on="cited", maintain_order="left")
     out.notes["pages"] = top_pages.select("cited", "url", "status", "citations").to_dicts()
 
 
-def _top(cited: pl.DataFrame) -> pl.DataFrame:
+def top_cited(cited: pl.DataFrame) -> pl.DataFrame:
     return cited.top_k(TOP, by=["citations", "cited"], reverse=[False, True])
 
 
@@ -73,9 +73,13 @@ def _with_first_citing(top: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     newest_first = edges.join(top, on="cited", how="semi").sort(
         pl.col("source_year").neg(), EDGE_SOURCE, nulls_last=True
     )
-    citing = newest_first.select("cited", CITING_WORK, year="source_year", article="source_wikipedia_article")
+    citing = newest_first.select(
+        "cited", CITING_WORK, year="source_year", release="source_release_ident", article="source_wikipedia_article"
+    )
     distinct = citing.unique(["cited", "citing"], keep="first", maintain_order=True)
-    first = distinct.group_by("cited").agg(cited_by=pl.struct("citing", "year", "article").head(FIRST_CITING))
+    first = distinct.group_by("cited").agg(
+        cited_by=pl.struct("citing", "release", "year", "article").head(FIRST_CITING)
+    )
     return top.join(first, on="cited")
 
 

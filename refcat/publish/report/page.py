@@ -16,9 +16,22 @@ from refcat.publish.report.tally import EXACT_REASONS
 from refcat.settings import option
 from refcat.verify.reasons import SENTENCES
 
+# It has its own style, since the old report may be from an earlier release.
+_OLD_NOTICE = (
+    b'<div id="old-report" style="position: sticky; top: 0; margin-bottom: 1rem; padding: .6rem 1rem; '
+    b'border-radius: 8px; background: #f7dfb0; color: #1d232a">This is a copy of an <b>old report</b>. '
+    b'<a href="report.html">Go to the report of the snapshot that followed it.</a></div>'
+)
 
-def render_report(stats: dict[str, Any], manifest: dict[str, Any], previous_report: str | None = None) -> str:
-    """`previous_report` is the path of a copy in the same snapshot."""
+
+def render_report(
+    stats: dict[str, Any], manifest: dict[str, Any], data_dir: Path, previous_report: str | None = None
+) -> str:
+    """Render the page.
+
+    `data_dir` is absolute, so that the commands shown work anywhere. `previous_report` is the path of a copy in the
+    same snapshot.
+    """
     import jinja2  # here, since every worker imports this module and none renders
 
     templates = jinja2.Environment(
@@ -40,6 +53,7 @@ def render_report(stats: dict[str, Any], manifest: dict[str, Any], previous_repo
     return templates.get_template("page.html").render(
         stats,
         manifest=manifest,
+        data_dir=data_dir,
         previous_report=previous_report,
         created=datetime.fromisoformat(manifest["created"]),
         years=year_chart(stats["citations_by_year"]),
@@ -47,11 +61,12 @@ def render_report(stats: dict[str, Any], manifest: dict[str, Any], previous_repo
 
 
 def as_previous_report(report: bytes) -> bytes:
-    """A report as the next snapshot keeps it: without the link to its own predecessor, which is not copied along.
+    """A report as the next snapshot keeps it: marked as old, and without the link to its own predecessor.
 
     No relative link to the original would work both from `current/` and from `snapshots/NAME/`.
     """
-    return re.sub(rb'<p id="previous-report">.*</p>', b"", report)
+    unlinked = re.sub(rb'<p id="previous-report">.*</p>', b"", report)
+    return unlinked.replace(b"<title>", b"<title>Old report: ", 1).replace(b"<body>", b"<body>" + _OLD_NOTICE, 1)
 
 
 def share(part: int, whole: int) -> str:
@@ -87,9 +102,10 @@ def identifier(entry: dict[str, Any]) -> str:
     return next(filter(None, map(entry.get, ("doi", "url", "release", "cited", "citing"))))
 
 
-def refs_in_command(entry: dict[str, Any], manifest: dict[str, Any]) -> str:
-    snapshot = ("--data-dir", manifest["settings"]["data_dir"], "--snapshot", manifest["name"])
-    return shlex.join(("refcat", "refs-in", identifier(entry), *snapshot))
+def refs_in_command(entry: dict[str, Any], data_dir: Path, snapshot: str) -> str:
+    """It names the work by an ident, since different works can share a DOI."""
+    options = ("--limit", "0", "--data-dir", str(data_dir), "--snapshot", snapshot)
+    return shlex.join(("refcat", "refs-in", entry.get("release") or entry["cited"], *options))
 
 
 def address(cited: dict[str, Any]) -> str | None:

@@ -59,6 +59,7 @@ def gather_stats(stages: Sequence[StageRun], found: Findings, sources: Iterable[
         "most_cited": found.cited.notes["works"],
         "most_cited_web_pages": found.cited.notes["pages"],
         "most_cited_lacking": found.lacking.notes["lacking"],
+        "most_cited_lacking_from": found.lacking.notes["source"],
         "unapplied_overrides": found.overrides.notes.get("unapplied", []),
         "keys": {name: found.keys.counts[name] for name in ("keys", "narrowed_keys", "skipped_keys")},
         "accuracy": _accuracy(found.accuracy),

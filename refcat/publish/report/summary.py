@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from refcat.publish.exports.registry import EXPORTS, choose_exports
-from refcat.publish.report.wording import carried_edges
+from refcat.publish.report.wording import carried_edges, counted
 from refcat.snapshot import layout
 from refcat.snapshot.manifest import find_snapshot
 
@@ -43,7 +43,8 @@ def _findings(stats: dict[str, Any]) -> Iterator[str]:
         "References  {in:,} in: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, "
         "{self_loops:,} self-loops, {rejected:,} rejected"
     ).format_map(references)
-    yield f"Catalog     {catalog['kept']:,} records in {catalog['releases']:,} releases of {catalog['works']:,} works"
+    records, releases = counted(catalog["kept"], "record"), counted(catalog["releases"], "release")
+    yield f"Catalog     {records} in {releases} of {counted(catalog['works'], 'work')}"
     yield f"Edges       {edges['total']:,}: {edges['exact']:,} by identifier or URL, {edges['fuzzy']:,} by fuzzy match"
     yield (
         f"            {edges['to_papers']:,} to papers, {edges['to_books']:,} to books, "

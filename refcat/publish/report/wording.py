@@ -5,6 +5,7 @@ from typing import Any
 
 from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED
 from refcat.normalize.schemes import SCHEMES
+from refcat.settings import option
 
 STEPS = {
     "override": "Forced by an override",
@@ -59,8 +60,8 @@ CAUSES = {
 WORK_CHANGES = {"merged": "merged into another", "split": "split off another", "renamed": "renamed"}
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def carried_edges(changes: Mapping[str, Any]) -> Iterator[str]:
@@ -71,6 +72,12 @@ def carried_edges(changes: Mapping[str, Any]) -> Iterator[str]:
         yield f"{counted(count, 'edge')} more because works or releases split"
     if count := changes["edges_renamed"]:
         yield f"{counted(count, 'edge')} under a new name for the citing release or the cited work"
+
+
+def inputs_behind(changes: Mapping[str, Any], change: str, cause: str) -> str:
+    """The changed inputs that one cause's edges go back to, such as `--crossref: 1,200; --pubmed: 30`."""
+    counts = changes["causes_by_input"][change].get(cause, {})
+    return "; ".join(f"{option(setting)}: {count:,}" for setting, count in counts.items())
 
 
 def changed_files(entry: Mapping[str, Any]) -> str:

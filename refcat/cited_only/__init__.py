@@ -1,0 +1,1 @@
+"""Groups the unmatched references that cite one work, which no catalog has."""
