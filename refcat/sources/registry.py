@@ -27,4 +27,3 @@ SOURCES: dict[str, Source] = {
 }
 RECORD_SOURCES = tuple(setting for setting, source in SOURCES.items() if RECORDS in source.tables)
 REFERENCE_SOURCES = tuple(setting for setting, source in SOURCES.items() if REFERENCES in source.tables)
-PROVENANCES = tuple(provenance for source in SOURCES.values() for provenance in source.provenances)
