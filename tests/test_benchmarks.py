@@ -12,8 +12,8 @@ from benchmarks.corpus import releases
 from benchmarks.generator import skewed
 from benchmarks.generator.copies import generate
 from benchmarks.generator.dialect import Dialect, copy_code
-from benchmarks.generator.held_back import hold_back
 from benchmarks.generator.labels import NO_LINK, UNKNOWN
+from benchmarks.generator.months import write_months
 from benchmarks.generator.score import score
 from benchmarks.generator.template import prepare
 from benchmarks.generator.vocabulary import Vocabulary
@@ -107,12 +107,19 @@ def test_thinning_keeps_the_catalog_and_the_answers_of_the_references_that_stay(
     assert count == pl.read_parquet(thin.folder / "answers-*.parquet").height == pytest.approx(420 * COPIES / 5, 0.2)
 
 
-def test_held_back_works_are_in_one_file_or_the_other(generated, catalog, tmp_path):
-    count = hold_back(generated.releases, tmp_path / "export.gz", tmp_path / "new.jsonl")
-    new = {work["DOI"]: work["title"] for work in map(orjson.loads, (tmp_path / "new.jsonl").read_bytes().splitlines())}
-    kept = {release["ident"] for release in releases(tmp_path / "export.gz")}
-    assert new == {work["ext_ids"]["doi"]: [work["title"]] for ident, work in catalog.items() if ident not in kept}
-    assert count == len(new) == pytest.approx(len(catalog) / 100, 0.3)
+def test_a_month_brings_a_few_new_works_and_a_quarter_of_the_old_ones_again(generated, catalog, tmp_path):
+    def read(folder, key):
+        return {work[key]: work for file in (tmp_path / folder).glob("*.gz") for work in releases(file)}
+
+    write_months(generated.releases, tmp_path, 2)
+    first, second, third = (read(f"{month}/crossref", "DOI") for month in range(3))
+    assert {*first, *second, *third} == {work["ext_ids"]["doi"] for work in catalog.values()}
+    assert len(second.keys() - first) == pytest.approx(len(catalog) / 100, 0.6)
+    counts = {"indexed": 0, "is-referenced-by-count": 0}
+    resent = [doi for doi in second.keys() & first if second[doi] | counts == first[doi] | counts != second[doi]]
+    assert len(resent) == pytest.approx(len(first) / 4, 0.2)
+    old, new = (read(f"{month}/openalex", "id") for month in (0, 2))
+    assert len(old) == len(first) < len(new) and any(work["referenced_works"] for work in old.values())
 
 
 def test_a_dialect_keeps_abbreviations_accents_and_page_ranges():
