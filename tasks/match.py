@@ -55,6 +55,7 @@ class CheckIdentifiers(Stage):
     needs = {
         "references": CleanReferences,
         "catalog": BuildCatalog,
+        "citing": FindCitingWorks,
         **JOINS,
     }
     outcome = "{computed:,} distinct references checked, {reused:,} reused from the last build"

@@ -4,11 +4,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from refcat.catalog.repeats import drop_repeats
 from refcat.engine.storage import Table
 from refcat.errors import RefcatError
 from refcat.formats.input_files import InputFile
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
+from refcat.schema import RECORDS
 from refcat.settings import Settings, option
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
@@ -64,9 +66,27 @@ def _reader(source: Source) -> type[ReadSource]:
     )
 
 
+class DropRepeats(Stage):
+    function = staticmethod(drop_repeats)
+    outcome = "{repeated_records:,} records were sent again unchanged, with {repeated_references:,} references"
+
+    def wanted(self) -> bool:
+        return bool(self.upstream)
+
+
+def _last_stage(source: Source) -> type[Stage]:
+    """A source's records and references are taken from its reader, or from the stage that drops its repeats."""
+    if RECORDS not in source.tables:
+        return _reader(source)
+    name, doc = f"Deduplicate{source.task.removeprefix('Read')}", "Drops the records that were sent again unchanged."
+    return declare(name, DropRepeats, __name__, doc, needs={"read": _reader(source)})
+
+
 def readers_of(table: Table, settings: Settings) -> dict[str, type[Stage]]:
-    """The tasks that read the sources in use which give this table, in their order of precedence."""
-    return {setting: _reader(source) for setting, source in settings.sources().items() if table in source.tables}
+    """The tasks that give this table for the sources in use, in their order of precedence."""
+    return {setting: _last_stage(source) for setting, source in settings.sources().items() if table in source.tables}
 
 
 READERS = {setting: _reader(source) for setting, source in SOURCES.items()}
+for _source in SOURCES.values():
+    _last_stage(_source)  # so that Luigi finds it by name

@@ -46,6 +46,9 @@ def normalize_sources(run: Runner, **sources: Product) -> Product:
     in_order = [_number(part) for product in sources.values() for part in product[RECORDS]]
     # Even an empty catalog has a part of each table, which gives look-ups their columns.
     chunks = run.map(_normalize_chunk, calls or [(chunk, "") for chunk in pack([], rows)])
+    for source, product in sources.items():
+        names = ("records", f"records:{source}", "replaced", f"replaced:{source}")
+        chunks.counts.update(dict.fromkeys(names, product.counts["repeated_records"]))
     return Product.gather([chunks, run.one(_write_part_order, in_order)])
 
 

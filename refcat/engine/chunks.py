@@ -11,6 +11,9 @@ import polars as pl
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.storage import Part, scan, total_rows
 
+# Parts that are this many times smaller than others are grouped apart. A month's few new rows then alter no big chunk.
+_TINY = 8
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -66,8 +69,9 @@ def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) ->
     chunks, grouped_rows = [], grouped_rows or rows
     least = max(grouped_rows // 2, 1)  # the rows of a part that is not grouped with others
     for parts in sources:
-        small = [part for part in parts if part.rows < least]
-        chunks += [Chunk(group) for group in _groups([(fingerprint(part), part) for part in small], grouped_rows, 0)]
+        for fewest, most in ((1, least // _TINY), (max(least // _TINY, 1), least)):
+            small = [(fingerprint(part), part) for part in parts if fewest <= part.rows < most]
+            chunks += map(Chunk, _groups(small, grouped_rows))
         for part in parts:
             if part.rows >= least:
                 length = ceil(part.rows / ceil(part.rows / (rows * 1.3)))
@@ -77,15 +81,17 @@ def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) ->
     return list(_numbered(chunks)) or [Chunk(())]
 
 
-def _groups(named: list[tuple[str, Part]], rows: int, bit: int) -> Iterator[tuple[Part, ...]]:
-    """Split the parts by the first bit of their hashes, then each half by the second, until the groups are small.
+def _groups(named: list[tuple[str, Part]], rows: int) -> Iterator[tuple[Part, ...]]:
+    """Split the parts before the one with the lowest hash, and each side likewise, until the groups are small.
 
-    Filling one group after another would be simpler, but a new part would then shift all the later groups.
+    Filling one group after another would be simpler, but a new part would then shift all the later groups. The parts
+    stay in order, so that a month's new files mostly end up together.
     """
-    parts = tuple(part for _, part in sorted(named, key=lambda pair: pair[0]))
-    if total_rows(parts) > rows and bit < 64:
-        for side in (0, 1):
-            yield from _groups([pair for pair in named if int(pair[0], 16) >> bit & 1 == side], rows, bit + 1)
+    parts = tuple(part for _, part in named)
+    if total_rows(parts) > rows:
+        cut = min(range(1, len(named)), key=lambda n: (named[n][0], abs(len(named) - 2 * n)))
+        yield from _groups(named[:cut], rows)
+        yield from _groups(named[cut:], rows)
     elif parts:
         yield parts
 

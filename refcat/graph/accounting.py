@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from refcat.graph.outcomes import STEP_RANK, STEPS
-from refcat.graph.rows import FIELD_CODES
+from refcat.graph.tables import FIELD_CODES
 
 col = pl.col
 

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from refcat.engine.hashes import hash_pair, is_repeated
+from refcat.engine.hashes import differs_from_previous, hash_pair, is_repeated
 from refcat.graph.likeness import alike_pairs
 from refcat.graph.outcomes import IS_LINK, STEP_RANK
+from refcat.graph.tables import FIELD_CODES
 from refcat.snapshot.columns import EDGE_TARGET
 
 col = pl.col
 
+_OPENALEX_FIELD = 1 << list(FIELD_CODES.values()).index("openalex")
 _IS_FROM_CROSSREF = col("match_provenance").str.contains("crossref", literal=True) & col("ref_key").is_not_null()
 _CROSSREF_KEY = pl.when(_IS_FROM_CROSSREF).then(pl.struct("ref_key", "ref_index").hash())
 
@@ -71,10 +73,15 @@ def _join_unmatched_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
 
     The cheap tests come first, and settle nearly all.
     """
-    rank = col("provenance_rank")
     if not rows["provenance_rank"].max():
         return rows
-    listed = rows.filter(rank.min().over("source_key") != rank.max().over("source_key")).select(
+    # OpenAlex's references are only its own identifiers, so they can resemble nothing but other such references.
+    kinds = (col("fields") != _OPENALEX_FIELD, col("fields") & _OPENALEX_FIELD > 0)
+    lists = rows.select("source_key", "provenance_rank", "fields")
+    comparable = pl.concat(_with_several_lists(lists.filter(kind)) for kind in kinds)
+    if comparable.is_empty():
+        return rows
+    listed = rows.filter(col("source_key").is_in(comparable.implode())).select(
         "row", _DEDUPE_RANK, "provenance_rank", "step", "cited", source="source_key", crossref_key=_CROSSREF_KEY
     )
     duplicates = _with_equal(listed, col("cited"))
@@ -85,6 +92,11 @@ def _join_unmatched_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
     for _ in range(listed["provenance_rank"].n_unique()):  # An original may itself be a duplicate.
         identity = identity.clone().scatter(duplicates["row"], identity.gather(duplicates["original"]))
     return rows.with_columns(identity)
+
+
+def _with_several_lists(rows: pl.DataFrame) -> pl.Series:
+    lists = rows.filter(differs_from_previous("source_key", "provenance_rank")).select("source_key", "provenance_rank")
+    return lists.unique().filter(col("source_key").is_duplicated())["source_key"]
 
 
 def _with_equal(rows: pl.DataFrame, value: pl.Expr) -> pl.DataFrame:

@@ -53,7 +53,8 @@ def merge_references(
         merged += run.each(_merge_in_buckets, [(*sides, provenances) for sides in partitions])
     graph = Product.gather(merged)
     graph.notes["faults"] = [fault for product in merged for fault in product.notes.get("faults", [])]
-    graph.counts.update(duplicates=placed.counts["replaced"], replaced=placed.counts["replaced"])
+    replaced = placed.counts["replaced"] + references.counts["repeated"]
+    graph.counts.update(duplicates=replaced, replaced=replaced)
     return graph
 
 

@@ -16,7 +16,7 @@ from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.graph.overrides import OVERRIDE, OVERRIDES
 from refcat.graph.tables import BY_SOURCE
 from refcat.matching.citing import CITING, REPLACED
-from refcat.matching.clean import GIVEN, GIVEN_LISTS
+from refcat.matching.clean import GIVEN, GIVEN_LISTS, with_refs
 from refcat.normalize.schemes import is_fatcat_ident
 from refcat.schema import KEY, NUMBER, REFERENCE, TEXT
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE
@@ -114,12 +114,6 @@ def _mark_shared(out: Output, lists: Part, found: Delivery) -> None:
     out.write(_SHARED_OF_CHUNK, shared)
     content = (rows.hash_rows().to_numpy().tobytes() for rows in (lists.read(), shared))
     out.notes[out.chunk] = fingerprint(*content)
-
-
-def with_refs(lists: pl.DataFrame) -> pl.DataFrame:
-    """A row for each `ref` of each list."""
-    refs = pl.int_ranges("first", col("first") + col("length"), dtype=pl.UInt32)
-    return lists.with_columns(ref=refs).explode("ref").drop_nulls("ref")
 
 
 def given_references(placed: Product, cleaned: Product, sources: list[str]) -> pl.DataFrame:

@@ -9,10 +9,10 @@ from refcat.engine.storage import Part, Product
 from refcat.graph import cited
 from refcat.graph.missing import with_named_dois
 from refcat.graph.outcomes import outcomes
-from refcat.graph.place import CITING_SIDE, with_refs
-from refcat.matching.clean import GIVEN, MENTIONS, OWNERS
+from refcat.graph.place import CITING_SIDE
+from refcat.graph.tables import FIELD_CODES
+from refcat.matching.clean import GIVEN, MENTIONS, OWNERS, with_refs
 from refcat.matching.verifying import DECISIONS
-from refcat.normalize.schemes import SCHEMES
 from refcat.schema import CITED_FIELDS, FLAG, KEY, TEXT, conform
 from refcat.snapshot.columns import EDGE, UNMATCHED
 from refcat.verify.decision import DECISION
@@ -20,14 +20,6 @@ from refcat.verify.thresholds import MAX_LEAD_YEARS
 from refcat.web.links import WEB_LINKS
 
 col = pl.col
-
-# The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
-_CODES = {
-    **{"CN": "container", "CRN": "authors", "IS": "issue", "P": "pages", "PUB": "publisher", "T": "title"},
-    **{"TID": "target_ident", "U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
-    **{name.upper(): name for name in SCHEMES},
-}
-FIELD_CODES = dict(sorted(_CODES.items()))
 
 # A row for each link of a reference, or one if it has none. Those of one reference stand together.
 ROW = pl.Schema(

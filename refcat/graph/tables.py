@@ -5,11 +5,20 @@ import polars as pl
 from refcat.engine.keys import by_text
 from refcat.engine.packing import Packing
 from refcat.engine.storage import Table
+from refcat.normalize.schemes import SCHEMES
 from refcat.schema import KEY, NUMBER, TEXT
 from refcat.snapshot.columns import EDGE
 from refcat.snapshot.index_rows import NAMING
 
 BY_SOURCE = by_text("source_release_ident", "source_wikipedia_article")
+
+# The Internet Archive's codes for the fields of a raw reference. A reference's `fields` has a bit for each.
+_CODES = {
+    **{"CN": "container", "CRN": "authors", "IS": "issue", "P": "pages", "PUB": "publisher", "T": "title"},
+    **{"TID": "target_ident", "U": "unstructured", "URL": "url", "V": "volume", "Y": "year"},
+    **{name.upper(): name for name in SCHEMES},
+}
+FIELD_CODES = dict(sorted(_CODES.items()))
 
 EDGES = Table("edges", EDGE, Packing.QUICK, BY_SOURCE)
 # A row for each citing release or article, with how many of its references are linked and unmatched. The `digest`

@@ -79,6 +79,12 @@ def read_pieces(pieces: Part, wanted: pl.DataFrame) -> pl.DataFrame:
     return pieces.scan().filter(is_among(wanted)).collect().rechunk() if wanted.height else PIECES.empty()
 
 
+def with_refs(lists: pl.DataFrame) -> pl.DataFrame:
+    """A row for each `ref` of each list."""
+    refs = pl.int_ranges("first", pl.col("first") + pl.col("length"), dtype=pl.UInt32)
+    return lists.with_columns(ref=refs).explode("ref").drop_nulls("ref")
+
+
 def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
     starts = references.select(differs_from_previous(*_OF_A_LIST)).to_series()
     lists = references.select(*_OF_A_LIST).with_row_index("first").filter(starts)
@@ -91,7 +97,9 @@ def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
 
 def clean_references(run: Runner, **sources: Product) -> Product:
     chunks = pack([source[REFERENCES] for source in sources.values()], run.partition_rows)
-    return run.map(_clean_references, [(chunk,) for chunk in chunks])
+    cleaned = run.map(_clean_references, [(chunk,) for chunk in chunks])
+    cleaned.counts["repeated"] = sum(source.counts["repeated_references"] for source in sources.values())
+    return cleaned
 
 
 def _clean_references(out: Output, chunk: Chunk) -> None:

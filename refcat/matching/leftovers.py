@@ -8,7 +8,7 @@ from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, scan
 from refcat.matching.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES, is_among
-from refcat.matching.verifying import DECISIONS
+from refcat.matching.verifying import DECISIONS, UNUSED_REASON
 from refcat.normalize.mentions import MENTION
 from refcat.schema import conform
 from refcat.snapshot.columns import WEB_QUERY
@@ -41,7 +41,9 @@ def select_book_queries(run: Runner, references: Product, papers: Product) -> Pr
 
 
 def _select_book_queries(out: Output, pieces: Part, mentions: Part, papers: Part) -> None:
-    described, isbns = book_queries(pieces.read(), mentions.read(), papers.read())
+    decisions = papers.read()
+    is_used = ~is_among(decisions.filter(reason=UNUSED_REASON))
+    described, isbns = book_queries(pieces.read().filter(is_used), mentions.read().filter(is_used), decisions)
     out.write(PIECES, described)
     out.write(MENTIONS, isbns)
     write_request(out, IDENTIFIER_REQUESTS["isbn"], isbns.select(IDENTIFIER_KEY).to_series())

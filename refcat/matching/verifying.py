@@ -7,26 +7,33 @@ import polars as pl
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, scan
-from refcat.matching.clean import MENTIONS, PIECES
+from refcat.matching.citing import UNUSED
+from refcat.matching.clean import MENTIONS, PIECES, is_among
 from refcat.matching.exact import NAMED
 from refcat.matching.judging import Judge, judge_chunks
 from refcat.matching.scoring import PAIRS, RECORD_REQUEST
 from refcat.matching.search import SETTLED
+from refcat.schema import conform
 from refcat.verify.decision import DECISION
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identified, link_bare_identifiers
 
 BY_IDENTIFIER = Table(SETTLED.name, IDENTIFIED)
+UNUSED_REASON = "unused"  # It is never shown, since no row comes from such a piece.
 DECISIONS = Table("decisions", DECISION)
 _DOUBTFUL = Table("doubtful", NAMED.schema)
 _BARE = Table("bare", IDENTIFIED)
 
 
-def check_identifiers(run: Runner, references: Product, catalog: Product, **joins: Product) -> Product:
+def check_identifiers(
+    run: Runner, references: Product, catalog: Product, citing: Product | None = None, **joins: Product
+) -> Product:
     named = defaultdict(list)
     for part in Product.gather(joins.values())[NAMED]:
         named[part.chunk].append(part)
-    sorted_out = run.map(_link_bare_identifiers, [(pieces, *named[pieces.chunk]) for pieces in references[PIECES]])
+    unused = {part.chunk: part for part in (citing or Product())[UNUSED] if part.rows}
+    calls = [(pieces, unused.get(pieces.chunk), *named[pieces.chunk]) for pieces in references[PIECES]]
+    sorted_out = run.map(_link_bare_identifiers, calls)
     checked = judge_chunks(
         run,
         Judge(_decide_identified, BY_IDENTIFIER),
@@ -37,10 +44,14 @@ def check_identifiers(run: Runner, references: Product, catalog: Product, **join
     return Product.gather([sorted_out, checked])
 
 
-def _link_bare_identifiers(out: Output, pieces: Part, *pairs: Part) -> None:
-    doubtful, bare = link_bare_identifiers(scan(pairs, NAMED.schema).collect(), pieces.read("piece"))
+def _link_bare_identifiers(out: Output, pieces: Part, unused: Part | None, *pairs: Part) -> None:
+    """Also settle the unused pieces, so that no later step spends any work on them."""
+    skipped = unused.read() if unused else UNUSED.empty()
+    named = scan(pairs, NAMED.schema).collect().filter(~is_among(skipped))
+    doubtful, bare = link_bare_identifiers(named, pieces.read("piece"))
     out.write(_DOUBTFUL, doubtful)
-    out.write(_BARE, bare)
+    skipped = conform(skipped.with_columns(settled=True, reason=pl.lit(UNUSED_REASON)), IDENTIFIED)
+    out.write(_BARE, pl.concat([bare, skipped]))
     write_request(out, RECORD_REQUEST, doubtful["record"])
 
 

@@ -2,14 +2,28 @@
 
 from collections import Counter
 
+import numpy as np
 import polars as pl
 from isal import isal_zlib
 
+from refcat.engine.fingerprint import fingerprint
+from refcat.engine.keys import BY_HASH
+from refcat.engine.storage import Output, Table
 from refcat.errors import MachineError
 from refcat.formats.blocks import Block, Rejection
 from refcat.normalize.schemes import RELEASE_SCHEMES, canonical_idents
-from refcat.schema import RECORDS, REFERENCES
+from refcat.schema import KEY, RECORDS, REFERENCES
 from refcat.sources.source import Parsed, Source
+
+# A row for each record, by the hash of its ident. The `digest` covers its references, and each field but `revision`.
+# Each part belongs with the parts of RECORDS and REFERENCES in the same position, and `part` is its address.
+COPY_DIGESTS = Table(
+    "copy-digests",
+    pl.Schema(
+        {**dict.fromkeys(("key", "entry", "digest", "part"), KEY), "revision": pl.Int64(), "position": pl.UInt32()}
+    ),
+    key=BY_HASH,
+)
 
 _UNNAMED = f"no ident: a record needs a valid identifier ({', '.join(RELEASE_SCHEMES)})"
 _UNCITED = "no citing work: nothing names the work whose reference this is"
@@ -85,3 +99,25 @@ def _with_unique_entries(
 
 def _last_line(*tables: pl.DataFrame) -> int:
     return max(table.select(pl.col("entry").max().fill_null(0)).item() for table in tables)
+
+
+def part_address(identity: str) -> int:
+    return int(fingerprint(identity)[:16], 16)
+
+
+def write_copy_digests(out: Output, records: pl.DataFrame, references: pl.DataFrame) -> None:
+    listed = references.select("entry", listed=_row_hashes(references.drop("entry"))).group_by("entry").sum()
+    listed = records.select("entry").join(listed, on="entry", how="left", maintain_order="left")["listed"]
+    fields = records.drop("entry").with_columns(pl.col("revision").is_null(), listed)
+    address = part_address(f"{out.unit}/{out.path(COPY_DIGESTS, COPY_DIGESTS.packing.suffix).name}")
+    copies = records.select("entry", "revision", key=pl.col("ident").hash(), part=pl.lit(address, KEY))
+    out.write(COPY_DIGESTS, copies.with_columns(digest=_row_hashes(fields)).with_row_index("position"))
+
+
+def _row_hashes(rows: pl.DataFrame) -> pl.Series:
+    """Most columns are null for a whole source. They add nothing to the hash, so they can be skipped."""
+    total = np.zeros(rows.height, np.uint64)
+    for seed, column in enumerate(rows):
+        if column.count():
+            total += column.hash(seed).to_numpy() * column.is_not_null().to_numpy()
+    return pl.Series(total).hash()

@@ -21,8 +21,9 @@ from refcat.formats.blocks import Block, Rejection
 from refcat.formats.input_files import InputFile
 from refcat.formats.lines import CUT_OFF, block_weight
 from refcat.formats.streams import open_file
-from refcat.reading.contract import parse_block
+from refcat.reading.contract import parse_block, write_copy_digests
 from refcat.reading.rejections import LineCounts, Origin, check_beginning, joined, write_rejected
+from refcat.schema import RECORDS, REFERENCES
 from refcat.sources.source import Parsed, Source
 
 _REJECTIONS_PER_PART = 50_000
@@ -176,8 +177,11 @@ class Parser:
 
     def _write(self) -> None:
         self._parse()
-        for table, frames in self.frames.items():
-            rows = pl.concat(frames)
+        tables = {table: pl.concat(frames) for table, frames in self.frames.items()}
+        if tables and RECORDS in self.source.tables:
+            records, references = (tables.setdefault(table, table.empty()) for table in (RECORDS, REFERENCES))
+            write_copy_digests(self.out, records, references)
+        for table, rows in tables.items():
             self.out.write(table, rows)
         if self.rejections or self.skipped:
             write_rejected(self.out, self.rejections, self.skipped)
