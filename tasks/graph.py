@@ -27,7 +27,6 @@ class MergeReferences(Stage):
         "papers": VerifyCandidates,
         "books": VerifyBookCandidates,
         "pages": LinkWebPages,
-        "overrides": ReadOverrides,
     }
     outcome = (
         "references: {linked:,} linked, {unmatched:,} unmatched, {duplicates:,} duplicates, {self_loops:,} self-loops"

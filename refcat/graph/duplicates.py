@@ -128,8 +128,8 @@ def _keep_best(rows: pl.DataFrame) -> pl.DataFrame:
     repeated = is_repeated(group)
     best = (
         rows.filter(repeated)
-        .with_columns(group=group.filter(repeated))
-        .sort(_DEDUPE_RANK)
+        .select("row", "match_provenance", "target_openlibrary_work", _DEDUPE_RANK, group=group.filter(repeated))
+        .sort("rank")
         .group_by("group")
         .agg(
             col("row").first(),

@@ -1,32 +1,36 @@
 """Merges the references of each citing work into its rows of the graph.
 
-A citing work with one list is merged in the chunk where that was read. Any other's lists are shuffled to its bucket.
+Each work is merged in its home chunk, to which its lists from other chunks are sent.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
 
 import polars as pl
 
-from refcat.engine.keys import BUCKETS
+from refcat.engine.keys import BUCKETS, BY_ADDRESS
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import copartition
-from refcat.engine.storage import Output, Partition, Product, Table, total_rows
+from refcat.engine.shuffle import Delivery, deliver, split
+from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.graph.accounting import IS_SELF_LOOP, count_outcomes, sum_up_lists, with_outcomes
 from refcat.graph.biblioref import write_biblioref
 from refcat.graph.duplicates import mark_duplicates, with_ids
 from refcat.graph.missing import namings
 from refcat.graph.outcomes import IS_LINK
-from refcat.graph.overrides import OVERRIDE, OVERRIDES, applicable, apply_overrides
-from refcat.graph.place import Lists, chunk_lists
+from refcat.graph.overrides import applicable, apply_overrides
+from refcat.graph.place import Lists, chunk_address, chunk_lists
 from refcat.graph.rows import ROW, MatchedChunk, matched_chunks, read_rows
-from refcat.graph.tables import BY_SOURCE, EDGES, LISTS, NAMINGS, UNMATCHED_COUNTS
+from refcat.graph.tables import EDGES, LISTS, NAMINGS, UNMATCHED_COUNTS
+from refcat.schema import KEY
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE, UNMATCHED
 
 col = pl.col
 
-_SHUFFLED = Table.transient("shuffled", ROW, Packing.QUICK, BY_SOURCE)
-_ALL_BUCKETS = Partition((), 0, BUCKETS)
+# The `key` is the address of the home chunk plus the citing work's bucket.
+_SENT = Table.transient("sent", pl.Schema({**ROW, "key": KEY}), Packing.QUICK, BY_ADDRESS)
+_MAX_ROWS = 1.5  # in partitions. A chunk with more references to merge is cut into ranges of buckets.
 
 
 def merge_references(
@@ -36,47 +40,50 @@ def merge_references(
     papers: Product,
     books: Product,
     pages: Product,
-    overrides: Product,
     provenances: Sequence[str],
 ) -> Product:
     """Of duplicates, the row of the earliest of the `provenances` is kept."""
-    chunks = matched_chunks(references, papers, books, pages)
-
-    def calls(are_shared: bool) -> list[tuple[MatchedChunk, Lists]]:
-        lists = chunk_lists(placed, are_shared)
-        return [(chunk, lists[chunk.chunk]) for chunk in chunks if chunk.chunk in lists]
-
-    merged = run.each(_merge_in_chunk, calls(are_shared=False))
-    shuffled = run.map(_shuffle_lists, calls(are_shared=True))[_SHUFFLED]
-    if shuffled or total_rows(overrides[OVERRIDES]) or not merged:  # Even an empty graph has a part of each table.
-        partitions = copartition(run, shuffled, overrides[OVERRIDES], growth=1.5)
-        merged += run.each(_merge_in_buckets, [(*sides, provenances) for sides in partitions])
+    lists = chunk_lists(placed)
+    chunks = [(chunk, lists[chunk.chunk]) for chunk in matched_chunks(references, papers, books, pages)]
+    sent = run.map(_send_lists_home, [(chunk, own) for chunk, own in chunks if own.leaving])[_SENT]
+    # Even an empty graph has a part of each table.
+    homes = [(chunk, own) for chunk, own in chunks if own.staying or own.overrides.rows] or chunks[:1]
+    deliveries = deliver(run, _SENT, sent, [chunk_address(chunk.chunk) for chunk, _ in homes], BUCKETS)
+    max_rows = ceil(_MAX_ROWS * run.partition_rows)
+    calls = [
+        (chunk, own, delivery if own.arriving else None, buckets, provenances)
+        for (chunk, own), delivery in zip(homes, deliveries, strict=True)
+        for buckets in split(run, [], min((own.staying + own.arriving) // max_rows + 1, BUCKETS))
+    ]
+    merged = run.each(_merge_lists, calls)
     graph = Product.gather(merged)
-    graph.notes["faults"] = [fault for product in merged for fault in product.notes.get("faults", [])]
+    graph.notes["faults"] = [fault for product in merged for fault in product.notes["faults"]]
     replaced = placed.counts["replaced"] + references.counts["repeated"]
     graph.counts.update(duplicates=replaced, replaced=replaced)
     return graph
 
 
-def _merge_in_chunk(out: Output, chunk: MatchedChunk, lists: Lists) -> None:
-    _merge(out, read_rows(chunk, lists.read()), OVERRIDE.to_frame(), (), _ALL_BUCKETS)
+def _send_lists_home(out: Output, chunk: MatchedChunk, lists: Lists) -> None:
+    rows = read_rows(chunk, lists.read(are_staying=False))
+    out.write(_SENT, rows.select(*ROW, key=col("home") + col("bucket")))
 
 
-def _shuffle_lists(out: Output, chunk: MatchedChunk, lists: Lists) -> None:
-    out.write(_SHUFFLED, read_rows(chunk, lists.read(), are_shared=True), _ALL_BUCKETS)
-
-
-def _merge_in_buckets(out: Output, shuffled: Partition, given: Partition, provenances: Sequence[str]) -> None:
-    rows = shuffled.scan(ROW).collect()
-    overrides, out.notes["faults"] = applicable(rows.with_columns(EDGE_SOURCE), given.scan(OVERRIDE).collect())
-    _merge(out, rows, overrides, provenances, shuffled)
-
-
-def _merge(
-    out: Output, rows: pl.DataFrame, overrides: pl.DataFrame, provenances: Sequence[str], within: Partition
+def _merge_lists(
+    out: Output,
+    chunk: MatchedChunk,
+    lists: Lists,
+    arriving: Delivery | None,
+    within: Partition,
+    provenances: Sequence[str],
 ) -> None:
+    is_within = col("bucket").is_between(within.start, within.stop - 1)
+    rows = read_rows(chunk, lists.read(are_staying=True).filter(is_within)).drop("home")
+    if arriving:
+        others = replace(arriving, first=arriving.first + within.start, count=within.stop - within.start).read()
+        rows = pl.concat([rows, others.select(*ROW, bucket=(col("row") + within.start).cast(pl.UInt16))])
     rows = rows.with_columns(EDGE_SOURCE, reference=col("opens_reference").cum_sum() - 1)
     references = rows.select("source", "source_year", "bucket", "fields", "digest").filter(rows["opens_reference"])
+    overrides, out.notes["faults"] = applicable(rows, lists.overrides.read().filter(is_within))
     rows = mark_duplicates(apply_overrides(rows, overrides, provenances), provenances)
     references = with_outcomes(references, rows)
     out.write(LISTS, sum_up_lists(references).with_columns(unit=pl.lit(out.unit)), within)

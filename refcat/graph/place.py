@@ -1,6 +1,7 @@
-"""Gives each reference list its citing work, and finds the lists that must be merged with others.
+"""Gives each reference list its citing work, and decides in which chunk it is merged.
 
-A citing work with one list is merged in its chunk. The lists of any other are called shared, and are shuffled.
+All the lists and overrides of a citing work must meet. Its home is the chunk of its longest list, so that the least
+text is moved. A list is called shared if its work has several, or has an override.
 """
 
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ import polars as pl
 
 from refcat.engine.chunks import as_chunks, by_chunk
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.keys import BY_ADDRESS, by_text
+from refcat.engine.hashes import hash_pair
+from refcat.engine.keys import BUCKETS, BY_ADDRESS, by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import Delivery, copartition, deliver
 from refcat.engine.storage import Output, Part, Partition, Product, Table
@@ -32,48 +34,55 @@ PLACED_LISTS = Table("placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest"
 LIST_INDEX = Table(
     "list-index", pl.Schema({"source": TEXT, "source_year": NUMBER, "chunk": TEXT, **_SPAN}), key=by_text("source")
 )
-_SHARED = Table.transient("shared", pl.Schema({"key": KEY, "first": pl.UInt32()}), key=BY_ADDRESS)
-_SHARED_OF_CHUNK = Table("shared-of-chunk", pl.Schema({"first": pl.UInt32()}))
-_ADDRESS_DIGITS = 15  # of a chunk's name, which are the top 60 bits of its address
+# The `home` of each shared list is a chunk's address, which is the start of its name with a range of BUCKETS numbers.
+_HOME = {"first": pl.UInt32(), "home": KEY}
+_SHARED = Table.transient("shared", pl.Schema({"key": KEY, "length": pl.UInt32(), **_HOME}), key=BY_ADDRESS)
+_SENT_OVERRIDES = Table.transient("sent-overrides", pl.Schema({"key": KEY, **OVERRIDE}), key=BY_ADDRESS)
+_SHARED_OF_CHUNK = Table("shared-of-chunk", pl.Schema(_HOME))
+_OVERRIDES_OF_CHUNK = Table("overrides-of-chunk", OVERRIDE, key=OVERRIDES.key)
+_ADDRESS_DIGITS = 12
+
+
+def chunk_address(name: str) -> int:
+    return int(name[:_ADDRESS_DIGITS], 16) * BUCKETS
 
 
 @dataclass(frozen=True)
 class Lists:
-    """Some of a chunk's lists. Their fingerprint is that of their content, so other changes rerun nothing."""
+    """A chunk's lists and overrides. Their fingerprint is that of their content, so other changes rerun nothing."""
 
     placed: Part
     shared: Part
-    are_shared: bool
-    content: str
+    overrides: Part
+    identity: str
+    staying: int  # how many of its references are merged here
+    leaving: int  # how many are sent to other chunks
+    arriving: int  # how many come from other chunks
 
-    @property
-    def identity(self) -> str:
-        return f"{self.content} {self.are_shared}"
-
-    @property
-    def count(self) -> int:
-        return self.shared.rows if self.are_shared else self.placed.rows - self.shared.rows
-
-    def read(self) -> pl.DataFrame:
-        is_shared = col("first").is_in(self.shared.read()["first"].implode())
-        return self.placed.read().filter(is_shared == self.are_shared)
+    def read(self, are_staying: bool) -> pl.DataFrame:
+        """PLACED_LISTS, with the `home` of those that are shared."""
+        lists = self.placed.read().join(self.shared.read(), on="first", how="left", maintain_order="left")
+        return lists.filter(_stays(self.placed.chunk) == are_staying)
 
 
-def chunk_lists(placed: Product, are_shared: bool) -> dict[str, Lists]:
-    """By the name of each chunk that has any such lists."""
-    chunks = by_chunk(placed[PLACED_LISTS], placed[_SHARED_OF_CHUNK])
-    each = (Lists(lists, shared, are_shared, placed.notes[lists.chunk]) for lists, shared in chunks)
-    return {lists.placed.chunk: lists for lists in each if lists.count}
+def _stays(chunk: str) -> pl.Expr:
+    return (col("home") == pl.lit(chunk_address(chunk), KEY)).fill_null(True)
+
+
+def chunk_lists(placed: Product) -> dict[str, Lists]:
+    chunks = by_chunk(placed[PLACED_LISTS], placed[_SHARED_OF_CHUNK], placed[_OVERRIDES_OF_CHUNK])
+    return {own.chunk: Lists(own, shared, overrides, **placed.notes[own.chunk]) for own, shared, overrides in chunks}
 
 
 def place_references(run: Runner, references: Product, citing: Product, overrides: Product) -> Product:
     placed = run.map(_place_lists, by_chunk(references[GIVEN_LISTS], citing[CITING], citing[REPLACED]))
     chunks = placed[PLACED_LISTS]
-    indexed = run.map(_find_shared, copartition(run, chunks, overrides[OVERRIDES]))
-    addresses = [int(lists.chunk[:_ADDRESS_DIGITS], 16) << 4 for lists in chunks]
-    found = deliver(run, _SHARED, [part for part in indexed[_SHARED] if part.rows], addresses)
-    marked = run.map(_mark_shared, list(zip(chunks, found, strict=True)))
-    return Product.gather([placed, indexed.only(LIST_INDEX), marked])
+    addresses = [chunk_address(lists.chunk) for lists in chunks]
+    partitions = copartition(run, chunks, overrides[OVERRIDES])
+    found = run.map(_find_homes, [(*sides, min(addresses)) for sides in partitions])
+    sent = (deliver(run, t, [part for part in found[t] if part.rows], addresses) for t in (_SHARED, _SENT_OVERRIDES))
+    marked = run.map(_mark_shared, list(zip(chunks, *sent, strict=True)))
+    return Product.gather([placed, found.only(LIST_INDEX), marked])
 
 
 def _place_lists(out: Output, given: Part, citing: Part, replaced: Part) -> None:
@@ -98,22 +107,37 @@ def _with_citing_works(lists: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFr
     )
 
 
-def _find_shared(out: Output, some: Partition, overrides: Partition) -> None:
-    """An override goes to its citing work's bucket too, so that work's list counts as shared."""
+def _find_homes(out: Output, some: Partition, given: Partition, default_home: int) -> None:
+    """Tell both chunks of a list that moves. An override whose work has no list goes to the `default_home`."""
     lists = some.scan(PLACED_LISTS.schema).select(EDGE_SOURCE, "source_year", "chunk", *_SPAN, "bucket").collect()
     out.write(LIST_INDEX, lists, some)
-    overridden = overrides.scan(OVERRIDE).collect()["source"].implode()
-    shared = lists.filter(col("source").hash().is_duplicated() | col("source").is_in(overridden))
-    address = col("chunk").str.head(_ADDRESS_DIGITS).str.to_integer(base=16).cast(KEY) * 16
-    out.write(_SHARED, shared.select("first", key=address))
+    overrides = given.scan(OVERRIDE).drop("bucket").collect()
+    shared = lists.filter(col("source").hash().is_duplicated() | col("source").is_in(overrides["source"].implode()))
+    shared = shared.with_columns(key=col("chunk").str.head(_ADDRESS_DIGITS).str.to_integer(base=16).cast(KEY) * BUCKETS)
+    # Ties are broken by a hash, so that no chunk gets all the works whose lists are equally long.
+    longest = shared.sort("length", hash_pair(col("source"), col("key")), descending=True).unique(
+        "source", keep="first"
+    )
+    homes = longest.select("source", home="key")
+    shared = shared.join(homes, on="source").select(*_SHARED.schema)
+    arriving = shared.filter(col("key") != col("home")).with_columns(key="home", home=pl.lit(None, KEY))
+    out.write(_SHARED, pl.concat([shared, arriving]))
+    overrides = overrides.join(homes, on="source", how="left", maintain_order="left")
+    out.write(_SENT_OVERRIDES, overrides.select(*OVERRIDE, key=col("home").fill_null(pl.lit(default_home, KEY))))
     out.counts["shared"] = shared.height
 
 
-def _mark_shared(out: Output, lists: Part, found: Delivery) -> None:
-    shared = found.read().select("first").sort("first")
-    out.write(_SHARED_OF_CHUNK, shared)
-    content = (rows.hash_rows().to_numpy().tobytes() for rows in (lists.read(), shared))
-    out.notes[out.chunk] = fingerprint(*content)
+def _mark_shared(out: Output, placed: Part, found: Delivery, sent: Delivery) -> None:
+    lists, told, overrides = placed.read(), found.read(), sent.read().drop("row")
+    out.write(_SHARED_OF_CHUNK, shared := told.drop_nulls("home").select(*_HOME).sort("first"))
+    out.write(_OVERRIDES_OF_CHUNK, overrides)
+    leaving = int(told.filter(~_stays(out.chunk))["length"].sum())
+    out.notes[out.chunk] = {
+        "identity": fingerprint(*(rows.hash_rows().to_numpy().tobytes() for rows in (lists, shared, overrides))),
+        "staying": int(lists["length"].sum()) - leaving,
+        "leaving": leaving,
+        "arriving": int(told.filter(col("home").is_null())["length"].sum()),
+    }
 
 
 def given_references(placed: Product, cleaned: Product, sources: list[str]) -> pl.DataFrame:

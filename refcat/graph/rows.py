@@ -62,8 +62,8 @@ def matched_chunks(references: Product, papers: Product, books: Product, pages: 
     return [MatchedChunk(given[parts[0].chunk], *parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
 
 
-def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, are_shared: bool = False) -> pl.DataFrame:
-    """ROW for some PLACED_LISTS, in their order. A link has `cited` only in a shared list, to find duplicates by."""
+def read_rows(chunk: MatchedChunk, placed: pl.DataFrame) -> pl.DataFrame:
+    """ROW, `bucket` and `home` for some `Lists`. A link has `cited` only in a shared list, to find duplicates by."""
     listed = with_refs(placed.select("first", "length").with_row_index("list"))
     owners = chunk.owners.read().filter(col("ref").is_in(listed["ref"].implode()))
     books = chunk.books.read() if chunk.books else DECISION.to_frame()
@@ -81,13 +81,13 @@ def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, are_shared: bool = Fals
     )
     sides = (
         positions.select(opens_reference=col("ref").ne_missing(col("ref").shift(1))),
-        placed.select(*CITING_SIDE, "digest", "bucket").rechunk()[positions["list"]],
+        placed.select(*CITING_SIDE, "digest", "bucket", "home").rechunk()[positions["list"]],
         own[positions["ref"]],
         found.drop("ref")[positions["verdict"].fill_null(found.height - 1)],
     )
     rows = pl.concat(sides, how="horizontal")
 
-    worded = rows.select(col("step").is_null() | are_shared).to_series().arg_true()
+    worded = rows.select(col("step").is_null() | col("home").is_not_null()).to_series().arg_true()
     used = [name for name in CITED_FIELDS if given[name].count()] or CITED_FIELDS
     words = cited.as_json(
         conform(given.select(used)[positions["ref"].gather(worded)], given.select(CITED_FIELDS).schema)
@@ -97,4 +97,4 @@ def read_rows(chunk: MatchedChunk, placed: pl.DataFrame, are_shared: bool = Fals
         cited=words.clear(rows.height).scatter(worded, words),
         match_reason=pl.coalesce("match_reason", _NO_CANDIDATE),
         match_conflict=pl.coalesce("match_conflict", pl.when(_CITED_TOO_EARLY).then(pl.lit("citedbefore"))),
-    ).select(*ROW, "bucket")
+    ).select(*ROW, "bucket", "home")
