@@ -66,7 +66,8 @@ def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) ->
     Each chunk has a fixed cost, so small parts are grouped, up to `grouped_rows` or else `rows`. There is always
     at least one chunk.
     """
-    chunks, grouped_rows = [], grouped_rows or rows
+    chunks: list[Chunk] = []
+    grouped_rows = grouped_rows or rows
     least = max(grouped_rows // 2, 1)  # the rows of a part that is not grouped with others
     for parts in sources:
         for fewest, most in ((1, least // _TINY), (max(least // _TINY, 1), least)):

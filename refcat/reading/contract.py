@@ -106,8 +106,8 @@ def part_address(identity: str) -> int:
 
 
 def write_copy_digests(out: Output, records: pl.DataFrame, references: pl.DataFrame) -> None:
-    listed = references.select("entry", listed=_row_hashes(references.drop("entry"))).group_by("entry").sum()
-    listed = records.select("entry").join(listed, on="entry", how="left", maintain_order="left")["listed"]
+    lists = references.select("entry", listed=_row_hashes(references.drop("entry"))).group_by("entry").sum()
+    listed = records.select("entry").join(lists, on="entry", how="left", maintain_order="left")["listed"]
     fields = records.drop("entry").with_columns(pl.col("revision").is_null(), listed)
     address = part_address(f"{out.unit}/{out.path(COPY_DIGESTS, COPY_DIGESTS.packing.suffix).name}")
     copies = records.select("entry", "revision", key=pl.col("ident").hash(), part=pl.lit(address, KEY))

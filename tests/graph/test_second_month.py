@@ -138,3 +138,36 @@ def test_each_month_gives_the_rows_of_a_build_from_nothing(tmp_path, seed):
             judged, reused = re.search(rf"{stage}: .*?(\d+) distinct references \w+, (\d+) reused", log).groups()
             assert int(judged) > 0 and int(reused) > 0
         before = rows
+
+
+def test_a_record_that_is_sent_again_is_only_parsed_and_a_superseded_list_is_not_matched(tmp_path):
+    def work(number, indexed, wording="first"):
+        listed = [{"unstructured": f"Vask T. The {wording} note on tides, {number}-{n}. 1999."} for n in range(5)]
+        return {"DOI": f"10.5555/{number}", "indexed": {"timestamp": indexed}, "reference": listed}
+
+    def build():
+        options = "--crossref", tmp_path / "crossref", "--processes=1", "--evaluation-sample=0"
+        return refcat("build", "--data-dir", tmp_path / "out", *options).stderr
+
+    write_lines(tmp_path / "crossref/b.jsonl", [work(number, 1) for number in range(4)])
+    write_lines(tmp_path / "crossref/c.jsonl", [work(0, 2, "second"), work(1, 2), work(2, 2, "second"), work(2, 3)])
+    assert searched(build()) == 20
+    rows = biblioref(tmp_path / "out")
+    assert [row["_id"] for row in rows if "second" in row["target_unstructured"]] == [
+        f"doi:10.5555/0_{n}" for n in range(1, 6)
+    ]
+
+    # Whichever copy is read first, and even from a file that is there twice.
+    for name in "ad":
+        write_lines(tmp_path / f"crossref/{name}.jsonl", [work(0, 9, "second"), work(2, 9), work(3, 9)])
+    log, counts = build(), stats(tmp_path / "out")
+    assert "7 records were sent again unchanged, with 35 references" in log and searched(log) == 0
+    assert (counts["catalog"]["records"], counts["catalog"]["replaced"], counts["references"]["replaced"]) == (
+        14,
+        10,
+        50,
+    )
+    assert biblioref(tmp_path / "out") == rows
+    for stage in ("NormalizeRecords", "CleanReferences"):
+        [marker] = cache.markers(tmp_path / "out/work" / stage)
+        assert cache.load(marker, marker.parents[1]).notes["usage"]["units_reused"] >= 1
