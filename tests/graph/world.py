@@ -55,10 +55,10 @@ def url(number):
 class World:
     def __init__(self, folder, seed):
         self.folder, self.random, self.month = folder, random.Random(seed), 0
-        self.papers = [
-            Paper(n, self._words(6), self._words(1), n // 3 if n % 3 < 2 else PAPERS + n, n % 8 != 7)
-            for n in range(PAPERS)
-        ]
+        # Two of every three papers are versions of one work in fatcat. They have one author, but different titles.
+        works = [n // 3 if n % 3 < 2 else PAPERS + n for n in range(PAPERS)]
+        authors = {work: self._words(1) for work in works}
+        self.papers = [Paper(n, self._words(6), authors[work], work, n % 8 != 7) for n, work in enumerate(works)]
         self.by_title = {paper.title: paper for paper in self.papers}
         self.records = {name: {} for name in RECORD_INPUTS}  # each paper's references
         self.other_lists = {name: {} for name in CITES_BY if name not in RECORD_INPUTS}
@@ -237,7 +237,8 @@ class World:
             meta = jats.ids(pmc=paper.name("pmcid"), **{"pmcid-ver": f"{paper.name('pmcid')}.{self.month}"})
             meta += jats.ids(doi=paper.name("doi")) if paper.has_doi else ""
             meta += f"<title-group><article-title>{paper.title}</article-title></title-group><contrib-group>"
-            meta += f'<contrib contrib-type="author"><name><surname>{paper.author}</surname></name></contrib>'
+            name = f"<surname>{paper.author}</surname><given-names>Ada</given-names>"
+            meta += f'<contrib contrib-type="author"><name>{name}</name></contrib>'
             meta += "</contrib-group><pub-date><year>2001</year></pub-date>"
             citation = '<element-citation><pub-id pub-id-type="{}">{}</pub-id></element-citation>'
             return jats.article(meta, itertools.starmap(citation.format, references))
