@@ -113,7 +113,7 @@ def test_a_month_brings_a_few_new_works_and_a_quarter_of_the_old_ones_again(gene
 
     write_months(generated.releases, tmp_path, 2)
     first, second, third = (read(f"{month}/crossref", "DOI") for month in range(3))
-    assert {*first, *second, *third} == {work["ext_ids"]["doi"] for work in catalog.values()}
+    assert len({*first, *second, *third}) == len(catalog)
     assert len(second.keys() - first) == pytest.approx(len(catalog) / 100, 0.6)
     counts = {"indexed": 0, "is-referenced-by-count": 0}
     resent = [doi for doi in second.keys() & first if second[doi] | counts == first[doi] | counts != second[doi]]

@@ -56,8 +56,7 @@ def write_months(corpus: Path, folder: Path, months: int, seed: int = 1) -> None
     snapshots = {month: _Files(folder / f"{month}/openalex", f"{month:02}") for month in (0, months)}
     deleted = defaultdict(list)
     for number, (release, first) in enumerate(zip(releases(corpus), first_months, strict=True)):
-        if not (work := as_crossref(release)).get("DOI"):
-            continue
+        work = _as_crossref(release)
         for month in range(first, months + 1):
             if is_corrected := month > first and chance.random() < CORRECTED_SHARE:
                 work = _corrected(work, chance)
@@ -97,7 +96,7 @@ def _as_openalex(release: Json, number: int, cited: list[int]) -> Json:
     place = {"volume": release.get("volume"), "issue": release.get("issue")}
     return {
         "id": _openalex_id(number),
-        "doi": f"https://doi.org/{release['ext_ids']['doi']}",
+        "doi": f"https://doi.org/{_doi(release)}",
         "title": release.get("title"),
         "publication_year": release.get("release_year"),
         "type": "article",
@@ -109,10 +108,14 @@ def _as_openalex(release: Json, number: int, cited: list[int]) -> Json:
     }
 
 
-def as_crossref(release: Json) -> Json:
+def _doi(release: Json) -> str:
+    return (release.get("ext_ids") or {}).get("doi") or f"10.5555/{release['ident']}"
+
+
+def _as_crossref(release: Json) -> Json:
     return _present(
         {
-            "DOI": release.get("ext_ids", {}).get("doi"),
+            "DOI": _doi(release),
             "type": _TYPES.get(release.get("release_type", ""), release.get("release_type")),
             "title": _listed(release.get("title")),
             "author": list(map(_author, release.get("contribs") or [])),
