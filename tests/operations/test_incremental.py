@@ -64,7 +64,7 @@ def test_a_changed_rule_reruns_what_is_downstream(built):
     shutil.copytree(Path(refcat.__file__).parent, package)
     shutil.copytree(Path(refcat.tasks.__file__).parent, package / "tasks", dirs_exist_ok=True)
     built.add_to_path(package.parent)
-    replace_in(package / "engine/storage.py", '"""Intermediate files', '# A comment.\n"""The files')
+    replace_in(package / "engine/storage.py", '"""Intermediate tables', '# A comment.\n"""The files')
     replace_in(package / "engine/runner.py", "POOL_RESTARTS = 2", "POOL_RESTARTS = 3  # was 2")
     assert built.build() == ""
 
