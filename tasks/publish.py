@@ -1,5 +1,6 @@
 """The end of the DAG: a checked snapshot, and the monthly run that makes one."""
 
+import contextlib
 import dataclasses
 import functools
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 import luigi
 
 from refcat.engine import cache
+from refcat.engine.fingerprint import save_outlines
 from refcat.engine.storage import Product
 from refcat.errors import MachineError, RefcatError
 from refcat.fetch.upstream import is_harvest
@@ -199,6 +201,8 @@ class Build(Stage):
                 fetch.mirror.delete_unused()
         self.mark_done(Product(notes={"manifest": manifest_checksum(run.data_dir)}))
         self._has_published = True
+        with contextlib.suppress(OSError):
+            save_outlines(run.outlines)
         run.close()
         return outcome
 

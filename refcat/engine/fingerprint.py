@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import hashlib
 import importlib.metadata
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from refcat.engine.atomic import read_checksummed, write_checksummed
 from refcat.engine.modules import Outline, find_foreign, foreign_outline, outline, read_sources
 
 # Polars' hash, and what the others make of a text, may change between versions.
@@ -32,6 +34,8 @@ _READERS = ("refcat.sources.", "refcat.reading.")
 
 # Read at once, as they are imported: what is on disk later may not be what this process runs.
 SOURCES = read_sources()
+
+_outlines: dict[str, Outline] = {}  # of those SOURCES that have been parsed, in this run or an earlier one
 
 
 def fingerprint(*values: Any) -> str:
@@ -79,7 +83,9 @@ def code_behind(module: str) -> dict[str, str]:
 
 @functools.cache
 def _outline(module: str, own_package: str) -> Outline:
-    found = outline(SOURCES[module]) if module in SOURCES else foreign_outline(module, own_package)
+    if module in SOURCES and module not in _outlines:
+        _outlines[module] = outline(SOURCES[module])
+    found = _outlines.get(module) or foreign_outline(module, own_package)
     counted = (name for name in found.imports if name in SOURCES or (module not in SOURCES and find_foreign(name)))
     return Outline(found.digest, frozenset(counted) - _NO_PART_OF_RESULTS)
 
@@ -93,6 +99,22 @@ def library_versions() -> dict[str, str]:
 def installation() -> str:
     """A hash of every byte of the library, which takes no parsing."""
     return fingerprint(SOURCES, library_versions())
+
+
+def load_outlines(path: Path) -> None:
+    """Parsing the library takes a quarter of a run that has nothing to do, so the same code is parsed only once."""
+    saved = read_checksummed(path) or {}
+    for module, (digest, imports) in saved.get(_parser_and_code(), {}).items():
+        _outlines[module] = Outline(digest, frozenset(imports))
+
+
+def save_outlines(path: Path) -> None:
+    known = {module: (found.digest, sorted(found.imports)) for module, found in _outlines.items()}
+    write_checksummed(path, {_parser_and_code(): known})
+
+
+def _parser_and_code() -> str:
+    return f"{sys.version} {installation()}"
 
 
 def code_notes(module: str) -> dict[str, Any]:

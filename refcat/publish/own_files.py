@@ -19,7 +19,7 @@ _OWN = re.compile(
     "|".join(
         (
             rf"{CURRENT}|\.refcat\.\w+|.*{re.escape(UNFINISHED)}",
-            rf"work/(?:refcat-timings\.json|[A-Z]\w*/(?:{_FINGERPRINTED}|{_HASHES}|listing\.refcat))",
+            rf"work/(?:refcat-(?:timings|outlines)\.json|[A-Z]\w*/(?:{_FINGERPRINTED}|{_HASHES}|listing\.refcat))",
             rf"{SNAPSHOTS}/(?:\..*|[0-9-]{{10}}T[0-9]{{6}}Z)",
             rf"{DOWNLOADS}/\w+/(?:{_FINGERPRINTED}|{_HASHES}|{re.escape(LEDGER)}.*)",
             rf"{STORE.parent}/(?:{re.escape(STORE.name)}.*|{_HASHES})",

@@ -32,6 +32,7 @@ def launch(kind: type[RefcatTask], **parameters: Any) -> Any:
         if callable(signal.getsignal(signal.SIGUSR1)):
             signal.raise_signal(signal.SIGUSR1)
 
+    session().never_forks = True
     config = luigi.configuration.get_config()
     central = any(config.has_option("core", name) for name in _SCHEDULER_OPTIONS)
     try:

@@ -15,7 +15,7 @@ import luigi
 
 from refcat.engine import lock
 from refcat.engine.cluster import ClusterPool
-from refcat.engine.fingerprint import SOURCES
+from refcat.engine.fingerprint import SOURCES, load_outlines
 from refcat.engine.pool import LocalPool, Pool
 from refcat.engine.run_status import RunRecorder, record_failure_to_start
 from refcat.engine.worker import WorkerRequirements
@@ -46,6 +46,8 @@ class Run:
         self.work_dir = self.data_dir / "work"
         self._workers, self.partition_rows = settings.plan()
         self._process = os.getpid()
+        self.outlines = self.work_dir / "refcat-outlines.json"
+        load_outlines(self.outlines)
 
     @functools.cached_property
     def pool(self) -> Pool:
@@ -59,6 +61,12 @@ class Run:
         else:
             with contextlib.closing(self._new_pool(modules)) as pool:
                 yield pool
+
+    def start_first_workers(self) -> None:
+        """A first build is sure to need workers, so two of them can load while the main process plans the stages."""
+        if not (self.settings.cluster or self.work_dir.exists()):
+            for _ in range(min(self._workers, 2)):
+                self.pool.submit(os.getpid)
 
     def _new_pool(self, modules: Container[str]) -> Pool:
         terms = WorkerRequirements.of_this_process(self.data_dir / lock.LOCK, modules)
@@ -78,6 +86,7 @@ class Session:
         self.required: set[Any] = set()  # The tasks whose `complete` Luigi has called.
         self._refreshed: dict[int, CachingTask] = {}
         self.process = os.getpid()
+        self.never_forks = False  # Whether Luigi is known to run every task in this process.
         self.recorders: dict[Path, RunRecorder] = {}  # by data directory
         self._root: Any = None  # The first of refcat's tasks that Luigi asked about.
         self._names: dict[Settings, str] = {}
@@ -114,6 +123,8 @@ class Session:
             if self.worker:
                 month = self._root.month if str(self._root) == "Monthly" else ""
                 self.recorders[run.data_dir] = RunRecorder(run.data_dir, str(self._root or "Build"), month)
+                if self.never_forks:
+                    run.start_first_workers()
         return run
 
     @contextlib.contextmanager
