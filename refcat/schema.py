@@ -25,6 +25,7 @@ class Merge(Enum):
     FIRST = "from the first source that has it"
     POOLED = "the distinct items of all the records' lists"
     ANY = "true if any record says so"
+    ALL = "true if every record says so"
     NEVER = "it describes the record, and not the release"
 
 
@@ -81,6 +82,8 @@ FIELDS = {
     "article_number": Field(TEXT),
     "edition": Field(TEXT),  # of a book, or the version of a program or dataset
     "retracted": Field(FLAG, "Its record or a retraction notice says so", Merge.ANY),
+    # It was fetched because a reference asked for it, so it says nothing of how well the catalog covers its journal.
+    "on_demand": Field(FLAG, merge=Merge.ALL),
     "relations": Field(RELATIONS, merge=Merge.POOLED),
 }
 RECORD = pl.Schema({name: field.dtype for name, field in FIELDS.items()})

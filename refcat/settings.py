@@ -7,6 +7,7 @@ from typing import Any
 
 from refcat.engine.plugins import load_plugin
 from refcat.errors import RefcatError, SettingError
+from refcat.schema import REFERENCES
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
 
@@ -52,6 +53,9 @@ _SourceSettings: Any = make_dataclass(
 class Settings(_SourceSettings):
     own_source: tuple[str, ...] = _setting(
         (), "NAME=P", "input for a source of your own, whose NAME is module:name or an entry point"
+    )
+    references_from: tuple[str, ...] = _setting(
+        (), "SOURCE", "link only the references of this input, such as jats, or none; default: those of every input"
     )
     overlap_with: tuple[str, ...] = _inputs("another citation graph to compare with")
     overrides: tuple[str, ...] = _setting(
@@ -109,7 +113,18 @@ class Settings(_SourceSettings):
         for source, _ in self._own_inputs():
             if hasattr(self, source.setting) or in_use.setdefault(source.setting, source) is not source:
                 raise SettingError("own_source", f"names a source whose setting, {source.setting!r}, is taken")
-        return in_use
+        listing = [setting for setting, source in in_use.items() if REFERENCES in source.tables]
+        if unknown := [name for name in self._reference_sources() if name not in (*listing, "none")]:
+            choices = ", ".join([*listing, "none"])
+            raise SettingError("references_from", f"{unknown[0]} is no input with references: choose from {choices}")
+        unread = {name for name in listing if in_use[name].tables == (REFERENCES,)} - self._reference_sources()
+        return {name: source for name, source in in_use.items() if not (self.references_from and name in unread)}
+
+    def takes_references_from(self, setting: str) -> bool:
+        return not self.references_from or setting in self._reference_sources()
+
+    def _reference_sources(self) -> set[str]:
+        return {name.strip().lower().lstrip("-").replace("-", "_") for name in self.references_from}
 
     def patterns(self, setting: str) -> list[str]:
         """The files, folders, globs and URLs that are named as the input of a source."""

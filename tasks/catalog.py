@@ -14,6 +14,7 @@ from refcat.catalog.releases import join_releases
 from refcat.catalog.works import join_works
 from refcat.graph.override_files import resolve_overrides
 from refcat.schema import RECORDS
+from refcat.snapshot.manifest import open_snapshot
 from refcat.sources.overrides import WORK_ACTIONS, read_overrides
 
 from .inputs import InputStage
@@ -24,7 +25,8 @@ from .runtime.stage import Stage
 
 class BookStage(Stage):
     def wanted(self) -> bool:
-        return bool(self.settings.openlibrary)
+        snapshots = map(open_snapshot, self.settings.patterns("catalog"))
+        return bool(self.settings.openlibrary) or any(snapshot.has_books for snapshot in snapshots)
 
 
 class KeyedStage(Stage):
@@ -110,15 +112,18 @@ class IndexKeys(KeyedStage):
         return {"filter_bytes": self.settings.filter_bytes()}
 
 
-class JoinOpenLibrary(BookStage):
+class JoinOpenLibrary(Stage):
     function = staticmethod(join_openlibrary)
     needs = {"dumps": READERS["openlibrary"]}
     outcome = "{editions:,} editions, {works:,} works"
 
+    def wanted(self) -> bool:
+        return bool(self.upstream)
+
 
 class BuildBookCatalog(BookStage):
     function = staticmethod(build_book_catalog)
-    needs = {"editions": JoinOpenLibrary}
+    needs = {"editions": JoinOpenLibrary, "published": READERS["catalog"]}
     outcome = "{records:,} Open Library works"
 
 

@@ -23,7 +23,8 @@ class CleanReferences(Stage):
     outcome = "{references:,} references cleaned"
 
     def needed(self) -> dict[str, type[Stage]]:
-        return readers_of(REFERENCES, self.settings)
+        readers = readers_of(REFERENCES, self.settings)
+        return {setting: task for setting, task in readers.items() if self.settings.takes_references_from(setting)}
 
 
 class FindCitingWorks(Stage):

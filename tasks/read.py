@@ -1,6 +1,9 @@
 """Reading: one task per source."""
 
+import dataclasses
+import functools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +13,10 @@ from refcat.errors import RefcatError
 from refcat.formats.input_files import InputFile
 from refcat.reading.files import read_files
 from refcat.reading.finding import Finder
-from refcat.schema import RECORDS
+from refcat.schema import RECORDS, REFERENCES
 from refcat.settings import Settings, option
+from refcat.snapshot.manifest import Entry, Snapshot, damage_error, open_snapshot
+from refcat.snapshot.records import catalog_folders
 from refcat.sources.registry import SOURCES
 from refcat.sources.source import Source
 
@@ -27,7 +32,10 @@ class ReadSource(InputStage):
     outcome = "{lines:,} lines, {rejected_lines:,} rejected, {skipped:,} files skipped"
 
     def arguments(self) -> dict[str, Any]:
-        return super().arguments() | {"source": self.source}
+        source = self.source
+        if source and REFERENCES in source.tables and not self.settings.takes_references_from(self.setting):
+            source = dataclasses.replace(source, skips_references=True)
+        return super().arguments() | {"source": source}
 
 
 class ReadByLanguage(ReadSource):
@@ -54,13 +62,43 @@ class ReadByLanguage(ReadSource):
         return list(files.values())
 
 
+class ReadSnapshots(ReadSource):
+    """Its setting names snapshots. Their manifests say which files to read, so a missing or damaged one is an error."""
+
+    @functools.cached_property
+    def snapshots(self) -> list[Snapshot]:
+        return [open_snapshot(path) for path in self.settings.patterns(self.setting)]
+
+    def patterns(self) -> list[tuple[str, str]]:
+        return [("", str(snapshot.path / entry.path)) for snapshot, entry in self._entries()]
+
+    def wanted(self) -> bool:
+        return bool(self.settings.patterns(self.setting))
+
+    def files(self) -> list[InputFile]:
+        files = super().files()
+        checksums = {file.sha256 for file in files}
+        for snapshot, entry in self._entries():
+            if entry.sha256 not in checksums:
+                raise damage_error(snapshot.path, f"{entry.path} does not have the checksum that the manifest lists")
+        return files
+
+    def check_inputs(self) -> None:
+        self.files()
+
+    def _entries(self) -> Iterator[tuple[Snapshot, Entry]]:
+        for snapshot in self.snapshots:
+            for folder in catalog_folders(snapshot.format_version):
+                yield from ((snapshot, entry) for entry in snapshot.entries(folder))
+
+
 def _with_language(pattern: str) -> tuple[str, str]:
     named = _WITH_LANGUAGE.fullmatch(pattern)
     return (named[1].lower(), named[2]) if named and not Path(pattern).exists() else ("", pattern)
 
 
 def _reader(source: Source) -> type[ReadSource]:
-    base = ReadByLanguage if source.setting == "wikipedia" else ReadSource
+    base = {"wikipedia": ReadByLanguage, "catalog": ReadSnapshots}.get(source.setting, ReadSource)
     return declare(
         source.task, base, __name__, f"Reads {option(source.setting)}.", setting=source.setting, source=source
     )

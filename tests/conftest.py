@@ -40,6 +40,14 @@ def shared(pytestconfig):
     return SHARED
 
 
+@pytest.fixture(scope="session", autouse=True)
+def index_cache(tmp_path_factory):
+    """Keeps the indexes of snapshots out of the cache of whoever runs the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("REFCAT_CACHE_DIR", str(folder := tmp_path_factory.mktemp("indexes")))
+        yield folder
+
+
 @pytest.fixture(scope="session")
 def pool():
     workers = LocalPool(2)

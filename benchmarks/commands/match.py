@@ -39,8 +39,8 @@ def run(options: Namespace, scratch: Path) -> Result:
     folder.mkdir(exist_ok=True)
     data_dir = folder / "refcat"
     built = build(data_dir, "--releases", _thinned(options.corpus, options.lists_one_in, folder))
-    strings = _printed_records(built.snapshot, max(_LENGTHS))
-    runs = {length: _match(strings.head(length), data_dir, scratch) for length in _LENGTHS}
+    strings = printed_records(built.snapshot, max(_LENGTHS))
+    runs = {length: match_strings(strings.head(length), data_dir, scratch) for length in _LENGTHS}
     rows = [
         [
             *(f"{length:,}", percent(linked, 1), f"{used.cpu_seconds:.2f} s", f"{used.wall_seconds:.2f} s"),
@@ -72,7 +72,7 @@ def _thinned(corpus: Path, one_in: int, folder: Path) -> Path:
     return path if one_in > 1 else corpus
 
 
-def _printed_records(snapshot: Path, count: int) -> pl.Series:
+def printed_records(snapshot: Path, count: int) -> pl.Series:
     """References to random records, without identifiers. A string that has its target costs more than one without."""
     place = pl.concat_str("volume", "pages", separator=", ", ignore_nulls=True)
     authors = pl.col("authors").list.head(6).list.join(", ")
@@ -84,7 +84,7 @@ def _printed_records(snapshot: Path, count: int) -> pl.Series:
     return found.sample(count, with_replacement=len(found) < count, shuffle=True, seed=1)
 
 
-def _match(strings: pl.Series, data_dir: Path, scratch: Path) -> tuple[Usage, float]:
+def match_strings(strings: pl.Series, data_dir: Path, scratch: Path) -> tuple[Usage, float]:
     """The command's cost from its start to its end, and the share of the strings that it linked."""
     listed, answer = scratch / "list.txt", scratch / "answer.jsonl"
     listed.write_text("".join(f"{string}\n" for string in strings))

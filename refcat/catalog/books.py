@@ -19,7 +19,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition, partition_count, split
 from refcat.engine.storage import Output, Partition, Product, Table, total_rows
 from refcat.normalize.records import normalize_records
-from refcat.schema import KEY, RECORD, RECORDS
+from refcat.schema import KEY, RECORD, RECORDS, conform
+from refcat.snapshot.records import EDITIONS
 
 # The records that the key search can find. The others are linked only by ISBN.
 FINDABLE = Table("findable", CATALOG_RECORD)
@@ -30,19 +31,23 @@ _LOOKALIKES = Table.transient(
 )
 
 
-def build_book_catalog(run: Runner, editions: Product) -> Product:
-    spread = run.map(_bucket_editions, [(chunk,) for chunk in pack([editions[RECORDS]], run.partition_rows)])[_EDITIONS]
+def build_book_catalog(run: Runner, editions: Product, published: Product) -> Product:
+    """From the editions in Open Library's dumps, and those that other snapshots have published."""
+    chunks = pack([editions[RECORDS], published[EDITIONS]], run.partition_rows)
+    spread = run.map(_bucket_editions, [(chunk,) for chunk in chunks])[_EDITIONS]
     count = partition_count(run, 4 * sum(part.weight for part in spread))
     count = max(count, 2 * total_rows(spread) // MAX_CHUNK_ROWS + 1)  # each becomes a shelf
     merged = run.map(_merge_editions, [(some,) for some in split(run, spread, count)])
     findable = run.map(_keep_most_editions, [(some,) for some in partition(run, merged[_LOOKALIKES])])
-    catalog = Product.gather([merged.only(NORMAL, AMENDMENTS), sort_identifiers(run, merged, ["isbn"]), findable])
+    catalog = Product.gather(
+        [merged.only(NORMAL, AMENDMENTS, EDITIONS), sort_identifiers(run, merged, ["isbn"]), findable]
+    )
     catalog[DIRECTORY], catalog[WORKS] = make_directory(run, merged), sort_works(run, merged)
     return catalog
 
 
 def _bucket_editions(out: Output, chunk: Chunk) -> None:
-    out.write(_EDITIONS, chunk.scan(RECORD).with_columns(key=pl.col("work").hash()).collect())
+    out.write(_EDITIONS, conform(chunk.scan(RECORD).collect(), RECORD).with_columns(key=pl.col("work").hash()))
 
 
 def _merge_editions(out: Output, editions: Partition) -> None:
@@ -51,6 +56,7 @@ def _merge_editions(out: Output, editions: Partition) -> None:
     given = editions.read().sort(
         "work", pl.col("authors").list.len().fill_null(0) == 0, is_edition, "year", "ident", nulls_last=True
     )
+    out.write(EDITIONS, given.select(*EDITIONS.schema))
     given = given.with_columns(ident="work")
     variant = pl.struct("work", "title", pl.col("surnames").list.first())
     normal = (

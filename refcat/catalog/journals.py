@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.catalog.addresses import RecordChunk
 from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
@@ -25,14 +26,14 @@ _USES = Table.transient(
 _IN_JOURNAL = ~col("type").is_in(["book", "chapter", "paper-conference"]).fill_null(False)
 
 
-def learn_journals(run: Runner, records: Sequence[Part]) -> list[Part]:
-    """JOURNALS, from parts with the columns of NORMAL_RECORD."""
-    uses = run.map(_count_names, [(part,) for part in records])[_USES]
+def learn_journals(run: Runner, chunks: Sequence[RecordChunk]) -> list[Part]:
+    """JOURNALS. Only releases count, so that a snapshot's records give the same names as its build had."""
+    uses = run.map(_count_names, [(chunk,) for chunk in chunks])[_USES]
     return run.map(_list_names, [(some,) for some in partition(run, uses)])[JOURNALS]
 
 
-def _count_names(out: Output, records: Part) -> None:
-    out.write(_USES, names_used(records.read("issn", "type", "journals")))
+def _count_names(out: Output, chunk: RecordChunk) -> None:
+    out.write(_USES, names_used(chunk.rows(["issn", "type", "journals"])))
 
 
 def _list_names(out: Output, uses: Partition) -> None:

@@ -21,7 +21,8 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import Delivery
 from refcat.engine.storage import Output, Part, Product
 from refcat.errors import MachineError
-from refcat.normalize.schemes import MENTIONED_SCHEMES, RELEASE_SCHEMES, ident_of
+from refcat.normalize.schemes import MENTIONED_SCHEMES, RECORD_SCHEMES, RELEASE_SCHEMES, ident_of
+from refcat.snapshot.records import RELEASE_RECORDS
 
 col = pl.col
 
@@ -32,10 +33,10 @@ _DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder", "is_g
 def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:
     chunks = chunks_of(releases)
     findings = (deliver(run, works, table, chunks) for table in (IN_WORK, REASONS, NOTICED, FALSE_ALIASES, REDIRECTED))
-    journals = learn_journals(run, [chunk.normal for chunk in chunks])
+    journals = learn_journals(run, chunks)
     written = run.map(_write_chunk, [(journals, *call) for call in zip(chunks, *findings, strict=True)])
     catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
-    catalog[WORKS] = sort_works(run, written)
+    catalog[WORKS], catalog[RELEASE_RECORDS] = sort_works(run, written), written[RELEASE_RECORDS]
     catalog[NORMAL], catalog[AMENDMENTS] = releases[NORMAL], written[AMENDMENTS]
     catalog[DIRECTORY] = make_directory(run, written)
     catalog[OUTDATED] = [part for part in newest[OUTDATED] + releases[OUTDATED] if part.rows]
@@ -83,6 +84,8 @@ def _write_chunk(
     releases = _with_reasons(out, releases, reasons.read())
     write_identifiers(out, releases, MENTIONED_SCHEMES)
     write_works(out, given, releases)
+    settled = releases.select("ident", "work", *RECORD_SCHEMES, "retracted", "preferred", "idents", "aliases")
+    out.write(RELEASE_RECORDS, given.with_columns(settled).select(*RELEASE_RECORDS.schema))
     normal = chunk.normal.read("row", "digest", *AMENDED)[releases["row"]]
     write_amendments(out, chunk.unit, normal, with_all_names(releases, read_journals(journals)))
     _count(out, releases)

@@ -33,6 +33,7 @@ def merge_fields(records: pl.DataFrame) -> pl.DataFrame:
     pooled = records.group_by("group").agg(
         *(col(name).explode().drop_nulls().unique(maintain_order=True) for name in _merged_by(Merge.POOLED)),
         col(_merged_by(Merge.ANY)).any(),
+        col(_merged_by(Merge.ALL)).fill_null(False).all(),
         titles=col("title").drop_nulls(),
         years=col("year").drop_nulls(),
         journals=pl.concat([col("container"), col("container_abbrev")]).drop_nulls(),

@@ -53,7 +53,12 @@ class JsonLines:
             yield self.data[start : end if end >= 0 else None]
 
 
-def read_json_lines(data: bytes, shape: pa.StructType) -> JsonLines:
+def read_json_lines(data: bytes, shape: pa.StructType, unread: str = "") -> JsonLines:
+    """`unread` names a field of the shape that is not wanted this time, and so is null."""
+    if unread:
+        lines = read_json_lines(data, pa.struct([each for each in shape if each.name != unread]))
+        lines.rows = lines.rows.with_columns(pl.Series(unread, pa.nulls(lines.rows.height, shape.field(unread).type)))
+        return lines
     reader = _Reader(data, shape)
     first = 0
     while first < len(reader.numbers):

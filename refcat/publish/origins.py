@@ -13,6 +13,7 @@ from refcat.fetch.redact import redact
 from refcat.formats.input_files import InputFile
 from refcat.reading.listing import Skipped
 from refcat.settings import Settings
+from refcat.snapshot.manifest import open_snapshot
 
 _WAYBACK = {"source": "The Wayback Machine, by the Internet Archive", "terms": "the Internet Archive's terms of use"}
 
@@ -32,6 +33,9 @@ class StageRun:
 
 def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Any]:
     credits = [{"source": source.credit, "terms": source.terms} for source in settings.sources().values()]
+    if settings.catalog:
+        inherited = (credit for path in settings.patterns("catalog") for credit in open_snapshot(path).credits)
+        credits = list({tuple(credit.values()): credit for credit in (*credits, *inherited)}.values())
     return {
         "licence": settings.licence,
         "credits": [*credits, _WAYBACK] if settings.wayback_budget else credits,

@@ -18,11 +18,13 @@ from refcat.matching.clean import MENTIONS, PIECES
 from refcat.query import releases
 from refcat.query.built import Built
 from refcat.query.evidence import with_punctuation
+from refcat.query.graph import Graph
 from refcat.query.reader import SnapshotReader
 from refcat.query.terminal import printable, table_lines
 from refcat.schema import TEXTS
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE
-from refcat.snapshot.layout import EDGES, WORKS
+from refcat.snapshot.index_rows import LIST_PART
+from refcat.snapshot.layout import EDGES, LISTS, WORKS
 
 col = pl.col
 
@@ -72,6 +74,12 @@ def against_truth(reader: SnapshotReader, truth: pl.DataFrame) -> Scored:
     return Scored(cases.drop("works"), judged)
 
 
+def has_references(reader: SnapshotReader, sources: pl.Series) -> bool:
+    if not reader.parts(LISTS):  # format 1 can't tell
+        return True
+    return reader.rows(LISTS, LIST_PART, col("source"), sources).height > 0
+
+
 def _resolved(reader: SnapshotReader, names: pl.Series) -> pl.DataFrame:
     """For each name, its `ident`; and its `work`, if the snapshot has it."""
     asked = typed_idents(names).select(asked=pl.coalesce("article", "book", "value"))
@@ -80,12 +88,17 @@ def _resolved(reader: SnapshotReader, names: pl.Series) -> pl.DataFrame:
     return found.select(pl.coalesce("ident", "asked"), "work")
 
 
-def against_hidden_dois(built: Built, size: int) -> Scored:
-    matcher, references = built.funnel().papers, built.stage("CleanReferences", PIECES, MENTIONS)
+def against_hidden_dois(graph: Graph, size: int) -> Scored:
+    if not (references := graph.built().stage("CleanReferences", PIECES, MENTIONS)):
+        raise RefcatError(
+            f"hiding DOIs takes the references in work/, and those of {graph.snapshot.name} are not here or are from "
+            "another version of refcat: give --truth or --against, or build again"
+        )
     chunks = by_chunk(references[PIECES], references[MENTIONS])
     if not chunks or (sample := lowest_lots((draw(pieces, named, size) for pieces, named in chunks), size)).is_empty():
         raise RefcatError("no reference has both a DOI and other fields, so there is no DOI to hide: give --truth")
-    matched = hide_and_match(sample, matcher, built.snapshot.parts(WORKS)).with_columns(
+    works = graph.snapshot.parts(WORKS)
+    matched = graph.with_catalog(lambda catalog: hide_and_match(sample, catalog.papers, works)).with_columns(
         case=pl.format("#{} {}", "piece", col("readings").list.first())
     )
     unjudged = dict(matched["unjudged"].drop_nulls().value_counts().sort("unjudged").iter_rows())
@@ -155,4 +168,4 @@ def error_lines(built: Built, reader: SnapshotReader, scored: Scored, limit: int
 
 
 def _reference_texts(built: Built, sources: pl.Series) -> dict[str, str]:
-    return dict(built.reference_texts(sources.to_list()).select("source", "text").iter_rows())
+    return {source: text for (source, _, _), text in built.reference_texts(sources.to_list()).items()}

@@ -9,6 +9,7 @@ from refcat.query.lookups_table import RETRACTED
 from refcat.query.terminal import printable
 from refcat.snapshot.columns import SHOWN_TARGETS
 from refcat.verify import choose
+from refcat.verify.reasons import SENTENCES
 
 Explained = dict[str, Any]
 
@@ -71,6 +72,8 @@ def _references(explained: Explained) -> Iterator[str]:
         for row in reference["published"]:
             linked = " and ".join(row[name] for name in SHOWN_TARGETS if name in row) or "no link"
             yield f"  {row['_id']}: {linked}, {row['match_status']} ({row['match_reason']})"
+            if not reference["pieces"]:
+                yield f"    {SENTENCES.get(row['match_reason'], '')}"
         if not reference["published"]:
             yield "  No row of its own: it repeats another reference of this work, or cites the work itself."
         yield ""
@@ -82,6 +85,8 @@ def _reference(reference: Explained) -> Iterator[str]:
     yield "Reference"
     yield from _fields(reference["given"])
     pieces = reference["pieces"]
+    if not pieces:
+        yield "  A snapshot keeps no text of a linked reference, and the build's own files are not at hand."
     for number, piece in enumerate(pieces, 1):
         yield from ("", "Cleaned" + f", piece {number} of {len(pieces)}" * (len(pieces) > 1))
         yield from _fields(piece["cleaned"])

@@ -1,5 +1,6 @@
 """What `refcat.open` returns."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,11 +12,12 @@ from refcat.errors import RefcatError
 from refcat.query import chasing, lookups
 from refcat.query.reader import SnapshotReader
 from refcat.query.rows import Citation, Match
-from refcat.snapshot.layout import CURRENT, MANIFEST
-from refcat.snapshot.manifest import Snapshot, find_snapshot, read_snapshot
+from refcat.snapshot.layout import CURRENT, SNAPSHOTS, is_snapshot
+from refcat.snapshot.manifest import Snapshot, open_snapshot
 
 if TYPE_CHECKING:
     from refcat.query.built import Built
+    from refcat.query.catalog import Catalog
     from refcat.query.lists.entry import Entry
 
 Result = TypeVar("Result")
@@ -29,16 +31,13 @@ class Graph:
     """
 
     def __init__(self, path: str | os.PathLike[str], snapshot: str = CURRENT) -> None:
-        folder = Path(path).expanduser()
-        if not folder.is_dir():
-            raise RefcatError(f"{folder}: no such data directory or snapshot")
-        is_snapshot = (folder / MANIFEST).exists()
-        if is_snapshot and snapshot != CURRENT:
-            raise RefcatError(f"{folder} is a snapshot itself: open its data directory to choose one by name")
-        self.reader = SnapshotReader(read_snapshot(folder) if is_snapshot else find_snapshot(folder, snapshot))
-        self._data_dir = self.snapshot.path.parents[1] if is_snapshot else folder.resolve()
-        self._may_move_on = snapshot == CURRENT and (not is_snapshot or folder.name == CURRENT)
-        self._built: Built | None = None
+        self.reader = SnapshotReader(open_snapshot(path, snapshot))
+        folder = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path's own raises for an unknown user
+        if is_snapshot(folder):
+            self._data_dir = folder.parents[1] if folder.parent.name == SNAPSHOTS else None
+        else:
+            self._data_dir = folder
+        self._catalog: Catalog | None = None
 
     def __repr__(self) -> str:
         return f"<refcat.Graph {self.snapshot.path}>"
@@ -103,8 +102,9 @@ class Graph:
         if reference is None and (work := explain_work(self.reader, text)):
             return work
         if reference is None:
-            return self.with_stages(lambda built: explain.explain_string(built, text, cited_in))
-        return self.with_stages(lambda built: explain.explain_reference(built, self.reader, text, str(reference)))
+            return self.with_catalog(lambda catalog: explain.explain_string(catalog, text, cited_in))
+        explain_in = functools.partial(explain.explain_reference, self.reader, self.built(), text, str(reference))
+        return self.with_catalog(explain_in)
 
     def explain_pair(self, id: str | int, other: str | int) -> dict[str, Any]:
         """What `refcat explain ID --versus OTHER --json` prints: why two releases are one work, or are not."""
@@ -116,26 +116,28 @@ class Graph:
         """Yield the rows in batches, so that memory does not grow with the list."""
         from refcat.query.match import batches, match_batch
 
-        self.with_stages(lambda built: built.funnel())  # before the list is read, which may take a while
         first = 1
         for batch in batches(entries):
-            yield self.with_stages(lambda built: match_batch(built.funnel(), self.reader, batch, first, cited_in))  # noqa: B023
+            yield self.with_catalog(functools.partial(match_batch, entries=batch, first=first, cited_in=cited_in))
             first += len(batch)
 
-    def with_stages(self, work: Callable[["Built"], Result]) -> Result:
-        """Call `work` with the snapshot's stages. If a later build has pruned them, move on to its snapshot."""
+    def built(self) -> "Built":
         from refcat.query.built import Built
 
-        while True:
-            try:
-                self._built = self._built or Built(self._data_dir, self.snapshot)
-                return work(self._built)
-            except (RefcatError, OSError, pl.exceptions.PolarsError) as error:
-                # A plain RefcatError is about the question, unless the snapshot is gone. Others may be pruned files.
-                is_gone = type(error) is not RefcatError or not self.snapshot.path.exists()
-                if not (is_gone and self._may_move_on and (self._data_dir / CURRENT).resolve() != self.snapshot.path):
-                    raise
-                self.reader, self._built = SnapshotReader(find_snapshot(self._data_dir)), None
+        return Built(self.snapshot, self._data_dir)
+
+    def with_catalog(self, work: Callable[["Catalog"], Result]) -> Result:
+        """Call `work` with the snapshot's catalog, and again if its files are deleted meanwhile, as by a new build."""
+        from refcat.query.catalog import open_catalog
+
+        catalog = self._catalog = self._catalog or open_catalog(self.reader, self.built())
+        try:
+            return work(catalog)
+        except (OSError, pl.exceptions.PolarsError):
+            if catalog.intact():
+                raise
+        self._catalog = open_catalog(self.reader, self.built())
+        return work(self._catalog)
 
 
 def _checked(limit: int | None) -> int | None:

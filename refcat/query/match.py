@@ -10,9 +10,8 @@ from refcat.matching.clean import clean
 from refcat.matching.leftovers import book_queries, unlinked, web_queries
 from refcat.normalize.schemes import SCHEMES
 from refcat.query import releases
-from refcat.query.built import Funnel
+from refcat.query.catalog import Catalog
 from refcat.query.lists.entry import Entry
-from refcat.query.reader import SnapshotReader
 from refcat.schema import CITED_FIELDS, NUMBER, REFERENCE, TEXT, conform
 from refcat.snapshot.columns import EDGE, WEB_LINK, WORK
 from refcat.verify.reasons import SENTENCES
@@ -54,17 +53,18 @@ def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         yield batch
 
 
-def match_batch(
-    funnel: Funnel, reader: SnapshotReader, entries: Sequence[Entry], first: int, cited_in: int | None
-) -> pl.DataFrame:
+def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in: int | None) -> pl.DataFrame:
     """MATCH: a row for each link of an entry, or one that says why it has none. They are numbered from `first`."""
     references = _references(entries).with_columns(source_year=pl.lit(cited_in, NUMBER))
     listed = references.select(
         *(pl.Series(name, [getattr(entry, name) for entry in entries], TEXT) for name in ("key", "input", "fault")),
         no_candidate=pl.when(_SAYS_SOMETHING).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
     ).with_row_index("ref")
-    rows = listed.join(_outcomes(funnel, references), on="ref", how="left", maintain_order="left_right")
-    rows = releases.with_details(reader, rows, pl.coalesce("target_release_ident", "target_openlibrary_work"))
+    found, named = _outcomes(catalog, references)
+    rows = listed.join(found, on="ref", how="left", maintain_order="left_right")
+    rows = rows.with_columns(ident=pl.coalesce("target_release_ident", "target_openlibrary_work"))
+    details = catalog.describe(pl.concat([rows["ident"], named["ident"]]))
+    rows = rows.join(details, on="ident", how="left", maintain_order="left")
     # Up to here, only a link has a `match_status`.
     rows = rows.with_columns(
         entry=col("ref").cast(pl.Int64) + first,
@@ -72,7 +72,7 @@ def match_batch(
         match_reason=pl.coalesce(pl.when(col("fault") != "").then(pl.lit(UNREADABLE)), "match_reason", "no_candidate"),
         retracted=pl.when(col("match_status").is_not_null()).then(col("retracted").fill_null(False)),
     )
-    warnings = _warnings(reader, rows["match_conflict"].drop_nulls().unique().to_list())
+    warnings = _warnings(named.join(details, on="ident"), rows["match_conflict"].drop_nulls().unique().to_list())
     warning = pl.concat_str(
         col("match_conflict").replace_strict(warnings, default=None, return_dtype=TEXT),
         pl.when("retracted").then(pl.lit(_RETRACTED)),
@@ -89,25 +89,32 @@ def _references(entries: Sequence[Entry]) -> pl.DataFrame:
     return conform(pl.DataFrame(given, {name: REFERENCE[name] for name in given}), REFERENCE)
 
 
-def _outcomes(funnel: Funnel, references: pl.DataFrame) -> pl.DataFrame:
+def _outcomes(catalog: Catalog, references: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Also the `ident` that each of the references' identifiers is `named` by."""
     owners, pieces, mentions, _ = clean(references)
-    papers = funnel.papers.match(pieces, mentions).decisions
-    books = funnel.books.match(*book_queries(pieces, mentions, papers)).decisions if funnel.books else papers.clear()
+    steps = [catalog.papers.match(pieces, mentions)]
+    papers = steps[0].decisions
+    steps += [catalog.books.match(*book_queries(pieces, mentions, papers))] if catalog.books else []
+    books = steps[1].decisions if catalog.books else papers.clear()
+    named = pl.concat(
+        step.identified.select(named=pl.format("{}:{}", "scheme", "value"), ident="record_ident") for step in steps
+    )
     queries = unlinked(web_queries(references.lazy()), owners, pl.concat([papers, books]))
-    pages = explain_links(queries, funnel.captures)[1] if queries.height else WEB_LINK.to_frame()
+    pages = explain_links(queries, catalog.captures)[1] if queries.height else WEB_LINK.to_frame()
     found = conform(outcomes(owners, papers, books, pages), _OUTCOME)
     # As in a build, a string that names one work twice is one link.
     target = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url")
-    return found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", target).is_first_distinct())
+    return found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", target).is_first_distinct()), named
 
 
-def _warnings(reader: SnapshotReader, conflicts: list[str]) -> dict[str, str]:
+def _warnings(named: pl.DataFrame, conflicts: list[str]) -> dict[str, str]:
     """Each `match_conflict` in words, with the work that its identifier does belong to."""
     faults = {
         conflict: [found for found in _CONFLICT.findall(conflict) if found[0] in SCHEMES] for conflict in conflicts
     }
-    idents = {f"{scheme}:{value}" for found in faults.values() for scheme, value, _ in found}
-    owners = {row["asked"]: releases.label(row) for row in releases.named(reader, idents).iter_rows(named=True)}
+    idents = [f"{scheme}:{value}" for found in faults.values() for scheme, value, _ in found]
+    disputed = named.filter(col("named").is_in(idents)).sort("ident")
+    owners = {row["named"]: releases.label(row) for row in disputed.iter_rows(named=True)}
 
     def sentence(scheme: str, value: str, reason: str) -> str:
         subject = f"Its {SCHEMES[scheme].label} {value}"

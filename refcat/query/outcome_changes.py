@@ -155,8 +155,7 @@ def change_lines(old: SnapshotReader, new: SnapshotReader, built: Built, limit: 
     yield ""
     yield from table_lines(("references", "change"), [(f"{counts[c]:,}", CHANGES[c]) for c in CHANGES if counts[c]])
     rows = [row for some in listed.values() for row in some]
-    given = built.reference_texts(sorted({row["source"] for row in rows if not row["text"]}))
-    texts = {row[:3]: row[3] for row in given.iter_rows()}
+    texts = built.reference_texts(sorted({row["source"] for row in rows if not row["text"]}))
     targets = {target for row in rows for side in ("before", "after") for target in row[f"targets_{side}"] or []}
     works = releases.texts(old, targets) | releases.texts(new, targets)
     for change, some in listed.items():

@@ -16,9 +16,7 @@ import pyarrow.parquet as pq
 
 from refcat.engine.keys import BUCKETS, by_text
 from refcat.engine.storage import weight
-from refcat.errors import RefcatError
 from refcat.schema import conform
-from refcat.snapshot.layout import MANIFEST
 from refcat.snapshot.manifest import PublishedPart, Snapshot, damage_error, file_fault
 
 CACHE_BYTES = 128 << 20  # the size of the cache of decoded row groups
@@ -55,8 +53,6 @@ class SnapshotReader:
 
     def parts(self, folder: str) -> list[PublishedPart]:
         if folder not in self._parts:
-            if not (self.snapshot.path / MANIFEST).exists():
-                raise RefcatError(f"snapshot {self.snapshot.name} has been deleted")
             self._parts[folder] = cast("list[PublishedPart]", self.snapshot.parts(folder))
         return self._parts[folder]
 

@@ -1,6 +1,7 @@
 """Checks what each source's parser returns, so that a reader can't lose a row unnoticed."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -31,8 +32,13 @@ _UNCITED = "no citing work: nothing names the work whose reference this is"
 
 def parse_block(source: Source, block: Block) -> Parsed:
     """Parses a block, and rejects the records without an identifier and the references without a citing work."""
-    parsed = source.parse(block)
+    parse = source.parse_records if source.skips_references and source.parse_records else source.parse
+    parsed = parse(block)
     _check_tables(source, parsed)
+    if source.skips_references:
+        parsed.tables.pop(REFERENCES, None)
+        parsed.counts["references"] = 0
+        parsed.rejections = [replace(rejection, references=0) for rejection in parsed.rejections]
     records, references = (parsed.tables.get(table, table.empty()) for table in (RECORDS, REFERENCES))
     if records.height:
         records = records.with_columns(canonical_idents(records["ident"]))

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ import polars as pl
 from refcat.engine.keys import BUCKETS
 from refcat.engine.storage import Part
 from refcat.errors import RefcatError
-from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
+from refcat.snapshot.layout import CURRENT, EDITIONS, MANIFEST, SNAPSHOTS, is_snapshot
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
 _PLAIN_PATH = re.compile(r"(\w[\w-]*/)?\w[\w.-]*")
 
@@ -77,6 +77,11 @@ class Snapshot:
     series: str = ""  # the same for all that one data directory publishes
     number: int = 0  # in that series
 
+    stages: dict[str, str] = field(default_factory=dict, compare=False)  # the marker of each stage in work/
+    settings: dict[str, Any] = field(default_factory=dict, compare=False)  # those that matching depends on
+    credits: list[dict[str, str]] = field(default_factory=list, compare=False)
+    has_books: bool = False
+
     @property
     def name(self) -> str:
         return self.path.name
@@ -85,7 +90,10 @@ class Snapshot:
         return [entry for entry in self.files if entry.folder == folder]
 
     def parts(self, folder: str) -> list[Part]:
-        published_ns = (self.path / MANIFEST).stat().st_ctime_ns
+        try:
+            published_ns = (self.path / MANIFEST).stat().st_ctime_ns
+        except FileNotFoundError:
+            raise RefcatError(f"snapshot {self.name} has been deleted") from None
         return [self._part(entry, published_ns) for entry in self.entries(folder)]
 
     def _part(self, entry: Entry, published_ns: int) -> Part:
@@ -116,7 +124,8 @@ def read_snapshot(path: Path) -> Snapshot:
         files = tuple(map(_entry, manifest["files"]))
         series = manifest.get("series", {"id": "", "number": 0})
         origin = (version, manifest["name"], str(series["id"]), int(series["number"]))
-        return Snapshot(path, created, manifest["build"], manifest["previous"], _counts(counts), files, *origin)
+        build, previous = manifest["build"], manifest["previous"]
+        return Snapshot(path, created, build, previous, _counts(counts), files, *origin, **_made_with(manifest))
     except FileNotFoundError:
         raise RefcatError(f"{path} is not a complete snapshot: it has no {MANIFEST}") from None
     except OSError as error:
@@ -125,6 +134,18 @@ def read_snapshot(path: Path) -> Snapshot:
         raise RefcatError(f"{path / MANIFEST} is damaged: it lacks {error}") from None
     except (ValueError, TypeError) as error:
         raise RefcatError(f"{path / MANIFEST} is damaged: {error}") from None
+
+
+def _made_with(manifest: dict[str, Any]) -> dict[str, Any]:
+    settings = dict(manifest["settings"])
+    limits = {name: max(int(settings[name]), 1) for name in ("crowd_limit", "max_candidates")}
+    has_editions = any(listed["path"].startswith(f"{EDITIONS}/") for listed in manifest["files"])
+    return {
+        "stages": {name: str(marker) for name, marker in dict(manifest["stages"]).items()},
+        "settings": {"keys": tuple(map(str, settings["keys"])), **limits},
+        "credits": [{name: str(credit[name]) for name in ("source", "terms")} for credit in manifest["credits"]],
+        "has_books": has_editions or bool(settings.get("openlibrary")),
+    }
 
 
 def _entry(listed: dict[str, Any]) -> Entry:
@@ -154,6 +175,8 @@ def counts_of(stats: dict[str, Any]) -> dict[str, Any]:
 def find_snapshot(data_dir: Path | None, name: str = CURRENT) -> Snapshot:
     """The snapshot that a user means: `current`, a name in the data directory, or the path of any snapshot."""
     folders = [data_dir / SNAPSHOTS / name, data_dir / name] if data_dir else []
+    if data_dir and is_snapshot(data_dir):  # it stands for `current`, and other names are those of its neighbours
+        folders = [data_dir if name == CURRENT else Path(os.path.realpath(data_dir)).parent / name]
     if name != CURRENT or not data_dir:
         folders.append(Path(os.path.expanduser(name)))  # noqa: PTH111 - Path's own raises for an unknown user
     if found := next(filter(os.path.isdir, folders), None):
@@ -188,3 +211,11 @@ def _sha256(path: Path, changed_ns: int) -> str:
 
 def damage_error(snapshot: Path, fault: str) -> RefcatError:
     return RefcatError(f"{snapshot} is damaged: {fault}. If it is the current snapshot, the next build replaces it")
+
+
+def open_snapshot(path: str | os.PathLike[str], name: str = CURRENT) -> Snapshot:
+    """`path` is a snapshot's folder, or a data directory."""
+    folder = Path(os.path.expanduser(path))  # noqa: PTH111
+    if not folder.is_dir():
+        raise RefcatError(f"{folder}: no such data directory or snapshot")
+    return find_snapshot(folder, name)

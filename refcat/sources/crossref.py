@@ -64,8 +64,12 @@ _TIE_BREAKS = 1 << 21
 _LAST_TIMESTAMP = (1 << 63) // _TIE_BREAKS - 1
 
 
-def parse(block: Block) -> Parsed:
-    lines = read_json_lines(block.data, _WORK)
+def parse_records(block: Block) -> Parsed:
+    return parse(block, unread="reference")
+
+
+def parse(block: Block, unread: str = "") -> Parsed:
+    lines = read_json_lines(block.data, _WORK, unread)
     lines.require(pl.col("DOI").str.contains(papers.HAS_DOI), "no DOI")
     dates = (pl.col(name).struct["date-parts"].list.first().list.drop_nulls() for name in _DATES)
     works = (
@@ -219,4 +223,5 @@ SOURCE = Source(
     provenances=("crossref",),
     split=split_json,
     parse=parse,
+    parse_records=parse_records,
 )

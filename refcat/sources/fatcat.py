@@ -54,8 +54,12 @@ _ORIGINS = {"pubmed": "pub_types", "crossref": "type", "datacite": "relations"} 
 _extra = pl.col("extra").struct
 
 
-def parse(block: Block) -> Parsed:
-    lines = read_json_lines(block.data, _RELEASE)
+def parse_records(block: Block) -> Parsed:
+    return parse(block, unread="refs")
+
+
+def parse(block: Block, unread: str = "") -> Parsed:
+    lines = read_json_lines(block.data, _RELEASE, unread)
     lines.require(fields.ident(pl.col("ident")).is_not_null(), "no release ident")
     own_fields = pl.col("work_id", "title", "ext_ids", "refs", "redirect", "release_year", "contribs")
     lines.require(pl.any_horizontal(own_fields.is_not_null(), pl.col("state") == "deleted"), "not a release")
@@ -172,4 +176,5 @@ SOURCE = Source(
     provenances=("fatcat-crossref", "fatcat-pubmed", "fatcat-datacite", "fatcat"),
     split=split_json,
     parse=parse,
+    parse_records=parse_records,
 )

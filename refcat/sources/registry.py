@@ -14,6 +14,7 @@ _MODULES = (
     "fatcat",
     "arxiv",
     "openalex",
+    "snapshot",
     "raw_refs",
     "wikipedia.source",
     "grobid",

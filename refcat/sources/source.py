@@ -34,9 +34,11 @@ class Source:
     provenances: tuple[str, ...] = ()  # those of its references, best first
     split: Callable[[InputFile, int], Iterator[Block]]  # takes the wanted size of a block, in bytes
     parse: Callable[[Block], Parsed]
+    parse_records: Callable[[Block], Parsed] | None = None  # a quicker `parse`, for when references are not wanted
     not_data: str = ""  # a pattern for the files, and `folders/`, that come with its data and are skipped
     paper_bytes: int = 0  # a bad file that is smaller holds one paper, and is set aside like a bad line
     # For what a name does not tell. It takes a file and its first bytes, and says why that is skipped, if it is.
     why_stray: Callable[[InputFile, bytes], str] | None = None
     is_bundle: Callable[[InputFile], bool] | None = None  # whether a bad file under `paper_bytes` held many papers
+    skips_references: bool = False  # set for a run whose --references-from leaves it out
     allows_empty_files: bool = False  # whether an empty file is skipped, instead of being an error

@@ -7,7 +7,7 @@ import polars as pl
 from refcat.engine.lookup import Lookup, look_up, request_table, write_request
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, total_rows
-from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, distance
+from refcat.normalize.captures import ARCHIVED, KEY, NOT_CHECKED, capture_time, distance
 from refcat.normalize.urls import FOUND_URL, READING, find_urls, readings
 from refcat.schema import NUMBER, conform
 from refcat.snapshot.columns import WEB_LINK
@@ -57,6 +57,24 @@ def explain_links(queries: pl.DataFrame, table: Sequence[Part]) -> tuple[pl.Data
     marks = chosen.select(*_CITED_URL, "surt", chosen=True)
     shown = judged.join(marks, on=[*_CITED_URL, "surt"], how="left", maintain_order="left")
     return shown.select("ref", "url", "surt", "status", pl.col("chosen").fill_null(False)), _links(chosen)
+
+
+def captures_of_edges(run: Runner, edges: Sequence[Part]) -> Product:
+    """CAPTURES for a snapshot that is without its CDX files: what its own edges say of the pages that they cite."""
+    return run.map(_read_captures, [(part,) for part in edges])
+
+
+def _read_captures(out: Output, edges: Part) -> None:
+    checked = edges.scan().filter(pl.col("target_archive_status") != NOT_CHECKED)
+    playback = pl.col("target_wayback_url").str.strip_prefix(PLAYBACK)
+    captures = checked.select(
+        capture_time(playback.str.head(14)),
+        surt="target_url_surt",
+        status="target_archive_status",
+        original=playback.str.slice(15),
+    )
+    if (found := captures.unique().with_columns(KEY).collect()).height:
+        out.write(CAPTURES, found)
 
 
 def _link_unchecked(out: Output, urls: Part) -> None:

@@ -11,7 +11,7 @@ from refcat.errors import RefcatError, UsageError
 from .options import add_data_dir, data_dir
 
 if TYPE_CHECKING:
-    from refcat.query.built import Built
+    from refcat.query.graph import Graph
     from refcat.query.reader import SnapshotReader
 
 
@@ -45,7 +45,6 @@ def add_parser(commands: Any) -> None:
 
 def evaluate(options: argparse.Namespace) -> None:
     from refcat.query import outcome_changes
-    from refcat.query.built import Built
     from refcat.query.graph import Graph
     from refcat.query.reader import SnapshotReader
     from refcat.snapshot.manifest import find_snapshot
@@ -55,11 +54,11 @@ def evaluate(options: argparse.Namespace) -> None:
     if options.json and (options.truth or not options.against):
         raise UsageError("--json goes with --against, and not with --truth")
     folder = data_dir(options)
-    current = Graph(folder).reader
-    built = Built(folder, current.snapshot)
+    graph = Graph(folder)
+    current, built = graph.reader, graph.built()
     other = SnapshotReader(find_snapshot(folder, options.against)) if options.against else None
     if options.truth or not other:
-        _score(options, built, current, other)
+        _score(options, graph, other)
     if other and options.json:
         for changes in outcome_changes.outcome_changes(other, current):
             print(*(orjson.dumps(row).decode() for row in outcome_changes.as_rows(changes)), sep="\n")
@@ -67,18 +66,17 @@ def evaluate(options: argparse.Namespace) -> None:
         print(*outcome_changes.change_lines(other, current, built, options.errors or None), sep="\n")
 
 
-def _score(
-    options: argparse.Namespace, built: "Built", current: "SnapshotReader", other: "SnapshotReader | None"
-) -> None:
+def _score(options: argparse.Namespace, graph: "Graph", other: "SnapshotReader | None") -> None:
     from refcat.query import evaluate as scoring
 
+    current, built = graph.reader, graph.built()
     if not options.truth:
-        scored = scoring.against_hidden_dois(built, options.sample)
+        scored = scoring.against_hidden_dois(graph, options.sample)
         print(*scoring.hidden_doi_lines(scored), sep="\n")
     else:
         truth = scoring.read_truth(options.truth)
         scored = scoring.against_truth(current, truth)
-        if scored.links.is_empty() and built.reference_texts(scored.cases["case"].to_list()).is_empty():
+        if not scoring.has_references(current, scored.cases["case"]):
             raise RefcatError(f"{options.truth}: none of its sources has references in {current.snapshot.name}")
         if other:
             print(other.snapshot.name, *scoring.score_lines(scoring.against_truth(other, truth)), sep="\n")

@@ -46,10 +46,7 @@ def match(options: argparse.Namespace) -> None:
         print("Paste the references, and end with Ctrl-D", file=sys.stderr)
     output = options.output or ("table" if sys.stdout.isatty() else "csv")
     counts: Counter[str] = Counter()
-    snapshot = None
     for rows in graph.match_entries(read_list(path, options.format, options.column), options.cited_in):
-        if snapshot not in (None, graph.snapshot.name):
-            print(f"From entry {rows['entry'][0]:,} on, answers are from {graph.snapshot.name}", file=sys.stderr)
         if output == "table":
             print(*match_output.as_table(rows), sep="\n", flush=True)
         elif output == "json":
@@ -58,7 +55,6 @@ def match(options: argparse.Namespace) -> None:
             lookups_table.print_csv(rows, with_header=not counts)
         sys.stdout.buffer.flush()
         counts += match_output.tally(rows)
-        snapshot = graph.snapshot.name
     if not counts:
         raise RefcatError(f"{'standard input' if path == '-' else path} has no references")
     print(match_output.summary(counts), file=sys.stderr)

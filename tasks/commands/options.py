@@ -53,7 +53,7 @@ def _path(text: str) -> Path:
 
 def add_data_dir(parser: argparse.ArgumentParser) -> None:
     """For a command that takes no other setting."""
-    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where the cache and the snapshots are kept")
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="a data directory, or the folder of a snapshot")
 
 
 def data_dir(options: argparse.Namespace) -> Path:

@@ -11,7 +11,7 @@ from refcat.engine import lock
 from refcat.errors import RefcatError, UsageError
 from refcat.query.terminal import printable, table_lines
 from refcat.snapshot.history import read_history
-from refcat.snapshot.layout import CURRENT
+from refcat.snapshot.layout import CURRENT, is_snapshot
 from refcat.snapshot.manifest import Snapshot, find_snapshot
 
 from .options import add_data_dir, built_directory, data_dir
@@ -45,6 +45,9 @@ def named_snapshot(options: argparse.Namespace, name: str) -> Snapshot:
 
 def list_snapshots(options: argparse.Namespace) -> None:
     folder = built_directory(options)
+    if is_snapshot(folder):
+        print(*table_lines(("Snapshot", "Edges", "Size", ""), [_describe(find_snapshot(folder), folder, "")]), sep="\n")
+        return
     history, current = read_history(folder), Path(os.path.realpath(folder / CURRENT))
     yours = {snapshot.path: snapshot for snapshot in history.others if snapshot not in history.own}
     rows = [_describe(snapshot, current, "") for snapshot in history.own]
@@ -73,6 +76,8 @@ def delete(options: argparse.Namespace) -> None:
     if bool(options.names) == (options.keep is not None):
         raise UsageError("name the snapshots to delete, or else say how many to keep with --keep")
     folder = built_directory(options)
+    if is_snapshot(folder):
+        raise UsageError(f"{folder} is a snapshot: give its data directory as --data-dir, and name it")
     with lock.hold(folder):
         if options.names:
             unwanted = [find_snapshot(folder, name) for name in options.names]

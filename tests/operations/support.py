@@ -25,7 +25,7 @@ LUIGI_BUILD = (*LUIGI, "Build", "--local-scheduler")
 FORKING_BUILD = (*LUIGI_BUILD, "--workers", "2")
 PATIENCE = 180
 FORKING_TO_THE_GATE = (*LUIGI, "KeyReferences", "--local-scheduler", "--workers", "2")  # each fork starts workers
-INPUTS = (*SOURCES, "overlap_with")
+INPUTS = (*(name for name in SOURCES if name != "catalog"), "overlap_with")  # the sample has no snapshot
 FEW_INPUTS = ("releases", "refs", "cdx", "overlap_with")  # each further one adds stages to every test
 
 

@@ -73,7 +73,7 @@ def test_the_manifest_describes_inputs_settings_and_every_file(world):
     assert all(path.stat().st_nlink == 1 for path in files.values())
     (refs,) = (entry for entry in manifest["inputs"] if entry["setting"] == "refs")
     assert refs["sha256"] == hashlib.sha256((world.inputs / "refs.jsonl").read_bytes()).hexdigest()
-    assert (manifest["format_version"], manifest["licence"]) == (2, "CC0-1.0")
+    assert (manifest["format_version"], manifest["licence"]) == (3, "CC0-1.0")
     assert any("Wikipedia" in credit["source"] for credit in manifest["credits"])
     assert not any("Crossref" in credit["source"] for credit in manifest["credits"])
     assert manifest["settings"]["wayback_url"] == "http://127.0.0.1:9/" and "secret" not in text

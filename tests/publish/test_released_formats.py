@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import raw_ref, refcat, release, stats, write_lines
+import refcat as package
+from tests.support import biblioref, raw_ref, refcat, release, stats, write_lines
 
 RELEASED = sorted((Path(__file__).parent / "released").iterdir())
 
@@ -39,3 +40,20 @@ def test_a_new_build_is_compared_with_it(data_dir):
     refcat("build", "--data-dir", data_dir, *inputs)
     changes = stats(data_dir)["changes"]
     assert (changes["added"], changes["removed"]) == (1, 1)
+
+
+@pytest.mark.parametrize("snapshot", RELEASED, ids=lambda path: path.name)
+def test_it_matches_with_what_it_holds(snapshot):
+    moss, by_doi, book = package.open(snapshot).match(
+        ["Imre K, Ode S. Seasonal growth of mosses. 2010.", "doi:10.5555/citing", "Roan R. Drowned towns. 1987."]
+    )
+    assert (moss["target_work_ident"], by_doi["title"]) == ("wmoss", "The citing paper")
+    assert book["target_openlibrary_work"] == (None if snapshot.name == "format-1" else "OL7W")
+
+
+def test_they_are_sources_of_records(tmp_path):
+    refs = [raw_ref("a", "Imre K. Seasonal growth of mosses. 2010."), raw_ref("b", "Roan R. Drowned towns. 1987.")]
+    catalogs = [word for snapshot in RELEASED for word in ("--catalog", snapshot)]
+    refcat("build", "--data-dir", tmp_path / "out", *catalogs, "--refs", write_lines(tmp_path / "refs.jsonl", refs))
+    moss, book = biblioref(tmp_path / "out")
+    assert (moss["target_work_ident"], book["target_openlibrary_work"]) == ("wmoss", "OL7W")

@@ -15,6 +15,7 @@ PEAT = "Noor K, Vask A. Peat cutting and the silting of northern harbours. Harbo
 BOOK = "Roan, R. The ledger of drowned towns. Polder Books, 1987."
 LICHEN = "Bosk R. Lichens predict the winter storms. 2015."
 FORMULA = '=HYPERLINK("x") [red]Tides\x1b[31m'
+OLD_PAGE = "http://old.example.org/a"
 ISBN, OTHER_EDITION = "978-0-306-40615-7", "1-55555-105-X"
 
 _MOSS = ("Seasonal growth of mosses on basalt", ["Kay Imre"])
@@ -60,6 +61,7 @@ REFS = [
     raw_ref("u", FERN, doi="10.5555/unlisted"),
     raw_ref("v", "Tarn G. Farne des oberen Tals. 2004.", doi="10.5555/fern"),
     raw_ref("w", doi="10.5555/archive.peat", cited_in=2001),
+    raw_ref("y", OLD_PAGE),
     raw_ref("x", "Orlen P. Lost harbours. https://doi.org/10.5555/lacking."),
 ]
 
@@ -78,12 +80,18 @@ def _write_books(path):
     return path
 
 
+def _write_captures(path):
+    path.write_text("org,example,old)/a 20030405060708 http://old.example.org/a text/html 200 ABC 100\n")
+    return path
+
+
 def build(folder, releases=RELEASES):
     refcat(
         *("build", "--data-dir", folder / "out", "--workers", 1, "--accept-shrink"),
         *("--releases", write_lines(folder / "releases.jsonl", releases)),
         *("--refs", write_lines(folder / "refs.jsonl", REFS)),
         *("--openlibrary", _write_books(folder / "books.txt")),
+        *("--cdx", _write_captures(folder / "captures.cdx")),
     )
     return folder / "out"
 

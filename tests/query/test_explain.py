@@ -1,7 +1,4 @@
 import json
-import os
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -76,13 +73,3 @@ def test_explain_says_what_it_cannot_find(graph, arguments, message):
 def test_a_files_name_is_not_taken_for_a_reference(out):
     failed = refcat("explain", "--data-dir", out, __file__, check=False)
     assert (failed.returncode, "is a file" in failed.stderr, "refcat match" in failed.stderr) == (1, True, True)
-
-
-def test_explain_refuses_to_answer_with_other_rules(out, tmp_path):
-    source = Path(package.__file__).parents[1]
-    shutil.copytree(source / "refcat", tmp_path / "refcat")
-    shutil.copytree(source / "tasks", tmp_path / "refcat" / "tasks")
-    rules = tmp_path / "refcat" / "verify" / "judge.py"
-    rules.write_text(rules.read_text() + "NEW_THRESHOLD = 3\n")
-    failed = refcat("explain", "--data-dir", out, MOSS, check=False, env=os.environ | {"PYTHONPATH": str(tmp_path)})
-    assert "was built with other rules" in failed.stderr

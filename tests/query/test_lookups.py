@@ -82,12 +82,10 @@ def test_format_1_is_scanned_for_such_a_doi(out, graph, tmp_path):
         assert package.open(tmp_path / "copy").refs_in(doi) == graph.refs_in(doi)
 
 
-def test_a_released_snapshot_opens_for_look_ups_but_not_for_matching():
+def test_a_released_snapshot_opens_for_look_ups():
     old = package.open(FORMAT_1)
     assert [(row["title"], row["volume"]) for row in old.refs_in("10.5555/moss")] == [("The citing paper", None)]
     assert old.explain("10.5555/moss")["cited_by"] == 1
-    with pytest.raises(package.RefcatError, match="build again"):
-        old.match(["Imre K. Mosses. 2010"])
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,6 @@ import os
 import pty
 import subprocess
 
-import pytest
-
 import refcat as package
 from refcat.query import match
 from refcat.query.rows import Match
@@ -99,11 +97,8 @@ def test_a_terminal_gets_a_table(out):
     assert "\x1b" not in "".join(lines)
 
 
-def test_a_build_that_publishes_and_prunes_takes_nothing_away(rebuilt):
+def test_a_graph_stays_with_its_snapshot_when_a_build_prunes_its_files(rebuilt):
     out, used, unused = rebuilt
-    current = package.open(out).snapshot.name
-    assert (target(used.match(FERN)[0]), used.snapshot.name == current) == ("fern", False)
-    # One that had not opened the catalog by then goes on with the new snapshot.
-    assert (target(unused.match(FERN)[0]), unused.snapshot.name) == (None, current)
-    with pytest.raises(package.RefcatError, match="are gone"):
-        package.open(out, used.snapshot.name).match(FERN)
+    assert target(package.open(out).match(FERN)[0]) is None
+    for graph in (used, unused, package.open(out, used.snapshot.name)):
+        assert (target(graph.match(FERN)[0]), graph.snapshot.name) == ("fern", used.snapshot.name)

@@ -8,6 +8,7 @@ from refcat.graph.tables import EDGES
 from refcat.snapshot import layout
 from refcat.snapshot.columns import EDGE
 from refcat.snapshot.parquet import write_parquet
+from refcat.snapshot.records import EDITIONS, RELEASE_RECORDS
 
 _EDGES = Table(layout.EDGES, EDGE, key=EDGES.key)
 
@@ -19,6 +20,7 @@ def export_edges(run: Runner, graph: Product) -> Product:
 def export_works(run: Runner, catalog: Product, books: Product) -> Product:
     """The catalogs have written the files."""
     files = Product({WORKS.name: catalog[WORKS] + books[WORKS]})
+    files[RELEASE_RECORDS], files[EDITIONS] = catalog[RELEASE_RECORDS], books[EDITIONS]
     files.counts["rows"] = total_rows(files[WORKS])
     return files
 
