@@ -23,7 +23,7 @@ _USES = Table.transient(
 )
 
 # The chapters of a series share its ISSN, but each names its own book.
-_IN_JOURNAL = ~col("type").is_in(["book", "chapter", "paper-conference"]).fill_null(False)
+IN_JOURNAL = ~col("type").is_in(["book", "chapter", "paper-conference"]).fill_null(False)
 
 
 def learn_journals(run: Runner, chunks: Sequence[RecordChunk]) -> list[Part]:
@@ -41,7 +41,7 @@ def _list_names(out: Output, uses: Partition) -> None:
 
 
 def names_used(records: pl.DataFrame) -> pl.DataFrame:
-    counted = records.filter(_IN_JOURNAL).group_by("issn", "journals").len("uses").drop_nulls()
+    counted = records.filter(IN_JOURNAL).group_by("issn", "journals").len("uses").drop_nulls()
     names = counted.select("issn", "uses", name=col("journals").str.split(SEPARATOR)).explode("name")
     return names.with_columns(key=col("issn").hash())
 
@@ -57,7 +57,7 @@ def read_journals(journals: Sequence[Part]) -> pl.DataFrame:
 
 def with_all_names(records: pl.DataFrame, journals: pl.DataFrame) -> pl.DataFrame:
     """The records, with their journal's other names added to `journals`."""
-    own = records.select("journals", issn=pl.when(_IN_JOURNAL).then("issn"))
+    own = records.select("journals", issn=pl.when(IN_JOURNAL).then("issn"))
     names = pl.concat_str("journals", "known_as", separator=SEPARATOR, ignore_nulls=True).str.split(SEPARATOR)
     distinct = own.unique().join(journals, on="issn")
     distinct = distinct.with_columns(known_as=names.list.unique().list.sort().list.join(SEPARATOR))

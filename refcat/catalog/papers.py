@@ -16,6 +16,7 @@ from refcat.catalog.tables import (
     write_works,
 )
 from refcat.catalog.ties import REASONS
+from refcat.catalog.volumes import COUNTED_FIELDS, sum_volumes, write_volumes
 from refcat.catalog.works import IN_WORK
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import Delivery
@@ -27,7 +28,7 @@ from refcat.snapshot.records import RELEASE_RECORDS
 col = pl.col
 
 MAX_REASONS = 20  # caps `joined`, since a dataset's DOI may be tied to thousands of versions
-_DESCRIBING = ("type", "stage", "year", "issn", "isbns", "is_placeholder", "is_generic")
+_DESCRIBING = ("stage", "issn", "isbns", "is_placeholder", "is_generic", *COUNTED_FIELDS)
 
 
 def build_catalog(run: Runner, records: Product, newest: Product, releases: Product, works: Product) -> Product:
@@ -35,7 +36,8 @@ def build_catalog(run: Runner, records: Product, newest: Product, releases: Prod
     findings = (deliver(run, works, table, chunks) for table in (IN_WORK, REASONS, NOTICED, FALSE_ALIASES, REDIRECTED))
     journals = learn_journals(run, chunks)
     written = run.map(_write_chunk, [(journals, *call) for call in zip(chunks, *findings, strict=True)])
-    catalog = Product.gather([sort_identifiers(run, written, MENTIONED_SCHEMES), Product(counts=written.counts)])
+    lookups = sort_identifiers(run, written, MENTIONED_SCHEMES), sum_volumes(run, written)
+    catalog = Product.gather([*lookups, Product(counts=written.counts)])
     catalog[WORKS], catalog[RELEASE_RECORDS] = sort_works(run, written), written[RELEASE_RECORDS]
     catalog[NORMAL], catalog[AMENDMENTS] = releases[NORMAL], written[AMENDMENTS]
     catalog[DIRECTORY] = make_directory(run, written)
@@ -87,7 +89,9 @@ def _write_chunk(
     settled = releases.select("ident", "work", *RECORD_SCHEMES, "retracted", "preferred", "idents", "aliases")
     out.write(RELEASE_RECORDS, given.with_columns(settled).select(*RELEASE_RECORDS.schema))
     normal = chunk.normal.read("row", "digest", *AMENDED)[releases["row"]]
-    write_amendments(out, chunk.unit, normal, with_all_names(releases, read_journals(journals)))
+    releases = with_all_names(releases, read_journals(journals))
+    write_amendments(out, chunk.unit, normal, releases)
+    write_volumes(out, releases.with_columns(given["on_demand"]))
     _count(out, releases)
 
 

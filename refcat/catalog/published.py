@@ -8,6 +8,7 @@ from refcat.catalog.addresses import NORMAL, RecordChunk, write_normal
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.shelves import AMENDMENTS, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import sort_identifiers, write_identifiers
+from refcat.catalog.volumes import sum_volumes, write_volumes
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product
 from refcat.normalize.records import normalize_records
@@ -23,7 +24,7 @@ def restore_catalog(run: Runner, files: Sequence[Part]) -> Product:
     written = run.map(_write_lookups, [(journals, *parts) for parts in zip(files, read[NORMAL], strict=True)])
     catalog = Product.gather([read.only(NORMAL, EDITIONS), written.only(AMENDMENTS)])
     catalog[DIRECTORY] = make_directory(run, written)
-    return Product.gather([catalog, sort_identifiers(run, written, MENTIONED_SCHEMES)])
+    return Product.gather([catalog, sort_identifiers(run, written, MENTIONED_SCHEMES), sum_volumes(run, written)])
 
 
 def _normalize_file(out: Output, file: Part) -> None:
@@ -41,7 +42,9 @@ def _normalize_file(out: Output, file: Part) -> None:
 
 def _write_lookups(out: Output, journals: list[Part], file: Part, normalized: Part) -> None:
     normal = normalized.read()
-    known = read_catalog_rows(file.read())[0].select("preferred", "idents", "aliases")
+    known = read_catalog_rows(file.read())[0].select("preferred", "idents", "aliases", "on_demand")
     releases = normal.hstack(known).with_columns(key=pl.col("ident").hash())
     write_identifiers(out, releases, MENTIONED_SCHEMES)
-    write_amendments(out, normalized.unit, normal, with_all_names(releases, read_journals(journals)))
+    releases = with_all_names(releases, read_journals(journals))
+    write_amendments(out, normalized.unit, normal, releases)
+    write_volumes(out, releases)

@@ -10,6 +10,7 @@ from refcat.candidates.key_filter import FILTER, KeyFilter
 from refcat.candidates.terms import reference_keys
 from refcat.catalog.shelves import SHELF_TABLES, select_records
 from refcat.catalog.tables import IDENTIFIER_KEY, IDENTIFIERS
+from refcat.catalog.volumes import JOURNAL_NAMES, VOLUMES
 from refcat.engine.storage import Product
 from refcat.matching.exact import NAMED, named_records
 from refcat.matching.scoring import best_candidates, scored_pairs
@@ -17,7 +18,7 @@ from refcat.normalize.schemes import MENTIONED_SCHEMES
 from refcat.verify.described import decide, judge_described
 from refcat.verify.identified import decide_identified, judge_identified
 
-CATALOG_TABLES = (*SHELF_TABLES, *IDENTIFIERS.values())
+CATALOG_TABLES = (*SHELF_TABLES, *IDENTIFIERS.values(), JOURNAL_NAMES, VOLUMES)
 INDEX_TABLES = (INDEX, FILTER)
 
 

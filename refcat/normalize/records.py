@@ -83,7 +83,8 @@ def normalize_records(records: pl.DataFrame) -> pl.DataFrame:
     named = _journal(records)
     normal = normal.with_columns(*named.drop("section"), section=pl.coalesce(named["section"], "section"))
     # A book's record often gives its own title as the container, and front matter is often titled like its journal.
-    named_like_journal = (col("title") == col("container")).fill_null(False)
+    named_like_journal = (col("title") == col("container")) | (col("letters") == col("container_letters"))
+    named_like_journal = named_like_journal.fill_null(False)
     own_title = _IS_BOOK & col("title").str.starts_with(col("container").str.strip_suffix(text.STOP)).fill_null(False)
     return normal.with_columns(
         *(pl.when(~own_title).then(name) for name in ("container_letters", "journal", "journal_starts", "journals")),

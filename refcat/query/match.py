@@ -12,7 +12,8 @@ from refcat.normalize.schemes import SCHEMES
 from refcat.query import releases
 from refcat.query.catalog import Catalog
 from refcat.query.lists.entry import Entry
-from refcat.schema import CITED_FIELDS, NUMBER, REFERENCE, TEXT, conform
+from refcat.query.verdicts import CONFIRMED, DIFFERS, NOT_COVERED, NOT_FOUND, UNREADABLE, explain_differences, findings
+from refcat.schema import CITED_FIELDS, NUMBER, REFERENCE, TEXT, TEXTS, conform
 from refcat.snapshot.columns import EDGE, WEB_LINK, WORK
 from refcat.verify.reasons import SENTENCES
 from refcat.web.links import explain_links
@@ -23,7 +24,6 @@ col = pl.col
 BATCH_ENTRIES = 25_000
 BATCH_CHARACTERS = 10_000_000
 
-UNREADABLE = "unreadable"
 _TARGETS = ("target_release_ident", "target_work_ident", "target_openlibrary_work", "target_url", "target_wayback_url")
 _OUTCOME = pl.Schema(
     {"ref": pl.UInt32(), **{name: EDGE[name] for name in ("match_status", "match_reason", "match_conflict", *_TARGETS)}}
@@ -33,6 +33,7 @@ MATCH = pl.Schema(
         **{"entry": pl.Int64(), "key": TEXT, "input": TEXT, "match_status": TEXT, "match_reason": TEXT},
         **{name: WORK[name] for name in releases.DETAILS},
         **dict.fromkeys((*_TARGETS, "match_conflict", "warning", "note"), TEXT),
+        **{"verdict": TEXT, "differences": TEXTS, "nearest_ident": TEXT},
     }
 )
 
@@ -60,9 +61,9 @@ def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in
         *(pl.Series(name, [getattr(entry, name) for entry in entries], TEXT) for name in ("key", "input", "fault")),
         no_candidate=pl.when(_SAYS_SOMETHING).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
     ).with_row_index("ref")
-    found, named = _outcomes(catalog, references)
+    found, named, checked = _outcomes(catalog, references)
     rows = listed.join(found, on="ref", how="left", maintain_order="left_right")
-    rows = rows.with_columns(ident=pl.coalesce("target_release_ident", "target_openlibrary_work"))
+    rows = _with_verdicts(rows, checked)
     details = catalog.describe(pl.concat([rows["ident"], named["ident"]]))
     rows = rows.join(details, on="ident", how="left", maintain_order="left")
     # Up to here, only a link has a `match_status`.
@@ -70,7 +71,7 @@ def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in
         entry=col("ref").cast(pl.Int64) + first,
         match_status=col("match_status").fill_null("unmatched"),
         match_reason=pl.coalesce(pl.when(col("fault") != "").then(pl.lit(UNREADABLE)), "match_reason", "no_candidate"),
-        retracted=pl.when(col("match_status").is_not_null()).then(col("retracted").fill_null(False)),
+        retracted=pl.when(pl.coalesce("match_status", "ident").is_not_null()).then(col("retracted").fill_null(False)),
     )
     warnings = _warnings(named.join(details, on="ident"), rows["match_conflict"].drop_nulls().unique().to_list())
     warning = pl.concat_str(
@@ -79,8 +80,43 @@ def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in
         separator=" ",
         ignore_nulls=True,
     )
-    why = pl.coalesce("fault", col("match_reason").replace_strict(SENTENCES, default=None, return_dtype=TEXT))
-    return rows.with_columns(warning=warning.replace("", None), note=why).select(MATCH.names())
+    return rows.with_columns(warning=warning.replace("", None), note=_notes(rows, entries)).select(MATCH.names())
+
+
+def _with_verdicts(rows: pl.DataFrame, checked: pl.DataFrame) -> pl.DataFrame:
+    """Also the `ident` of the record to show. A near miss without differences is too vague to tell."""
+    link = pl.coalesce("target_release_ident", "target_openlibrary_work")
+    checked = checked.with_columns(link=pl.when("is_link").then("ident")).unique(["ref", "link"], keep="first")
+    rows = rows.with_columns(link=link).join(
+        checked, on=["ref", "link"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    differs = (col("differences").list.len() > 0).fill_null(False)
+    verdicts = {
+        UNREADABLE: col("fault") != "",
+        DIFFERS: differs,
+        CONFIRMED: link.is_not_null(),
+        NOT_FOUND: col("covered"),
+        NOT_COVERED: pl.lit(True),
+    }
+    nearest = pl.when(differs, link.is_null()).then("ident")
+    return rows.with_columns(
+        col("differences").fill_null([]),
+        verdict=pl.coalesce(pl.when(holds).then(pl.lit(verdict)) for verdict, holds in verdicts.items()),
+        nearest_ident=nearest,
+        ident=pl.coalesce(link, nearest),
+    )
+
+
+def _notes(rows: pl.DataFrame, entries: Sequence[Entry]) -> pl.Series:
+    reason = col("match_reason").replace_strict(SENTENCES, default=None, return_dtype=TEXT)
+    lacks_record = (col("verdict") == NOT_COVERED) & col("match_reason").is_in(["nocandidate", "identifiernotfound"])
+    unknown = pl.when(lacks_record).then(
+        reason + " It may be of a kind, or in a journal, that the catalog does not cover."
+    )
+    notes = rows.select(pl.coalesce("fault", "coverage", unknown, reason)).to_series()
+    differing = (rows["verdict"] == DIFFERS).arg_true()
+    explained = (row | {"fields": entries[row["ref"]].fields} for row in rows[differing].iter_rows(named=True))
+    return notes.scatter(differing, pl.Series(map(explain_differences, explained), dtype=TEXT))
 
 
 def _references(entries: Sequence[Entry]) -> pl.DataFrame:
@@ -89,8 +125,8 @@ def _references(entries: Sequence[Entry]) -> pl.DataFrame:
     return conform(pl.DataFrame(given, {name: REFERENCE[name] for name in given}), REFERENCE)
 
 
-def _outcomes(catalog: Catalog, references: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Also the `ident` that each of the references' identifiers is `named` by."""
+def _outcomes(catalog: Catalog, references: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The links, the `ident` that each identifier has `named`, and the findings that verdicts are made from."""
     owners, pieces, mentions, _ = clean(references)
     steps = [catalog.papers.match(pieces, mentions)]
     papers = steps[0].decisions
@@ -104,7 +140,8 @@ def _outcomes(catalog: Catalog, references: pl.DataFrame) -> tuple[pl.DataFrame,
     found = conform(outcomes(owners, papers, books, pages), _OUTCOME)
     # As in a build, a string that names one work twice is one link.
     target = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url")
-    return found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", target).is_first_distinct()), named
+    found = found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", target).is_first_distinct())
+    return found, named, findings(catalog.papers.catalog, steps, owners, pieces, mentions)
 
 
 def _warnings(named: pl.DataFrame, conflicts: list[str]) -> dict[str, str]:

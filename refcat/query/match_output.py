@@ -4,69 +4,70 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
 import polars as pl
 
 from refcat.query import releases
 from refcat.query.lookups_table import marked_title, target_name
-from refcat.query.match import UNREADABLE
 from refcat.query.terminal import printable, table_lines
+from refcat.query.verdicts import CONFIRMED, DIFFERS, NOT_COVERED, NOT_FOUND, UNREADABLE
 
 col = pl.col
 
 _ON_EVERY_LINK = ("target_release_ident", "target_work_ident", "doi")
-_IS_LINK = col("match_status") != "unmatched"
+_RETRACTED = "retracted"
+PROBLEMS = (DIFFERS, NOT_FOUND, _RETRACTED)
+# An entry that cites several works is counted under the first of these that one of its rows has.
+_LABELS = {
+    UNREADABLE: "UNREADABLE",
+    DIFFERS: "DIFFERS",
+    NOT_FOUND: "NOT FOUND",
+    NOT_COVERED: "not covered",
+    CONFIRMED: "confirmed",
+}
 
 
 def as_json_lines(rows: pl.DataFrame) -> bytes:
-    return b"".join(orjson.dumps(_set_fields(row)) + b"\n" for row in rows.iter_rows(named=True))
+    """Null fields are left out, except those that every link has. Inside a string, quotes are escaped."""
+    lines = rows.select(pl.struct(pl.all()).struct.json_encode(), is_link=col("match_status") != "unmatched")
+    optional = "|".join(name for name in rows.columns if name not in _ON_EVERY_LINK)
+    line = pl.first().str.replace_all(f',"(?:{optional})":null', "")
+    line = pl.when("is_link").then(line).otherwise(line.str.replace_all(',"[a-z_]+":null', ""))
+    return lines.select((line + "\n").str.join("")).item().encode()
 
 
 def as_table(rows: pl.DataFrame) -> Iterator[str]:
-    """Warnings and unreadable entries are listed below the table, where no column cuts them short."""
+    """A row's note and warning stand below it, where no column cuts them short. Problems are in capitals."""
     listed = rows.to_dicts()
-    cells = [
-        (row["entry"], _own_key(row), row["input"], row["match_reason"], _record(row), target_name(row) or "unmatched")
-        for row in listed
-    ]
-    header = ("#", "Key", "Reference", "Match", "Record", "Cited")
+    cells = [(row["entry"], _label(row), _own_key(row), row["input"], _record(row), target_name(row)) for row in listed]
+    header = ("#", "Verdict", "Key", "Reference", "Record", "Cited")
     shown = [n for n, name in enumerate(header) if name != "Key" or any(row[n] for row in cells)]
     shares = {"Key": 1, "Reference": 3, "Record": 3}
-    yield from table_lines([header[n] for n in shown], [[row[n] for n in shown] for row in cells], shares)
-    remarks = {
-        printable(f"{row['entry']}: {remark}"): None
-        for row in listed
-        if (remark := f"It can't be read: {row['note']}." if row["match_reason"] == UNREADABLE else row["warning"])
-    }
-    if remarks:
-        yield from ("", *remarks)
+    lines = table_lines([header[n] for n in shown], [[row[n] for n in shown] for row in cells], shares)
+    yield (heading := next(lines))
+    indent = " " * heading.index("Verdict")
+    for line, row in zip(lines, listed, strict=True):
+        yield line
+        note = f"It can't be read: {row['note']}." if row["verdict"] == UNREADABLE else row["note"]
+        yield from (f"{indent}  {printable(remark)}" for remark in (note, row["warning"]) if remark)
+
+
+def _label(row: dict[str, Any]) -> str:
+    return "RETRACTED" if row["retracted"] and row["verdict"] == CONFIRMED else _LABELS[row["verdict"]]
 
 
 def tally(rows: pl.DataFrame) -> Counter[str]:
-    kinds = {
-        "entries": pl.lit(True),
-        "linked": _IS_LINK & col("target_url").is_null(),
-        "pages": col("target_url").is_not_null(),
-        "unreadable": col("match_reason") == UNREADABLE,
-        "warnings": col("warning").is_not_null(),
-    }
-    return Counter({name: rows.filter(kind)["entry"].n_unique() for name, kind in kinds.items()})
+    """The number of entries with each verdict, and of those that cite a retracted work."""
+    entries = rows.group_by("entry").agg(col("verdict").cast(pl.Enum(list(_LABELS))).min(), col("retracted").any())
+    return Counter(dict(entries["verdict"].value_counts().rows()), **{_RETRACTED: int(entries["retracted"].sum())})
 
 
 def summary(counts: Counter[str]) -> str:
-    rest = {
-        "only to a web page": counts["pages"],
-        "unmatched": counts["entries"] - counts["linked"] - counts["pages"] - counts["unreadable"],
-        "unreadable": counts["unreadable"],
-        "with a warning": counts["warnings"],
-    }
-    others = "".join(f", {count:,} {name}" for name, count in rest.items() if count)
-    return f"{counts['linked']:,} of {counts['entries']:,} linked{others}"
-
-
-def _set_fields(row: dict[str, Any]) -> dict[str, Any]:
-    always = _ON_EVERY_LINK if row["match_status"] != "unmatched" else ()
-    return {name: value for name, value in row.items() if value is not None or name in always}
+    """`12 entries: 9 confirmed, 1 not covered, 2 with differences; 1 citing a retracted work`"""
+    total = sum(counts[verdict] for verdict in _LABELS)
+    words = {verdict: label.lower() for verdict, label in _LABELS.items()} | {DIFFERS: "with differences"}
+    verdicts = ", ".join(f"{counts[verdict]:,} {words[verdict]}" for verdict in reversed(words) if counts[verdict])
+    retracted = f"; {counts[_RETRACTED]:,} citing a retracted work" if counts[_RETRACTED] else ""
+    return f"{total:,} {'entry' if total == 1 else 'entries'}: {verdicts}{retracted}"
 
 
 def _own_key(row: dict[str, Any]) -> str | None:

@@ -60,4 +60,7 @@ class Match(Linked):
     target_wayback_url: str | None
     match_conflict: str | None
     warning: str | None  # that its DOI belongs to another work, or that it cites a retracted one
-    note: str | None  # the `match_reason` in a sentence
+    note: str | None  # why it has this verdict, in a sentence or two
+    verdict: str  # confirmed, differs, not_found, not_covered or unreadable
+    differences: list[str]  # of title, authors, year, journal, volume, pages and doi
+    nearest_ident: str | None  # the release that an entry without a link nearly is, which the row then describes

@@ -69,7 +69,7 @@ def test_json_lines_and_nothing_changes(out):
     wanted = {"entry": 1, "input": MOSS, "doi": "10.5555/moss", "target_release_ident": "moss", "volume": "12"}
     assert wanted.items() <= linked.items()
     assert (unmatched["match_status"], "doi" in unmatched) == ("unmatched", False)
-    assert done.stderr == "1 of 3 linked, 1 only to a web page, 1 unmatched\n"
+    assert done.stderr == "3 entries: 1 confirmed, 2 not covered\n"
     assert files() == before
 
 
@@ -91,9 +91,10 @@ def test_a_terminal_gets_a_table(out):
     lines = os.read(ours, 1 << 16).decode().splitlines()
     os.close(ours)
     os.close(theirs)
-    assert lines[0].split() == ["#", "Reference", "Match", "Record", "Cited"]
+    assert lines[0].split() == ["#", "Verdict", "Reference", "Record", "Cited"]
     assert lines[1].endswith("10.5555/moss")
-    assert lines[-1] == "2: It cites a retracted work."
+    assert lines[2].strip() == "The reference has the record's title and all of its authors."
+    assert (lines[3].split()[:2], lines[-1].strip()) == (["2", "RETRACTED"], "It cites a retracted work.")
     assert "\x1b" not in "".join(lines)
 
 
