@@ -32,6 +32,7 @@ NORMAL = Table(
             "source": TEXT,
             "title_has_plus": FLAG,
             "is_translated": FLAG,
+            "roman_page": TEXT,
             "digest": KEY,
             "row": pl.UInt32(),
         }
@@ -76,17 +77,21 @@ def is_listed(rows: pl.DataFrame) -> pl.Expr:
     return pl.col("row").is_in(rows["row"].implode())
 
 
-def title_marks(title: pl.Series) -> dict[str, pl.Series]:
-    """What normalising loses: the sign of `CD8+ cells`, and the brackets around PubMed's English titles."""
-    return {"title_has_plus": title.str.contains("+", literal=True), "is_translated": title.str.contains(r"^\[.*\]")}
+def extra_facts(given: pl.DataFrame) -> pl.DataFrame:
+    """What normalising loses, and only the catalog's rules need."""
+    return given.select(
+        title_has_plus=pl.col("title").str.contains("+", literal=True),  # `CD8+ cells` are not `CD8- cells`
+        is_translated=pl.col("title").str.contains(r'^"?\[.*\]'),  # PubMed puts its English titles in brackets
+        roman_page=pl.col("pages").str.extract(r"(?i)^[ivxl]+\b", 0).str.to_lowercase(),
+    )
 
 
 def write_normal(out: Output, given: pl.DataFrame, normal: pl.DataFrame, source: str | None = None) -> pl.DataFrame:
     """Write and return NORMAL, from records as given and as normalised. Merged records have no `source`."""
     fields = normal.select(*NORMAL_RECORD)
     rows = fields.with_row_index("row").with_columns(
+        *extra_facts(given),
         source=pl.lit(source, TEXT),
-        **title_marks(given["title"]),
         digest=fields.hash_rows(),
     )
     out.write(NORMAL, rows)

@@ -7,11 +7,13 @@ missing field is false, never null.
 from collections.abc import Sequence
 
 import polars as pl
+from rapidfuzz.distance import OSA, Hamming
 
+from refcat.normalize.journals import SEPARATOR
 from refcat.normalize.names import COMMON_SURNAMES
 from refcat.normalize.text import evaluate_where
 from refcat.normalize.tokens import STOP_WORDS
-from refcat.verify.evidence import Features, Side, Sides, col, holds
+from refcat.verify.evidence import Features, Side, Sides, col, has, holds, similarity
 
 _SIDES = Sides()
 agree, differ, both_have = _SIDES.agree, _SIDES.differ, _SIDES.both_have
@@ -20,13 +22,30 @@ both, one_way = _SIDES.both, _SIDES.one_way
 # The share of words that two titles have in common: of the longer one's, and of the shorter one's.
 ALIKE_TITLE_SHARE = 0.75
 OTHER_TITLE_SHARE = 0.4
-DISTINCT_TITLE_WORDS = 3
+DISTINCT_TITLE_WORDS, LONG_TITLE_WORDS = 3, 6
+MAX_PREPRINT_YEARS = 4
 # Where each issue counts its pages anew, a report may always have pages 3 to 8, and a column page 88.
 FIRST_PAGES, PAGES_OF_AN_ISSUE = 10, 100
 
 TALKS = ("paper-conference", "chapter")
 PAPERS = ("article-journal", "article", *TALKS, "review", "review-book", "letter", "editorial")
 MONOGRAPHS = ("book", "report", "thesis")
+
+# A version's number ends a DOI: `.v2`, `/v2`, or `.2` after what looks like an item's number and is no year.
+VERSIONED_DOI = (
+    r"^(.*[0-9a-z])[./_-]v[0-9]{1,2}$|^(.*[./](?:[a-z0-9-]*[0-9][a-z0-9]{4,}|[a-z0-9]{4,}[0-9][a-z]*))\.[1-9][0-9]?$"
+)
+# What a programme or an index adds to the title of a talk.
+_LABEL = (
+    r"[.,-](?:(?:extended|panel|tutorial|demo|demonstration|poster|keynote|invited|position|experience|short|industrial"
+    r"|abstract|session|description|paper|talk|address|summary|only) ?)+([.,-])"
+)
+# A title that has one of these words, where the other has not, is that of another paper on the same subject.
+_TELLING_WORD = (
+    "^(?:.|[0-9]+|no|not|non|without|protocol|follow|revisited|further|more|new|updated?|replication|reanalysi|extension"
+    "|extended|supplement[a-z]*|preliminary)$"
+)
+_FILLERS = "a an the of on in at for as with and und".split()
 
 
 def is_a(side: Side, types: Sequence[str]) -> pl.Expr:
@@ -35,7 +54,7 @@ def is_a(side: Side, types: Sequence[str]) -> pl.Expr:
 
 def is_text(side: Side) -> pl.Expr:
     """Unlike datasets, programs and figures, of which one team has dozens with one title."""
-    return side("type").is_in(PAPERS + MONOGRAPHS).fill_null(True)
+    return side("type").is_in(PAPERS + MONOGRAPHS).fill_null(True) | is_a(side, ["post"]) & is_preprint(side)
 
 
 def is_preprint(side: Side) -> pl.Expr:
@@ -63,6 +82,31 @@ def _title_share(*titles: str, of_longer: bool) -> pl.Expr:
     return pl.when(agree("letters")).then(1.0).otherwise(share)
 
 
+def _core_words(title: str) -> pl.Expr:
+    """Without articles, labels and a plural's `s`. Null where the titles are the same anyway."""
+    bare = col(title).str.replace_all(_LABEL, "$1").str.replace_all(r"([a-z]{3})s\b", "$1")
+    words = bare.str.extract_all("[a-z0-9]+").list.filter(~pl.element().is_in(_FILLERS)).list.join(" ")
+    return evaluate_where(differ("letters"), words.replace("", None), pl.String).str.split(" ")
+
+
+def _is_typo() -> pl.Expr:
+    """One word gained a letter, or swapped two. `Nitrite` is no typo of `nitrate`, nor `atypical` of `typical`."""
+    a, b = (col(words).list.join(" ") for words in ("own_words", "own_words_b"))
+    is_candidate = holds(
+        a.str.contains("^[a-z]{5,}$") & b.str.contains("^[a-z]{5,}$") & (a.str.head(1) == b.str.head(1))
+    )
+    edits, replaced = (similarity(measure.distance, a, b, is_candidate) for measure in (OSA, Hamming))
+    return holds((edits == 1) & ((a.str.len_bytes() != b.str.len_bytes()) | (replaced == 2)))
+
+
+def _names_venue(a: Side, b: Side) -> pl.Expr:
+    """The first's venue is among the second's names, perhaps without a subtitle or the society in front."""
+    names = SEPARATOR + b("journals") + SEPARATOR
+    return pl.any_horizontal(
+        has(names, SEPARATOR + society + a("journal") + SEPARATOR) for society in ("", " acm", " ieee")
+    )
+
+
 def _authors_named(surnames: str, names: str) -> pl.Expr:
     """Sources differ on which of `Ana Ruiz Vega` is the surname, so it is sought in the other's whole names."""
     unfound = col(surnames).list.set_difference(col(names).str.extract_all("[a-z0-9]+"))
@@ -78,16 +122,22 @@ def _same_person() -> pl.Expr:
     return (named.list.len() > 0) | (rare.list.len() > 0) | (initialled.list.len() > 1)
 
 
+other_stage = one_way(lambda a, b: is_preprint(a) & ~is_preprint(b))
+
 FEATURES: Features = {
     "longer_title_share": _title_share("title", of_longer=True),
     "shorter_title_share": _title_share("title", "original_title", of_longer=False),
+    "core_words": _core_words("title"),
+    "core_words_b": _core_words("title_b"),
+    "own_words": col("core_words").list.set_difference("core_words_b"),
+    "own_words_b": col("core_words_b").list.set_difference("core_words"),
+    "is_typo": _is_typo(),
     "shared_authors": _authors_named("surnames", "names_b").clip(0, _authors_named("surnames_b", "names")),
     # It matters only where the title does not settle the question.
-    "same_person": holds(evaluate_where(~agree("letters") | col("is_generic"), _same_person())),
+    "same_person": holds(evaluate_where(~agree("letters") | col("is_generic") | other_stage, _same_person())),
 }
 
 # Kinds of publication.
-other_stage = one_way(lambda a, b: is_preprint(a) & ~is_preprint(b))
 both_talks = both(lambda side: is_a(side, TALKS))  # no two sources spell a conference's name alike
 both_books = both(lambda side: is_a(side, ["book"]))
 
@@ -99,8 +149,9 @@ far_apart = years_differ & place_differs | other_volume_and_page
 # Publishers write page 1 for an article that has no pages of its own, or none yet.
 other_page = differ("page") & holds(_lower("page") > 1)
 same_pages = agree("page") & ~differ("volume") & ~differ("last_page")
-same_venue = agree("issn") | agree("journal_starts") | agree("container_letters")
+same_venue = agree("issn") | agree("journal_starts") | agree("container_letters") | one_way(_names_venue)
 same_numbering = agree("volume") & agree("issue")
+same_issue = same_venue & same_numbering
 # A column has the same page or two in every issue, but hardly the same three.
 same_range = agree("page") & agree("last_page") & holds(col("last_page") >= col("page") + 2)
 # One team may have several abstracts on a page, whose titles differ in a word. It can't start two papers there.
@@ -114,7 +165,14 @@ same_place = same_item | agree("page") & (
     .otherwise(same_numbering | same_range & (agree("volume") | same_venue | both_talks))
 )
 # Article 28 of an issue is `28:1-28:36` in one source and `1-36` in another.
-numbered_article = same_numbering & holds(_lower("page") == 1) & ~both_have("last_page") & ~both_have("doi")
+numbered_article = (
+    (same_numbering | agree("volume") & one_way(lambda a, _: a("page") >= 10_000))
+    & holds(_lower("page") == 1)
+    & ~both_have("last_page")
+    & ~both_have("doi")
+)
+# A supplement's number has taken the place of the volume: one journal has no volumes 1 and 55 in one year.
+volume_is_supplement = same_venue & agree("year") & one_way(lambda a, b: (a("volume") <= 4) & (b("volume") >= 15))
 
 # Identifiers.
 other_identifier = differ("doi") | differ("pmid")
@@ -130,6 +188,11 @@ titles_alike = holds(col("longer_title_share") >= ALIKE_TITLE_SHARE) | same_titl
 titles_differ = holds(col("shorter_title_share") < OTHER_TITLE_SHARE) & agree("other_script")
 other_words = holds(col("shorter_title_share") < 1) & agree("other_script")  # neither title contains the other
 distinct_title = holds(both(lambda side: side("title_words") >= DISTINCT_TITLE_WORDS))
+long_title = holds(both(lambda side: side("title_words") >= LONG_TITLE_WORDS))
+respelled_title = agree("core_words") | col("is_typo")
+_own_words = [col(words).list.len() for words in ("own_words", "own_words_b")]
+added_words = pl.when(pl.min_horizontal(_own_words) == 0).then(pl.max_horizontal(_own_words))  # null if both have some
+telling_words = one_way(lambda a, _: a("own_words").list.eval(pl.element().str.contains(_TELLING_WORD)).list.any())
 # Not a translation either, for all that the records say.
 other_title = titles_differ & ~same_pages & ~either_is("is_translated")
 
@@ -144,11 +207,20 @@ _some_initial = holds(col("author_keys").list.set_intersection("author_keys_b").
 same_team = agree("author_count") & holds(
     (_missing_authors == 0) & _some_initial | (_missing_authors <= 1) & (col("shared_authors") >= 2)
 )
+same_first_author = _SIDES.both_ways(
+    lambda a, b: holds(b("names").str.extract_all("[a-z0-9]+").list.contains(a("surnames").list.first()))
+)
+several_authors = col("shared_authors") >= 2
 most_authors = holds(2 * col("shared_authors") > pl.min_horizontal(_team_sizes))
 
 # Enough to take two records for one, even though their identifier is known to be on several publications.
-plainly_agree = titles_alike & ~pl.any_horizontal(
-    authors_differ, *map(differ, ("part", "title_digits", "page", "is_notice"))
+plainly_agree = (
+    titles_alike
+    & ~pl.any_horizontal(authors_differ, *map(differ, ("part", "title_digits", "is_notice")))
+    & (
+        ~differ("page")
+        | agree("doi") & agree("letters") & long_title & same_team & ~differ("volume") & ~differ("issue")
+    )
 )
 resemble = both_have("letters") & (
     same_person | ~either_is("is_generic") & (agree("letters") | titles_alike & ~authors_differ)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from refcat.catalog import conditions as c
 from refcat.catalog.addresses import by_address
-from refcat.catalog.rules import DECLARED, NAMED
+from refcat.catalog.rules import DECLARED, NAMED, VERSIONED_DOI, VERSIONS
 from refcat.catalog.shared_keys import KEYS, paired_with_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.runner import Runner
@@ -39,20 +40,27 @@ def declared(relations: pl.DataFrame) -> pl.DataFrame:
 
 
 def relation_keys(releases: pl.DataFrame) -> pl.DataFrame:
-    """KEYS, from each release's `address`, `fatcat_works`, `arxiv` and `relations`."""
+    """KEYS, from each release's `address`, `fatcat_works`, `doi`, `arxiv` and `relations`."""
     works = releases.select("address", value="fatcat_works").explode("value").with_columns(kind=pl.lit("workid"))
     versions = releases.select("address", value=without_version(col("arxiv")), kind=pl.lit("arxivversion"))
     groups = pl.concat([works, versions]).drop_nulls().select("address", "kind", key=pl.struct("kind", "value").hash())
     relations = declared(releases.select("address", "relations")).select("address", "kind", key=col("ident").hash())
-    return pl.concat([groups, relations.unique()])
+    numbered = releases.select("address", "doi").filter(col("doi").str.contains(c.VERSIONED_DOI))
+    bare_doi = "doi:" + col("doi").str.replace(c.VERSIONED_DOI, "${1}${2}")
+    return pl.concat(
+        [groups, relations.unique(), numbered.select("address", kind=pl.lit(VERSIONED_DOI), key=bare_doi.hash())]
+    )
 
 
 def write_relations(out: Output, facts: pl.DataFrame) -> None:
     kind = col("kind")
     facts = facts.sort("key", kind != NAMED, "ident", "kind")
     _write_notices(out, facts)
+    if (facts["kind"] == VERSIONED_DOI).any():
+        numbered = facts.filter(kind.is_in([NAMED, VERSIONED_DOI])).with_columns(same_title="letters")
+        write_ties(out, VERSIONS.accepted(paired_with_first(numbered, "key", "same_title")).with_columns(reason="kind"))
 
-    pairs = DECLARED.judge(paired_with_first(facts.filter(~kind.is_in(_NOTICES)), "key"))
+    pairs = DECLARED.judge(paired_with_first(facts.filter(~kind.is_in([*_NOTICES, VERSIONED_DOI])), "key"))
     write_ties(out, pairs.filter("accepts").with_columns(reason="kind"))
     refused = pairs.filter(accepts=False)
     out.write(FALSE_ALIASES, refused.filter(kind="alias", kind_b=NAMED).select(key="address", alias_key="key"))

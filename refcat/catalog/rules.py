@@ -9,7 +9,7 @@ from refcat.verify.rule import Rule, RuleTable, accept, refuse
 
 NAMED = "named"  # the kind of key that is a release's own ident. A relation to that release has the same key
 GROUPS = ("workid", "arxivversion")  # the kinds of key that put releases in one group, and name no particular other
-TWIN = "twin"
+TWIN, LIKELY_PREPRINT, VERSIONED_DOI = "twin", "likelypreprint", "versioneddoi"
 
 
 def _any_fires(*rules: Rule) -> pl.Expr:
@@ -48,7 +48,7 @@ SHARED_IDENTIFIER = RuleTable(
            _is_unreliable, ~c.plainly_agree),
     accept("confirmed-identifier", "The identifier is unreliable, but title, authors and page agree.", _is_unreliable),
     *_CONTRADICTIONS,
-    accept("shared-identifier", "Nothing contradicts the identifier.", reason="shared"),
+    accept("shared-identifier", "Nothing contradicts the identifier."),
 )
 
 THROUGH_A_RECORD = RuleTable(
@@ -79,9 +79,9 @@ DECLARED = RuleTable(
            "An arXiv version, or a fatcat record merged with another source's, has another title and other authors.",
            col("kind").is_in(GROUPS), (col("kind") != "workid") | ~both_have("source"),
            c.titles_differ, both_have("surnames"), ~c.same_person),
-    accept("fatcat-work", "fatcat has them in one work.", col("kind") == "workid", reason="workid"),
+    accept("fatcat-work", "fatcat has them in one work.", col("kind") == "workid"),
     accept("arxiv-version", "Their arXiv identifiers differ only in the version.",
-           col("kind") == "arxivversion", reason="arxivversion"),
+           col("kind") == "arxivversion"),
     accept("alias-of-placeholder", "The record under the alias is a placeholder, or has no title.",
            _is_target, col("kind") == "alias", col("letters").is_not_null(),
            col("is_placeholder_b") | col("letters_b").is_null()),
@@ -94,25 +94,55 @@ DECLARED = RuleTable(
 # A newsletter reprints proceedings page for page, and several newsletters may, each in a volume of its own.
 _is_reprint = ((c.same_item | c.same_range & (col("page") > 1))
                & both_have("container_letters") & ~c.same_venue & c.same_title & agree("year"))
+_one_venue = c.same_venue | c.both_talks
 _same_venue_if_any = c.same_venue | ~both_have("container_letters")
+_registered_twice = both_have("doi") | both_have("pmid") | both_have("arxiv")
+_are_sparse = both(lambda side: pl.all_horizontal(side(name).is_null() for name in ("page", "volume", "doi", "pmid")))
+_titles_fit = pl.any_horizontal(
+    agree("letters"),
+    # Away from its pages, "X: Further evidence" is a sequel and not "X" with its subtitle.
+    c.same_title & (c.same_place | c.same_numbering | c.both_talks),
+    c.same_place & (c.title_is_head | c.is_long & c.titles_alike),
+    # One source may put a special issue's name in front, or translate the title.
+    c.same_place & c.is_long & agree("last_page") & c.distinct_title
+    & (holds(col("shorter_title_share") == 1) | either_is("is_translated") & c.same_team),
+    _one_venue & c.respelled_title & (c.distinct_title | c.several_authors) & ~_registered_twice,
+    # Two indexes may word a title differently. Two papers in one index would have the venue spelled one way.
+    _one_venue & differ("container_letters") & _are_sparse
+    & c.titles_alike & c.distinct_title & ~c.telling_words & c.same_team & c.several_authors,
+)
+_authors_fit = pl.any_horizontal(
+    c.same_team,
+    # A source may list only some of the authors, or none.
+    c.same_place & c.some_author & (c.most_authors | c.same_venue | agree("volume")) & ~either_is("is_generic"),
+    agree("letters") & c.distinct_title & ~both_have("doi") & (
+        _one_venue & c.most_authors & (c.long_title | c.several_authors)
+        | c.same_venue & c.same_place & ~both_have("surnames")
+        | c.same_issue & both(lambda side: side("surnames").is_null())),
+)
 
 # The rules that accept are in order of certainty, which twins.py relies on.
 TWINS = RuleTable(
     "Two releases that nothing declares to be one work", FEATURES,
     refuse("not-a-text", "One is a dataset, a program or a figure, or has no real title.",
            ~both(c.is_text) | ~both_have("letters") | either_is("is_placeholder")),
-    refuse("generic-title", "One has a title such as Editorial.", either_is("is_generic")),
+    refuse("generic-title", "A title such as Editorial, unless journal, volume, issue and pages all agree.",
+           either_is("is_generic"),
+           ~(agree("letters") & c.same_issue & (c.same_pages | agree("roman_page")) & both_have("surnames"))
+           | c.same_registrant),
     refuse("other-kind", "One is a book, a report, a thesis, a preprint or an erratum, and the other is not.",
            one_way(lambda a, _: is_a(a, c.MONOGRAPHS)) & differ("type") | c.other_stage | differ("is_notice")),
     # Proceedings come out the year after their conference, and issues the year after their articles were online.
-    refuse("other-year", "The years are not the same, nor one apart at the same pages.",
-           ~agree("year"), c.years_differ | ~(c.same_place & (agree("volume") | c.same_range))),
+    refuse("other-year", "The years are not the same, nor one apart in one issue or at the same pages.",
+           ~agree("year"), c.years_differ | ~(c.same_issue | c.same_place & (agree("volume") | c.same_range))),
     refuse("other-venue", "They are in different venues, as a talk and its later article are.",
            ~(_same_venue_if_any | c.same_place | c.same_numbering | c.both_talks)),
     refuse("other-place", "Volume, issue or page differ, and neither is a reprint of the other.",
-           differ("volume") | differ("issue") | differ("page") & ~c.numbered_article, ~_is_reprint),
+           differ("volume") & ~(c.volume_is_supplement & c.long_title) | differ("issue")
+           | differ("page") & ~c.numbered_article | differ("roman_page"),
+           ~_is_reprint),
     refuse("supplement-page", "One page has a letter that the other lacks: S214 is not 214.",
-           both_have("page"), col("page_letter").ne_missing(col("page_letter_b"))),
+           both_have("page"), col("page_letter").ne_missing(col("page_letter_b")), col("page") < 10_000),
     refuse("other-part", "They are different parts, editions or sections of a journal.",
            differ("part") | differ("edition") | differ("section")
            | (col("part").is_null() != col("part_b").is_null()) & ~c.same_place),
@@ -125,21 +155,51 @@ TWINS = RuleTable(
                   | agree("volume") & (c.is_long | (col("page") >= c.PAGES_OF_AN_ISSUE)))),
     refuse("first-chapters", "Two DOIs at page 1 of different books or journals.",
            both_have("doi"), col("page") == 1, ~c.same_venue, ~c.same_numbering, ~c.same_item),
-    refuse("short-title", "The title has under three significant words, and no pages agree.",
-           ~c.same_place, ~c.distinct_title),
+    refuse("short-title", "The title has under three significant words, and no pages, issue or team agree.",
+           ~c.same_place, ~c.distinct_title, ~(c.same_issue & agree("letters") & ~c.same_registrant),
+           ~(_one_venue & ~both_have("doi") & agree("author_count") & (col("author_count") > 1))),
+    refuse("recurring-title", "The title recurs in that venue and year, like a column's, and no page or issue agrees.",
+           col("recurs"), ~c.same_place, ~c.same_numbering),
     refuse("two-identifiers", "Each has an identifier of its own, and no issue, pages or archive explains that.",
-           both_have("doi") | both_have("pmid") | both_have("arxiv"),
-           ~(c.same_place | c.same_numbering | c.other_registrant & _same_venue_if_any)),
-    # Away from its pages, "X: Further evidence" is a sequel. At them, one source may put an issue's name in front.
-    refuse("other-title", "The titles differ by more than a subtitle or, at the same pages, a few words.",
-           ~agree("letters"), ~(c.same_title & (c.same_place | c.same_numbering | c.both_talks)),
-           ~(c.same_place & (c.title_is_head | c.is_long & (
-               c.titles_alike | holds(col("shorter_title_share") == 1) & c.distinct_title & agree("last_page"))))),
-    refuse("other-authors", "The authors are not the same. At the same pages most, or in one journal one, would do.",
-           ~c.same_team, ~(c.same_place & c.some_author & (c.most_authors | c.same_venue | agree("volume")))),
+           _registered_twice, ~(c.same_place | c.same_numbering | c.other_registrant & _same_venue_if_any)),
+    refuse("other-title", "The titles differ by more than spelling, a label or, at the same pages, a few words.",
+           ~_titles_fit),
+    refuse("other-authors", "The authors differ. With one title in one venue, or at the same pages, most would do.",
+           ~_authors_fit),
     accept("same-title-and-pages", "They have one title and the same pages.", c.same_place, agree("letters")),
     accept("same-pages", "They have the same pages, and nearly the same title.", c.same_place),
-    accept("same-description", "Title, authors and year agree, and nothing conflicts.", reason=TWIN),
+    accept("same-description", "Title, authors and year agree, and nothing conflicts.", agree("letters")),
+    accept("similar-description", "Authors and year agree, the titles nearly do, and nothing conflicts."),
+)
+
+PREPRINTS = RuleTable(
+    "A preprint and a published paper that nothing declares to be one work", FEATURES,
+    refuse("not-a-full-paper", "The published one is a book, a thesis, an erratum, a digest or a meeting abstract.",
+           differ("is_notice") | either_is("is_digest") | one_way(lambda a, _: ~c.is_preprint(a) & (
+               is_a(a, (*c.MONOGRAPHS, "review-book", "editorial")) | ~c.is_text(a)
+               | (a("page") == a("last_page")) & (a("page") > 1) | (a("page_letter") == "s")))),
+    refuse("preprint-out-of-time", "The paper is over a year older than the preprint, or over four years younger.",
+           ~one_way(lambda a, b: c.is_preprint(a) & (b("year") - a("year")).is_between(-1, c.MAX_PREPRINT_YEARS))),
+    refuse("preprint-title-says-little", "The title is generic, too short for one author, or another part's.",
+           either_is("is_generic") | ~c.distinct_title | ~c.long_title & ~c.several_authors
+           | col("part").ne_missing(col("part_b")) | differ("han_title") | differ("title_has_plus")),
+    refuse("preprint-of-other-team", "They lack a majority of authors, a whole name or their first authors in common.",
+           ~(c.most_authors & c.same_person & (c.same_first_author | agree("letters") & (col("shared_authors") >= 3)))),
+    accept("preprint-with-same-title", "They have one title, spelling aside.", agree("letters") | c.respelled_title),
+    accept("preprint-with-edited-title", "A long title gained or lost up to three words that mark no sequel.",
+           c.long_title, c.several_authors, c.added_words <= 3, ~c.telling_words, ~c.years_differ),
+    refuse("preprint-with-other-title", "The titles differ by more."),
+)
+
+VERSIONS = RuleTable(
+    "Two releases whose DOIs differ only in a version's number", FEATURES,
+    refuse("next-item", "They differ in title, authors, type, volume, issue or page, or the title is generic.",
+           ~agree("letters") | either_is("is_generic") | ~c.same_team
+           | pl.any_horizontal(map(differ, ("type", "volume", "issue", "page")))),
+    refuse("numbered-papers", "The number has no `v`, and they are published papers with no page in common.",
+           both(lambda side: c.is_text(side) & ~c.is_preprint(side) & ~side("doi").str.contains("v[0-9]+$")),
+           ~agree("page")),
+    accept("doi-version", "They have one title and one team."),
 )
 
 _PUBLISHED = ("article-journal", *c.TALKS, *c.MONOGRAPHS, "review", "letter")
@@ -157,4 +217,4 @@ THROUGH_A_RELEASE = RuleTable(
 )
 # fmt: on
 
-TABLES = (SHARED_IDENTIFIER, THROUGH_A_RECORD, DECLARED, TWINS, THROUGH_A_RELEASE)
+TABLES = (SHARED_IDENTIFIER, THROUGH_A_RECORD, DECLARED, VERSIONS, TWINS, PREPRINTS, THROUGH_A_RELEASE)

@@ -14,8 +14,8 @@ from refcat.catalog.addresses import (
     address,
     by_address,
     deliver,
+    extra_facts,
     filled_partitions,
-    title_marks,
 )
 from refcat.catalog.components import MEMBERS
 from refcat.engine.hashes import is_repeated
@@ -38,9 +38,10 @@ _FACTS = (
     *("ident", "source", "type", "stage", "year", "other_year", *RELEASE_SCHEMES),
     *("title", "original_title", "letters", "main_letters", "head_letters", "title_words", "title_digits", "part"),
     *("other_script", "han_title", "title_has_plus", "is_translated", "is_generic", "is_placeholder", "is_notice"),
+    "is_digest",
     *("surnames", "author_keys", "people", "author_count", "names", "han_name", "body"),
-    *("volume", "issue", "page", "last_page", "page_letter", "article_number", "edition"),
-    *("issn", "journal_starts", "container_letters", "section"),
+    *("volume", "issue", "page", "last_page", "page_letter", "roman_page", "article_number", "edition"),
+    *("issn", "journal", "journals", "journal_starts", "container_letters", "section"),
 )
 FACTS = Table.transient(
     "facts", pl.Schema({**KEYS.schema, **{name: NORMAL.schema[name] for name in _FACTS}}), key=BY_HASH
@@ -85,7 +86,7 @@ def _fetch_facts(out: Output, chunk: RecordChunk, delivery: Delivery, facts: Tab
 
 def facts_of(records: pl.DataFrame) -> pl.DataFrame:
     """The facts of a few RECORD rows, outside a build. Each one's `address` is its position."""
-    facts = normalize_records(records).with_columns(source=pl.lit(None, TEXT), **title_marks(records["title"]))
+    facts = normalize_records(records).with_columns(*extra_facts(records), source=pl.lit(None, TEXT))
     return facts.select(_FACTS).with_row_index("address")
 
 

@@ -8,7 +8,7 @@ from refcat.catalog import conditions as c
 from refcat.catalog.addresses import RecordChunk, by_address
 from refcat.catalog.components import LINKS, MEMBERS, find_components, with_groups, write_links
 from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
-from refcat.catalog.rules import GROUPS, THROUGH_A_RELEASE, TWIN
+from refcat.catalog.rules import GROUPS, LIKELY_PREPRINT, THROUGH_A_RELEASE, TWIN
 from refcat.catalog.shared_keys import FACTS, fetch_facts, request_facts, with_facts
 from refcat.engine.keys import BY_ADDRESS, BY_HASH
 from refcat.engine.runner import Runner
@@ -59,7 +59,7 @@ def _make_works(out: Output, releases: Partition, some: Partition) -> None:
             pl.when(c.is_preprint(col)).then("address").otherwise("address_b")
         ),
     )
-    ties = _to_one_paper_each(ties)
+    ties = _to_one_paper_each(_without_needless_guesses(ties, facts))
     pairs = with_groups(unlinked_pairs(facts, ties), groups := ties.filter(is_grouped))
     pairs = with_groups(pairs, groups, "_b").filter(col("group") != col("group_b"))
     ties = without_bridges(ties, THROUGH_A_RELEASE.judge(pairs).filter(accepts=False))
@@ -68,6 +68,17 @@ def _make_works(out: Output, releases: Partition, some: Partition) -> None:
     out.write(MEMBERS, members.rename({"address": "key"}))
     ways = [ties.select("reason", key=f"address{a}", other=f"ident{b}") for a, b in (("", "_b"), ("_b", ""))]
     out.write(REASONS, pl.concat(ways))
+
+
+def _without_needless_guesses(ties: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Drop a likely preprint's ties if its paper is already known, or if that paper has a preprint that fits better."""
+    is_guess = col("reason") == LIKELY_PREPRINT
+    known = ties.filter(~is_guess)
+    members = with_groups(facts.select("address", is_published=~c.is_preprint(col)), known)
+    published = members.filter(col("is_published").any().over("group"))["address"]
+    paper = pl.when(col("preprint") == col("address")).then("address_b").otherwise("address")
+    is_sure = col("preprint").is_not_null() & (col("same_title") | ~is_guess)
+    return ties.filter(~is_guess | ~col("preprint").is_in(published.implode()) & (is_sure | ~is_sure.any().over(paper)))
 
 
 def _to_one_paper_each(ties: pl.DataFrame) -> pl.DataFrame:

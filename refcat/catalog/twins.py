@@ -6,7 +6,8 @@ import polars as pl
 
 from refcat.catalog import conditions as c
 from refcat.catalog.addresses import by_address, filled_partitions
-from refcat.catalog.rules import TWIN, TWINS
+from refcat.catalog.conflicts import PAIR
+from refcat.catalog.rules import LIKELY_PREPRINT, PREPRINTS, TWIN, TWINS
 from refcat.catalog.shared_keys import paired_with_first
 from refcat.catalog.ties import write_ties
 from refcat.engine.keys import BY_HASH
@@ -18,7 +19,10 @@ from refcat.verify.rule import LINKING
 col = pl.col
 
 MAX_SHARERS = 20  # a key that more releases have is ignored, since comparing all pairs is quadratic
-KEY_COLUMNS = ("type", "year", "letters", "head_letters", "is_generic", "is_placeholder", "surnames", "volume", "page")
+KEY_COLUMNS = (
+    *("type", "stage", "year", "letters", "head_letters", "is_generic", "is_placeholder", "surnames"),
+    *("volume", "issue", "page"),
+)
 
 _OPENING_LETTERS = 24
 _SURENESS = [name for name, rule in TWINS.rules.items() if rule.status in LINKING]  # surest first
@@ -28,26 +32,38 @@ _NEIGHBOURHOODS = Table.transient("neighbourhoods", pl.Schema({"key": KEY, "addr
 
 
 def twin_keys(releases: pl.DataFrame) -> pl.DataFrame:
-    """Blocking keys. Each tolerates another kind of difference: in the title's end, the names or the year."""
-    may_be_twin = c.is_text(col) & col("letters").is_not_null()
-    releases = releases.filter(may_be_twin, ~col("is_generic"), ~col("is_placeholder")).with_columns(
-        opening=pl.coalesce("head_letters", "letters").str.head(_OPENING_LETTERS), surname=col("surnames").list.first()
+    """Blocking keys. Each tolerates another kind of difference: in the title's end, names, year or spelling."""
+    releases = releases.filter(c.is_text(col), col("letters").is_not_null(), ~col("is_placeholder"))
+    letters, head = (pl.when(~col("is_generic")).then(name) for name in ("letters", "head_letters"))
+    releases = releases.with_columns(
+        letters=letters,
+        opening=pl.coalesce(head, letters).str.head(_OPENING_LETTERS),
+        start=letters.str.replace("^(?:tutorial|panel|keynote|demo|poster)", "").str.head(4),
+        surname=col("surnames").list.first(),
+        team=col("surnames").list.sort().list.join(" "),
+        place=pl.coalesce("page", -col("issue").cast(pl.Int64)),
     )
-    keys = (("opening", "surname"), ("letters", "year"), ("surname", "volume", "page"))
+    keys = (("opening", "surname"), ("letters", "year"), ("surname", "volume", "place"), ("start", "team"))
     return pl.concat(
         releases.drop_nulls(key).select("address", key=pl.struct(key).hash(n)) for n, key in enumerate(keys)
     )
 
 
 def write_alike(out: Output, facts: pl.DataFrame) -> None:
-    """Compare every two releases that share a key."""
-    sharers = facts.select("key", "address", "year").with_row_index("row")
-    near = sharers.join(sharers, on="key", suffix="_b").filter(~c.years_differ)
-    near = near.filter(col("address") < col("address_b")).unique(["address", "address_b"])
-    pairs = facts[near["row"]].hstack(facts.select(pl.all().name.suffix("_b"))[near["row_b"]])
-    alike = TWINS.accepted(pairs).with_columns(
-        sureness=col("rule").cast(pl.Enum(_SURENESS)).to_physical().cast(pl.Int32)
-    )
+    """Compare every two releases that share a key: as twins, or as a preprint and its paper."""
+    listing = pl.struct("key", "source", "container_letters", "year", "letters", "surnames").hash()
+    # A long title that one source lists twice is a duplicate, and no column.
+    may_be_column = col("container_letters").is_not_null() & (col("title_words") < c.LONG_TITLE_WORDS)
+    recurs = may_be_column & (col("page").is_null().sum().over(listing) > 1)
+    sharers = facts.select("key", "address", "year", "stage", recurs=recurs).with_row_index("row")
+    near = sharers.join(sharers, on="key", suffix="_b")
+    near = near.filter(col("address") < col("address_b"), ~c.years_differ | c.other_stage)
+    near = near.with_columns(recurs=c.either_is("recurs")).sort("recurs").unique(PAIR, keep="first")
+    pairs = facts[near["row"]].hstack(facts.select(pl.all().name.suffix("_b"))[near["row_b"]]).hstack([near["recurs"]])
+    if (with_preprint := pairs.filter(c.other_stage)).height:
+        write_ties(out, PREPRINTS.accepted(with_preprint).with_columns(reason=pl.lit(LIKELY_PREPRINT)))
+    sureness = col("rule").cast(pl.Enum(_SURENESS)).to_physical().cast(pl.Int32)
+    alike = TWINS.accepted(pairs).with_columns(sureness=sureness)
     ways = [
         alike.select("sureness", key=f"address{a}", other=f"address{b}", ident=f"ident{a}")
         for a, b in (("", "_b"), ("_b", ""))

@@ -99,7 +99,7 @@ def join_works(run: Runner, releases: Product, newest: Product, corrections: Seq
 
 
 def _list_keys(out: Output, chunk: RecordChunk) -> None:
-    releases = chunk.rows(["idents", "fatcat_works", "arxiv", *twins.KEY_COLUMNS])
+    releases = chunk.rows(["idents", "fatcat_works", "doi", "arxiv", *twins.KEY_COLUMNS])
     releases = releases.with_columns(
         chunk.given.read("relations").to_series().gather(releases["row"]), address=address(chunk.unit, col("row"))
     )

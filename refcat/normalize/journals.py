@@ -41,7 +41,7 @@ _REPLACEMENTS = (
 # What references leave out or add at will: `(London)`, `U S A`, `12th`, `: A Journal of...`, the d of `Ann. d. Phys.`
 _OPTIONAL = (
     r"[(\[][^)\]]*[)\]]|;.*|[:-] +An? [A-Za-z].*|\bU\.? ?S\.? ?A[. ]*$|(?i:of the united states of america)"
-    r"|\b[0-9]+(?:st|nd|rd|th)?\b| [dfu]\. "
+    r"|\b[0-9]+(?:st|nd|rd|th)?\b| [dfu]\. |\. ?Conference:.*"
 )
 # The `B` of `Phys. Rev. B` and of `J Phys B At Mol Opt Phys`, but no letter of `Pub. A.S.P.`
 _SECTION = r"([A-Za-z]{2}|\bJ)[ .,:-]+(?:([A-Ha-h])[ .:,-]*$|([A-H])([ .:,-]+[A-Za-z]{2}))"

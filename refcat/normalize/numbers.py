@@ -35,6 +35,22 @@ def volume(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(first_number(text), roman).replace(0, None)
 
 
+def legible_volume(text: pl.Expr) -> pl.Expr:
+    """Null for the `1)` that is left where an export cut `55 (Suppl. 1)` at the wrong place."""
+    return pl.when(~text.str.contains(r"^[0-9]\)$")).then(text)
+
+
+def issue_in_volume(text: pl.Expr) -> pl.Expr:
+    """The 8 of `9 (8)`."""
+    return _unless_plain_number(text).str.extract(r"^[0-9]+ ?\(([0-9]{1,2})\)").cast(pl.UInt32)
+
+
+def legible_pages(text: pl.Expr) -> pl.Expr:
+    """Null where the first page is lost: a spreadsheet turns `9-11` into `11-Sep`, and Ovid writes `Suppl-87`."""
+    month = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+    return pl.when(~text.str.contains(f"^(?:(?i:(?:suppl|pt|{month})-[0-9]+|[0-9]+-(?:{month}))|t-[0-9]+)$")).then(text)
+
+
 def section(volume: pl.Expr) -> pl.Expr:
     """The `d` of `D95` and of `95D`."""
     return (

@@ -107,6 +107,7 @@ def _titles(records: pl.DataFrame) -> pl.DataFrame:
     given, subtitle, original = (
         col(name).str.head(MAX_TITLE_CHARACTERS) for name in ("title", "subtitle", "original_title")
     )
+    records = records.with_columns(titles.without_notes(given).alias("title"))
     is_running_head = given.str.to_lowercase().str.contains(subtitle.str.to_lowercase(), literal=True).fill_null(False)
     whole = pl.concat_str(given, pl.when(~is_running_head).then(subtitle), separator=": ", ignore_nulls=True)
     forms = records.select(
@@ -169,14 +170,15 @@ def _normal_title(title: pl.Expr) -> pl.Expr:
 
 def _place(records: pl.DataFrame) -> pl.DataFrame:
     volume, issue, year = col("volume"), col("issue"), col("year")
-    place = records.select(
+    pages = numbers.legible_pages(col("pages"))
+    place = records.with_columns(pages=pages, volume=numbers.legible_volume(volume)).select(
         "year",
         "other_year",
         "doi",
         volume=numbers.volume(volume),
         last_volume=numbers.second_number(volume),
         section=numbers.section(volume),
-        issue=numbers.first_number(issue),
+        issue=pl.coalesce(numbers.issue_in_volume(volume), numbers.first_number(issue)),
         page=numbers.first_number(col("pages")),
         last_page=numbers.last_page(col("pages")),
         page_letter=numbers.page_letter(pl.coalesce("pages", "article_number")),

@@ -51,6 +51,25 @@ _CENTURIES = "xii|xn xiii|xm xiv xv xvi xvii|xvn xviii|xvm xix xx xxi".split()
 _BEFORE_NUMERAL = f"{GAP}(?:{CENTURY}){GAP}(?:[a-z0-9]+{GAP}){{0,2}}"
 _AFTER_NUMERAL = f"{GAP}(?:[a-z0-9]+{GAP}){{0,3}}(?:{CENTURY}){GAP}"
 _FOOTNOTE = r"(?s)(\p{Ll}{3}[?)”]?)(?:\s*[*☆★†‡]|[0-9]{1,2} ?\p{Lu}\p{Ll}* |<sup>|[0-9]$).*"
+# What bibliographic databases and publishers append to a title: `[Spanish]`, `[31 refs]`, `[version 2; ...]`.
+_LANGUAGES = (
+    "english|french|german|spanish|portuguese|italian|dutch|danish|swedish|norwegian|finnish|polish|czech|slovak|"
+    "hungarian|romanian|bulgarian|croatian|serbian|slovene|russian|ukrainian|greek|turkish|hebrew|arabic|persian|"
+    "chinese|japanese|korean"
+)
+_NOTES = (
+    rf"(?i)(\S)[\s.]*(?:\[(?:(?:(?:article )?in )?(?:{_LANGUAGES})(?:, \w+)*"
+    r"|review|abstract|letter|[0-9]+ refs|see comments?)\]"
+    r"|\[(?:version [0-9]+[;\]]|(?:published )?erratum (?:appears )?in|(?:re(?:print|traction)|comment|update) in\b).*"
+    r"|\((?:structured|provisional) abstract\))"
+)
+
+
+def without_notes(title: pl.Expr) -> pl.Expr:
+    """For a title as given."""
+    return view(
+        title, mend, r"\[|bstract\)", lambda some: some.str.replace_all(_NOTES, "$1").str.replace_all(_NOTES, "$1")
+    )
 
 
 def is_generic(spaced: pl.Expr) -> pl.Expr:

@@ -23,6 +23,8 @@ _JOINS = {
     "shared": ("shared-identifier", "Its records share the identifier {}."),
     "twin": ("same-description", "It is a twin of {}: title, authors and year agree, and no page conflicts."),
     "preprint": ("declaration", "A source declares that one of it and {} is the other's preprint."),
+    "likelypreprint": ("preprint-with-same-title", "It and {} agree as a preprint and its paper do."),
+    "versioneddoi": ("doi-version", "Its DOI differs from that of {} only in the version."),
     "version": ("declaration", "A source declares it and {} to be versions of one work."),
     "alias": ("declaration", "A source declares that one of it and {} is an alias of the other."),
     "identical": ("declaration", "A source declares it identical to {}."),
@@ -31,7 +33,7 @@ _JOINS = {
     "override": ("override", "An override joins it to {}."),
     "split": ("override", "An override keeps it apart from {}."),
 }
-_AMBIGUOUS = "ambiguous", "They are alike, but one is as like a third release, or too many have their title."
+_AMBIGUOUS = "ambiguous", "They are alike, but one is as like a third release, or their title recurs."
 
 
 def explain_work(reader: SnapshotReader, given: str) -> dict[str, Any] | None:
@@ -68,7 +70,7 @@ def _release(row: dict[str, Any]) -> dict[str, Any]:
 
 def explain_pair(reader: SnapshotReader, *given: str) -> dict[str, Any]:
     """Why two releases are one work, or are not."""
-    from refcat.catalog import rules
+    from refcat.catalog import conditions, rules
 
     first, second = (_named_release(reader, name) for name in given)
     same_work = first["work"] == second["work"]
@@ -85,8 +87,9 @@ def explain_pair(reader: SnapshotReader, *given: str) -> dict[str, Any]:
     else:
         pair = _pairs(reader, [(first["ident"], second["ident"])])
         pair = pair.with_columns(is_reused=False, kind=pl.lit("version"), kind_b=pl.lit(rules.NAMED))
+        undeclared = rules.PREPRINTS if pair.select(conditions.other_stage).item() else rules.TWINS
         verdicts = {}
-        for name, table in (("alike", rules.TWINS), ("shared", rules.SHARED_IDENTIFIER), ("declared", rules.DECLARED)):
+        for name, table in (("alike", undeclared), ("shared", rules.SHARED_IDENTIFIER), ("declared", rules.DECLARED)):
             rule, accepts = table.judge(pair).select("rule", "accepts").row(0)
             verdicts[name] = {"rule": rule, "accepts": accepts, "sentence": table.rules[rule].sentence}
         alike, otherwise = verdicts.pop("alike"), verdicts
@@ -111,15 +114,21 @@ def _pairs(reader: SnapshotReader, idents: list[tuple[str, str]]) -> pl.DataFram
 
     facts = facts_of(conform(releases.releases(reader, {ident for pair in idents for ident in pair}, WORK), RECORD))
     pairs = pl.DataFrame(idents, ["ident", "ident_b"], orient="row")
-    return pairs.join(facts, on="ident").join(facts.select(pl.all().name.suffix("_b")), on="ident_b")
+    return (
+        pairs.join(facts, on="ident")
+        .join(facts.select(pl.all().name.suffix("_b")), on="ident_b")
+        .with_columns(recurs=False)
+    )
 
 
 def _with_rules(reader: SnapshotReader, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Several rules make twins, so those pairs are judged again to find which."""
-    twins = {(row["ident"], join["ident"]): join for row in shown for join in row["joined"] if join["reason"] == "twin"}
-    if twins:
-        from refcat.catalog.rules import TWINS
+    """Several rules give these reasons, so the pairs are judged again to find which."""
+    for reason in ("twin", "likelypreprint"):
+        joins = {(row["ident"], one["ident"]): one for row in shown for one in row["joined"] if one["reason"] == reason}
+        if joins:
+            from refcat.catalog.rules import PREPRINTS, TWINS
 
-        for *pair, rule in TWINS.accepted(_pairs(reader, list(twins))).select("ident", "ident_b", "rule").rows():
-            twins[tuple(pair)]["rule"] = rule
+            judged = (TWINS if reason == "twin" else PREPRINTS).accepted(_pairs(reader, list(joins)))
+            for ident, other, rule in judged.select("ident", "ident_b", "rule").rows():
+                joins[ident, other]["rule"] = rule
     return shown

@@ -103,8 +103,8 @@ class RuleTable:
         return RuleTable(self.heading, self.features, *list(self.rules.values())[len(self._screen) :])
 
 
-def accept(name: str, sentence: str, *conditions: pl.Expr, reason: str = "") -> Rule:
-    return Rule(name, reason, STRONG, sentence, *conditions)
+def accept(name: str, sentence: str, *conditions: pl.Expr) -> Rule:
+    return Rule(name, "", STRONG, sentence, *conditions)
 
 
 def refuse(name: str, sentence: str, *conditions: pl.Expr) -> Rule:

@@ -14,6 +14,7 @@ def pair(first, second, title="Mosses on weathered basalt", other_title=None):
     ]
 
 
+LONG = "Effects of salt on resting blood pressure in young rats"
 FATCAT = {"ident": "B"}
 OWN_PREFIX = {"ident": "doi:10.5555/B"}
 
@@ -59,6 +60,34 @@ ONE_WORK = {
     "versions of a DOI that is not there": (
         "version",
         pair(*({"type": "dataset", "relations": related("version", "doi:10.5555/C")},) * 2),
+    ),
+    "an undeclared preprint": ("likelypreprint", pair({}, PREPRINT | {"year": 1998})),
+    "a preprint with an edited title": (
+        "likelypreprint",
+        pair({}, PREPRINT, title=LONG, other_title=LONG.replace("salt", "dietary salt")),
+    ),
+    "versioned DOIs": (
+        "versioneddoi",
+        pair(
+            {"ident": "doi:10.5555/open.90005.1"},
+            {"ident": "doi:10.5555/open.90005.v2", "year": 2004},
+            other_title="Mosses on weathered basalt [version 2; peer review: 2 approved]",
+        ),
+    ),
+    "a database's notes": ("twin", pair({}, FATCAT, other_title="Mosses on weathered basalt. [Spanish] [31 refs]")),
+    "pages that became a date": ("twin", pair({"at": "3 1 9-11"}, FATCAT | {"at": "3 1 11-Sep"})),
+    "a supplement's lost page": ("twin", pair({"at": "3 1 S78-S89"}, FATCAT | {"at": "3 1 Suppl-89"})),
+    "a supplement's number as the volume": ("twin", pair({"at": "55 - S9"}, FATCAT | {"at": "1 - S9"}, title=LONG)),
+    "a society's name": ("twin", pair({"container": "ACM Tide Record"}, FATCAT | {"container": "Tide Record"})),
+    "a spelling": (
+        "twin",
+        pair({}, FATCAT, title="Basalt and haemolytic mosses", other_title="Basalt and hemolytic mosses"),
+    ),
+    "a talk's label": ("twin", pair(TALK, TALK | FATCAT, other_title="Mosses on weathered basalt (Panel Abstract)")),
+    "an editorial at one place": ("twin", pair({"at": "3 1 5-6"}, FATCAT | {"at": "3 1 5-6"}, title="Editorial")),
+    "an editorial in the front matter": (
+        "twin",
+        pair({"at": "3 1 iv-vi"}, FATCAT | {"at": "3 1 iv"}, title="Editorial"),
     ),
     "fatcat's group": ("workid", pair({"ident": "A", "work": "W"}, {"ident": "B", "work": "W"}, other_title="Lichens")),
     "arXiv's versions": (
@@ -131,7 +160,18 @@ TWO_WORKS = {
     "collaborations": pair({"authors": "TERN Collaboration"}, FATCAT | {"authors": "PUFFIN Collaboration"}),
     "titles that only sound alike": pair({}, FATCAT, title="期中考试成绩分析研究", other_title="其中考试成绩分析研究"),
     "datasets": pair({"type": "dataset"}, {"type": "dataset"}),
-    "an undeclared preprint": pair({}, PREPRINT),
+    "a preprint and a meeting abstract": pair({"at": "9 1 S44"}, PREPRINT),
+    "a preprint and its sibling's paper": pair({}, PREPRINT, title=LONG, other_title=LONG.replace("rats", "dogs")),
+    "a preprint and its protocol": pair({}, PREPRINT, title=f"{LONG}: protocol", other_title=LONG),
+    "two chemicals": pair({}, FATCAT, title="Uptake of nitrate by mosses", other_title="Uptake of nitrite by mosses"),
+    "two directions": pair(
+        {}, FATCAT, title="Birds that fly to the coast", other_title="Birds that fly from the coast"
+    ),
+    "companions in one index": pair({"ident": "A"}, FATCAT, title=LONG, other_title=LONG.replace("rats", "dogs")),
+    "two societies' journals": pair({"container": "ACM Tide Letters"}, FATCAT | {"container": "IEEE Tide Letters"}),
+    "two editorials in an issue": pair({"at": "3 1 ii"}, FATCAT | {"at": "3 1 ix"}, title="Editorial"),
+    "one publisher's replies on a page": pair({"at": "3 1 500"}, {"at": "3 1 500"} | OWN_PREFIX, title="Reply"),
+    "a column's numbered DOIs": pair({"ident": "doi:10.5555/col.2020.1"}, {"ident": "doi:10.5555/col.2020.2"}),
 }
 
 

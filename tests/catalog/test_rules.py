@@ -10,7 +10,7 @@ from refcat.catalog.shared_keys import facts_of
 from refcat.graph.likeness import SAME_REFERENCE
 from refcat.query.manual import catalog_rules_page
 from refcat.schema import RECORD
-from tests.catalog.cases import BOOK, PREPRINT, TALK
+from tests.catalog.cases import BOOK, LONG, PREPRINT, TALK
 from tests.catalog.world import paper
 
 MOSS, TAX = "Seasonal growth of mosses on basalt", "Tax reform and household debt"
@@ -67,20 +67,32 @@ CASES = {
         OTHER_DOI | {"type": "chapter", "at": "- - 1-12"},
         {"doi": None},
     ),
-    "short-title": (HERE | {"title": "On mosses"}, {"title": "On mosses"}, HERE),
+    "short-title": (HERE | {"title": "On mosses"}, {"title": "On mosses", "container": None}, HERE),
     "two-identifiers": ({"pmid": "1", "at": "3 1 -"}, {"pmid": "2"}, {"at": "3 1 -"}),
     "other-title": (HERE, {"subtitle": "Further evidence"}, HERE),
     "other-authors": (HERE, {"authors": "Tova Vask"}, HERE),
     "same-title-and-pages": (HERE, HERE, STRANGER),
     "same-pages": (HERE, HERE | {"title": FERNS}, {"title": TAX}),
     "same-description": (HERE, {}, {"year": 2003}),
+    "recurring-title": (HERE, {"recurs": True}, HERE),
+    "similar-description": ({}, {"title": MOSS.replace("growth", "grwoth")}, {"title": FERNS}),
+    "not-a-full-paper": (PREPRINT, {"type": "thesis"}, TALK),
+    "preprint-out-of-time": (PREPRINT, {"year": 2006}, {"year": 2005}),
+    "preprint-title-says-little": (PREPRINT, {"authors": "Tova Vask"}, {"authors": "T. Vask; P. Orlen"}),
+    "preprint-of-other-team": (PREPRINT, {"authors": "Ken Vask; Bo Orlen"}, {"authors": "T. Vask; Bo Orlen"}),
+    "preprint-with-same-title": (PREPRINT, {"title": f"The {MOSS}s"}, {"title": FERNS}),
+    "preprint-with-edited-title": (PREPRINT | {"title": LONG}, {"title": f"{LONG}: a trial"}, {"year": 2004}),
+    "preprint-with-other-title": (PREPRINT | {"title": LONG}, {"title": f"{LONG} revisited"}, {"title": LONG}),
+    "next-item": (HERE, THERE, HERE),
+    "numbered-papers": (DOI, {"doi": "10.5555/a.2"}, {"doi": "10.5555/a.v2"}),
+    "doi-version": (DOI | HERE, {"doi": "10.5555/a.2"} | HERE, STRANGER),
     "placeholder-or-reprint": (HERE, HERE | {"title": FERNS}, THERE),
     "no-versions": ({}, ERRATUM, {"title": MOSS}),
     "two-papers": ({}, {"title": TAX}, PREPRINT),
     "compatible-releases": ({}, PREPRINT | {"title": TAX}, STRANGER),
 }
 # What the catalog's steps add to a pair. A case gives these with its second record.
-CONTEXT = {"is_reused": False, "kind": "version", "kind_b": rules.NAMED}
+CONTEXT = {"is_reused": False, "recurs": False, "kind": "version", "kind_b": rules.NAMED}
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 from refcat.catalog.components import LINKS, MEMBERS, find_components, write_links
 from refcat.engine.runner import Runner
 from refcat.engine.storage import scan
-from tests.catalog.cases import ONE_WORK, PREPRINT, TWO_WORKS, records
+from tests.catalog.cases import ONE_WORK, PREPRINT, TALK, TWO_WORKS, records
 from tests.catalog.world import catalog, paper, related
 
 CASES = {
@@ -51,6 +51,27 @@ OTHERS = [
     ("crossref", paper("doi:10.5555/sure", "Firm resources and lasting advantage", at="17 1 99-120")),
     ("crossref", paper("doi:10.2307/sure", "Firm resources and lasting advantage", "T. Vask", at="17 1 99")),
     ("openalex", paper("openalex:W7", "Firm resources and lasting advantage")),
+    # A preprint has the title of a talk and of its journal article. Another has a declared paper, and a talk.
+    *(
+        ("crossref", paper(f"doi:10.5555/{name}-{kind}", f"Sorting the {name} by their tidal range", **fields))
+        for name in ("bays", "coves")
+        for kind, fields in (("talk", TALK), ("article", {"year": 2002}))
+    ),
+    ("crossref", paper("doi:10.5555/bays-pre", "Sorting the bays by their tidal range", **PREPRINT)),
+    (
+        "crossref",
+        paper(
+            "doi:10.5555/coves-pre",
+            "Sorting the coves by their tidal range",
+            **PREPRINT,
+            relations=related("preprint", "doi:10.5555/coves-article"),
+        ),
+    ),
+    # Two instalments of a column, in each of two indexes.
+    *(
+        ("releases", paper(f"column{number}", "News from the coastal branches", container=venue))
+        for number, venue in enumerate(["Tide Record", "ACM Tide Record"] * 2)
+    ),
     ("crossref", paper("doi:10.5555/ferns", "Ferns of the valley")),
     ("crossref", paper("doi:10.5555/spores", "Spores of valley ferns in winter")),
     (
@@ -102,6 +123,17 @@ def test_twins_do_not_chain(works):
 def test_a_preprint_of_two_papers_does_not_join_them(works):
     assert len({works[f"doi:10.5555/{name}"]["work"] for name in ("split", "ferns", "spores")}) == 3
     assert len({works[ident]["work"] for ident in ("draft1", "doi:10.5555/ice", "doi:10.5555/seals")}) == 3
+
+
+def test_an_undeclared_preprint_never_joins_a_talk_and_its_article(works):
+    kinds = ("pre", "article", "talk")
+    assert len({works[f"doi:10.5555/bays-{kind}"]["work"] for kind in kinds}) == 3
+    preprint, article, talk = (works[f"doi:10.5555/coves-{kind}"]["work"] for kind in kinds)
+    assert preprint == article != talk
+
+
+def test_a_title_that_recurs_needs_pages(works):
+    assert len({works[f"column{number}"]["work"] for number in range(4)}) == 4
 
 
 def test_a_doubtful_third_does_not_part_sure_twins(works):

@@ -34,6 +34,8 @@ JOINS = {
     "workid": "fatcat has it in one work with another release",
     "twin": "It duplicates another: the same title, authors and year",
     "preprint": "A source declares a preprint and its published form",
+    "likelypreprint": "A preprint and a paper agree in title, authors and dates",
+    "versioneddoi": "Its DOI differs from another only in the version's number",
     "version": "A source declares it a version of another",
     "arxivversion": "It is one of the versions of an arXiv paper",
     "alias": "A source declares its DOI an alias of another",
