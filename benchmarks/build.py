@@ -30,6 +30,7 @@ class Build:
     snapshot: Path
     usage: Usage
     stages: list[Stage]
+    input_records: int  # before those of one publication are merged
     records: int
     works: int
     cache_bytes: int  # what stays in work/
@@ -53,6 +54,7 @@ def build(data_dir: Path, *options: str | Path, launcher: Sequence[str] = ()) ->
         snapshot,
         replace(usage, process_bytes=largest, timeline=[]),
         stages,
+        input_records=stats["catalog"]["records"],
         records=pyarrow.dataset.dataset(snapshot / "works").count_rows(),
         works=pyarrow.dataset.dataset(snapshot / "works").count_rows(filter=pyarrow.dataset.field("preferred")),
         cache_bytes=_cache_bytes(data_dir),
