@@ -31,7 +31,7 @@ _pages = record("last_page") - record("page") + 1
 is_brief = holds(_pages <= t.BRIEF_PAGES)
 _is_long = (_pages >= t.LONG_PAGES) | (record("page") >= t.ARTICLE_NUMBER)
 is_long_and_anonymous = col("has_no_person") & ~record("is_generic") & _is_long
-is_bare_paper = col("has_no_person") & record("container").is_null() & (record("type").is_null() | is_a(*PAPERS))
+_is_bare_paper = col("has_no_person") & record("container").is_null() & (record("type").is_null() | is_a(*PAPERS))
 # A serial such as the Cochrane Library: it has issues but no volumes or pages, and republishes updated reviews.
 in_updated_serial = record("volume").is_null() & record("last_page").is_null() & holds(record("issue") > 0)
 # Some whole issues are not typed as such. They have no authors, no pages and no title of their own.
@@ -112,7 +112,8 @@ cites_chapter = (
 # The cited numbers are pages in the book, its volume, or a series that is cited like a journal: `6(3), 1-212`.
 _numbers_of_book = col("cites_pinpoint") | holds(col("book_volume_same")) | same_year & holds(col("raw_range") == 1)
 _no_periodical = ~col("names_periodical") | col("publisher_same") & ~col("cites_meeting")
-cites_whole_book = fitting_title & _numbers_of_book & _no_periodical
+_cites_whole_book = fitting_title & _numbers_of_book & _no_periodical
+cites_paper = col("cites_article") & ~_cites_whole_book | col("is_thesis") | col("is_report")
 same_imprint = near_year & col("publisher_same") | same_year & record("publisher").is_null() & col("has_no_person")
 _talk_for_article = col("cites_journal") & ~col("cites_meeting") & (col("years_after") > 0)
 _article_for_talk = journal_article & col("cites_meeting") & (col("years_after") < 0)
@@ -133,6 +134,8 @@ _same_journal_and_year = no_author & unmistakable_title & journal & same_year & 
 title_outweighs_authors = same_title & ~elsewhere & (_traces_of_authors | _same_journal_and_year)
 # A string with neither year nor venue is often a web page about the paper, or its data.
 despite_no_year = year_gap.is_null() & most_of_title & several_authors & (~IS_STRING | col("names_periodical"))
+# A record with neither authors nor venue has only its title to go by.
+bare_paper_fits = _is_bare_paper & unmistakable_title & (same_title | mistyped_title | most_of_title)
 # A chapter that is cited with its authors and pages is not its book.
 anonymous_book = col("names_nobody") & (col("cites_pinpoint") | ~cites_chapter)
 garbled_author = ~elsewhere & (

@@ -15,8 +15,7 @@ RULES = (
          c.is_a("component", "journal-issue", "journal-volume", "peer_review")),
     Rule("book-for-paper", "notbook", DIFFERENT,
          "The record is a book, and an article, a thesis, a report or the proceedings of another year are cited.",
-         c.book, ~c.located,
-         col("cites_article") & ~c.cites_whole_book | col("is_thesis") | col("is_report") | c.other_proceedings),
+         c.book, ~c.located, c.cites_paper | c.other_proceedings),
     Rule("other-type", "releasetype", DIFFERENT, "An article and a dataset, program or thesis that has its title.",
          ~c.journal, ~holds(col("edition_same")),
          c.is_a("dataset", "software", "thesis") & col("cites_article")
@@ -49,8 +48,7 @@ RULES = (
          c.one_edition, col("years_after") > 0, c.year_gap > t.REPRINT_YEARS),
     Rule("other-number", "numdiff", DIFFERENT, "The titles differ in a number, as the parts of a series do.",
          col("numbers_differ"), ~c.located, ~c.same_title | col("part_differs")),
-    Rule("longer-title", "title", DIFFERENT,
-         "The record's title is only the end of the cited one, or follows it, and no journal, volume or page agrees.",
+    Rule("longer-title", "title", DIFFERENT, "The record's title is only the end of the cited one, or follows it.",
          col("ends_longer_title")),
 
     # Other authors.
@@ -72,11 +70,9 @@ RULES = (
     Rule("next-year-elsewhere", "year", DIFFERENT, "The year is one off, and the volume or page differs.",
          ~c.book, c.year_gap == 1, c.agreements == 0, c.elsewhere),
     Rule("talk-or-article", "year", DIFFERENT,
-         "An article is cited and the record is an earlier talk, report or thesis, or a talk and the record a later "
-         "article.",
+         "An article is cited and the record is an earlier talk, report or thesis; or the reverse, for a talk.",
          c.agreements == 0, c.other_stage),
-    Rule("other-year-elsewhere", "year", DIFFERENT,
-         "The year is two or more off, and the journal, volume or page differs.",
+    Rule("other-year-elsewhere", "year", DIFFERENT, "The year is two or more off, and the journal or place differs.",
          ~c.book, c.year_gap > 1, c.agreements < 2, ~c.no_conflict, ~c.despite_the_year),
     Rule("earlier-in-journal", "year", DIFFERENT,
          "Only the journal agrees, and the record is years older, or of another year and without a volume.",
@@ -114,8 +110,7 @@ RULES = (
          "The same title, and a misspelled first author. A long title needs only initials, or the journal and year.",
          c.same_title, c.first_author | c.title_outweighs_authors, ~c.book | c.same_year | c.long_title),
     Rule("book-by-publisher", "titlepublisher", STRONG,
-         "One side names no author, but a book's distinct title agrees, with its year and, unless the title is long, "
-         "any publisher that it has.",
+         "One side names no author, but a book's title and year agree, and its publisher unless the title is long.",
          c.book, c.same_title | c.shortened_title & col("publisher_same"), c.distinct_title,
          ~c.cites_chapter | c.anonymous_book, c.same_imprint | c.same_year & c.unmistakable_title & c.anonymous_book),
 
@@ -168,9 +163,8 @@ RULES = (
     Rule("title-journal", "titlejournal", STRONG,
          "One side names no author, but a distinct title, the year, and the journal or volume agree, and the record is "
          "no brief prologue. A long title and the year suffice for a record with neither authors nor venue.",
-         c.same_title | c.mistyped_title | c.most_of_title & c.is_bare_paper, c.distinct_title, c.same_year,
-         ~c.elsewhere, c.journal | c.volume | c.unmistakable_title & c.is_bare_paper,
-         col("names_nobody") | c.page | ~c.is_brief),
+         c.same_title | c.mistyped_title | c.bare_paper_fits, c.distinct_title, c.same_year, ~c.elsewhere,
+         c.journal | c.volume | c.bare_paper_fits, col("names_nobody") | c.page | ~c.is_brief),
     Rule("other-title", "title", DIFFERENT, "The titles differ.", col("title_differs")),
 
     # No title.
