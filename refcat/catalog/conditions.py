@@ -123,6 +123,7 @@ def _same_person() -> pl.Expr:
 
 
 other_stage = one_way(lambda a, b: is_preprint(a) & ~is_preprint(b))
+_title_settles_it = agree("letters") & ~col("is_generic") & (col("title_words") >= DISTINCT_TITLE_WORDS)
 
 FEATURES: Features = {
     "longer_title_share": _title_share("title", of_longer=True),
@@ -133,8 +134,7 @@ FEATURES: Features = {
     "own_words_b": col("core_words_b").list.set_difference("core_words"),
     "is_typo": _is_typo(),
     "shared_authors": _authors_named("surnames", "names_b").clip(0, _authors_named("surnames_b", "names")),
-    # It matters only where the title does not settle the question.
-    "same_person": holds(evaluate_where(~agree("letters") | col("is_generic") | other_stage, _same_person())),
+    "same_person": holds(evaluate_where(~_title_settles_it | other_stage, _same_person())),
 }
 
 # Kinds of publication.
@@ -222,6 +222,9 @@ plainly_agree = (
         | agree("doi") & agree("letters") & long_title & same_team & ~differ("volume") & ~differ("issue")
     )
 )
+# Many works have a title like `Machine learning`, so the shorter a title, the more the authors must confirm it.
 resemble = both_have("letters") & (
-    same_person | ~either_is("is_generic") & (agree("letters") | titles_alike & ~authors_differ)
+    same_person
+    | ~either_is("is_generic")
+    & (agree("letters") & long_title | titles_alike & ~authors_differ & (distinct_title | ~both_have("surnames")))
 )

@@ -34,7 +34,9 @@ _FIT = pl.sum_horizontal(
     *(4 * c.agree("letters"), 4 * c.titles_alike, 2 * c.same_pages, 2 * c.some_author),
     *map(c.agree, ("year", "volume", "type")),
 ).cast(pl.Int32)
-_IS_DOUBTFUL = c.other_title | col("letters").is_null() & col("letters_b").is_not_null() & ~c.same_pages
+_IS_DOUBTFUL = col("letters_b").is_not_null() & ~(
+    c.titles_alike | c.same_pages & c.some_author | c.same_person & col("letters").is_not_null() & ~c.other_title
+)
 
 
 def join_releases(

@@ -75,10 +75,9 @@ _is_target = col("kind_b") == NAMED
 
 DECLARED = RuleTable(
     "Two releases that a source declares to be one work", FEATURES,
-    refuse("stranger-in-group",
-           "An arXiv version, or a fatcat record merged with another source's, has another title and other authors.",
+    refuse("stranger-in-group", "They do not resemble each other, and are more than fatcat's own records of one work.",
            col("kind").is_in(GROUPS), (col("kind") != "workid") | ~both_have("source"),
-           c.titles_differ, both_have("surnames"), ~c.same_person),
+           ~c.resemble, ~agree("letters"), one_way(lambda a, _: a("letters").is_not_null())),
     accept("fatcat-work", "fatcat has them in one work.", col("kind") == "workid"),
     accept("arxiv-version", "Their arXiv identifiers differ only in the version.",
            col("kind") == "arxivversion"),

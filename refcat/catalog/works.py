@@ -155,7 +155,7 @@ def _is(mark: str) -> pl.Expr:
 def _name_works(out: Output, groups: Partition) -> None:
     releases = groups.read().sort("key", *_PREFERENCE)
     # A withdrawn preprint says nothing of the article, but a retracted article takes its copies and preprints along.
-    is_published = ~is_preprint(col)
+    is_published = ~is_preprint(col) & col("letters").is_not_null()  # a record without a title may be anything
     retracts_work = (col("retracted").fill_null(False) | _is("retracted")) & ~_is("reinstated") & is_published
     # A release that is split off or misfiled does not take its fatcat work's ident with it.
     is_split = _is("split")

@@ -7,7 +7,7 @@ from refcat.normalize.text import evaluate_where
 
 MAX_AUTHORS = 30
 
-_NOBODY = r"^ (?:n a|na|anon|anonymous|unknown|et al|none|the editors?|editors?|no authors? listed) $"
+_NOBODY = r"^(?: (?:n a|na|anon|anonymous|unknown|et al|none|the editors?|editors?|no authors? listed))+ $"
 _ORGANISATION_WORDS = (
     "collaborations?|collaborators|collab|consortium|group|committee|investigators|trialists|team|society|association|"
     "organi[sz]ation|institutes?|council|commission|academy|agency|ministry|department|administration|bureau|centers|"

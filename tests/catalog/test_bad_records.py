@@ -90,6 +90,24 @@ ATTACKS = {
         ("releases", paper("good#", TAX, "Ida Berg", work="w#")),
         ("releases", paper("junk#", MOSS, "Li Wang", doi="10.5555/#a", work="w#")),
     ],
+    "a title in another script": [GOOD_A, in_openalex("Налоговая реформа и долги", "Gus Tarn", retracted=True)],
+    "another title at the same pages": [GOOD_A, in_openalex(TAX, "", "1 1 10-20", retracted=True)],
+    "a short title and a surname": [
+        ("crossref", paper(A, "Machine learning", "Li Wang")),
+        declaring("version", A, title="Machine learning", authors="Jun Wang", retracted=True),
+    ],
+    "two anonymous authors": [
+        ("crossref", paper(A, MOSS, "Anonymous Anonymous")),
+        declaring("version", A, title=TAX, authors="Anonymous Anonymous", retracted=True),
+    ],
+    "an untitled record in a fatcat work": [
+        ("releases", paper("good#", TAX, work="w#")),
+        ("releases", paper("junk#", None, "", work="w#", retracted=True)),
+    ],
+    "an untitled arXiv version": [
+        ("arxiv", paper("arxiv:1901.00#", MOSS, "Li Wang", stage="submitted", arxiv="1901.00#")),
+        ("releases", paper("junk#", None, "", arxiv="1901.00#v7", work="w#", retracted=True)),
+    ],
     "a made-up arXiv version": [
         ("arxiv", paper("arxiv:1901.00#", MOSS, "Li Wang", stage="submitted", arxiv="1901.00#")),
         ("releases", paper("junk#", TAX, "Gus Tarn", arxiv="1901.00#v7", work="w#", retracted=True)),
