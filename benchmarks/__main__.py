@@ -11,6 +11,7 @@ from typing import Any
 from . import BenchmarkError, machine
 from .commands import (
     cited_only,
+    crossref,
     generate,
     growth,
     index,
@@ -43,6 +44,7 @@ COMMANDS = (
     skew,
     rerun,
     month,
+    crossref,
     partitions,
     projection,
 )

@@ -75,6 +75,7 @@ class Settings(_SourceSettings):
     max_candidates: int = _setting(8, "N", "the most records that each reference is compared with")
     evaluation_sample: int = _setting(5000, "N", "references whose DOI is hidden to estimate precision and recall")
 
+    crossref_budget: int = _setting(0, "N", "requests a month to Crossref for the cited works that the catalog lacks")
     wayback_budget: int = _setting(0, "N", "URLs to look up at the Wayback CDX API per month")
     wayback_rate: float = _setting(24.0, "N", "requests a minute to the CDX API")
     live_sample: int = _setting(0, "N", "archived URLs to check on the live web")

@@ -1,6 +1,9 @@
 """The catalogs, and their keys."""
 
+from pathlib import Path
 from typing import Any
+
+from luigi.task_register import Register
 
 from refcat.candidates.index import index_keys
 from refcat.candidates.keys import plugin_fingerprints
@@ -11,7 +14,11 @@ from refcat.catalog.openlibrary import join_openlibrary
 from refcat.catalog.papers import build_catalog
 from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
+from refcat.catalog.replies import SOURCE as REPLIES
+from refcat.catalog.replies import read_replies
 from refcat.catalog.works import join_works
+from refcat.errors import RefcatError
+from refcat.fetch.replies import STORE, Slice, slices
 from refcat.graph.override_files import resolve_overrides
 from refcat.schema import RECORDS
 from refcat.snapshot.manifest import open_snapshot
@@ -37,12 +44,38 @@ class KeyedStage(Stage):
         plugin_fingerprints(self.settings.keys)
 
 
+class ReadCrossrefReplies(Stage):
+    """It is known by the stored replies, so a run that learns nothing new changes nothing downstream."""
+
+    function = staticmethod(read_replies)
+    outcome = "{records:,} records in {requests:,} replies of Crossref"
+
+    @property
+    def store(self) -> Path:
+        return Path(self.data_dir).expanduser().resolve() / STORE
+
+    def wanted(self) -> bool:
+        return bool(self.crossref_budget) or self.store.exists()
+
+    def requires(self) -> list[RefcatTask]:
+        # By name, since that task's module imports this one.
+        return [self.sibling(Register.get_task_cls("AskCrossref"))] if self.crossref_budget else []
+
+    def arguments(self) -> dict[str, Any]:
+        if not all(asker.is_done() for asker in self.requires()):
+            raise RefcatError("Crossref has not been asked yet")
+        return {"replies": self.replies()}
+
+    def replies(self) -> list[Slice]:
+        return slices(self.store)
+
+
 class NormalizeRecords(Stage):
     function = staticmethod(normalize_sources)
     outcome = "{records:,} records normalised, including older copies"
 
     def needed(self) -> dict[str, type[Stage]]:
-        return readers_of(RECORDS, self.settings)
+        return readers_of(RECORDS, self.settings) | {REPLIES: ReadCrossrefReplies}
 
 
 class PickNewestRecords(Stage):
@@ -53,7 +86,7 @@ class PickNewestRecords(Stage):
 
 class RankedStage(Stage):
     def arguments(self) -> dict[str, Any]:
-        return {"precedence": tuple(readers_of(RECORDS, self.settings))}
+        return {"precedence": (*readers_of(RECORDS, self.settings), REPLIES)}
 
 
 class CorrectedStage(Stage):

@@ -8,6 +8,7 @@ from refcat.graph.place import place_references
 from refcat.sources.registry import SOURCES
 
 from .catalog import ReadOverrides
+from .crossref import MarkUnasked
 from .match import CleanReferences, FindCitingWorks, VerifyBookCandidates, VerifyCandidates
 from .runtime.stage import Stage
 from .web import LinkWebPages
@@ -36,6 +37,9 @@ class MergeReferences(Stage):
         # Raw reference lines may name the provenance of any source.
         sources = (SOURCES if self.settings.refs else {}) | self.settings.sources()
         return {"provenances": [name for source in sources.values() for name in source.provenances]}
+
+    def needed(self) -> dict[str, type[Stage]]:
+        return self.needs | ({"papers": MarkUnasked} if self.crossref_budget else {})
 
 
 class WriteBiblioref(Stage):

@@ -27,6 +27,7 @@ from refcat.sources.registry import RECORD_SOURCES, REFERENCE_SOURCES
 
 from . import report
 from .catalog import BuildCatalog, JoinWorks, NormalizeRecords, ReadOverrides
+from .crossref import MarkUnasked
 from .exports import export_task
 from .graph import MergeReferences, WriteBiblioref
 from .inputs import InputStage
@@ -75,6 +76,7 @@ _FINDINGS: dict[str, type[Stage]] = {
     "rows": report.CountRows,
     "cited": report.RankCitedWorks,
     "lacking": report.RankLackingWorks,
+    "unasked": MarkUnasked,
     "rates": report.RateMatches,
     "keys": IndexKeys,
     "accuracy": EstimateAccuracy,

@@ -1,8 +1,10 @@
 """Web pages: the captures in CDX files and at the Wayback Machine, the links to them, and the live web."""
 
+import abc
 from pathlib import Path
 from typing import Any
 
+from refcat.engine.storage import Product
 from refcat.errors import RefcatError
 from refcat.fetch.client import Client
 from refcat.web.answers import STORE, read_answers
@@ -32,25 +34,19 @@ class CountUncoveredPages(Stage):
     outcome = "{citations:,} citations of pages that the CDX files lack"
 
 
-class AskWayback(Stage):
-    """Its result is the store of answers, which ReadWaybackAnswers takes as an input."""
+class AskingStage(Stage):
+    """Spends a monthly budget of requests. Its result is a store of answers, which another stage takes as an input."""
 
-    function = staticmethod(ask_wayback)
-    needs = {"cited": CountUncoveredPages}
-    uses = ("wayback_budget",)
-    outcome = "{answered:,} pages looked up, {unanswered:,} left for the next run"
+    @abc.abstractmethod
+    def store_checksum(self) -> str:
+        """Its function notes the same as `store`."""
 
     def arguments(self) -> dict[str, Any]:
-        return {"month": _month(self)}
+        return {"month": budget_month(self)}
 
-    def context(self) -> dict[str, Any]:
-        return {
-            "store": _store(self),
-            "wayback_url": self.wayback_url,
-            "wayback_rate": self.wayback_rate,
-            "client": Client(self.retries, self.retry_wait),
-            "started": self.started,
-        }
+    def mark_done(self, product: Product) -> None:
+        product.notes["started"] = self.started
+        super().mark_done(product)
 
     def is_done(self) -> bool:
         """What an outage left is tried again, but not in the same run."""
@@ -58,7 +54,25 @@ class AskWayback(Stage):
             return False
         product = self.product()
         settled = not product.counts["unanswered"] or product.notes["started"] == self.started
-        return settled and [product.notes["store"]] == [file.sha256 for file in stored(_store(self))]
+        return settled and product.notes["store"] == self.store_checksum()
+
+
+class AskWayback(AskingStage):
+    function = staticmethod(ask_wayback)
+    needs = {"cited": CountUncoveredPages}
+    uses = ("wayback_budget",)
+    outcome = "{answered:,} pages looked up, {unanswered:,} left for the next run"
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "store": _store(self),
+            "wayback_url": self.wayback_url,
+            "wayback_rate": self.wayback_rate,
+            "client": Client(self.retries, self.retry_wait),
+        }
+
+    def store_checksum(self) -> str:
+        return "".join(file.sha256 for file in stored(_store(self)))
 
 
 class ReadWaybackAnswers(Stage):
@@ -95,10 +109,10 @@ class CheckLiveWeb(Stage):
         return bool(self.live_sample)
 
     def arguments(self) -> dict[str, Any]:
-        return {"month": _month(self)}
+        return {"month": budget_month(self)}
 
 
-def _month(task: RefcatTask) -> str:
+def budget_month(task: RefcatTask) -> str:
     """The month of a Monthly run, or else the one in which the run began."""
     return task.month or task.started[:7]
 

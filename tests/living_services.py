@@ -8,13 +8,18 @@ import base64
 import gzip
 import hashlib
 import io
+import itertools
 import json
+import re
 import threading
 import time
 import zipfile
 from collections import defaultdict
 from datetime import UTC, datetime
 from email.utils import format_datetime
+from urllib.parse import urlencode
+
+import numpy as np
 
 from tests.archive_server import ArchiveServer, File, Reply, file_reply, json_reply
 
@@ -58,6 +63,7 @@ class LivingServices(ArchiveServer):
         self.most_connections = 0
         self._connections = set()
         self._cursor_age = 0
+        self._indexing, self._words = threading.Lock(), None
         self._ncbi_page = NCBI_PAGE
         self._crossref_reply = lambda *request: json_reply({"status": "ok", "message": {}})
 
@@ -131,7 +137,10 @@ class LivingServices(ArchiveServer):
     def index(self, when, *works):
         """Crossref indexes these works, for the first time or again."""
         stamp = int(datetime.fromisoformat(when).replace(tzinfo=UTC).timestamp() * 1000)
-        self.works |= {work["DOI"]: work | {"indexed": {"date-time": f"{when}Z", "timestamp": stamp}} for work in works}
+        self._words = None
+        self.works |= {
+            work["DOI"].lower(): work | {"indexed": {"date-time": f"{when}Z", "timestamp": stamp}} for work in works
+        }
 
     def expire_cursors(self):
         self._cursor_age += 1
@@ -173,10 +182,16 @@ class LivingServices(ArchiveServer):
             return Reply(404, b'{"status":"failed","message":[{"type":"cursor-invalid"}]}')
         if int(query["rows"]) > 1000:
             return _invalid("rows must be at most 1000")
+        if len(urlencode(query)) > 8000:
+            return Reply(414)
         try:
-            found = self._filtered(query["filter"])  # in an order that has nothing to do with the index time
+            found = (
+                self._ranked(query["query.bibliographic"]) if "filter" not in query else self._filtered(query["filter"])
+            )
         except KeyError as name:
             return _invalid(f"Filter {name} specified but there is no such filter for this route.")
+        except ValueError as error:
+            return _invalid(str(error))
         page = [doi for doi in found if doi > after][: min(int(query["rows"]), self.page_size)]
         message = {"total-results": len(found), "items": [self.works[doi] for doi in page]}
         if "cursor" in query and page:  # with characters that need escaping
@@ -190,14 +205,44 @@ class LivingServices(ArchiveServer):
         return reply
 
     def _filtered(self, text):
-        """Filters of one name are ORed, and others ANDed."""
+        """Filters of one name are ORed, and others ANDed. The order has nothing to do with the index time."""
         filters = defaultdict(list)
         for name, _, value in (term.partition(":") for term in text.split(",")):
-            filters[_FILTERS[name]].append(value)
-        found = list(self.works.values())
-        for passes, values in filters.items():
+            filters[name].append(value)
+        dois = filters.pop("doi", None)
+        if malformed := [doi for doi in dois or () if "!" in doi]:
+            raise ValueError(f"DOI specified as {malformed[0]} but must be of the form: 10.prefix/suffix")
+        found = [self.works[doi] for doi in dois if doi in self.works] if dois else list(self.works.values())
+        for name, values in filters.items():
+            passes = _FILTERS[name]
             found = [work for work in found if any(passes(work, value) for value in values)]
-        return sorted(work["DOI"] for work in found)
+        return sorted(work["DOI"].lower() for work in found)
+
+    def _ranked(self, text):
+        """By the number of words in common, and then by DOI."""
+        with self._indexing:
+            if self._words is None:
+                having = defaultdict(list)
+                for number, doi in enumerate(dois := sorted(self.works)):
+                    for word in _words(_described(self.works[doi])):
+                        having[word].append(number)
+                self._words = dois, {word: np.array(numbers) for word, numbers in having.items()}
+            dois, having = self._words
+        hits = [having[word] for word in _words(text) if word in having]
+        shared = np.bincount(np.concatenate(hits), minlength=1).astype(np.int16) if hits else np.zeros(0, np.int16)
+        return [dois[number] for number in np.argsort(-shared, kind="stable")[:100] if shared[number]]
+
+
+def _words(text):
+    return set(re.findall(r"\w+", text.lower()))
+
+
+def _described(work):
+    names = [person.get(part, "") for person in work.get("author", ()) for part in ("given", "family")]
+    titles = (work.get(name) or () for name in ("title", "subtitle", "container-title", "short-container-title"))
+    place = [work.get(name, "") for name in ("volume", "issue", "page")]
+    year = work.get("issued", {}).get("date-parts", [[]])[0][:1]
+    return " ".join(map(str, [*names, *itertools.chain(*titles), *place, *year]))
 
 
 _FILTERS = {

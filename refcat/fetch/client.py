@@ -23,6 +23,7 @@ USER_AGENT = f"refcat/{__version__} (builds a citation graph)"
 TIMEOUT = (30, 120)  # seconds to connect, and between two bytes
 MAX_BACKOFF = 600
 MAX_RETRY_AFTER = 3600
+FAILURES_OF_AN_OUTAGE = 3  # After this many failed look-ups in a row, the rest wait for the next run.
 
 
 class NetworkError(RefcatError):

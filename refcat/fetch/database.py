@@ -21,12 +21,14 @@ def open_database(path: Path, schema: str, version: int) -> Iterator[sqlite3.Con
             if found > version:
                 raise RefcatError(f"{path} was written by a newer refcat: upgrade, or move the file away")
             if not found:
-                database.executescript(f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT;")
+                database.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT;")
             yield database
     except sqlite3.OperationalError as error:
         raise MachineError(f"{path}: {error}") from None
     except sqlite3.DatabaseError as error:
-        raise RefcatError(f"{path}: {error}. Restore it from a backup, or move it away to ask anew") from None
+        raise RefcatError(
+            f"{path}: {error}. Restore it from a backup, or move it away to ask for its content again"
+        ) from None
 
 
 @contextlib.contextmanager

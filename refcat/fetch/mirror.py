@@ -10,6 +10,7 @@ from pathlib import Path
 from refcat.engine.atomic import read_only
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.pool import Progress
+from refcat.engine.progress import byte_size
 from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, Overloaded, public
 from refcat.fetch.crossref_api import CrossrefApi
@@ -17,7 +18,7 @@ from refcat.fetch.harvest.harvest import Harvest, Scope
 from refcat.fetch.ledger import DOWNLOADS, Ledger, Pin, Watermark, harvested_day, location
 from refcat.fetch.remote import Remote
 from refcat.fetch.service import BYTES_PER_SECOND
-from refcat.fetch.transfer import Mismatch, Received, check_room, received, size_in_words
+from refcat.fetch.transfer import Mismatch, Received, check_room, received
 from refcat.fetch.upstream import CROSSREF_SERVER, Upstream, is_harvest, service_of
 from refcat.formats.input_files import InputFile
 from refcat.reading.inputs import HASHES, remembered_hashes
@@ -317,5 +318,5 @@ def _in_words(missing: dict[str, list[Remote]], size: int) -> str:
     remotes = [remote for some in missing.values() for remote in some]
     files = f"{len(remotes):,} file{'' if len(remotes) == 1 else 's'}"
     if all(remote.size for remote in remotes):
-        return f"{files}, {size_in_words(size)}" if remotes else ""
-    return f"{files}, about {size_in_words(size)}" if size else f"{files} of unstated size"
+        return f"{files}, {byte_size(size)}" if remotes else ""
+    return f"{files}, about {byte_size(size)}" if size else f"{files} of unstated size"

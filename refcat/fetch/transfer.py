@@ -60,10 +60,6 @@ def check_room(folder: Path, needed: int, what: str) -> None:
         )
 
 
-def size_in_words(size: float) -> str:
-    return f"{size / (1000 * _MB):,.1f} GB" if size >= 1000 * _MB else f"{size / _MB:,.1f} MB"
-
-
 def received(target: Path) -> int:
     return sum(path.stat().st_size for path in partials(target) if path.exists())
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from refcat.matching.questions import NOT_ASKED
 from refcat.snapshot.index_rows import NAMING
 
 col = pl.col
@@ -13,7 +14,7 @@ WAS_LINKED = col("match_status") != "unmatched"
 
 def with_named_dois(verdicts: pl.DataFrame, owners: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
     """Add `named_dois`, with a line per DOI, for each `ref` whose identifiers were not found."""
-    is_unfound = verdicts["match_reason"] == NOT_FOUND
+    is_unfound = verdicts["match_reason"].is_in([NOT_FOUND, NOT_ASKED])
     rows = verdicts.select("ref").with_row_index("row").filter(is_unfound).join(owners, on="ref")
     dois = mentions.filter(col("scheme") == "doi", ~col("unsure")).select("piece", "value")
     named = rows.join(dois, on="piece").select("row", "value")

@@ -14,6 +14,8 @@ from refcat.formats.input_files import InputFile
 from refcat.reading.listing import Skipped
 from refcat.settings import Settings
 from refcat.snapshot.manifest import open_snapshot
+from refcat.sources.registry import SOURCES
+from refcat.sources.source import Source
 
 _WAYBACK = {"source": "The Wayback Machine, by the Internet Archive", "terms": "the Internet Archive's terms of use"}
 
@@ -32,7 +34,7 @@ class StageRun:
 
 
 def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Any]:
-    credits = [{"source": source.credit, "terms": source.terms} for source in settings.sources().values()]
+    credits = [{"source": source.credit, "terms": source.terms} for source in _credited(settings, stages).values()]
     if settings.catalog:
         inherited = (credit for path in settings.patterns("catalog") for credit in open_snapshot(path).credits)
         credits = list({tuple(credit.values()): credit for credit in (*credits, *inherited)}.values())
@@ -45,6 +47,11 @@ def describe_origins(settings: Settings, stages: Sequence[StageRun]) -> dict[str
         "inputs": [_input(stage.setting, file) for stage in stages for file in stage.files],
         "stages": {stage.name: stage.marker for stage in stages},
     }
+
+
+def _credited(settings: Settings, stages: Sequence[StageRun]) -> dict[str, Source]:
+    has_replies = any(stage.name == "ReadCrossrefReplies" for stage in stages)
+    return settings.sources() | ({"crossref": SOURCES["crossref"]} if has_replies else {})
 
 
 def _rule_fingerprints(stages: Sequence[StageRun]) -> dict[str, str]:

@@ -7,10 +7,11 @@ from refcat.engine.atomic import UNFINISHED
 from refcat.engine.lock import LOCK
 from refcat.engine.run_status import STATUS
 from refcat.fetch.ledger import DOWNLOADS, LEDGER
+from refcat.fetch.replies import STORE as REPLIES
 from refcat.snapshot.layout import CURRENT, SNAPSHOTS, has_snapshot_files
 from refcat.web.answers import STORE
 
-TOP_NAMES = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], LOCK, STATUS)
+TOP_NAMES = ("work", SNAPSHOTS, CURRENT, DOWNLOADS, STORE.parts[0], REPLIES.parts[0], LOCK, STATUS)
 
 # Files are recognised by name, since a damaged or half-written one can't be recognised by its content.
 _HASHES = r"(?:refcat-)?hashes\.json.*"
@@ -23,6 +24,7 @@ _OWN = re.compile(
             rf"{SNAPSHOTS}/(?:\..*|[0-9-]{{10}}T[0-9]{{6}}Z)",
             rf"{DOWNLOADS}/\w+/(?:{_FINGERPRINTED}|{_HASHES}|{re.escape(LEDGER)}.*)",
             rf"{STORE.parent}/(?:{re.escape(STORE.name)}.*|{_HASHES})",
+            rf"{re.escape(str(REPLIES))}.*",
         )
     )
 )

@@ -39,7 +39,7 @@ def open_index(snapshot: Snapshot) -> tuple[Matcher, Matcher | None, list[Part]]
     """The matchers for papers and books, and the captures of web pages. The first call for a snapshot builds them."""
     settings = _matching_settings(snapshot)
     files = [entry.sha256 for entry in snapshot.files if entry.folder]
-    folder = _cache_dir() / f"index-{fingerprint(files, settings, installation())}"
+    folder = cache_dir() / f"index-{fingerprint(files, settings, installation())}"
     try:
         papers, books, captures = _load(folder) or _build_once(folder, snapshot, settings)
         with contextlib.suppress(OSError):
@@ -53,7 +53,7 @@ def open_index(snapshot: Snapshot) -> tuple[Matcher, Matcher | None, list[Part]]
     return matchers[0], matchers[1] if books.all_parts() else None, captures[CAPTURES]
 
 
-def _cache_dir() -> Path:
+def cache_dir() -> Path:
     user_cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return Path(os.path.expanduser(os.environ.get(CACHE_VARIABLE) or f"{user_cache}/refcat")).resolve()  # noqa: PTH111
 
@@ -97,7 +97,7 @@ def _build(folder: Path, snapshot: Snapshot, settings: dict[str, Any]) -> list[P
             f"Set {CACHE_VARIABLE} to a folder on a larger disk"
         )
     log.warning(f"Indexing the {records:,} records of {snapshot.name} in %s. This is done once.", folder)
-    index_snapshot(snapshot, settings, [folder / stage / _MARKER for stage in _STAGES], _progress_log())
+    index_snapshot(snapshot, settings, [folder / stage / _MARKER for stage in _STAGES], progress_log("Indexing"))
     took = duration(time.monotonic() - began)
     log.warning(f"The index took {took} and has {_size(folder) / 1e6:,.1f} MB. It can be deleted at any time.")
     if not (products := _load(folder)):
@@ -105,20 +105,20 @@ def _build(folder: Path, snapshot: Snapshot, settings: dict[str, Any]) -> list[P
     return products
 
 
-def _progress_log() -> Progress:
+def progress_log(title: str) -> Progress:
     last = time.monotonic()
 
     def report(step: str, done: int, total: int) -> None:
         nonlocal last
         if time.monotonic() - last >= _REPORT_SECONDS:
-            log.warning(f"Indexing: {step}: {done:,} of {total:,}")
+            log.warning(f"{title}: {step}: {done:,} of {total:,}")
             last = time.monotonic()
 
     return report
 
 
-def _remove_unused(cache_dir: Path) -> None:
-    for lock in cache_dir.glob(f"index-*/{_LOCK}"):
+def _remove_unused(indexes: Path) -> None:
+    for lock in indexes.glob(f"index-*/{_LOCK}"):
         with contextlib.suppress(OSError), lock.open("ab") as held:
             if _FOLDER.fullmatch(lock.parent.name) and lock.stat().st_mtime < time.time() - UNUSED_DAYS * 86_400:
                 fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)

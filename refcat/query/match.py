@@ -56,7 +56,7 @@ def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in: int | None) -> pl.DataFrame:
     """MATCH: a row for each link of an entry, or one that says why it has none. They are numbered from `first`."""
-    references = _references(entries).with_columns(source_year=pl.lit(cited_in, NUMBER))
+    references = references_of(entries).with_columns(source_year=pl.lit(cited_in, NUMBER))
     listed = references.select(
         *(pl.Series(name, [getattr(entry, name) for entry in entries], TEXT) for name in ("key", "input", "fault")),
         no_candidate=pl.when(_SAYS_SOMETHING).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
@@ -119,7 +119,7 @@ def _notes(rows: pl.DataFrame, entries: Sequence[Entry]) -> pl.Series:
     return notes.scatter(differing, pl.Series(map(explain_differences, explained), dtype=TEXT))
 
 
-def _references(entries: Sequence[Entry]) -> pl.DataFrame:
+def references_of(entries: Sequence[Entry]) -> pl.DataFrame:
     used = {name for entry in entries for name in entry.fields} | {"unstructured"}
     given = {name: [entry.fields.get(name) for entry in entries] for name in CITED_FIELDS if name in used}
     return conform(pl.DataFrame(given, {name: REFERENCE[name] for name in given}), REFERENCE)

@@ -9,6 +9,8 @@ OTHER_REASONS = {
     "nocandidate": "No record of the catalog resembles it.",
     "toosparse": "It has too few fields to search for.",
     "identifiernotfound": "The catalog lacks its identifier, and its other fields match no record.",
+    "notasked": "The catalog has no record of it, and Crossref is still to be asked: a request failed, or the "
+    "budget is spent.",
     "identifierconflict": "Its identifiers name different works, and its other fields match no record.",
     "ambiguous": "Different works fit it equally well.",
     "url": "It names no paper or book that the catalog has, but it has a URL.",

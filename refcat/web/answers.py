@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import polars as pl
 from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Product, Table
-from refcat.errors import RefcatError
+from refcat.fetch.database import open_database
 from refcat.formats.input_files import InputFile
 from refcat.normalize.captures import KEY, capture_time, thin
 from refcat.web.captures import CAPTURE, CAPTURES
@@ -21,13 +21,10 @@ ASKED = Table("asked", pl.Schema({"key": pl.UInt64(), "month": pl.String()}), ke
 STORE = Path("wayback/answers.sqlite")  # in the data directory
 VERSION = 1
 _BATCH = 20_000
-_CREATE = f"""
-    BEGIN;
+_SCHEMA = """
     CREATE TABLE answers (
         surt TEXT PRIMARY KEY, url TEXT NOT NULL, month TEXT NOT NULL, status TEXT NOT NULL, timestamps TEXT NOT NULL
-    );
-    PRAGMA user_version = {VERSION};
-    COMMIT;
+    )
 """
 
 
@@ -40,23 +37,8 @@ class Answer:
     timestamps: str = ""  # of successful captures, with spaces between them
 
 
-@contextlib.contextmanager
-def open_store(path: Path) -> Iterator[sqlite3.Connection]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as store:
-            version = store.execute("PRAGMA user_version").fetchone()[0]
-            if version > VERSION:
-                raise RefcatError(f"{path} was written by a newer refcat: upgrade, or move the file away")
-            if not version:
-                store.executescript(_CREATE)
-            yield store
-    except sqlite3.OperationalError as error:
-        raise RefcatError(f"{path}: {error}") from None
-    except sqlite3.DatabaseError as error:
-        raise RefcatError(
-            f"{path}: {error}. Restore it from a backup, or move it away to look the pages up again"
-        ) from None
+def open_store(path: Path) -> contextlib.AbstractContextManager[sqlite3.Connection]:
+    return open_database(path, _SCHEMA, VERSION)
 
 
 def add(store: sqlite3.Connection, answer: Answer) -> None:

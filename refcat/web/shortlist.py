@@ -15,6 +15,11 @@ _LIST = Table("shortlist")
 Pick = Callable[[pl.LazyFrame, int], pl.DataFrame]
 
 
+def a_year_before(month: str) -> str:
+    """An answer from that month or earlier is asked for again, once nothing new is left to ask."""
+    return f"{int(month[:4]) - 1}{month[4:]}"
+
+
 def shortlist(run: Runner, picked: Sequence[Part], pick: Pick, size: int) -> list[dict]:
     """The first `size` rows overall, from parts that each hold what `pick` kept of a partition."""
     if not picked:

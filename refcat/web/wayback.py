@@ -14,18 +14,17 @@ from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.errors import RefcatError
-from refcat.fetch.client import Client, NetworkError, Overloaded, check_url
+from refcat.fetch.client import FAILURES_OF_AN_OUTAGE, Client, NetworkError, Overloaded, check_url
 from refcat.formats.input_files import InputFile
 from refcat.reading.inputs import HASHES, identify
 from refcat.web import answers
 from refcat.web.captures import CAPTURE, CAPTURES
 from refcat.web.cdx_api import CdxApi
 from refcat.web.links import CAPTURE_REQUESTS, READINGS, read_urls
-from refcat.web.shortlist import shortlist
+from refcat.web.shortlist import a_year_before, shortlist
 
 log = logging.getLogger("refcat")
 
-FAILURES_OF_AN_OUTAGE = 3
 _Page = tuple[str, str]  # its SURT and its URL
 _CITED_PAGE = {"surt": pl.String(), "url": pl.String(), "cited": pl.UInt32()}
 UNCOVERED = Table("uncovered", pl.Schema({"key": pl.UInt64(), **_CITED_PAGE}), key=BY_HASH)
@@ -62,7 +61,6 @@ def ask_wayback(
     wayback_url: str,
     wayback_rate: float,
     client: Client,
-    started: str,
 ) -> Product:
     """Add answers to the store. `unanswered` counts the pages that an outage left for the next run."""
     if not wayback_rate:
@@ -73,7 +71,7 @@ def ask_wayback(
         budget = wayback_budget - answers.asked_in(connection, month)
         wanted = _most_wanted(run, cited, stored(store), month, budget) if budget > 0 else []
         counts = _ask(api, wanted, connection, month, run.progress)
-    return Product(counts=counts, notes={"store": stored(store)[0].sha256, "started": started})
+    return Product(counts=counts, notes={"store": stored(store)[0].sha256})
 
 
 def stored(store: Path) -> list[InputFile]:
@@ -105,7 +103,7 @@ def _ask(api: CdxApi, wanted: list[_Page], store: sqlite3.Connection, month: str
 
 def _most_wanted(run: Runner, cited: Product, store: list[InputFile], month: str, budget: int) -> list[_Page]:
     """The pages to ask about, in order."""
-    a_year_ago = f"{int(month[:4]) - 1}{month[4:]}"
+    a_year_ago = a_year_before(month)
     pairs = copartition(run, cited[UNCOVERED], answers.read_answers(run, store)[answers.ASKED])
     top_pages = run.map(_rank, [(*pair, a_year_ago, budget) for pair in pairs if pair[0].parts])[_TOP_PAGES]
     return [(page["surt"], page["url"]) for page in shortlist(run, top_pages, _top_pages, budget)]

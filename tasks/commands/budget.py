@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from refcat.engine.progress import duration
-from refcat.fetch.transfer import size_in_words
+from refcat.engine.progress import byte_size, duration
+from refcat.fetch.crossref_api import CrossrefApi
+from refcat.fetch.replies import SECONDS_PER_REQUEST
 
 
 class Density(NamedTuple):
@@ -38,6 +39,7 @@ _COMPRESSION_RATIO = 5
 # Fitted to the runs in docs/performance.md. The bytes are those of work/ and the snapshot together, at their peak.
 _SECONDS_PER_RECORD, _SECONDS_PER_REFERENCE, _START_SECONDS = 50e-6, 23e-6, 5
 _BYTES_PER_RECORD, _BYTES_PER_REFERENCE = 1600, 470
+_BYTES_PER_REPLY = 20_000  # about ten works
 _SHARE_IF_CACHED = 0.45  # of that time and disk, for input that an earlier build has processed
 
 
@@ -62,16 +64,20 @@ class Budget:
         self.cpu_seconds += records * _SECONDS_PER_RECORD + references * _SECONDS_PER_REFERENCE
         self.build_bytes += records * _BYTES_PER_RECORD + references * _BYTES_PER_REFERENCE
 
+    def add_requests(self, count: int, api: CrossrefApi) -> None:
+        self.download_bytes += count * _BYTES_PER_REPLY
+        self.network_seconds += api.seconds_for(count, SECONDS_PER_REQUEST)
+
     def lines(self, data_dir: Path, workers: int) -> Iterator[str]:
         folder = _first_existing([data_dir, *data_dir.parents])
         needed, free = self.download_bytes + self.build_bytes, shutil.disk_usage(folder).free
         building = max(self.cpu_seconds / workers, _START_SECONDS)
         unknown = ", and files whose server states no size" if self.has_unknown_size else ""
-        download = f"about {size_in_words(self.download_bytes)}" if self.download_bytes else "nothing"
+        download = f"about {byte_size(self.download_bytes)}" if self.download_bytes else "nothing"
         yield "Budget, as a rough estimate"
         yield f"  Download  {'files of unstated size' if unknown and not self.download_bytes else download + unknown}"
         yield (
-            f"  Disk      about {size_in_words(needed)} more at its peak, and {size_in_words(free)} is free in {folder}"
+            f"  Disk      about {byte_size(needed)} more at its peak, and {byte_size(free)} is free in {folder}"
             + (", which is too little" if needed > free else "")
         )
         waiting = f"{duration(self.network_seconds)} on the network and " if self.network_seconds else ""

@@ -8,6 +8,7 @@ from refcat.engine.fingerprint import fingerprint
 from refcat.errors import RefcatError
 from refcat.snapshot.layout import published_stages
 
+from ..crossref import AskCrossref
 from ..fetch import Fetch
 from ..inputs import InputStage
 from ..publish import Build
@@ -28,8 +29,13 @@ def plan(build: Build) -> tuple[dict[RefcatTask, str], int, list[str]]:
             reasons = [task.would_do()] if isinstance(task, Fetch) else _reasons(task, due)
             if said := "; ".join(filter(None, reasons)):
                 due[task] = said
-        budget = _budget([task for task in tasks if isinstance(task, InputStage)]) if due else None
-        return due, len(tasks), list(budget.lines(build.this_run.data_dir, build.settings.plan()[0])) if budget else []
+        if not due:
+            return due, len(tasks), []
+        budget = _budget([task for task in tasks if isinstance(task, InputStage)])
+        for task in due:
+            if isinstance(task, AskCrossref):  # as if all of its budget were spent
+                budget.add_requests(task.crossref_budget, task.api())
+        return due, len(tasks), list(budget.lines(build.this_run.data_dir, build.settings.plan()[0]))
 
 
 def _budget(readers: list[InputStage]) -> Budget:

@@ -1,20 +1,31 @@
 """`refcat match`: link the entries of a list of references to the catalog."""
 
 import argparse
+import logging
 import os
 import sys
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from refcat.errors import RefcatError
+from refcat.errors import RefcatError, SettingError
 
-from .options import add_data_dir, data_dir
+from .options import add_data_dir, configured, data_dir
+
+if TYPE_CHECKING:
+    from refcat.query.online import OnlineMatcher
 
 FORMATS = (
     *("text", "lines", "paragraphs", "wrapped", "bibtex", "bibitem", "csl-json", "csv", "xml"),
     *("ris", "medline", "wos", "endnote", "refworks"),
 )
 PROBLEMS_FOUND = 3  # 1 and 2 are the statuses of a command that failed
+# These settings are declared here too, since loading the settings' own module would slow down every `match`.
+_ONLINE_SETTINGS: dict[str, tuple[type, str, str]] = {
+    "contact": (str, "EMAIL", "your address, for which Crossref allows three times as many requests"),
+    "crossref_url": (str, "URL", "where Crossref's REST API is"),
+    "retries": (int, "N", "further tries after a request fails"),
+    "retry_wait": (float, "SECONDS", "the first pause between tries, which then doubles"),
+}
 
 
 def add_parser(commands: Any) -> None:
@@ -35,6 +46,12 @@ def add_parser(commands: Any) -> None:
     strict = f"exit with status {PROBLEMS_FOUND} if any entry differs from its record, is not found, or is retracted"
     parser.add_argument("--strict", action="store_true", help=strict)
     add_data_dir(parser)
+    online = "send the entries that no catalog links to Crossref, and check them against its records; needs no data"
+    parser.add_argument("--online", action="store_true", help=online)
+    for name, (value_type, value, text) in _ONLINE_SETTINGS.items():
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", type=value_type, metavar=value, help=f"with --online: {text}"
+        )
     parser.set_defaults(command=match)
 
 
@@ -43,13 +60,14 @@ def match(options: argparse.Namespace) -> int:
     from refcat.query.graph import Graph
     from refcat.query.lists.read import read_list
 
-    graph = Graph(data_dir(options))
+    online = _online_matcher(options) if options.online else None
+    matcher = online or Graph(data_dir(options))
     path = os.path.expanduser(options.file)  # noqa: PTH111 - Path's own raises for an unknown user
     if path == "-" and sys.stdin.isatty():
         print("Paste the references, and end with Ctrl-D", file=sys.stderr)
     output = options.output or ("table" if sys.stdout.isatty() else "csv")
     counts: Counter[str] = Counter()
-    for rows in graph.match_entries(read_list(path, options.format, options.column), options.cited_in):
+    for rows in matcher.match_entries(read_list(path, options.format, options.column), options.cited_in):
         if output == "table":
             print(*match_output.as_table(rows), sep="\n", flush=True)
         elif output == "json":
@@ -61,4 +79,33 @@ def match(options: argparse.Namespace) -> int:
     if not counts:
         raise RefcatError(f"{'standard input' if path == '-' else path} has no references")
     print(match_output.summary(counts), file=sys.stderr)
+    if online and online.unanswered:
+        raise RefcatError(f"Crossref did not answer for {online.unanswered:,} of the entries: run again to check them")
     return PROBLEMS_FOUND if options.strict and any(counts[kind] for kind in match_output.PROBLEMS) else 0
+
+
+def _online_matcher(options: argparse.Namespace) -> "OnlineMatcher":
+    from refcat.fetch.client import Client
+    from refcat.fetch.crossref_api import CrossrefApi
+    from refcat.query.graph import Graph
+    from refcat.query.online import OnlineMatcher
+    from refcat.settings import Settings, option
+    from refcat.snapshot.layout import CURRENT, is_snapshot
+
+    given: dict[str, Any] = {name: value for name in _ONLINE_SETTINGS if (value := getattr(options, name)) is not None}
+    options.typed = {name: option(name) for name in given}
+    for name in _ONLINE_SETTINGS.keys() - given.keys():
+        try:
+            given |= {name: _ONLINE_SETTINGS[name][0](text)} if (text := configured(name)) else {}
+        except ValueError:
+            raise SettingError(name, "must be a number") from None
+    given["data_dir"] = "."  # which `check` demands
+    settings = Settings(**given)
+    settings.check()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("refcat").setLevel(logging.INFO)
+    # luigi.cfg may name a data directory that has not been built yet.
+    folder = data_dir(options) if options.data_dir or configured("data_dir") else None
+    has_catalog = folder and (options.data_dir or is_snapshot(folder) or is_snapshot(folder / CURRENT))
+    api = CrossrefApi(Client(settings.retries, settings.retry_wait), settings.crossref_url, settings.contact)
+    return OnlineMatcher(api, Graph(folder) if folder and has_catalog else None)

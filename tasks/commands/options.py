@@ -58,13 +58,16 @@ def add_data_dir(parser: argparse.ArgumentParser) -> None:
 
 def data_dir(options: argparse.Namespace) -> Path:
     """The data directory of a command that only reads one."""
-    if not (folder := options.data_dir):
-        import luigi
-
-        folder = luigi.configuration.get_config().get(SECTION, "data_dir", "")
-    if not folder:
+    if not (folder := options.data_dir or configured("data_dir")):
         raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
     return Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's own raises for an unknown user
+
+
+def configured(setting: str) -> str:
+    """Its value in luigi.cfg, or nothing."""
+    import luigi
+
+    return luigi.configuration.get_config().get(SECTION, setting, "")
 
 
 def built_directory(options: argparse.Namespace) -> Path:

@@ -144,7 +144,7 @@ def test_secrets_reach_the_server_and_nothing_else(server, settings, tmp_path):
 def test_a_fetch_runs_by_itself_and_says_beforehand_what_it_would_do(server, settings):
     server.add_wikipedia("dewiki", "20301101", bytes(300_000))
     settings |= {"setting": "wikipedia", "wikipedia": ["local.xml", "de=wikipedia:de"]}
-    assert Fetch(**settings).would_do() == "would download 1 file, 0.3 MB"
+    assert Fetch(**settings).would_do() == "would download 1 file, 300 kB"
     assert not settings["data_dir"].exists()
     Fetch(**settings).run()
     assert (len(server.downloads()), Fetch(**settings).would_do()) == (1, "")

@@ -11,8 +11,8 @@ import refcat.tasks
 from refcat.tasks import Build, ExportDoiTable, ExportEdges, ExportWorks, ReadRefs
 
 from refcat.engine import lock
+from refcat.engine.progress import byte_size
 from refcat.errors import RefcatError
-from refcat.fetch.transfer import size_in_words
 from tests.archive_server import ArchiveServer
 from tests.operations.support import REFCAT_BUILD, files_in, stages_run, started, succeeded
 from tests.support import raw_ref, release, run, write_lines
@@ -167,7 +167,7 @@ def test_a_dry_run_ends_with_a_budget(unbuilt):
         server.add_fatcat("2024-02-18", b"export", listed={"size": str(10**15)})
         with unbuilt.start((*REFCAT_BUILD, "--dry-run", *server.options()), releases="fatcat:latest") as process:
             download, disk, duration = process.communicate()[0].splitlines()[-3:]
-    assert download.split(maxsplit=1) == ["Download", f"about {size_in_words(10**15)}"]
+    assert download.split(maxsplit=1) == ["Download", f"about {byte_size(10**15)}"]
     assert disk.split()[:2] == ["Disk", "about"] and disk.endswith(f"is free in {unbuilt.folder}, which is too little")
     assert f"({10**15 / 20e6 / 3600:.1f} h on the network and " in duration
 

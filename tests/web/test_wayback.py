@@ -32,7 +32,7 @@ def look_up(server, runner, pages, tmp_path):
         server.requests.clear()
         cited, captures, store = pages(*chunks), captures or Product(), tmp_path / STORE
         counts = count_uncovered(runner("Count"), cited, captures)
-        ask_wayback(runner("Ask"), counts, month, budget, store, server.url, 1e6, Client(1, 0.001), "now")
+        ask_wayback(runner("Ask"), counts, month, budget, store, server.url, 1e6, Client(1, 0.001))
         links = link_pages(runner("Link"), cited, captures, read_answers(runner("Answers"), stored(store)))
         return dict(row for part in links[WEB_LINKS] for row in part.read("target_url", "target_archive_status").rows())
 

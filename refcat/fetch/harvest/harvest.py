@@ -18,13 +18,13 @@ from pathlib import Path
 
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.pool import Progress
-from refcat.engine.progress import duration
+from refcat.engine.progress import byte_size, duration
 from refcat.errors import RefcatError
 from refcat.fetch.client import NetworkError, public
 from refcat.fetch.crossref_api import CrossrefApi
 from refcat.fetch.harvest.store import DamagedFile, Store, open_store
 from refcat.fetch.harvest.windows import DAY, HOUR, ROWS, Bookmark, Window, WindowDownload, as_text
-from refcat.fetch.transfer import check_room, size_in_words
+from refcat.fetch.transfer import check_room
 from refcat.formats.input_files import InputFile
 
 log = logging.getLogger("refcat")
@@ -95,9 +95,7 @@ class Backlog:
         return self.works * BYTES_PER_WORK
 
     def __str__(self) -> str:
-        return (
-            f"{self.works:,} works from Crossref, about {size_in_words(self.size)}, in about {duration(self.seconds)}"
-        )
+        return f"{self.works:,} works from Crossref, about {byte_size(self.size)}, in about {duration(self.seconds)}"
 
 
 class Harvest:

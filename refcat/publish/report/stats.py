@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from refcat.catalog.replies import SOURCE as REPLIES
 from refcat.engine.storage import Product
 from refcat.graph.outcomes import STEPS
 from refcat.normalize.captures import ARCHIVED, EXCLUDED, NOT_ARCHIVED, NOT_CHECKED
@@ -26,6 +27,7 @@ class Findings:
     rows: Product
     cited: Product
     lacking: Product
+    unasked: Product
     rates: Product
     keys: Product
     accuracy: Product
@@ -39,7 +41,7 @@ def gather_stats(stages: Sequence[StageRun], found: Findings, sources: Iterable[
     rows, matches = found.rows.counts, tally_of(found.rows.counts, "matches")
     return {
         "inputs": [_input(stage) for stage in stages if stage.setting and "lines" in stage.product.counts],
-        "catalog": _catalog(found.catalog.counts, sources),
+        "catalog": _catalog(found.catalog.counts, [*sources, REPLIES]),
         "references": _references(stages, found.graph.counts),
         "rows": _rows(rows, matches),
         "edges": _edges(rows),
@@ -60,6 +62,7 @@ def gather_stats(stages: Sequence[StageRun], found: Findings, sources: Iterable[
         "most_cited_web_pages": found.cited.notes["pages"],
         "most_cited_lacking": found.lacking.notes["lacking"],
         "most_cited_lacking_from": found.lacking.notes["source"],
+        "crossref_still_to_ask": _still_to_ask(found.unasked),
         "unapplied_overrides": found.overrides.notes.get("unapplied", []),
         "keys": {name: found.keys.counts[name] for name in ("keys", "narrowed_keys", "skipped_keys")},
         "accuracy": _accuracy(found.accuracy),
@@ -142,6 +145,10 @@ def _edges(rows: Counter[str]) -> dict[str, Any]:
         **{name: rows[name] for name in ("to_papers", "to_books", "to_both", "to_web_pages", "from_wikipedia")},
         "by_provenance": largest_first(provenances),
     }
+
+
+def _still_to_ask(unasked: Product) -> dict[str, int] | None:
+    return {name: unasked.counts[name] for name in ("dois", "searches", "references")} if unasked.parts else None
 
 
 def _web_pages(cited: Counter[str], live: Counter[str]) -> dict[str, Any]:
