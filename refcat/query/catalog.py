@@ -44,7 +44,7 @@ def open_catalog(reader: SnapshotReader, built: Built) -> Catalog:
         return Catalog(
             papers, books if books.index.all_parts() else None, files[CAPTURES] + answers[CAPTURES], describe
         )
-    return Catalog(*open_index(reader.snapshot), describe)
+    return Catalog(*open_index(reader), describe)
 
 
 def _built_matcher(built: Built, catalog_stage: str, index_stage: str) -> Matcher | None:

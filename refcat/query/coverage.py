@@ -62,6 +62,14 @@ def _number(digits: pl.Expr) -> pl.Expr:
     return digits.cast(pl.UInt32, strict=False)
 
 
+def _abbreviates(short: pl.Expr, whole: pl.Expr) -> pl.Expr:
+    """Word for word. One word alone is never taken for an abbreviation: Cell is not Cellulose."""
+    starts_alike = (short.str.count_matches(" ") > 2) & (name_key(short) == name_key(whole))
+    letters = text.view(short, text.letters)
+    shared = similarity(LCSseq.similarity, letters, text.view(whole, text.letters), starts_alike)
+    return holds(shared == letters.str.len_bytes())
+
+
 def known_journals(catalog: Product, places: pl.DataFrame) -> pl.DataFrame:
     """A row with `piece`, `name` and `journal` for each of the catalog's journals that a venue may be."""
     readings = [places.select("piece", "section", cited="journal")]
@@ -74,19 +82,19 @@ def known_journals(catalog: Product, places: pl.DataFrame) -> pl.DataFrame:
     named = asked.join(
         JOURNAL_NAMES.read_rows(catalog[JOURNAL_NAMES], asked["key"]), on=["key", "section"], nulls_equal=True
     )
-    short, whole = (text.view(col(name), text.letters) for name in ("cited", "name"))
-    has_several_words = col("cited").str.count_matches(" ") > 2
-    abbreviates = holds(similarity(LCSseq.similarity, short, whole, has_several_words) == short.str.len_bytes())
-    named = named.with_columns(is_exact=col("cited") == col("name")).filter(col("is_exact") | abbreviates)
+    named = named.filter((col("cited") == col("name")) | _abbreviates(col("cited"), col("name")))
     found = cited.join(named, on=["cited", "section"], nulls_equal=True)
     return found.filter(col("rank") == col("rank").min().over("piece")).select("piece", "name", "journal")
 
 
 def is_other_journal(catalog: Product, pairs: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """For each pair whose venue the catalog knows: whether that is another journal than the record's."""
-    named = pairs.select("piece", "record", *map(record, ("journals", "volume", "year"))).join(known, on="piece")
+    named = pairs.select("piece", "record", *map(record, ("journals", "journal", "volume", "year"))).join(
+        known, on="piece"
+    )
     names = SEPARATOR + record("journals") + SEPARATOR
     named = named.with_columns(is_own=has(names, SEPARATOR + col("name") + SEPARATOR))
+    named = named.with_columns(col("is_own") | _abbreviates(record("journal"), col("name")))
     # Without an ISSN, two spellings of a journal are not known to be one. They have the same volume in the same year.
     volumes = VOLUMES.read_rows(catalog[VOLUMES], named.filter(~col("is_own"))["journal"])
     volumes = volumes.select(journal="key", record_volume="volume", record_year="year", in_step=True)

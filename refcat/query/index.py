@@ -18,6 +18,8 @@ from refcat.engine.progress import duration
 from refcat.engine.storage import Part, Product, total_rows
 from refcat.errors import MachineError
 from refcat.matching.matcher import Matcher
+from refcat.query.reader import SnapshotReader
+from refcat.snapshot.layout import WORKS
 from refcat.snapshot.manifest import Snapshot
 from refcat.snapshot.records import catalog_folders
 from refcat.web.captures import CAPTURES
@@ -31,13 +33,13 @@ _FOLDER = re.compile("index-[0-9a-f]{24}")
 _STAGES = ("papers", "books", "captures")
 _MARKER = f"{0:024}.json"
 _LOCK = "lock"  # its modification time is that of the index's last use
-_PEAK_BYTES_PER_RECORD = 1200
+_PEAK_BYTES_PER_RECORD = 1500  # two thirds of that stay
 _REPORT_SECONDS = 10
 
 
-def open_index(snapshot: Snapshot) -> tuple[Matcher, Matcher | None, list[Part]]:
+def open_index(reader: SnapshotReader) -> tuple[Matcher, Matcher | None, list[Part]]:
     """The matchers for papers and books, and the captures of web pages. The first call for a snapshot builds them."""
-    settings = _matching_settings(snapshot)
+    snapshot, settings = reader.snapshot, _matching_settings(reader.snapshot)
     files = [entry.sha256 for entry in snapshot.files if entry.folder]
     folder = cache_dir() / f"index-{fingerprint(files, settings, installation())}"
     try:
@@ -49,6 +51,7 @@ def open_index(snapshot: Snapshot) -> tuple[Matcher, Matcher | None, list[Part]]
             f"can't write the index of {snapshot.name} to {folder}: {error.strerror}. "
             f"Set {CACHE_VARIABLE} to another folder"
         ) from None
+    reader.verify_once(WORKS, folder)
     matchers = [Matcher(tables, tables, settings["keys"], settings["max_candidates"]) for tables in (papers, books)]
     return matchers[0], matchers[1] if books.all_parts() else None, captures[CAPTURES]
 

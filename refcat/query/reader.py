@@ -7,6 +7,8 @@ import struct
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -14,6 +16,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from refcat.engine.fingerprint import fingerprint
 from refcat.engine.keys import BUCKETS, by_text
 from refcat.engine.storage import weight
 from refcat.schema import conform
@@ -55,6 +58,18 @@ class SnapshotReader:
         if folder not in self._parts:
             self._parts[folder] = cast("list[PublishedPart]", self.snapshot.parts(folder))
         return self._parts[folder]
+
+    def verify_once(self, folder: str, notes_dir: Path) -> None:
+        """The files of a copied snapshot are checksummed at every use. This notes that they were, until one changes."""
+        with contextlib.suppress(OSError):  # a missing file is named when it is read
+            parts = self.parts(folder)
+            changed = [Path(part.path).stat().st_ctime_ns for part in parts]
+            note = notes_dir / f"verified-{fingerprint(self.snapshot.path, folder, changed)}"
+            if not note.exists():
+                for part in parts:
+                    part.verify()
+                note.touch()
+            self._parts[folder] = [replace(part, changed_ns=ns) for part, ns in zip(parts, changed, strict=True)]
 
     def rows(self, folder: str, schema: pl.Schema, key: pl.Expr, values: Iterable[str | None]) -> pl.DataFrame:
         """The rows whose `key`, by which the folder is bucketed, is among the values.

@@ -14,7 +14,7 @@ import orjson
 from refcat.engine.progress import byte_size, duration
 from refcat.engine.run_status import read_runs
 from refcat.query.terminal import printable
-from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS
+from refcat.snapshot.layout import CURRENT, MANIFEST, SNAPSHOTS, is_snapshot
 
 _FOLDERS = ("downloads", "work", SNAPSHOTS)
 _SAMPLED_ENTRIES = 1000
@@ -30,11 +30,12 @@ def read_status(data_dir: Path) -> dict[str, Any]:
     runs, disk = read_runs(data_dir), shutil.disk_usage(data_dir)
     sources: dict[str, dict[str, Any]] = {}
     snapshot = problem = None
+    current = data_dir if is_snapshot(data_dir) else data_dir / CURRENT
     try:
-        snapshot, sources = _published(data_dir / CURRENT)
+        snapshot, sources = _published(current)
     except (OSError, ValueError, LookupError, TypeError) as error:
-        if os.path.lexists(data_dir / CURRENT):
-            problem = f"{data_dir / CURRENT / MANIFEST} is missing or damaged ({type(error).__name__})"
+        if os.path.lexists(current):
+            problem = f"{current / MANIFEST} is missing or damaged ({type(error).__name__})"
     return {
         "ok": not problem and (not runs.last or runs.last.state == "succeeded"),
         "running": runs.running and asdict(runs.running),

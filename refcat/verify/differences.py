@@ -153,7 +153,8 @@ _is_known_journal = (
 _has_range_from_one = (record("page") == 1) & (record("last_page") > 1) & record("volume").is_not_null()
 _cites_later_pages = (col("_range") > 1) | (col("page") > 1) & (col("last_page") > 1) | (col("page") >= t.HIGH_PAGE)
 _other_first_page = fails(col("page_same")) | _has_range_from_one & _cites_later_pages & ~col("both_page_one")
-_is_pinpoint = col("page_inside") | col("page_number_same")
+_opens_lettered_range = col("raw").str.extract(r"([0-9]+) [a-z]\$[0-9]") == record("page").cast(pl.String)  # 41F-50F
+_is_pinpoint = col("page_inside") | col("page_number_same") | holds(_opens_lettered_range)
 _other_last_page = ~(
     _ends_at(record("last_page")) | _ends_at(record("last_page") + 1) | _ends_at(record("last_page") - 1)
 )

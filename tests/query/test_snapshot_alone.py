@@ -51,6 +51,7 @@ def test_the_commands_that_read_take_its_folder(copy, tmp_path):
         ("Cited by 2", "refs-in", "10.5555/moss"),
         ("is whole", "check"),
         ("copy", "snapshots"),
+        (" edges", "status"),
         ("0 added, 0 removed", "diff", copy),
         ("100.00", "evaluate", "--truth", tmp_path / "truth.tsv"),
     ):
@@ -97,6 +98,10 @@ def test_a_manifest_imports_no_code_and_a_damaged_file_is_named(copy, tmp_path):
     manifest["settings"]["keys"] = ["nowhere.module:KEY"]
     (other / "manifest.json").write_text(json.dumps(manifest))
     assert package.open(other).match(MOSS)[0]["doi"] == "10.5555/moss"
+    works = other / "works/part-00000.parquet"
+    works.write_bytes(works.read_bytes().replace(b"PAR1", b"PAR2", 1))
+    with pytest.raises(package.RefcatError, match=r"works/part-00000\.parquet"):
+        package.open(other).match(MOSS)
     records = other / "records/part-00000.parquet"
     records.write_bytes(records.read_bytes().replace(b"PAR1", b"PAR2", 1))
     failed = refcat("build", "--data-dir", tmp_path / "out", "--catalog", other, check=False)

@@ -59,6 +59,7 @@ HARMLESS = [
     cited(title=f"{TITLE}: evidence from six estuaries", place="2010;20:133"),
     cited(title=TITLE.replace("harbours", "harbors"), end="doi:10.5555/wedg"),
     f'K. Noor and A. Müller, "{TITLE}," J Tidal Stud, vol. 20, pp. 121-141, 2010.',
+    cited(place="2010;20:121F-40F"),
     "Noor K (2010) J Tidal Stud 20:121",
     "doi:10.5555/wedges",
     "Available at https://doi.org/10.5555/wedges",
