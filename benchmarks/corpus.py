@@ -1,7 +1,6 @@
 """Reads a fatcat release export, and times the least that reading one can cost."""
 
 import gzip
-import itertools
 import statistics
 import time
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from isal import igzip
 _SMALL_BYTES = 200_000_000
 _PASSES_IF_SMALL = 3
 _SAMPLED_LINE = 20
+_REFERENCE_LISTS = ("refs", "reference", "referenced_works")
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,14 @@ def _floor_pass(path: Path) -> tuple[float, float]:
     return time.process_time() - cpu, time.monotonic() - wall
 
 
-def shape(path: Path) -> Shape:
-    with igzip.open(path) as file:
-        text_bytes = sum(map(len, iter(lambda: file.read(1 << 20), b"")))
-    sampled = references = 0
-    with igzip.open(path) as lines:
-        for line in itertools.islice(lines, 0, None, _SAMPLED_LINE):
-            sampled += len(line)
-            references += len(orjson.dumps(orjson.loads(line).get("refs") or []))
-    return Shape(path.stat().st_size, text_bytes, references / sampled)
+def shape(*paths: Path) -> Shape:
+    """Of fatcat exports, or of files of Crossref or OpenAlex works."""
+    text_bytes = sampled = references = 0
+    for path in paths:
+        with igzip.open(path) as lines:
+            for number, line in enumerate(lines):
+                text_bytes += len(line)
+                if number % _SAMPLED_LINE == 0:
+                    sampled += len(line)
+                    references += len(orjson.dumps([*map(orjson.loads(line).get, _REFERENCE_LISTS)]))
+    return Shape(sum(path.stat().st_size for path in paths), text_bytes, references / sampled)

@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, scratch: Path) -> Result:
     last = options.months + 1
     write_months(options.corpus, scratch / "months", last)
+    shape = corpus.shape(*(scratch / "months/0").glob("*/*.gz"))
     inputs = [f"--{source}={scratch / source}" for source in _SOURCES]
     runs: dict[str, Build] = {}
     checks, previous = {}, None
@@ -57,5 +58,5 @@ def run(options: Namespace, scratch: Path) -> Result:
         *("The stages of the first build:", stage_table(first)),
         *("The stages of month 1:", stage_table(second)),
     ]
-    data = {"input": corpus.shape(options.corpus), "build": first, "second_month": second, "runs": runs}
+    data = {"input": shape, "build": first, "second_month": second, "runs": runs}
     return Result(blocks, data, unmet(checks))
