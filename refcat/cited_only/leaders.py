@@ -32,7 +32,7 @@ _LEADERS_PER_BLOCK = 5
 _KEY_LETTERS = 10
 _SHORTEST_TITLE = 8
 _BLOCKS = (("doi",), ("identifier",), ("long", "year"), ("venue_initial", "year", "volume", "page"))
-_BLOCKS_WITH_NAME = (("start",), ("year", "page"))
+_BLOCKS_WITH_NAME = (("start",), ("year", "page"), ("year", "end"))
 _COMMON_NAMES = pl.Series([token(name) for name in COMMON_SURNAMES], dtype=KEY).implode()
 
 
@@ -42,7 +42,7 @@ def block_members(described: pl.DataFrame) -> pl.DataFrame:
     hashed = (pl.when(col(name).is_not_null()).then(col(name).hash()).alias(name) for name in ("doi", "identifier"))
     members = described.with_columns(*hashed, member="key", rank=_rank()).select(BLOCK_MEMBER.names()[1:])
     starts = {"start": title.str.head(_KEY_LETTERS), "long": title.str.head(LONG_TITLE)}
-    rows = members.with_row_index("row").with_columns(**starts)
+    rows = members.with_row_index("row").with_columns(**starts, end=title.str.tail(_KEY_LETTERS))
     by_other_name = rows.filter(col("name") != col("other_name")).with_columns(name="other_name")
     blocks: list[tuple[pl.DataFrame, tuple[str, ...]]] = [(rows, fields) for fields in _BLOCKS]
     blocks += [(some, ("name", *fields)) for some in (rows, by_other_name) for fields in _BLOCKS_WITH_NAME]
