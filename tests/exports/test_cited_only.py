@@ -137,6 +137,12 @@ def test_partitions_and_the_order_of_the_input_change_nothing(built, tmp_path):
         assert table(other, name).equals(table(built, name))
 
 
+def test_a_graph_without_references_has_no_cited_only_works(tmp_path):
+    releases = write_lines(tmp_path / "releases.jsonl", [release("moss", MOSS)])
+    refcat("build", "--data-dir", tmp_path / "out", "--releases", releases, "--export=cited-only", "--workers=1")
+    assert table(tmp_path / "out", "cited-only").is_empty() and table(tmp_path / "out", "cited-only-edges").is_empty()
+
+
 def test_refs_in_takes_a_name(built):
     name = work_of(built, "bookx0")["cited_only_work"]
     rows = map(json.loads, refcat("refs-in", name.upper(), "--json", "--data-dir", built).stdout.splitlines())
