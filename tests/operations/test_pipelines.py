@@ -169,7 +169,7 @@ def test_a_dry_run_ends_with_a_budget(unbuilt):
             download, disk, duration = process.communicate()[0].splitlines()[-3:]
     assert download.split(maxsplit=1) == ["Download", f"about {byte_size(10**15)}"]
     assert disk.split()[:2] == ["Disk", "about"] and disk.endswith(f"is free in {unbuilt.folder}, which is too little")
-    assert f"({10**15 / 20e6 / 3600:.1f} h on the network and " in duration
+    assert "(579 days on the network and " in duration  # at 20 MB/s
 
 
 def test_a_dry_run_makes_no_data_directory_and_finds_a_missing_input(unbuilt, clean):
