@@ -23,7 +23,7 @@ test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 docs: .venv/installed
-	$(BIN)/python -m refcat.query.manual
+	$(BIN)/python docs/generate.py
 
 benchmark: .venv/installed-dev
 	$(if $(CORPUS),,$(error name a fatcat release export: make benchmark CORPUS=releases.json.gz))

@@ -32,10 +32,14 @@ class Merge(Enum):
 @dataclass(frozen=True)
 class Field:
     dtype: pl.DataType
-    published: str = ""  # what the manual says of its column in works/. Without this it has no column there
+    published: str = ""  # what the manual says of its column. A record's field without this is not in works/
     merge: Merge = Merge.FIRST
     prefer: tuple[str, ...] = ()  # the sources that go first, ahead of the registry's order
     goes_with: str = ""  # it is taken from the record that gives this other field
+
+
+def schema_of(fields: dict[str, Field]) -> pl.Schema:
+    return pl.Schema({name: field.dtype for name, field in fields.items()})
 
 
 # One source's description of a citable thing, as that source spells it.
@@ -81,12 +85,12 @@ FIELDS = {
     "pages": Field(TEXT, "As the source writes them"),
     "article_number": Field(TEXT),
     "edition": Field(TEXT),  # of a book, or the version of a program or dataset
-    "retracted": Field(FLAG, "Its record or a retraction notice says so", Merge.ANY),
+    "retracted": Field(FLAG, "Its record, its title or a retraction notice says so", Merge.ANY),
     # It was fetched because a reference asked for it, so it says nothing of how well the catalog covers its journal.
     "on_demand": Field(FLAG, merge=Merge.ALL),
     "relations": Field(RELATIONS, merge=Merge.POOLED),
 }
-RECORD = pl.Schema({name: field.dtype for name, field in FIELDS.items()})
+RECORD = schema_of(FIELDS)
 RECORDS = Table("records", RECORD)
 
 # One entry of a reference list, as its source spells it.

@@ -6,9 +6,9 @@ from refcat.engine.keys import by_text
 from refcat.engine.packing import Packing
 from refcat.engine.storage import Table
 from refcat.normalize.schemes import SCHEMES
-from refcat.schema import KEY, NUMBER, TEXT
+from refcat.schema import TEXT, schema_of
 from refcat.snapshot.columns import EDGE
-from refcat.snapshot.index_rows import NAMING
+from refcat.snapshot.index_rows import LIST_FIELDS, NAMING
 
 BY_SOURCE = by_text("source_release_ident", "source_wikipedia_article")
 
@@ -23,9 +23,7 @@ FIELD_CODES = dict(sorted(_CODES.items()))
 EDGES = Table("edges", EDGE, Packing.QUICK, BY_SOURCE)
 # A row for each citing release or article, with how many of its references are linked and unmatched. The `digest`
 # changes with what they say, but not with their order or with how they are matched.
-LIST = pl.Schema(
-    {"source": TEXT, "source_year": NUMBER, "linked": pl.UInt32(), "unmatched": pl.UInt32(), "digest": KEY}
-)
+LIST = schema_of(LIST_FIELDS)
 # `unit` says which file of biblioref has its rows.
 LISTS = Table("lists", pl.Schema({**LIST, "unit": TEXT}), key=by_text("source"))
 # The references that name a DOI which the catalog lacks.

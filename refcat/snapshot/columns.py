@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.schema import FIELDS, FLAG, NUMBER, TEXT, TEXTS, Field
+from refcat.schema import FIELDS, FLAG, NUMBER, TEXT, TEXTS, Field, schema_of
 
 # The columns of works/ that no source gives. The key of an Open Library work is both its `ident` and its `work`.
 DERIVED_FIELDS = {
@@ -25,52 +25,55 @@ WORK_FIELDS = {
     for name, field in (FIELDS | DERIVED_FIELDS).items()  # `ident` and `work` keep their places at the front
     if field.published
 }
-WORK = pl.Schema({name: field.dtype for name, field in WORK_FIELDS.items()})
+WORK = schema_of(WORK_FIELDS)
 
 # A reference that may hold a URL. `ref` is its row in its chunk.
 WEB_QUERY = pl.Schema({"ref": pl.UInt32(), "source_year": NUMBER, "url": TEXT, "unstructured": TEXT})
 
-WEB_LINK = pl.Schema(
-    {
-        "ref": pl.UInt32(),
-        "target_url": TEXT,
-        "target_url_surt": TEXT,
-        "target_wayback_url": TEXT,
-        "target_archive_status": TEXT,  # archived, notarchived, excluded or notchecked
-    }
-)
-
 # The fields of a biblioref row that edges and unmatched rows share.
-_ROW = {
-    "_id": TEXT,
-    "source_release_ident": TEXT,
-    "source_work_ident": TEXT,
-    "source_release_stage": TEXT,
-    "source_wikipedia_article": TEXT,
-    "source_year": NUMBER,
-    "ref_index": NUMBER,
-    "ref_key": TEXT,
-    "ref_locator": TEXT,
-    "match_provenance": TEXT,
-    "match_provenances": TEXTS,  # every source that lists the reference; on an unmatched row, only if several do
-    "match_status": TEXT,
-    "match_reason": TEXT,
-    "match_conflict": TEXT,
+_ROW_FIELDS = {
+    "_id": Field(
+        TEXT,
+        "Unique: `<source>_<ref_index>`, or `wikipedia_<title in base32>_<target>`. Where rows would share one, the "
+        "later ones end in `-2`, `-3`…",
+    ),
+    "source_release_ident": Field(TEXT, "The citing release, which need not be in the catalog"),
+    "source_work_ident": Field(TEXT, "Its work"),
+    "source_release_stage": Field(TEXT, "Its stage, such as `published`"),
+    "source_wikipedia_article": Field(TEXT, "Or else the citing Wikipedia article, as `en:Title`"),
+    "source_year": Field(NUMBER, "The citing work's year"),
+    "ref_index": Field(NUMBER, "The reference's position in its list, from 1"),
+    "ref_key": Field(TEXT, "The list's own name for it"),
+    "ref_locator": Field(TEXT, "The cited place within the work, such as a page"),
+    "match_provenance": Field(TEXT, "The source that listed it, such as `crossref`, or a raw line's `ref_source`"),
+    "match_provenances": Field(TEXTS, "Every source that lists it. An unmatched row has this only if several do"),
+    "match_status": Field(TEXT, "`exact` or `strong` for an edge, and otherwise `unmatched`"),
+    "match_reason": Field(TEXT, "Why it is linked, or why not: see [the rules](rules.md)"),
+    "match_conflict": Field(
+        TEXT,
+        "An identifier that was not followed and why, as `doi:10.5555/x contradicted`. Or `citedbefore`, for a link "
+        "by identifier to a work that is more than two years younger",
+    ),
 }
-
-EDGE = pl.Schema(
-    {
-        **_ROW,
-        "target_release_ident": TEXT,
-        "target_work_ident": TEXT,
-        "target_openlibrary_work": TEXT,
-        **{name: dtype for name, dtype in WEB_LINK.items() if name != "ref"},
-    }
-)
+_PAGE_FIELDS = {
+    "target_url": Field(TEXT, "The cited [web page](web.md), as cited but repaired"),
+    "target_url_surt": Field(TEXT, "The key that all spellings of that page share"),
+    "target_wayback_url": Field(TEXT, "Its capture in the Wayback Machine"),
+    "target_archive_status": Field(TEXT, "`archived`, `notarchived`, `excluded` or `notchecked`"),
+}
+EDGE_FIELDS = {
+    **_ROW_FIELDS,
+    "target_release_ident": Field(TEXT, "The release that the reference fits best, which is in the catalog"),
+    "target_work_ident": Field(TEXT, "Its work. Count citations by this"),
+    "target_openlibrary_work": Field(TEXT, "The cited book, as `OL45804W`. A book can have this and a release"),
+    **_PAGE_FIELDS,
+}
+EDGE = schema_of(EDGE_FIELDS)
+WEB_LINK = pl.Schema({"ref": pl.UInt32(), **schema_of(_PAGE_FIELDS)})
 
 UNMATCHED = pl.Schema(
     {
-        **_ROW,
+        **schema_of(_ROW_FIELDS),
         "cited": TEXT,  # a JSON object with `target_unstructured`, `target_csl` or both
     }
 )

@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # An accented name must not fail under cron's ASCII locale.
         sys.stdout.reconfigure(encoding="utf-8" if sys.stdout.encoding == "ascii" else None, errors="replace")
     try:
-        options = _parser(arguments[0] if arguments else "").parse_args(arguments)
+        options = make_parser(arguments[0] if arguments else "").parse_args(arguments)
         return options.command(options) or 0
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -58,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _parser(verb: str) -> Parser:
+def make_parser(verb: str = "") -> Parser:
     """Imports only the subcommand's own module, so that a look-up does not wait for Luigi and the DAG to load."""
     parser = Parser(prog="refcat", description="Turn raw references into a citation graph.")
     parser.add_argument("--version", action="version", version=f"refcat {__version__}")
