@@ -36,22 +36,24 @@ This page is generated from `refcat/catalog/rules.py` and `refcat/graph/likeness
 
 def options_page() -> str:
     sections = [
-        "# Options\n\nThis page is generated from `refcat --help` by `make docs`. Each option of `refcat build` is also a "
-        "setting under\n`[refcat]` in `luigi.cfg`, with underscores for its hyphens. The command line wins.\n"
+        "# Options\n\nThis page is generated from `refcat --help` by `make docs`. Each option of `refcat build` is "
+        "also a setting under\n`[refcat]` in `luigi.cfg`, with underscores for its hyphens. The command line wins.\n"
     ]
-    (commands,) = (action.choices for action in make_parser()._actions if isinstance(action.choices, dict))
+    (subcommands,) = (action for action in make_parser()._actions if isinstance(action.choices, dict))
+    commands, purposes = subcommands.choices, {each.dest: each.help for each in subcommands._choices_actions}
     for name, parser in commands.items():
         # `monthly` repeats the options of `build`, and a page of them is enough.
         inherited = {action.dest for action in commands["build"]._actions} if name == "monthly" else {"help"}
         shown = (action for action in parser._actions if action.dest not in inherited)
-        rows = ((f"`{_usage(action)}`", _sentence((action.help or "").replace("%%", "%"))) for action in shown)
-        text = (parser.description or "") + " It also takes the options of `refcat build`." * (name == "monthly")
+        rows = ((f"`{_usage(action)}`", _sentence((action.help or "") % vars(action))) for action in shown)
+        text = parser.description or f"{_sentence(purposes[name])}."
+        text += " It also takes the options of `refcat build`." * (name == "monthly")
         sections.append(_section(f"`refcat {name}`", ("Argument", "Meaning"), rows, text.strip()))
     return "\n".join(sections)
 
 
 def _usage(action: argparse.Action) -> str:
-    value = "" if action.nargs == 0 else action.metavar or ",".join(action.choices or [action.dest.upper()])
+    value = "" if action.nargs == 0 else action.metavar or "|".join(action.choices or [action.dest.upper()])
     return f"{', '.join(action.option_strings)} {value}".strip()
 
 
@@ -62,7 +64,12 @@ def _sentence(text: str) -> str:
 
 def columns_page() -> str:
     exports = (
-        (f"`{export.name}/`", f"`{export.task}`", "On request" if export.is_optional else "Always", export.description)
+        (
+            f"`{export.name}/`",
+            f"`{export.task}`",
+            "No" if export.is_optional else "Yes",
+            _sentence(export.description),
+        )
         for export in EXPORTS.values()
     )
     own_fields = {
@@ -96,7 +103,7 @@ def columns_page() -> str:
     sections = [
         "# Columns\n\nThis page is generated from the declarations by `make docs`. Each Parquet table also has "
         "`bucket`, which you can ignore.\n[Older snapshots](snapshots.md#older-formats) lack some columns.\n",
-        _section("Folders", ("Folder", "Task", "Written", "Holds"), exports),
+        _section("Folders", ("Folder", "Task", "Always written", "Holds"), exports),
     ]
     for folder, (fields, text) in tables.items():
         # Neighbours of one type and meaning share a row.

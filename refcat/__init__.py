@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from refcat.verify.compare import Verdict
 
 __all__ = ["RefcatError", "compare"]  # without `open`, which would hide the built-in one
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def compare(a: Mapping[str, Any], b: Mapping[str, Any]) -> "Verdict":

@@ -1,4 +1,4 @@
-"""Follows docs/adding-a-source.md to the letter."""
+"""Follows docs/contributing/adding-a-source.md to the letter."""
 
 import json
 import os
@@ -18,7 +18,8 @@ from refcat.schema import RECORDS, REFERENCES
 from tests.support import biblioref, refcat, release, stats, write_lines
 
 ROOT = Path(__file__).parents[1]
-SAMPLE, READER, EXPORT = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/adding-a-source.md").read_text(), re.DOTALL)
+PAGE = (ROOT / "docs/contributing/adding-a-source.md").read_text()
+SAMPLE, READER, EXPORT, _ = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
 
 
 def edit(file, old, new):
@@ -67,7 +68,7 @@ def test_one_line_registers_a_source_and_one_declaration_adds_a_field(tmp_path):
     reader = READER.replace('"pmid", "title",', '"pmid", "title", "language",')
     (code / "sources/opac.py").write_text(reader)
     edit(code / "sources/registry.py", "_MODULES = (\n", '_MODULES = (\n    "opac",\n')
-    (declaration,) = re.findall(r'    "language": Field.*\n', (ROOT / "docs/adding-a-source.md").read_text())
+    (declaration,) = re.findall(r'    "language": Field.*\n', PAGE)
     edit(code / "schema.py", "FIELDS = {\n", "FIELDS = {\n" + declaration)
     write_lines(tmp_path / "opac.jsonl", [{"pmid": "501", "title": "Double high water", "language": "en"}])
     write_lines(tmp_path / "releases.jsonl", [release("a" * 26, "Double high water", ids={"pmid": "501"})])

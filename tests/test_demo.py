@@ -118,7 +118,7 @@ def test_it_runs_from_an_installed_wheel_in_any_folder(tmp_path, data_dir):
 def test_the_python_page_and_the_reading_list_work_on_it(folder, data_dir, monkeypatch):
     monkeypatch.chdir(folder)
     names = {}
-    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/python.md").read_text())), names)
+    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/reference/python.md").read_text())), names)
     rows = names["graph"].match_file(PROJECT / "refcat/demo/sample/reading-list.txt")
     assert [row["entry"] for row in rows if row["match_status"] == "unmatched"] == [7]
     assert [row["entry"] for row in rows if row["warning"]] == [5, 6]

@@ -3,9 +3,14 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
+_DOWNLOAD = (
+    "curl -L https://archive.org/download/fatcat_bulk_exports_2024-02-18/release_export_expanded.json.gz "
+    "| gunzip | head -n 200000 | gzip > corpus.json.gz"
+)
+
 
 def add_corpus(parser: ArgumentParser) -> None:
-    parser.add_argument("corpus", type=_gzip_file, help="a fatcat release export, in gzip")
+    parser.add_argument("corpus", type=_gzip_file, help=f"a fatcat release export in gzip. To get one: {_DOWNLOAD}")
 
 
 def add_scale(parser: ArgumentParser) -> None:

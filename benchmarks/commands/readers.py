@@ -70,7 +70,13 @@ class Reading:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", choices=_LAYOUTS)
-    parser.add_argument("samples", type=Path, nargs="+", metavar="FILE", help="real files of it, or tar archives")
+    parser.add_argument(
+        "samples",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="any real files of the source, or tar archives; docs/reference/downloads.md lists the providers",
+    )
     parser.add_argument("--megabytes", type=positive, default=1000, metavar="N", help="unpacked (default 1000)")
 
 

@@ -18,7 +18,7 @@ _SCHEMA = pl.Schema(
 # One word, perhaps after a label as in `PMID: 123`. A reference that merely contains a DOI is no ID.
 _ONE_NAME = re.compile(r"\s*(?:[A-Za-z0-9-]{3,8}:? +)?\S+\s*")
 
-# For each reason in works/'s `joined`: the rule of docs/catalog-rules.md, and a sentence about the other release.
+# For each reason in works/'s `joined`: the rule of the catalog's tables, and a sentence about the other release.
 _JOINS = {
     "shared": ("shared-identifier", "Its records share the identifier {}."),
     "twin": ("same-description", "It is a twin of {}: title, authors and year agree, and no page conflicts."),

@@ -13,7 +13,11 @@ DERIVED_FIELDS = {
         pl.List(pl.Struct(dict.fromkeys(("name", "surname", "given_name", "orcid"), TEXT))),
         "All authors in order, each with `name`, `surname`, `given_name` and `orcid`, where a source gives them",
     ),
-    "front_matter": Field(FLAG, "It is no citable item, but a cover, an index, an editorial, an erratum or the like"),
+    "front_matter": Field(
+        FLAG,
+        "It is no citable item, but a cover, an index, an editorial, an erratum or the like. "
+        "An editorial with a title of its own is missed",
+    ),
     "preferred": Field(FLAG, "True for the one release that stands for its work"),
     "records": Field(TEXTS, "Each record as its source's setting and its ident there: `pubmed pmid:123`"),
     "joined": Field(TEXTS, "Why its records are one release, and why it is in its work: `twin doi:10.5555/b`"),

@@ -1,4 +1,4 @@
-"""Estimates the download, disk and time of a build from the sizes of its inputs. docs/luigi.md gives the method."""
+"""Estimates the download, disk and time of a build from the sizes of its inputs. The method is in the manual."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ _OTHER = Density(0, 2, 100)
 _COMPRESSED = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".parquet", ".tar")  # a dump's tar holds gzip files
 _COMPRESSION_RATIO = 5
 
-# Fitted to the runs in docs/performance.md. The bytes are those of work/ and the snapshot together, at their peak.
+# Fitted to the runs in docs/reference/performance.md. The bytes are the peak of work/ and the snapshot together.
 _SECONDS_PER_RECORD, _SECONDS_PER_REFERENCE, _START_SECONDS = 50e-6, 23e-6, 5
 _BYTES_PER_RECORD, _BYTES_PER_REFERENCE = 1600, 470
 _BYTES_PER_REPLY = 20_000  # about ten works

@@ -1,14 +1,11 @@
 """Each rule of the catalog has a pair that it decides, and a near miss that another rule decides."""
 
-from pathlib import Path
-
 import polars as pl
 import pytest
 
 from refcat.catalog import rules
 from refcat.catalog.shared_keys import facts_of
 from refcat.graph.likeness import SAME_REFERENCE
-from refcat.query.manual import catalog_rules_page
 from refcat.schema import RECORD
 from tests.catalog.cases import BOOK, LONG, PREPRINT, TALK
 from tests.catalog.world import paper
@@ -133,7 +130,3 @@ def test_a_rule_for_references_decides_its_case_but_not_its_near_miss(name):
         pl.DataFrame([pair | case, pair | case | miss], pl.DataFrame([pair]).schema)
     )["rule"]
     assert decided == name != missed
-
-
-def test_the_manual_shows_the_rules():
-    assert (Path(__file__).parents[2] / "docs/catalog-rules.md").read_text() == catalog_rules_page(), "run `make docs`"

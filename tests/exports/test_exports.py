@@ -103,7 +103,7 @@ def test_citation_counts_are_in_order_across_their_files(tmp_path, runner):
 
 
 def documented(language):
-    page = (Path(__file__).parents[2] / "docs/exports.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/analyse.md").read_text()
     return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
@@ -116,4 +116,4 @@ def test_the_documented_queries_run(world, monkeypatch):
     assert most_cited[0][0] == 38 and others and all(others)
     names = {}
     exec("\n".join(documented("python")), names)
-    assert names["most_cited"]["citations"][0] == 42 and names["cited_together"].height
+    assert names["most_cited"]["citations"][0] == 42

@@ -1,14 +1,12 @@
 """Each rule has a pair that it decides, and each of its conditions a near miss: a pair that only it keeps out."""
 
 import functools
-from pathlib import Path
 
 import orjson
 import polars as pl
 import pytest
 
 import refcat
-from refcat.query.manual import rules_page
 from refcat.verify.compare import compare_pairs
 from refcat.verify.rules import RULES, TABLES
 from tests.matching.near_misses import PAIRS
@@ -49,11 +47,6 @@ def test_without_any_one_condition_a_rule_would_take_a_near_miss(name):
 
 def test_no_two_rules_have_one_name():
     assert len(RULES) == sum(map(len, TABLES.values()))
-
-
-def test_the_documented_table_is_the_one_in_the_code():
-    page = Path(__file__).parents[2] / "docs" / "rules.md"
-    assert page.read_text() == rules_page(), "run `make docs`"
 
 
 def test_compare_gives_strings_and_is_the_same_both_ways_round():

@@ -49,7 +49,7 @@ def run_module(site, *arguments):
 
 
 def test_the_example_in_the_docs_makes_an_input_and_reads_the_results(unbuilt):
-    [example] = re.findall(r"```python\n(.*?)```", (DOCS / "luigi.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```python\n(.*?)```", (DOCS / "guides/pipeline.md").read_text(), re.DOTALL)
     (unbuilt.folder / "pipeline.py").write_text(example)
     releases = (unbuilt.inputs / "releases.jsonl").rename(unbuilt.folder / "releases.jsonl")
     cited = next(release for release in map(json.loads, releases.open()) if release["ext_ids"].get("doi"))

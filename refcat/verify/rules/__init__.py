@@ -1,7 +1,7 @@
 """The matching policy: a table of rules for each scope, and how to choose among the records that they accept.
 
 The first rule that fires decides a pair, and only `exact` and `strong` verdicts are links. The same tables run the
-pipeline, answer `refcat explain` and `refcat.compare`, and write docs/rules.md.
+pipeline, answer `refcat explain` and `refcat.compare`, and write the manual's page of rules.
 """
 
 from refcat.verify.rule import Scope
