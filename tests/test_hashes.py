@@ -4,7 +4,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refcat.engine.hashes import SortedKeys, distinct, hash_pair, is_repeated, run_lengths
+from refcat.engine.hashes import SortedKeys, distinct, hash_pair, is_repeated, runs
 
 # Few values, so that many are equal, and those at the ends of the range.
 KEY = st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 2, 2**64 - 1])
@@ -38,4 +38,4 @@ def test_every_ordered_pair_has_its_own_hash():
 def test_repeats_and_runs(keys):
     assert is_repeated(series(keys)).to_list() == [keys.count(key) > 1 for key in keys]
     assert distinct(series([None, *keys])).to_list() == sorted(set(keys))
-    assert list(run_lengths(series(sorted(keys)))) == [keys.count(key) for key in sorted(set(keys))]
+    assert list(runs(series(sorted(keys)))[1]) == [keys.count(key) for key in sorted(set(keys))]

@@ -19,7 +19,7 @@ from refcat.candidates.key_filter import (
 from refcat.candidates.keys import choose_keys
 from refcat.catalog.books import FINDABLE
 from refcat.catalog.shelves import Shelf, shelves_of
-from refcat.engine.hashes import distinct, is_repeated, run_lengths
+from refcat.engine.hashes import distinct, is_repeated, runs
 from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
@@ -98,5 +98,5 @@ def _sort_keys(out: Output, share: Partition, crowd_limit: int, shape: Shape) ->
 def _with_crowd(entries: pl.DataFrame) -> pl.DataFrame:
     """In order of the keys. A crowd is then the length of a run, which needs no hash table."""
     entries = entries.sort("key")
-    lengths = run_lengths(entries["key"])
+    _, lengths = runs(entries["key"])
     return entries.with_columns(crowd=np.repeat(lengths, lengths))

@@ -4,14 +4,7 @@ import polars as pl
 
 from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, write_normal
 from refcat.catalog.shelves import AMENDMENTS, CATALOG_RECORD, DIRECTORY, make_directory, write_amendments
-from refcat.catalog.tables import (
-    WORKS,
-    record_key,
-    sort_identifiers,
-    sort_works,
-    write_identifiers,
-    write_works,
-)
+from refcat.catalog.tables import WORKS, record_key, sort_identifiers, sort_works, write_identifiers, write_works
 from refcat.engine.chunks import Chunk, pack
 from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing

@@ -33,22 +33,16 @@ def learn_journals(run: Runner, chunks: Sequence[RecordChunk]) -> list[Part]:
 
 
 def _count_names(out: Output, chunk: RecordChunk) -> None:
-    out.write(_USES, names_used(chunk.rows(["issn", "type", "journals"])))
+    records = chunk.rows(["issn", "type", "journals"])
+    counted = records.filter(IN_JOURNAL).group_by("issn", "journals").len("uses").drop_nulls()
+    names = counted.select("issn", "uses", name=col("journals").str.split(SEPARATOR)).explode("name")
+    out.write(_USES, names.with_columns(key=col("issn").hash()))
 
 
 def _list_names(out: Output, uses: Partition) -> None:
-    out.write(JOURNALS, most_used(uses.scan(_USES.schema).collect()))
-
-
-def names_used(records: pl.DataFrame) -> pl.DataFrame:
-    counted = records.filter(IN_JOURNAL).group_by("issn", "journals").len("uses").drop_nulls()
-    names = counted.select("issn", "uses", name=col("journals").str.split(SEPARATOR)).explode("name")
-    return names.with_columns(key=col("issn").hash())
-
-
-def most_used(uses: pl.DataFrame) -> pl.DataFrame:
-    ranked = uses.group_by("issn", "name").agg(col("uses").sum()).sort(-col("uses").cast(pl.Int64), "name")
-    return ranked.group_by("issn").agg(known_as=col("name").head(MAX_NAMES).str.join(SEPARATOR)).sort("issn")
+    summed = uses.scan(_USES.schema).collect().group_by("issn", "name").agg(col("uses").sum())
+    ranked = summed.sort(-col("uses").cast(pl.Int64), "name").group_by("issn")
+    out.write(JOURNALS, ranked.agg(known_as=col("name").head(MAX_NAMES).str.join(SEPARATOR)).sort("issn"))
 
 
 def read_journals(journals: Sequence[Part]) -> pl.DataFrame:

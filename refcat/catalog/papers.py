@@ -7,14 +7,7 @@ from refcat.catalog.corrections import OVERRIDE, SPLIT
 from refcat.catalog.journals import learn_journals, read_journals, with_all_names
 from refcat.catalog.relations import FALSE_ALIASES, NOTICED, REDIRECTED, declared, is_retracted
 from refcat.catalog.shelves import AMENDED, AMENDMENTS, DIRECTORY, make_directory, write_amendments
-from refcat.catalog.tables import (
-    OUTDATED,
-    WORKS,
-    sort_identifiers,
-    sort_works,
-    write_identifiers,
-    write_works,
-)
+from refcat.catalog.tables import OUTDATED, WORKS, sort_identifiers, sort_works, write_identifiers, write_works
 from refcat.catalog.ties import REASONS
 from refcat.catalog.volumes import COUNTED_FIELDS, sum_volumes, write_volumes
 from refcat.catalog.works import IN_WORK

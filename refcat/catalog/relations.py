@@ -88,12 +88,8 @@ def follow_redirects(run: Runner, redirects: Sequence[Part], keys: Sequence[Part
     """Follow each chain of redirects to its release. Gives REDIRECTED, and KEYS for the redirected idents."""
     steps: list[Product] = []
     while len(steps) < MAX_REDIRECTS and total_rows(redirects) and total_rows(keys):
-        steps.append(
-            run.map(
-                _follow_one_step,
-                [pair for pair in copartition(run, redirects, keys) if all(side.parts for side in pair)],
-            )
-        )
+        filled = [pair for pair in copartition(run, redirects, keys) if all(side.parts for side in pair)]
+        steps.append(run.map(_follow_one_step, filled))
         keys = steps[-1][KEYS]
     return Product.gather(steps)
 

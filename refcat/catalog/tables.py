@@ -10,7 +10,7 @@ from refcat.engine.hashes import is_repeated
 from refcat.engine.keys import BY_HASH, by_text
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import COPYING, copartition, partition
+from refcat.engine.shuffle import copartition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.normalize.identifiers import version_of, without_version
 from refcat.normalize.names import MAX_AUTHORS
@@ -20,7 +20,7 @@ from refcat.normalize.text import per_distinct
 from refcat.schema import FLAG, KEY, NUMBER, TEXT, TEXTS, conform
 from refcat.snapshot import layout
 from refcat.snapshot.columns import WORK
-from refcat.snapshot.parquet import write_parquet
+from refcat.snapshot.parquet import sort_into_files
 
 col = pl.col
 
@@ -29,6 +29,8 @@ IDENTIFIER_KEY = col("value").hash().alias("key")
 # These files go into the snapshot as they are.
 WORKS = Table(layout.WORKS, WORK, key=by_text("ident"))
 _UNSORTED_WORKS = Table.transient("unsorted-works", WORK, key=WORKS.key)
+# The columns of works/ that the catalog decides. The others are as the source gave them.
+_SETTLED = {*RECORD_SCHEMES, *"ident work work_doi isbns retracted preferred is_generic records joined aliases".split()}
 # The `entry` of each record that was replaced or deleted, whose references no longer count.
 OUTDATED = Table("outdated", pl.Schema({"key": KEY}), key=BY_HASH)
 
@@ -114,7 +116,6 @@ def _sort_identifiers(out: Output, schemes: Sequence[str], partitions: Sequence[
 
 def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
     """Write the rows of works/. The two tables hold the same releases or books, as read and as normalised."""
-    known = ("ident", "work", *RECORD_SCHEMES, "isbns", "retracted", "preferred", "records", "joined", "aliases")
     works = given.with_columns(
         title=shown_title(pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)).replace("", None),
         container=per_distinct(col("container"), shown_text),
@@ -124,17 +125,13 @@ def write_works(out: Output, given: pl.DataFrame, normal: pl.DataFrame) -> None:
         is_generic=False,
         retracted=False,
         preferred=True,
-    ).with_columns(normal[name] for name in (*known, "work_doi", "is_generic") if name in normal.columns)
+    ).with_columns(column for column in normal if column.name in _SETTLED)
     out.write(_UNSORTED_WORKS, conform(works.with_columns(front_matter=is_front_matter()), WORK))
 
 
 def sort_works(run: Runner, written: Product) -> list[Part]:
     """WORKS, from the units that called `write_works`."""
-    return run.map(_sort_works, [(some,) for some in partition(run, written[_UNSORTED_WORKS], COPYING)])[WORKS]
-
-
-def _sort_works(out: Output, some: Partition) -> None:
-    write_parquet(out, WORKS, some.scan(WORK).collect(), some)
+    return sort_into_files(run, WORKS, written[_UNSORTED_WORKS])[WORKS]
 
 
 def one_release_each(entries: pl.DataFrame) -> pl.DataFrame:

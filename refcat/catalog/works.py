@@ -45,19 +45,7 @@ IN_WORK = by_address(
 )
 
 _KNOWN = NORMAL.schema | RELEASES.schema
-_RANKED_BY = (
-    "ident",
-    "letters",
-    "work",
-    "stage",
-    "doi",
-    "arxiv",
-    "page",
-    "last_page",
-    "is_placeholder",
-    "records",
-    "retracted",
-)
+_RANKED_BY = "ident letters work stage doi arxiv page last_page is_placeholder records retracted".split()
 _CANDIDATES = Table.transient(
     "candidates", pl.Schema({**KEYS.schema, **{name: _KNOWN[name] for name in _RANKED_BY}}), key=BY_HASH
 )
@@ -144,8 +132,7 @@ def _list_members(
     kind = pl.concat_str(
         (pl.when(holds).then(pl.lit(mark)) for mark, holds in marks.items()), separator=" ", ignore_nulls=True
     )
-    sharers = releases.select("key", shared_key=col("group").hash(), kind=kind)
-    out.write(SHARERS, sharers)
+    out.write(SHARERS, releases.select("key", shared_key=col("group").hash(), kind=kind))
 
 
 def _is(mark: str) -> pl.Expr:

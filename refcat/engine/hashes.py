@@ -70,10 +70,6 @@ def runs(ordered: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return starts, np.diff(starts, append=len(ordered))
 
 
-def run_lengths(ordered: pl.Series) -> np.ndarray:
-    return runs(ordered)[1]
-
-
 def sums_by_number(numbers: pl.Series, hashes: pl.Series, count: int) -> np.ndarray:
     """For each number below `count`, the sum of the hashes beside it, in whatever order they come."""
     sums = np.zeros(count, np.uint64)

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+from collections import Counter
 
 import polars as pl
 import pyarrow as pa
@@ -22,9 +23,7 @@ _OWN_WORDS = ("match_status", "match_reason", "target_archive_status")  # They c
 
 def list_biblioref(run: Runner, graph: Product) -> Product:
     """Merging has already written the files, since it had the text in memory."""
-    files = Product(graph.only(BIBLIOREF).parts)
-    files.counts["rows"] = total_rows(graph[BIBLIOREF])
-    return files
+    return Product(graph.only(BIBLIOREF).parts, Counter(rows=total_rows(graph[BIBLIOREF])))
 
 
 def write_biblioref(out: Output, rows: pl.DataFrame, within: Partition) -> None:

@@ -1,14 +1,27 @@
 """Writes the Parquet files of a snapshot."""
 
+from collections.abc import Sequence
+
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from refcat.engine.storage import Output, Partition, Table, weight
+from refcat.engine.runner import Runner
+from refcat.engine.shuffle import COPYING, partition
+from refcat.engine.storage import Output, Part, Partition, Product, Table, weight
 
 # A look-up decodes a row group for each row that it describes.
 ROW_GROUP = 4096
 ROW_GROUP_BYTES = 1 << 20
+
+
+def sort_into_files(run: Runner, table: Table, parts: Sequence[Part], growth: float = COPYING) -> Product:
+    """Write parts with the table's columns and key as a file for each range of buckets."""
+    return run.map(_sort_rows, [(table, some) for some in partition(run, parts, growth)])
+
+
+def _sort_rows(out: Output, table: Table, some: Partition) -> None:
+    write_parquet(out, table, some.scan(table.schema).collect(), some)
 
 
 def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:

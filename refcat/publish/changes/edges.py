@@ -79,9 +79,8 @@ def compare_edges(
     """
     lists = (old.lists, new.lists) if known.lists_comparable else ((), ())
     differing = run.map(_find_differing_edges, copartition(run, old.edges, new.edges, *lists, counterparts))[_DIFFERING]
-    translated = run.map(_translate_targets, copartition(run, differing, counterparts, remaining, growth=2))[
-        _TRANSLATED
-    ]
+    partitions = copartition(run, differing, counterparts, remaining, growth=2)
+    translated = run.map(_translate_targets, partitions)[_TRANSLATED]
     return run.map(_classify_edges, [(*sides, known) for sides in copartition(run, translated, new.edges, growth=2)])
 
 
@@ -156,15 +155,10 @@ def _classify_edges(out: Output, translated: Partition, new: Partition, known: C
 
 def _unchanged_edges(new: Partition, differing: pl.DataFrame) -> pl.DataFrame:
     """The edges in both graphs that a translated edge could coincide with."""
-    citing_keys = differing.filter((col("citing_key") != col("source")) | (col("other_target") != col("target")))[
-        "citing_key"
-    ]
-    from_citing_keys = (
-        new.scan(EDGE).filter(EDGE_SOURCE.is_in(citing_keys.implode()))
-        if len(citing_keys)
-        else pl.LazyFrame(schema=EDGE)
-    )
-    edges = from_citing_keys.select(EDGE_SOURCE, EDGE_TARGET, "match_provenances", **_KINDS).collect()
+    is_translated = (col("citing_key") != col("source")) | (col("other_target") != col("target"))
+    keys = differing.filter(is_translated)["citing_key"]
+    nearby = new.scan(EDGE).filter(EDGE_SOURCE.is_in(keys.implode())) if len(keys) else pl.LazyFrame(schema=EDGE)
+    edges = nearby.select(EDGE_SOURCE, EDGE_TARGET, "match_provenances", **_KINDS).collect()
     return edges.join(differing.filter("is_new"), on=["source", "target"], how="anti").rename({"source": "citing_key"})
 
 
@@ -184,12 +178,12 @@ def _with_successors(before: pl.DataFrame, after: pl.DataFrame, unchanged: pl.Da
     return joined.with_columns(successor=pl.coalesce(forward, "replacement")).drop("replacement")
 
 
-def _is_among(edges: pl.DataFrame, target: str, others: pl.DataFrame, treplacement_target: str) -> pl.Series:
-    ours, treplacements = (
+def _is_among(edges: pl.DataFrame, target: str, others: pl.DataFrame, their_target: str) -> pl.Series:
+    ours, theirs = (
         side.select(pl.concat_str("citing_key", name, separator="\n")).to_series()
-        for side, name in ((edges, target), (others, treplacement_target))
+        for side, name in ((edges, target), (others, their_target))
     )
-    return ours.is_in(treplacements.implode())
+    return ours.is_in(theirs.implode())
 
 
 def _count_merged(out: Output, surviving: pl.DataFrame, self_loops: pl.DataFrame) -> None:

@@ -84,8 +84,7 @@ def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
         _names(side.join(unaltered, on="ident", how="anti"), both, is_new)
         for is_new, side in ((False, before), (True, after))
     )
-    names = pl.concat([lost, gained]).unique(["ident", "name"], keep="none")
-    out.write(_NAMES, names)
+    out.write(_NAMES, pl.concat([lost, gained]).unique(["ident", "name"], keep="none"))
 
 
 def _summary(releases: pl.DataFrame) -> pl.DataFrame:

@@ -32,8 +32,7 @@ def regroup_works(run: Runner, releases: Product) -> Product:
 def _find_splits(out: Output, moves: Partition, stayed: Partition) -> None:
     pairs = moves.scan(MOVES.schema).drop("bucket").unique().collect()
     ends = pl.concat([pairs, _staying(out, stayed, pairs.filter(_MOVED)["before"])]).unique()
-    split = ends.with_columns(is_split=col("before").is_duplicated())
-    out.write(_PAIRS, split)
+    out.write(_PAIRS, ends.with_columns(is_split=col("before").is_duplicated()))
 
 
 def _find_merges(out: Output, pairs: Partition, stayed: Partition) -> None:

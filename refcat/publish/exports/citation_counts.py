@@ -48,8 +48,7 @@ def export_citation_counts(run: Runner, index: Product, works: Product) -> Produ
 
 def _count_citations(out: Output, part: Part) -> None:
     counts = count_citations(citations(part.scan()).filter(pl.col("target_url").is_null())).rename({"cited": "work"})
-    rows = counts.collect()
-    out.write(_COUNTS, rows, part)
+    out.write(_COUNTS, counts.collect(), part)
 
 
 def _shuffle_preferred_releases(out: Output, works: Part) -> None:

@@ -52,8 +52,7 @@ def _describe_citing_works(out: Output, edges: Partition, works: Partition) -> N
         citing_issns="issns",
         citing_authors="orcids",
     )
-    with_doi = citing.filter(pl.col("citing").str.contains(_DOI))
-    out.write(_FROM_DOIS, with_doi)
+    out.write(_FROM_DOIS, citing.filter(pl.col("citing").str.contains(_DOI)))
 
 
 def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> None:
@@ -71,8 +70,7 @@ def _describe_cited_works(out: Output, edges: Partition, works: Partition) -> No
         same_journal=(pl.col("citing_issns").list.set_intersection("issns").list.len() > 0).fill_null(False),
         same_author=pl.col("edge").is_in(self_citing.implode()),
     )
-    between_two = links.filter(pl.col("citing") != pl.col("cited"))
-    out.write(_BETWEEN_DOIS, between_two)
+    out.write(_BETWEEN_DOIS, links.filter(pl.col("citing") != pl.col("cited")))
 
 
 def _drop_repeats(out: Output, links: Partition) -> None:

@@ -1,4 +1,4 @@
-"""A snapshot's two indexes: edges by what they cite, and releases by each of their identifiers."""
+"""A snapshot's indexes: edges by what they cite, releases by their identifiers, and references by missing DOIs."""
 
 import polars as pl
 
@@ -7,31 +7,36 @@ from refcat.engine.keys import by_text
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Part, Partition, Product, Table
-from refcat.graph.tables import EDGES
+from refcat.graph.tables import EDGES, NAMINGS
 from refcat.normalize.identifiers import without_version
 from refcat.normalize.schemes import RECORD_SCHEMES, ident_of
 from refcat.publish.exports.by_work import IS_BOOK
 from refcat.snapshot import layout
 from refcat.snapshot.columns import EDGE_TARGET
-from refcat.snapshot.index_rows import CITATION, NAME, name_of
-from refcat.snapshot.parquet import write_parquet
+from refcat.snapshot.index_rows import CITATION, NAME, NAMING, name_of
+from refcat.snapshot.parquet import sort_into_files, write_parquet
 
 col = pl.col
 
 CITATION_INDEX = Table(layout.CITED_BY, CITATION, key=by_text("cited"))
 NAME_INDEX = Table(layout.NAMES, NAME, key=by_text("name"))
+MISSING_DOI_INDEX = Table(layout.MISSING_DOIS, NAMING, key=NAMINGS.key)
 _SHUFFLED_EDGES = Table.transient("shuffled-edges", CITATION, key=CITATION_INDEX.key)
 _SHUFFLED_NAMES = Table.transient("shuffled-names", NAME, key=NAME_INDEX.key)
 
 
 def index_citations(run: Runner, graph: Product) -> Product:
     shuffled = run.map(_shuffle_edges_by_target, [(part,) for part in graph[EDGES]])[_SHUFFLED_EDGES]
-    return run.map(_write_citations, [(rows,) for rows in partition(run, shuffled)])
+    return sort_into_files(run, CITATION_INDEX, shuffled, growth=1)
 
 
 def index_names(run: Runner, works: Product) -> Product:
     shuffled = run.map(_shuffle_releases_by_name, [(part,) for part in works[WORKS]])[_SHUFFLED_NAMES]
     return run.map(_write_names, [(rows,) for rows in partition(run, shuffled)])
+
+
+def index_missing_dois(run: Runner, graph: Product) -> Product:
+    return sort_into_files(run, MISSING_DOI_INDEX, graph[NAMINGS])
 
 
 def citations(index: pl.LazyFrame) -> pl.LazyFrame:
@@ -65,10 +70,6 @@ def _shuffle_releases_by_name(out: Output, part: Part) -> None:
         pl.concat(some.filter(is_other) for some in identifiers).with_columns(name_of(col("name"))).unique(),
     ]
     out.write(_SHUFFLED_NAMES, pl.concat(names))
-
-
-def _write_citations(out: Output, rows: Partition) -> None:
-    write_parquet(out, CITATION_INDEX, rows.scan(CITATION).collect(), rows)
 
 
 def _write_names(out: Output, rows: Partition) -> None:

@@ -10,10 +10,8 @@ from refcat.errors import RefcatError
 from refcat.publish.exports.citation_counts import export_citation_counts
 from refcat.publish.exports.doi_tables import export_doi_table, export_opencitations
 from refcat.publish.exports.elasticsearch import export_elasticsearch
-from refcat.publish.exports.indexes import index_citations, index_names
-from refcat.publish.exports.lists import export_lists
-from refcat.publish.exports.missing_dois import index_missing_dois
-from refcat.publish.exports.tables import export_edges, export_works
+from refcat.publish.exports.indexes import index_citations, index_missing_dois, index_names
+from refcat.publish.exports.tables import export_edges, export_lists, export_works
 from refcat.snapshot import layout
 
 

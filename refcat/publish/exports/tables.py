@@ -1,29 +1,39 @@
-"""The edges and the works as Parquet."""
+"""The edges, the works and the reference lists as Parquet."""
+
+from collections import Counter
+
+import polars as pl
 
 from refcat.catalog.tables import WORKS
 from refcat.engine.runner import Runner
-from refcat.engine.shuffle import COPYING, partition
+from refcat.engine.shuffle import partition
 from refcat.engine.storage import Output, Partition, Product, Table, total_rows
-from refcat.graph.tables import EDGES
+from refcat.graph.biblioref import BIBLIOREF
+from refcat.graph.tables import EDGES, LIST, LISTS
 from refcat.snapshot import layout
-from refcat.snapshot.columns import EDGE
-from refcat.snapshot.parquet import write_parquet
+from refcat.snapshot.index_rows import LIST_PART
+from refcat.snapshot.parquet import sort_into_files, write_parquet
 from refcat.snapshot.records import EDITIONS, RELEASE_RECORDS
 
-_EDGES = Table(layout.EDGES, EDGE, key=EDGES.key)
+_LISTS = Table(layout.LISTS, pl.Schema({**LIST, **LIST_PART}), key=LISTS.key)
 
 
 def export_edges(run: Runner, graph: Product) -> Product:
-    return run.map(_write_edges, [(edges,) for edges in partition(run, graph[EDGES], COPYING)])
+    return sort_into_files(run, Table(layout.EDGES, EDGES.schema, key=EDGES.key), graph[EDGES])
 
 
 def export_works(run: Runner, catalog: Product, books: Product) -> Product:
     """The catalogs have written the files."""
-    files = Product({WORKS.name: catalog[WORKS] + books[WORKS]})
-    files[RELEASE_RECORDS], files[EDITIONS] = catalog[RELEASE_RECORDS], books[EDITIONS]
-    files.counts["rows"] = total_rows(files[WORKS])
-    return files
+    files = Product.gather([catalog.only(WORKS, RELEASE_RECORDS), books.only(WORKS, EDITIONS)])
+    return Product(files.parts, Counter(rows=total_rows(files[WORKS])))
 
 
-def _write_edges(out: Output, edges: Partition) -> None:
-    write_parquet(out, _EDGES, edges.scan(EDGE).select(*EDGE, "bucket").collect(), edges)
+def export_lists(run: Runner, graph: Product) -> Product:
+    """How much of each citing document's references is linked, and which file of biblioref has its rows."""
+    units = [file.unit for file in graph[BIBLIOREF]]
+    return run.map(_write_lists, [(lists, units) for lists in partition(run, graph[LISTS])])
+
+
+def _write_lists(out: Output, lists: Partition, units: list[str]) -> None:
+    part = pl.col("unit").replace_strict(units, range(len(units)), return_dtype=pl.UInt32)
+    write_parquet(out, _LISTS, lists.scan(LISTS.schema).with_columns(part=part).drop("unit").collect(), lists)

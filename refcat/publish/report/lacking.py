@@ -6,7 +6,7 @@ from refcat.cited_only import works
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product
 from refcat.graph.missing import WAS_LINKED
-from refcat.publish.exports.missing_dois import MISSING_DOI_INDEX
+from refcat.publish.exports.indexes import MISSING_DOI_INDEX
 from refcat.publish.report.most_cited import TOP, most_cited, top_cited, without_unset
 from refcat.snapshot import layout
 from refcat.snapshot.columns import CITING_WORK
@@ -20,13 +20,10 @@ _LINKED_SHARE = 0.05
 def rank_lacking(run: Runner, missing_dois: Product, cited_only: Product | None = None) -> Product:
     """Put the top entries in the note `lacking`, and the name of the folder that they are from in `source`."""
     if cited_only is None:
-        source, ranked = (
-            layout.MISSING_DOIS,
-            run.each(_rank_dois, [(part,) for part in missing_dois[MISSING_DOI_INDEX]]),
-        )
+        ranked = run.each(_rank_dois, [(part,) for part in missing_dois[MISSING_DOI_INDEX]])
     else:
-        partitions = list(zip(cited_only[works.WORKS], cited_only[works.EDGES], strict=True))
-        source, ranked = layout.CITED_ONLY, run.each(_rank_works, partitions)
+        ranked = run.each(_rank_works, list(zip(cited_only[works.WORKS], cited_only[works.EDGES], strict=True)))
+    source = layout.MISSING_DOIS if cited_only is None else layout.CITED_ONLY
     top = [without_unset(entry) for entry in most_cited(ranked, "lacking", TOP)]
     return Product(counts=Product.gather(ranked).counts, notes={"lacking": top, "source": source})
 

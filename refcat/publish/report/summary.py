@@ -51,10 +51,11 @@ def _findings(stats: dict[str, Any]) -> Iterator[str]:
         f"{edges['to_web_pages']:,} to web pages; {edges['from_wikipedia']:,} from Wikipedia"
     )
     if (to_ask := stats.get("crossref_still_to_ask")) and to_ask["references"]:
+        questions = f"{counted(to_ask['dois'], 'DOI')} and {counted(to_ask['searches'], 'search', 'searches')}"
         yield (
-            "Crossref    {dois:,} DOIs and {searches:,} searches are still to ask, for {references:,} references. "
+            f"Crossref    {questions} are still to ask, for {counted(to_ask['references'], 'reference')}. "
             "Run again, with a higher --crossref-budget if this month's is spent"
-        ).format_map(to_ask)
+        )
     if changes and changes["compared"]:
         yield f"Change      {changes['added']:,} added, {changes['removed']:,} removed since {changes['previous']}"
         yield from (f"            {line}" for line in carried_edges(changes))
