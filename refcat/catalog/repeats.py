@@ -75,6 +75,7 @@ def _collect_repeats(out: Output, repeats: Delivery) -> None:
 
 
 def _drop_repeats(out: Output, records: Part, references: Part, dropped: _ByContent) -> None:
-    is_kept = ~col("entry").is_in(dropped.part.read()["entry"].implode())
+    # The references of a document that is no record, such as an article without an identifier, have no `entry`.
+    is_kept = ~col("entry").is_in(dropped.part.read()["entry"].implode()).fill_null(False)
     for table, part in ((RECORDS, records), (REFERENCES, references)):
         out.write(table, part.scan().filter(is_kept).collect())
