@@ -15,9 +15,7 @@ from refcat.verify.choose import REFUSED, TIED
 from refcat.verify.differences import DIFFERENCES, IS_NEAR, with_differences
 from refcat.verify.evidence import col, holds, record
 
-VERDICTS = CONFIRMED, DIFFERS, NOT_FOUND, NOT_COVERED, UNREADABLE = (
-    *("confirmed", "differs", "not_found", "not_covered", "unreadable"),
-)
+CONFIRMED, DIFFERS, NOT_FOUND, NOT_COVERED, UNREADABLE = "confirmed differs not_found not_covered unreadable".split()
 
 _CITED = ("venue", "volume", "page", "last_page", "year")
 # A reference with a record that it is linked to, or else nearly is; or with neither, and what the catalog covers.
@@ -50,14 +48,11 @@ def findings(
         *_near_pairs(steps[0], unlinked),
     ]
     known = known_journals(catalog, places.join(_plainly_in_journal(pairs, places), on="piece", how="anti"))
-    compared = (
-        pl.concat(_compare(catalog, some, places, known) for some in pairs if some.height)
-        if any(map(len, pairs))
-        else None
-    )
     found = []
-    if compared is not None:
-        compared = _with_other_doi(compared.sort("by_identifier", -col("fit"), "ident"), links, mentions)
+    if any(map(len, pairs)):
+        compared = pl.concat(_compare(catalog, some, places, known) for some in pairs if some.height)
+        ranked = compared.sort(col("scheme").is_not_null(), -col("fit"), "ident")
+        compared = _with_other_doi(ranked, links, mentions, steps[0].identified)
         found.append(compared.filter("is_link").unique(["piece", "ident"], keep="first").join(owners, on="piece"))
         found.append(
             compared.filter(~col("is_link"))
@@ -105,7 +100,7 @@ def _compare(catalog: Product, pairs: pl.DataFrame, places: pl.DataFrame, known:
         *(f"cited_{name}" for name in _CITED),
         *(f"differs_{name}" for name in DIFFERENCES),
         ident=record("ident"),
-        by_identifier=col("scheme").is_not_null(),
+        scheme=col("scheme").cast(TEXT),
         cited_authors="strangers",
         # In a string that ends in a journal and its numbers, the title is the sentence before them.
         cited_title=pl.when("differs_title", "cites_place")
@@ -115,9 +110,11 @@ def _compare(catalog: Product, pairs: pl.DataFrame, places: pl.DataFrame, known:
     )
 
 
-def _with_other_doi(compared: pl.DataFrame, links: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
+def _with_other_doi(
+    compared: pl.DataFrame, links: pl.DataFrame, mentions: pl.DataFrame, identified: pl.DataFrame
+) -> pl.DataFrame:
     """Add `differences`. A DOI differs if it is another work's, or is unknown and no damaged form of the record's."""
-    named = compared.filter("by_identifier").select("piece", "ident")
+    named = compared.filter(col("scheme").is_in(["doi", "isbn"])).select("piece", "ident")  # a chapter has its own DOI
     dois = mentions.filter(scheme="doi").sort("position", "reading").unique("piece", keep="first")
     compared = compared.join(dois.select("piece", cited_doi="value"), on="piece", how="left", maintain_order="left")
     compared = compared.join(links, on=["piece", "ident"], how="left", maintain_order="left")
@@ -126,7 +123,9 @@ def _with_other_doi(compared: pl.DataFrame, links: pl.DataFrame, mentions: pl.Da
     is_harmless |= col("cited_doi").str.contains(_ARCHIVES) != record("doi").str.contains(_ARCHIVES)
     is_named = pl.struct("piece", "ident").is_in(named.select(pl.struct(pl.all())).to_series().implode())
     is_anothers = holds(col("conflict").str.contains(" (?:contradicted|identifierconflict)"))
-    is_unknown = holds(~is_harmless) & (~col("is_link") | holds(col("conflict").str.contains("doi:")))
+    # A link by another identifier, such as a PMID, has no `conflict` for a DOI that the catalog lacks.
+    is_lacking = ~col("piece").is_in(identified.filter(scheme="doi")["piece"].implode())
+    is_unknown = holds(~is_harmless) & (~col("is_link") | is_lacking | holds(col("conflict").str.contains("doi:")))
     compared = compared.with_columns(differs_doi=is_anothers | is_unknown & ~is_named)
     fields = (pl.when(f"differs_{name}").then(pl.lit(name)) for name in (*DIFFERENCES, "doi"))
     return compared.with_columns(differences=pl.concat_list(fields).list.drop_nulls())
@@ -153,6 +152,8 @@ def explain_differences(row: Mapping[str, Any]) -> str:
 
 
 def _sentence(field: str, cited: Any, recorded: Any) -> str:
+    if field == "doi" and cited in (None, recorded):
+        return "Identifier: the entry has one of another work."
     label = "DOI" if field == "doi" else field.capitalize()
     return (
         f"{label}: the entry has {cited}, the record {recorded}." if cited else f"{label}: the record has {recorded}."

@@ -32,9 +32,10 @@ def volume(journal, number, pages=lambda n: f"{10 * n + 1}-{10 * n + 10}", count
 
 WEDGES = {"title": TITLE, "subtitle": "Evidence from six estuaries", "authors": ["Karim Noor", "Ada Müller"]}
 RECORDS = [
-    record("wedges", "Journal of Tidal Studies", 20, "121-140", **WEDGES, other_year=2009),
+    record("wedges", "Journal of Tidal Studies", 20, "121-140", **WEDGES, other_year=2009, pmid="1234567"),
     record("first", "Harbour Review", 3, "1-19", title="Peat cutting along the lower river", authors=["Bo Rell"]),
     record("stub", "Harbour Review", 15, "50-60", title="Dredging under sail in the delta", authors=["Tarn"]),
+    record("eels", "Harbour Review", 9, "5-9", title="Eel traps of the eastern marshes", pmid="7654321"),
     record("cover", "Harbour Review", 15, None, title="The Harbour Review", authors=None),
     *(each for number in (19, 20, 21) for each in volume("Journal of Tidal Studies", number)),
     *volume("Journal of Tidal Studies Research", 5),
@@ -62,6 +63,7 @@ HARMLESS = [
     cited(place="2010;20:121F-40F"),
     "Noor K (2010) J Tidal Stud 20:121",
     "doi:10.5555/wedges",
+    cited(end="PMID: 1234567. doi:10.5555/wedges"),
     "Available at https://doi.org/10.5555/wedges",
     "Tarn G, Elm D. Dredging under sail in the delta. Harbour Review 15:50-60 (2006)",
     FIELDS,
@@ -81,6 +83,8 @@ WRONG = [
     (cited(title=TITLE.replace("northern", "tropical")), "title", "Title:"),
     (cited(end="doi:10.5555/invented"), "doi", "DOI: the entry has 10.5555/invented, the record 10.5555/wedges."),
     (cited(end="doi:10.5555/first"), "doi", "has 10.5555/first"),
+    (cited(end="PMID: 1234567. doi:10.5555/invented"), "doi", "has 10.5555/invented"),
+    (cited(end="PMID: 7654321. doi:10.5555/wedges"), "doi", "Identifier: the entry has one of another work."),
     (FIELDS | {"pages": "121-140", "volume": "31"}, "volume", "has 31"),
     (FIELDS | {"authors": "Noor, K.; Quist, Berit"}, "authors", "Quist"),
 ]
