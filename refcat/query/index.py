@@ -14,13 +14,14 @@ from refcat.candidates.keys import KEYS
 from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint, installation
 from refcat.engine.pool import Progress
-from refcat.engine.progress import duration
+from refcat.engine.progress import byte_size, duration
 from refcat.engine.storage import Part, Product, total_rows
 from refcat.errors import MachineError
 from refcat.matching.matcher import Matcher
 from refcat.query.reader import SnapshotReader
+from refcat.query.status import folder_bytes
 from refcat.snapshot.layout import WORKS
-from refcat.snapshot.manifest import Snapshot
+from refcat.snapshot.manifest import Snapshot, damage_error, file_fault
 from refcat.snapshot.records import catalog_folders
 from refcat.web.captures import CAPTURES
 
@@ -94,15 +95,18 @@ def _build(folder: Path, snapshot: Snapshot, settings: dict[str, Any]) -> list[P
     files = [entry for name in catalog_folders(snapshot.format_version) for entry in snapshot.entries(name)]
     records, began = total_rows(files), time.monotonic()
     _remove_unused(folder.parent)
-    if (needed := records * _PEAK_BYTES_PER_RECORD) > shutil.disk_usage(folder).free + _size(folder):
+    if (needed := records * _PEAK_BYTES_PER_RECORD) > shutil.disk_usage(folder).free + folder_bytes(folder):
         raise MachineError(
-            f"the index of {snapshot.name} needs about {needed / 1e9:,.1f} GB, which is not free in {folder.parent}. "
+            f"the index of {snapshot.name} needs about {byte_size(needed)}, which is not free in {folder.parent}. "
             f"Set {CACHE_VARIABLE} to a folder on a larger disk"
         )
     log.warning(f"Indexing the {records:,} records of {snapshot.name} in %s. This is done once.", folder)
+    for entry in files:  # The index is named after these checksums, so it would outlive the repair of a damaged copy.
+        if fault := file_fault(snapshot.path, entry.path, entry.bytes, entry.sha256):
+            raise damage_error(snapshot.path, fault)
     index_snapshot(snapshot, settings, [folder / stage / _MARKER for stage in _STAGES], progress_log("Indexing"))
     took = duration(time.monotonic() - began)
-    log.warning(f"The index took {took} and has {_size(folder) / 1e6:,.1f} MB. It can be deleted at any time.")
+    log.warning(f"The index took {took} and has {byte_size(folder_bytes(folder))}. It can be deleted at any time.")
     if not (products := _load(folder)):
         raise MachineError(f"the index in {folder} was deleted while it was being built: run again")
     return products
@@ -126,7 +130,3 @@ def _remove_unused(indexes: Path) -> None:
             if _FOLDER.fullmatch(lock.parent.name) and lock.stat().st_mtime < time.time() - UNUSED_DAYS * 86_400:
                 fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 shutil.rmtree(lock.parent)
-
-
-def _size(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -58,7 +58,7 @@ class PublishedPart(Part):
         """Check a file that was touched after it was published, since damaged Parquet may read as other rows."""
         path = Path(self.path)
         with contextlib.suppress(OSError):
-            if path.stat().st_ctime_ns <= self.changed_ns:
+            if (stat := path.stat()).st_size == self.size and stat.st_ctime_ns <= self.changed_ns:
                 return
         if fault := file_fault(path.parents[1], f"{path.parent.name}/{path.name}", self.size, self.sha256):
             raise damage_error(path.parents[1], fault)

@@ -80,7 +80,7 @@ def test_the_index_is_built_once_despite_a_kill_and_a_rival(copy, tmp_path):
     assert [json.loads(answer)["doi"] for answer in answers] == ["10.5555/moss"] * 2
     (log,) = (log for log in logs if "Indexing the" in log)
     assert str(tmp_path / "index-") in log
-    assert " MB" in log
+    assert "B. It can be deleted" in log
     assert (unused.exists(), foreign.exists()) == (False, True)
 
 
@@ -106,6 +106,16 @@ def test_a_manifest_imports_no_code_and_a_damaged_file_is_named(copy, tmp_path):
     records.write_bytes(records.read_bytes().replace(b"PAR1", b"PAR2", 1))
     failed = refcat("build", "--data-dir", tmp_path / "out", "--catalog", other, check=False)
     assert (failed.returncode, "records/part-00000.parquet" in failed.stderr) == (1, True)
+
+
+def test_a_damaged_copy_is_not_indexed_even_if_its_manifest_came_last(copy, tmp_path, monkeypatch):
+    monkeypatch.setenv("REFCAT_CACHE_DIR", str(tmp_path / "cache"))
+    other = shutil.copytree(copy, tmp_path / "other")
+    records = other / "records/part-00000.parquet"
+    records.write_bytes(records.read_bytes().replace(b"PAR1", b"PAR2", 1))
+    (other / "manifest.json").touch()
+    with pytest.raises(package.RefcatError, match=r"records/part-00000\.parquet has changed"):
+        package.open(other).match(MOSS)
 
 
 def test_as_a_catalog_it_gives_the_same_links_to_only_the_chosen_references(copy, out, tmp_path):
