@@ -11,6 +11,7 @@ from refcat.query.reader import SnapshotReader
 from refcat.query.subjects import MAX_ID_CHARACTERS, identify, unknown
 from refcat.schema import RECORD, conform
 from refcat.snapshot.columns import WORK
+from refcat.snapshot.layout import RECORDS
 
 _SCHEMA = pl.Schema(
     {**releases.DESCRIBED, **{name: WORK[name] for name in ("type", "stage", "isbns", "records", "joined", "aliases")}}
@@ -50,7 +51,7 @@ def explain_work(reader: SnapshotReader, given: str) -> dict[str, Any] | None:
         "label": subject.label,
         "retracted": subject.retracted,
         "cited_by": lookups.citing_works(reader, subject).height,
-        "releases": _with_rules(reader, list(map(_release, rows))),
+        "releases": _with_rules(reader, list(map(_release, rows)), RECORD.to_frame()),
     }
 
 
@@ -73,6 +74,8 @@ def explain_pair(reader: SnapshotReader, *given: str) -> dict[str, Any]:
     from refcat.catalog import conditions, rules
 
     first, second = (_named_release(reader, name) for name in given)
+    records = _whole_records(reader, [first["ident"], second["ident"]])
+    _with_rules(reader, [first, second], records)
     same_work = first["work"] == second["work"]
     direct = [join for join in first["joined"] if join["ident"] == second["ident"]]
     direct += [join for join in second["joined"] if join["ident"] == first["ident"]]
@@ -85,7 +88,7 @@ def explain_pair(reader: SnapshotReader, *given: str) -> dict[str, Any]:
     elif same_work:
         rule, sentence = "compatible-releases", "They are joined through other releases of their work."
     else:
-        pair = _pairs(reader, [(first["ident"], second["ident"])])
+        pair = _pairs(reader, [(first["ident"], second["ident"])], records)
         pair = pair.with_columns(is_reused=False, kind=pl.lit("version"), kind_b=pl.lit(rules.NAMED))
         undeclared = rules.PREPRINTS if pair.select(conditions.other_stage).item() else rules.TWINS
         verdicts = {}
@@ -105,14 +108,25 @@ def _named_release(reader: SnapshotReader, given: str) -> dict[str, Any]:
     if reader.snapshot.format_version == 1:
         raise RefcatError(f"snapshot {reader.snapshot.name} does not say why releases were joined: build again")
     (row,) = releases.releases(reader, subject.sources[:1], _SCHEMA).to_dicts()
-    return _with_rules(reader, [_release(row)])[0]
+    return _release(row)
 
 
-def _pairs(reader: SnapshotReader, idents: list[tuple[str, str]]) -> pl.DataFrame:
-    """These pairs of releases, as the catalog's rules read them."""
+def _whole_records(reader: SnapshotReader, idents: list[str]) -> pl.DataFrame:
+    """The rules read fields that works/ lacks. records/ has them, but it has no index, so it is scanned."""
+    found = RECORD.to_frame()
+    for part in reader.parts(RECORDS):
+        if found.height < len(set(idents)):
+            with reader.reading(part):
+                found = found.vstack(conform(part.scan().filter(pl.col("ident").is_in(idents)).collect(), RECORD))
+    return found
+
+
+def _pairs(reader: SnapshotReader, idents: list[tuple[str, str]], records: pl.DataFrame) -> pl.DataFrame:
+    """These pairs of releases, as the catalog's rules read them. Those that `records` lacks are taken from works/."""
     from refcat.catalog.shared_keys import facts_of
 
-    facts = facts_of(conform(releases.releases(reader, {ident for pair in idents for ident in pair}, WORK), RECORD))
+    others = {ident for pair in idents for ident in pair} - set(records["ident"])
+    facts = facts_of(pl.concat([records, conform(releases.releases(reader, others, WORK), RECORD)]))
     pairs = pl.DataFrame(idents, ["ident", "ident_b"], orient="row")
     return (
         pairs.join(facts, on="ident")
@@ -121,14 +135,14 @@ def _pairs(reader: SnapshotReader, idents: list[tuple[str, str]]) -> pl.DataFram
     )
 
 
-def _with_rules(reader: SnapshotReader, shown: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _with_rules(reader: SnapshotReader, shown: list[dict[str, Any]], records: pl.DataFrame) -> list[dict[str, Any]]:
     """Several rules give these reasons, so the pairs are judged again to find which."""
     for reason in ("twin", "likelypreprint"):
         joins = {(row["ident"], one["ident"]): one for row in shown for one in row["joined"] if one["reason"] == reason}
         if joins:
             from refcat.catalog.rules import PREPRINTS, TWINS
 
-            judged = (TWINS if reason == "twin" else PREPRINTS).accepted(_pairs(reader, list(joins)))
+            judged = (TWINS if reason == "twin" else PREPRINTS).accepted(_pairs(reader, list(joins), records))
             for ident, other, rule in judged.select("ident", "ident_b", "rule").rows():
                 joins[ident, other]["rule"] = rule
     return shown

@@ -41,6 +41,7 @@ CROSSREF = [
     work("10.5555/one", "Who cites all three DOIs", "Vask", 2022, CITES_BOTH),
     work("10.5555/two", "Who gives no DOI", "Berg", 2022, [{"unstructured": f"Vask T. {TITLE}. 1992."}], orcid=ORCID),
     work("10.5555/three", "Who cites a deleted release", "Zorn", 2022, [{"DOI": "10.5555/dunes"}]),
+    *(work(f"10.555{n}/atlas", "An atlas of tidal flats", "Rell", 2001, **{"edition-number": n}) for n in "23"),
 ]
 EXPORT = [release("dunes", "Dunes", doi="10.5555/dunes", refs=[{"extra": {"doi": "10.5555/one"}}])]
 
@@ -134,6 +135,7 @@ def test_explain_names_the_rule_that_joined_two_releases_or_kept_them_apart(buil
     text = refcat("explain", "10.5555/one", "--versus", "10.5555/two", "--data-dir", built / "out").stdout
     assert text.startswith("Two works. Rule one-publishers-dois: ")
     assert "If a source declared them versions: two. Rule no-resemblance: " in text
+    assert graph.explain_pair("10.5552/atlas", "10.5553/atlas")["rule"] == "other-part"  # works/ has no edition
 
 
 def test_a_retraction_marks_the_work(built):
