@@ -57,6 +57,13 @@ def test_strings_in_any_layout(read, layout, encoding, end):
     assert [entry.input for entry in read(LAYOUTS[layout].replace("\n", end).encode(encoding))] == STRINGS
 
 
+def test_a_late_byte_of_another_encoding_is_noted_once_with_its_line(read, monkeypatch):
+    notes = []
+    monkeypatch.setattr("refcat.query.lists.read.log.warning", lambda text, *values: notes.append(text % values))
+    assert len(read("\n".join([STRINGS[1]] * 1000 + [STRINGS[0]] * 2).encode("cp1252"))) == 1002
+    assert [note[:10] for note in notes] == ["Line 1001 "]
+
+
 def test_a_wrapped_line_that_opens_with_a_number_starts_no_entry(read):
     entries = read(
         "1. Imre K. Mosses on basalt. Plant Notes\n112. Suppl. Polder Books,\n2010. Print.\n2. Tarn G. 2004.\n"

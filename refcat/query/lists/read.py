@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import logging
 import re
 import unicodedata
 import zipfile
@@ -26,6 +27,8 @@ from refcat.formats.streams import (
 )
 from refcat.query.lists import bibitems, csl, plain, table, tagged, word
 from refcat.query.lists.entry import BIBTEX_START, MAX_DOCUMENT_BYTES, Entry
+
+log = logging.getLogger("refcat")
 
 STANDARD_INPUT = "-"
 
@@ -117,6 +120,15 @@ def _lines(stream: Stream) -> Iterator[str]:
         yield "\n" if line.startswith("```") else line.removeprefix("\ufeff")
 
 
+def _noting_lost_characters(lines: Iterator[str]) -> Iterator[str]:
+    """The encoding is told from the first 64 KiB, so a later byte may not fit it."""
+    for number, line in enumerate(lines, 1):
+        yield line
+        if "\ufffd" in line:
+            log.warning("Line %s has a character that can't be read, as later ones may: save the list as UTF-8", number)
+            yield from lines
+
+
 def _detect(head: Sequence[str], path: str) -> str:
     text, suffixes = "".join(head), Path(path.lower()).suffixes
 
@@ -159,7 +171,7 @@ def _has_header(head: Sequence[str]) -> bool:
 def _read_text(stream: Stream, path: str, kind: str | None, column: str | None) -> Iterator[Entry]:
     rest = _lines(stream)
     head = list(itertools.islice(rest, plain.HEAD_LINES))
-    lines = itertools.chain(head, rest)
+    lines = _noting_lost_characters(itertools.chain(head, rest))
     match kind := kind or ("csv" if column else _detect(head, path)):
         case "text":
             return plain.read_text(lines)
