@@ -1,7 +1,7 @@
 """Estimates the download, disk and time of a build from the sizes of its inputs. The method is in the manual."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -69,7 +69,7 @@ class Budget:
         self.network_seconds += api.seconds_for(count, SECONDS_PER_REQUEST)
 
     def lines(self, data_dir: Path, workers: int) -> Iterator[str]:
-        folder = _first_existing([data_dir, *data_dir.parents])
+        folder = next(filter(Path.exists, [data_dir, *data_dir.parents]))
         needed, free = self.download_bytes + self.build_bytes, shutil.disk_usage(folder).free
         building = max(self.cpu_seconds / workers, _START_SECONDS)
         unknown = ", and files whose server states no size" if self.has_unknown_size else ""
@@ -85,7 +85,3 @@ class Budget:
             f"  Duration  about {duration(self.network_seconds + building)} "
             f"({waiting}{duration(building)} to build with {workers} worker{'s' * (workers > 1)})"
         )
-
-
-def _first_existing(folders: Sequence[Path]) -> Path:
-    return next(folder for folder in folders if folder.exists())

@@ -51,9 +51,9 @@ def _path(text: str) -> Path:
         raise argparse.ArgumentTypeError(f"{text} names the home of a user who does not exist") from None
 
 
-def add_data_dir(parser: argparse.ArgumentParser) -> None:
+def add_data_dir(parser: argparse.ArgumentParser, text: str = "a data directory, or the folder of a snapshot") -> None:
     """For a command that takes no other setting."""
-    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="a data directory, or the folder of a snapshot")
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help=text)
 
 
 def data_dir(options: argparse.Namespace) -> Path:

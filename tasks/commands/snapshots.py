@@ -28,9 +28,9 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(command=check)
 
     parser = commands.add_parser("delete", help="delete snapshots, but never the current one")
-    parser.add_argument("names", nargs="*", metavar="SNAPSHOT")
+    parser.add_argument("names", nargs="*", metavar="SNAPSHOT", help="a name that `refcat snapshots` lists")
     parser.add_argument("--keep", type=int, metavar="N", help="instead of names: delete all but the newest N")
-    add_data_dir(parser)
+    add_data_dir(parser, "the data directory that has the snapshots")
     parser.set_defaults(command=delete)
 
 
