@@ -127,7 +127,11 @@ def references_of(entries: Sequence[Entry]) -> pl.DataFrame:
 
 def _outcomes(catalog: Catalog, references: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The links, the `ident` that each identifier has `named`, and the findings that verdicts are made from."""
-    owners, pieces, mentions, _ = clean(references)
+    # A build compares no fields for an identifier with only a year. An empty volume has the year compared here.
+    has_year = col("year").is_not_null()
+    owners, pieces, mentions, _ = clean(
+        references.with_columns(col("volume").fill_null(pl.when(has_year).then(pl.lit(""))))
+    )
     steps = [catalog.papers.match(pieces, mentions)]
     papers = steps[0].decisions
     steps += [catalog.books.match(*book_queries(pieces, mentions, papers))] if catalog.books else []

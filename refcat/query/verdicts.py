@@ -119,7 +119,11 @@ def _with_other_doi(
     compared = compared.join(dois.select("piece", cited_doi="value"), on="piece", how="left", maintain_order="left")
     compared = compared.join(links, on=["piece", "ident"], how="left", maintain_order="left")
     cited, own = (doi.str.replace_all("[^a-z0-9]", "") for doi in (col("cited_doi"), record("doi")))
-    is_harmless = cited.str.starts_with(own) | own.str.starts_with(cited)
+    # A URL's tail may follow a DOI, but further digits make it another one.
+    is_extended = cited.str.starts_with(own) & ~col("cited_doi").str.strip_prefix(record("doi")).str.contains(
+        "^[0-9]+$"
+    )
+    is_harmless = is_extended | own.str.starts_with(cited)
     is_harmless |= col("cited_doi").str.contains(_ARCHIVES) != record("doi").str.contains(_ARCHIVES)
     is_named = pl.struct("piece", "ident").is_in(named.select(pl.struct(pl.all())).to_series().implode())
     is_anothers = holds(col("conflict").str.contains(" (?:contradicted|identifierconflict)"))

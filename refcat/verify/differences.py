@@ -114,7 +114,9 @@ _lacks_first_author = (
 # Journal.
 _venue, _container = _letters(col("venue")), record("container_letters")
 _is_part_of_own_name = similarity(LCSseq.similarity, _venue, _container, ~c.journal) == _venue.str.len_bytes()
-_names_a_venue = col("container").is_not_null() & ~col("title_is_container") | IS_STRING & col("cites_place")
+# A lone container may be a book's title, unless an identifier has settled what is cited.
+_is_no_title = ~col("title_is_container") | col("scheme").is_not_null() & ~c.fitting_title
+_names_a_venue = col("container").is_not_null() & _is_no_title | IS_STRING & col("cites_place")
 _is_unknown_journal = ~holds(has(record("letters"), _venue)) & ~_is_part_of_own_name
 # As `Neuroscience` does in `Nature Reviews. Neuroscience`.
 _ends_own_name = record("container").str.ends_with(col("venue") + text.STOP) & has(col("raw_letters"), _container)

@@ -67,6 +67,9 @@ HARMLESS = [
     "Available at https://doi.org/10.5555/wedges",
     "Tarn G, Elm D. Dredging under sail in the delta. Harbour Review 15:50-60 (2006)",
     FIELDS,
+    {"doi": "10.5555/wedges", "year": 2009},
+    {"doi": "10.5555/wedges", "journal": "J Tidal Stud"},
+    {"doi": "10.5555/wedges", "journal": TITLE},
 ]
 WRONG = [
     (cited(place="2013;20:121-140"), "year", "Year: the entry has 2013, the record 2010."),
@@ -85,6 +88,9 @@ WRONG = [
     (cited(end="doi:10.5555/first"), "doi", "has 10.5555/first"),
     (cited(end="PMID: 1234567. doi:10.5555/invented"), "doi", "has 10.5555/invented"),
     (cited(end="PMID: 7654321. doi:10.5555/wedges"), "doi", "Identifier: the entry has one of another work."),
+    (cited(end="doi:10.5555/wedges73"), "doi", "has 10.5555/wedges73"),
+    ({"doi": "10.5555/wedges", "year": 1987}, "year", "has 1987"),
+    ({"doi": "10.5555/wedges", "journal": "Annals of Bryology"}, "journal", "has Annals of Bryology"),
     (FIELDS | {"pages": "121-140", "volume": "31"}, "volume", "has 31"),
     (FIELDS | {"authors": "Noor, K.; Quist, Berit"}, "authors", "Quist"),
 ]
