@@ -43,10 +43,17 @@ def test_precision_and_recall(shared, tmp_path, suite):
         for row in biblioref(tmp_path)
         if "target_release_ident" in row
     ]
-    right = len({source for source, target in links if target in truth[source]})
-    precision, recall = 100 * right / len(links), 100 * right / sum(map(bool, truth.values()))
+
+    def rates(group_of):
+        right = len({source for source, target in links if group_of(target) in map(group_of, truth[source])})
+        return 100 * right / len(links), 100 * right / sum(map(bool, truth.values()))
+
+    precision, recall = rates(lambda release: release)
     assert precision >= FLOORS[suite][0]
     assert recall >= FLOORS[suite][1]
+    # `refcat evaluate` also accepts another release of the target's work.
+    works = pl.read_parquet(tmp_path / "current" / "works" / "*.parquet", columns=["ident", "work"])
+    precision, recall = rates(dict(works.rows()).get)
     scores = refcat("evaluate", "--data-dir", tmp_path, "--truth", folder / "truth.tsv").stdout.splitlines()
     assert next(line for line in scores if line.startswith("all ")).split()[4:6] == [
         f"{precision:.2f}",
