@@ -33,7 +33,7 @@ _KEY_LETTERS = 10
 _SHORTEST_TITLE = 8
 _BLOCKS = (("doi",), ("identifier",), ("long", "year"), ("venue_initial", "year", "volume", "page"))
 _BLOCKS_WITH_NAME = (("start",), ("year", "page"), ("year", "end"))
-_COMMON_NAMES = pl.Series([token(name) for name in COMMON_SURNAMES], dtype=KEY).implode()
+_COMMON_NAMES = [token(name) for name in COMMON_SURNAMES]
 
 
 def block_members(described: pl.DataFrame) -> pl.DataFrame:
@@ -132,7 +132,7 @@ def _are_one_work(pairs: pl.DataFrame) -> pl.Series:
     other_work = fails(_same("doi")) | col("part").ne_missing(col("part_b")) | col("adds_number")
     shared_words = col("venue") & col("venue_b")
     venue = holds((shared_words > 0) & ((shared_words == col("venue")) | (shared_words == col("venue_b"))))
-    may_be_venue = ~fails(_same("venue_initial")) & ~col("name").is_in(_COMMON_NAMES)
+    may_be_venue = ~fails(_same("venue_initial")) & ~col("name").is_in(pl.Series(_COMMON_NAMES, dtype=KEY).implode())
     same_identifier = holds(_same("doi")) | holds(_same("identifier"))
     rules = (
         same_identifier & (author | page | title | ~other_title & ~other_author),

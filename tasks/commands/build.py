@@ -55,8 +55,6 @@ def monthly(options: argparse.Namespace) -> int:
     if options.if_due and (reason := _why_not_due(_data_dir(given), month)):
         log.info("Nothing to do: %s", reason)
         return 0
-    if not options.dry_run:
-        log.info("The monthly run for %s starts", month)
     return build(Monthly, options.dry_run, month=month, **given)
 
 

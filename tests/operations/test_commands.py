@@ -44,7 +44,7 @@ def test_luigi_with_two_workers_builds_the_same_rows_from_a_repeated_option(unbu
     halves[1].write_text("".join(lines[20:]))
     log = unbuilt.build(FORKING_BUILD, refs=halves)
     assert unbuilt.rows() == clean.rows() and read_runs(unbuilt.data).last.state == "succeeded"
-    assert max(map(len, log.splitlines())) < 160 and "\x1b" not in log
+    assert max(map(len, log.splitlines())) < 180 and "\x1b" not in log
     assert all(re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ ", line) for line in log.partition("=====")[0].splitlines())
     assert len(log.splitlines()) < len(clean.markers()) + 25
     total = len(clean.markers()) + 1

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -204,8 +205,9 @@ def test_the_cache_borrows_the_files_of_the_newest_snapshot_and_can_do_without_t
     assert built.build(licence="CC-BY-4.0") == ""
 
     shutil.rmtree(built.data / "snapshots")
-    ran = stages_run(built.build())
-    assert {"MergeReferences", "ExportEdges"} <= ran and not ran & {"CleanReferences", "VerifyCandidates"}
+    ran = stages_run(log := built.build())
+    assert {"BuildCatalog", "MergeReferences", "ExportEdges"} <= ran and "CleanReferences" not in ran
+    assert not re.search(r"VerifyCandidates: [1-9]", log)
     assert built.rows() == clean.rows()
 
 

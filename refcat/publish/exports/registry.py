@@ -11,7 +11,7 @@ from refcat.publish.exports.citation_counts import export_citation_counts
 from refcat.publish.exports.doi_tables import export_doi_table, export_opencitations
 from refcat.publish.exports.elasticsearch import export_elasticsearch
 from refcat.publish.exports.indexes import index_citations, index_missing_dois, index_names
-from refcat.publish.exports.tables import export_edges, export_lists, export_works
+from refcat.publish.exports.tables import export_edges, export_lists, export_records, export_works
 from refcat.snapshot import layout
 
 
@@ -46,6 +46,15 @@ _ALL = (
         write=export_works,
         needs={"catalog": "BuildCatalog", "books": "BuildBookCatalog"},
         outcome="{rows:,} releases and books",
+        is_optional=False,
+    ),
+    Export(
+        name=layout.RECORDS,
+        task="ExportRecords",
+        description="the releases as their sources spell them, with Open Library's editions in editions/",
+        write=export_records,
+        needs={"catalog": "BuildCatalog", "books": "BuildBookCatalog"},
+        outcome="{rows:,} records for matching against the snapshot",
         is_optional=False,
     ),
     Export(

@@ -23,9 +23,14 @@ def export_edges(run: Runner, graph: Product) -> Product:
 
 
 def export_works(run: Runner, catalog: Product, books: Product) -> Product:
-    """The catalogs have written the files."""
-    files = Product.gather([catalog.only(WORKS, RELEASE_RECORDS), books.only(WORKS, EDITIONS)])
-    return Product(files.parts, Counter(rows=total_rows(files[WORKS])))
+    """The catalogs have written these files, and those of `export_records`."""
+    files = catalog[WORKS] + books[WORKS]
+    return Product({WORKS.name: files}, Counter(rows=total_rows(files)))
+
+
+def export_records(run: Runner, catalog: Product, books: Product) -> Product:
+    files = Product.gather([catalog.only(RELEASE_RECORDS), books.only(EDITIONS)])
+    return Product(files.parts, Counter(rows=total_rows(files.all_parts())))
 
 
 def export_lists(run: Runner, graph: Product) -> Product:
