@@ -86,7 +86,7 @@ def test_one_line_registers_a_source_and_one_declaration_adds_a_field(tmp_path):
     assert re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE) == ["Build"]
 
     edit(code / "schema.py", '"edition": Field(TEXT)', '"edition": Field(TEXT, "Now published")')
-    edit(code / "snapshot/columns.py", '"match_conflict": TEXT,', '"match_conflict": TEXT, "match_score": NUMBER,')
+    edit(code / "snapshot/columns.py", "_ROW_FIELDS = {", '_ROW_FIELDS = {"match_score": Field(NUMBER, "New"),')
     due = re.findall(r"^(\w+): ", build("--dry-run").stdout, re.MULTILINE)
     assert "ExportWorks" in due and not [task for task in due if task.startswith("Read")]
 

@@ -69,7 +69,7 @@ def test_checking_a_list_and_following_citations(shell, server, tmp_path):
     assert "DIFFERS" in shell(demo)
     shell(online)
     assert [(row["verdict"], row["doi"]) for row in table(tmp_path / "checked.csv")] == [("confirmed", TIDES["DOI"])]
-    assert "10.5555/jct.1974.70" in shell(explain)
+    assert "strong (authorplace)" in shell(explain)
     assert shell(strict) == "exit status 3\n"
     assert "Cited by" in shell(*blocks("docs/guides/analyse.md"))
     assert {row["hop"] for row in table(tmp_path / "citing.csv")} == {"1", "2"}
