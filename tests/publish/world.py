@@ -70,7 +70,7 @@ def _write_books(path):
 
 def _write_other_graphs(folder):
     rows = [(paper(number), "tides") for number in range(5)] + [("elsewhere", "tides"), (paper(0), "tides")]
-    (folder / "graphs").mkdir()
+    (folder / "graphs").mkdir(exist_ok=True)
     coci = [f"0{n},{doi(citing)},{doi(cited).upper()},2010,P1Y,no,no\n" for n, (citing, cited) in enumerate(rows)]
     (folder / "graphs/coci.csv").write_text("oci,citing,cited,creation,timespan,journal_sc,author_sc\n" + "".join(coci))
     (folder / "graphs/table.tsv").write_text(f"{doi(paper(0))}\t{doi('formula')}\n")
