@@ -8,11 +8,22 @@ import polars as pl
 from refcat.graph.outcomes import outcomes
 from refcat.matching.clean import clean
 from refcat.matching.leftovers import book_queries, unlinked, web_queries
+from refcat.normalize.pieces import MAX_PIECES
 from refcat.normalize.schemes import SCHEMES
 from refcat.query import releases
 from refcat.query.catalog import Catalog
-from refcat.query.lists.entry import Entry
-from refcat.query.verdicts import CONFIRMED, DIFFERS, NOT_COVERED, NOT_FOUND, UNREADABLE, explain_differences, findings
+from refcat.query.lists.entry import Entry, from_string, unreadable
+from refcat.query.run_together import parts_of_strings
+from refcat.query.verdicts import (
+    CONFIRMED,
+    DIFFERS,
+    NOT_COVERED,
+    NOT_FOUND,
+    UNREADABLE,
+    WORST_FIRST,
+    explain_differences,
+    findings,
+)
 from refcat.schema import CITED_FIELDS, NUMBER, REFERENCE, TEXT, TEXTS, conform
 from refcat.snapshot.columns import EDGE, WEB_LINK, WORK
 from refcat.verify.reasons import SENTENCES
@@ -37,6 +48,8 @@ MATCH = pl.Schema(
     }
 )
 
+_LINK = pl.coalesce("target_release_ident", "target_openlibrary_work")
+_TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url")
 _CONFLICT = re.compile(r"(\w+):(\S+) (\w+)")  # as in `doi:10.5555/a contradicted`
 _RETRACTED = "It cites a retracted work."
 _SAYS_SOMETHING = pl.any_horizontal(col("unstructured", "title", "container", "url").is_not_null())
@@ -56,7 +69,42 @@ def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 
 def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in: int | None) -> pl.DataFrame:
     """MATCH: a row for each link of an entry, or one that says why it has none. They are numbered from `first`."""
+    rows = _match_with_parts(catalog, entries, cited_in).sort("entry", maintain_order=True)
+    # An entry is not confirmed while one of its parts has no link. It takes the worst verdict of those parts.
+    is_left_over = _LINK.is_null() & _LINK.is_not_null().any().over("entry")
+    left_over = rows.filter(is_left_over).sort(col("verdict").cast(pl.Enum(WORST_FIRST)), maintain_order=True)
+    remark = pl.format("It also cites “{}”, which has no link. {}", "part", col("note").fill_null(""))
+    worst = left_over.group_by("entry").agg(col("verdict", "differences").first(), note=remark.str.join(" "))
+    rows = rows.filter(~is_left_over).join(worst, on="entry", how="left", suffix="_left", maintain_order="left")
+    is_confirmed = col("verdict") == CONFIRMED
+    return rows.with_columns(
+        *(
+            pl.coalesce(pl.when(is_confirmed).then(f"{name}_left"), name).alias(name)
+            for name in ("verdict", "differences")
+        ),
+        note=pl.coalesce(pl.when(is_confirmed).then("note_left"), col("note") + " " + col("note_left"), "note"),
+        entry=col("entry") + first,
+    ).select(MATCH.names())
+
+
+def _match_with_parts(catalog: Catalog, entries: Sequence[Entry], cited_in: int | None, depth: int = 0) -> pl.DataFrame:
+    """If a linked string cites several works, each is matched again by itself, and has a row with its `part`."""
     references = references_of(entries).with_columns(source_year=pl.lit(cited_in, NUMBER))
+    rows = _match_whole(catalog, entries, references).with_columns(part="input")
+    links = rows.filter(_LINK.is_not_null()).with_columns(ref=col("entry").cast(pl.UInt32))
+    if (parts := parts_of_strings(references, links)).is_empty():
+        return rows
+    read = from_string if depth < MAX_PIECES else lambda part: unreadable(part, "it runs too many references together")
+    found = _match_with_parts(catalog, list(map(read, parts["part"])), cited_in, depth + 1)
+    owners = parts["ref"].gather(found["entry"])
+    found = found.with_columns(rows.unique("entry").sort("entry").select("entry", "key", "input")[owners])
+    # A part is compared without the text of the others, but only the whole entry has its fields.
+    has_fields = col("entry").is_in([ref for ref in owners if len(entries[ref].fields) > 1])
+    both = pl.concat([rows.filter(has_fields), found, rows.filter(~has_fields)])
+    return both.filter(_TARGET.is_null() | pl.struct("entry", _TARGET).is_first_distinct())
+
+
+def _match_whole(catalog: Catalog, entries: Sequence[Entry], references: pl.DataFrame) -> pl.DataFrame:
     listed = references.select(
         *(pl.Series(name, [getattr(entry, name) for entry in entries], TEXT) for name in ("key", "input", "fault")),
         no_candidate=pl.when(_SAYS_SOMETHING).then(pl.lit("nocandidate")).otherwise(pl.lit("toosparse")),
@@ -68,7 +116,7 @@ def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in
     rows = rows.join(details, on="ident", how="left", maintain_order="left")
     # Up to here, only a link has a `match_status`.
     rows = rows.with_columns(
-        entry=col("ref").cast(pl.Int64) + first,
+        entry=col("ref").cast(pl.Int64),
         match_status=col("match_status").fill_null("unmatched"),
         match_reason=pl.coalesce(pl.when(col("fault") != "").then(pl.lit(UNREADABLE)), "match_reason", "no_candidate"),
         retracted=pl.when(pl.coalesce("match_status", "ident").is_not_null()).then(col("retracted").fill_null(False)),
@@ -85,25 +133,24 @@ def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in
 
 def _with_verdicts(rows: pl.DataFrame, checked: pl.DataFrame) -> pl.DataFrame:
     """Also the `ident` of the record to show. A near miss without differences is too vague to tell."""
-    link = pl.coalesce("target_release_ident", "target_openlibrary_work")
     checked = checked.with_columns(link=pl.when("is_link").then("ident")).unique(["ref", "link"], keep="first")
-    rows = rows.with_columns(link=link).join(
+    rows = rows.with_columns(link=_LINK).join(
         checked, on=["ref", "link"], how="left", nulls_equal=True, maintain_order="left"
     )
     differs = (col("differences").list.len() > 0).fill_null(False)
     verdicts = {
         UNREADABLE: col("fault") != "",
         DIFFERS: differs,
-        CONFIRMED: link.is_not_null(),
+        CONFIRMED: _LINK.is_not_null(),
         NOT_FOUND: col("covered"),
         NOT_COVERED: pl.lit(True),
     }
-    nearest = pl.when(differs, link.is_null()).then("ident")
+    nearest = pl.when(differs, _LINK.is_null()).then("ident")
     return rows.with_columns(
         col("differences").fill_null([]),
         verdict=pl.coalesce(pl.when(holds).then(pl.lit(verdict)) for verdict, holds in verdicts.items()),
         nearest_ident=nearest,
-        ident=pl.coalesce(link, nearest),
+        ident=pl.coalesce(_LINK, nearest),
     )
 
 
@@ -143,8 +190,7 @@ def _outcomes(catalog: Catalog, references: pl.DataFrame) -> tuple[pl.DataFrame,
     pages = explain_links(queries, catalog.captures)[1] if queries.height else WEB_LINK.to_frame()
     found = conform(outcomes(owners, papers, books, pages), _OUTCOME)
     # As in a build, a string that names one work twice is one link.
-    target = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url")
-    found = found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", target).is_first_distinct())
+    found = found.sort("ref", "match_status", *_TARGETS).filter(pl.struct("ref", _TARGET).is_first_distinct())
     return found, named, findings(catalog.papers.catalog, steps, owners, pieces, mentions)
 
 

@@ -9,14 +9,13 @@ import polars as pl
 from refcat.query import releases
 from refcat.query.lookups_table import marked_title, target_name
 from refcat.query.terminal import printable, table_lines
-from refcat.query.verdicts import CONFIRMED, DIFFERS, NOT_COVERED, NOT_FOUND, UNREADABLE
+from refcat.query.verdicts import CONFIRMED, DIFFERS, NOT_COVERED, NOT_FOUND, UNREADABLE, WORST_FIRST
 
 col = pl.col
 
 _ON_EVERY_LINK = ("target_release_ident", "target_work_ident", "doi")
 _RETRACTED = "retracted"
 PROBLEMS = (DIFFERS, NOT_FOUND, _RETRACTED)
-# An entry that cites several works is counted under the first of these that one of its rows has.
 _LABELS = {
     UNREADABLE: "UNREADABLE",
     DIFFERS: "DIFFERS",
@@ -56,8 +55,8 @@ def _label(row: dict[str, Any]) -> str:
 
 
 def tally(rows: pl.DataFrame) -> Counter[str]:
-    """The number of entries with each verdict, and of those that cite a retracted work."""
-    entries = rows.group_by("entry").agg(col("verdict").cast(pl.Enum(list(_LABELS))).min(), col("retracted").any())
+    """The number of entries with each verdict as their worst, and of those that cite a retracted work."""
+    entries = rows.group_by("entry").agg(col("verdict").cast(pl.Enum(WORST_FIRST)).min(), col("retracted").any())
     return Counter(dict(entries["verdict"].value_counts().rows()), **{_RETRACTED: int(entries["retracted"].sum())})
 
 

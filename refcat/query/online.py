@@ -87,7 +87,9 @@ class OnlineMatcher:
             "verdict": pl.lit(NOT_COVERED),
             "note": pl.lit(_UNANSWERED),
         }
-        had_no_hit = _among(asked) & (col("verdict") == NOT_COVERED) & (col("match_reason") != "ambiguous")
+        had_no_hit = (
+            _among(asked) & ~_IS_LINKED & (col("verdict") == NOT_COVERED) & (col("match_reason") != "ambiguous")
+        )
         rows = rows.with_columns(note=pl.when(had_no_hit).then(pl.lit(_NO_HIT)).otherwise("note"))
         return rows.with_columns(
             pl.when(failed).then(new).otherwise(name).alias(name) for name, new in unchecked.items()

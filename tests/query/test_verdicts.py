@@ -36,6 +36,9 @@ RECORDS = [
     record("first", "Harbour Review", 3, "1-19", title="Peat cutting along the lower river", authors=["Bo Rell"]),
     record("stub", "Harbour Review", 15, "50-60", title="Dredging under sail in the delta", authors=["Tarn"]),
     record("eels", "Harbour Review", 9, "5-9", title="Eel traps of the eastern marshes", pmid="7654321"),
+    record(
+        "sibling", "Harbour Review", 11, "5-9", title="Oyster beds after the flood", authors=["Karim Noor"], pmid="55"
+    ),
     record("cover", "Harbour Review", 15, None, title="The Harbour Review", authors=None),
     *(each for number in (19, 20, 21) for each in volume("Journal of Tidal Studies", number)),
     *volume("Journal of Tidal Studies Research", 5),
@@ -64,6 +67,10 @@ HARMLESS = [
     "Noor K (2010) J Tidal Stud 20:121",
     "doi:10.5555/wedges",
     cited(end="PMID: 1234567. doi:10.5555/wedges"),
+    "Rell B. Peat cutting along the lower river. Harbour Review. 1993;3:1-19. PMID: 999",  # the record has none
+    cited(end="Epub 2008 Jan 5. Erratum in: J Tidal Stud. 2013;23(1):77."),
+    cited(end="Reprinted in Elm D, Essays on the northern harbours, 2016."),
+    cited(end="Oslo, Norway, Fenn University Press, 2010."),
     "Available at https://doi.org/10.5555/wedges",
     "Tarn G, Elm D. Dredging under sail in the delta. Harbour Review 15:50-60 (2006)",
     FIELDS,
@@ -87,7 +94,13 @@ WRONG = [
     (cited(end="doi:10.5555/invented"), "doi", "DOI: the entry has 10.5555/invented, the record 10.5555/wedges."),
     (cited(end="doi:10.5555/first"), "doi", "has 10.5555/first"),
     (cited(end="PMID: 1234567. doi:10.5555/invented"), "doi", "has 10.5555/invented"),
-    (cited(end="PMID: 7654321. doi:10.5555/wedges"), "doi", "Identifier: the entry has one of another work."),
+    (cited(end="PMID: 7654321. doi:10.5555/wedges"), "doi", "PMID: the entry has 7654321, the record 1234567."),
+    ("Rell B. Peat cutting along the lower river. 1993. PMID: 7654321", "doi", "the entry has one of another work."),
+    (cited(end="PMID: 999"), "doi", "PMID: the entry has 999, the record 1234567."),
+    (cited(end="PMID: 999. doi:10.5555/wedges"), "doi", "PMID: the entry has 999, the record 1234567."),
+    (cited(end="PMID: 55. doi:10.5555/wedges"), "doi", "PMID: the entry has 55, the record 1234567."),
+    (cited(end="PMID: 1234567. doi:10.5555/sibling"), "doi", "DOI: the entry has 10.5555/sibling"),
+    ({"doi": "10.5555/wedges", "pmid": "999"}, "doi", "PMID: the entry has 999"),
     (cited(end="doi:10.5555/wedges73"), "doi", "has 10.5555/wedges73"),
     ({"doi": "10.5555/wedges", "year": 1987}, "year", "has 1987"),
     ({"doi": "10.5555/wedges", "journal": "Annals of Bryology"}, "journal", "has Annals of Bryology"),
@@ -114,9 +127,14 @@ TALK = f"Noor K, Müller A. {TITLE}. In: Proceedings of the Coastal Conference, 
 
 
 @pytest.fixture(scope="module")
-def answer():
+def catalog():
+    return catalog_of(pl.DataFrame(RECORDS, RECORD))
+
+
+@pytest.fixture(scope="module")
+def answer(catalog):
     entries = [*HARMLESS, *(case[0] for case in WRONG), *(f"{INVENTED}. {case[0]}" for case in MISSING), NEAR, TALK, ""]
-    rows = match_batch(catalog_of(pl.DataFrame(RECORDS, RECORD)), list(map(from_item, entries)), 0, None)
+    rows = match_batch(catalog, list(map(from_item, entries)), 0, None)
     return lambda entry: rows.filter(entry=entries.index(entry)).to_dicts()[0]
 
 
@@ -136,6 +154,25 @@ def test_not_found_needs_a_covered_volume_or_year(answer, place, verdict, note):
     row = answer(f"{INVENTED}. {place}")
     assert (row["verdict"], row["doi"]) == (verdict, None)
     assert note in row["note"]
+
+
+def test_a_true_reference_does_not_vouch_for_one_that_is_run_together_with_it(catalog):
+    false = f"{INVENTED}. Journal of Tidal Studies. 2010;20:900-910."
+    peat = "Rell, B. (1993). Peat cutting along the lower river. Harbour Review, 3, 1-19."
+    wedges, first = "10.5555/wedges", "10.5555/first"
+    wanted = {
+        cited(end=false): [("not_found", wedges)],
+        cited(end=f"doi:10.5555/wedges [2] {false}"): [("not_found", wedges)],
+        f"{cited().strip('. ')}; {false}": [("not_found", wedges)],
+        f"{false} {cited()}": [("not_found", wedges)],
+        cited(end="Herring Board (1987). Lunar rhythms in prices. Oslo: Fenn."): [("not_covered", wedges)],
+        f"{peat} doi:10.5555/first {NEAR}": [("differs", first)],
+        cited(end=f"doi:10.5555/wedges {peat}"): [("confirmed", wedges), ("confirmed", first)],
+        cited(end=f"doi:10.5555/wedges {peat} {false}"): [("not_found", wedges), ("not_found", first)],
+    }
+    rows = match_batch(catalog, list(map(from_item, wanted)), 1, None)
+    assert {text: rows.filter(input=text).select("verdict", "doi").rows() for text in wanted} == wanted
+    assert rows["note"][0].startswith(f"It also cites “{false}”, which has no link. The catalog has 13 articles")
 
 
 def test_a_near_miss_shows_its_record_but_is_no_link(answer):
