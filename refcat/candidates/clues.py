@@ -37,14 +37,14 @@ def position(name: str = "row") -> pl.Expr:
 def cross(few: pl.DataFrame, many: pl.DataFrame) -> pl.DataFrame:
     """Every combination of two clues within each `row`. This is a join on `row`, done faster by indexing arrays."""
     few = few.sort("row") if not few["row"].is_sorted() else few
-    rows = many["row"].to_numpy()
+    rows = many["row"].to_numpy().astype(np.intp)
     per_row = np.bincount(few["row"].to_numpy(), minlength=int(rows.max(initial=0)) + 1)
-    from_many, from_few = spans((np.cumsum(per_row) - per_row).astype(np.uint32)[rows], per_row[rows])
+    from_many, from_few = spans((np.cumsum(per_row) - per_row).astype(np.uint32).take(rows), per_row.take(rows))
     return few[from_few].hstack(many.drop("row")[from_many])
 
 
 def _content(tokens: pl.DataFrame) -> pl.DataFrame:
-    return tokens.filter(IS_CONTENT).select("row", "word")
+    return tokens.select("row", "word").filter(tokens.select(IS_CONTENT).to_series())
 
 
 def _name_tokens(normal: pl.Series) -> pl.DataFrame:
@@ -52,25 +52,25 @@ def _name_tokens(normal: pl.Series) -> pl.DataFrame:
     return tokenize(text.without_umlaut_e(normal))
 
 
-def _initials(journal: pl.Expr) -> list[pl.Expr]:
-    """The `first_initial` and the last `initial` of a journal's significant words."""
-    return [
-        _code(journal.str.slice(1, 1)).alias("first_initial"),
-        _code(journal.str.extract("([a-z])[a-z]* $")).alias("initial"),
-    ]
+def _last_initial(journal: pl.Series) -> pl.Series:
+    return _code(journal.str.extract("[a-z]+ $", 0))
 
 
-def _code(letter: pl.Expr) -> pl.Expr:
+def _code(letter: pl.Series) -> pl.Series:
     return letter.cast(pl.Binary).bin.get(0, null_on_oob=True).cast(pl.UInt64)
 
 
-def _journal_initials(names: pl.DataFrame) -> pl.DataFrame:
-    """For each of `journals`, the initials of its names. A short word may be an acronym, whose last letter is one."""
-    each = names.unique().drop_nulls().with_columns(name=pl.col("journals").str.split(SEPARATOR)).explode("name")
+def _journal_initials(journals: pl.Series) -> pl.DataFrame:
+    """The `first_initial` and the last `initial` of each name. A short word may be an acronym, which ends in one."""
+    distinct, positions = text.factorize(journals)
+    each = distinct.str.split(SEPARATOR).to_frame("name").with_row_index("row").explode("name")
     name = pl.col("name")
     each = each.filter(~name.str.starts_with(ACRONYM_MARK))
     spelled_out = each.filter(name.str.contains("^ [a-z]{2,6} $")).with_columns(name.str.replace("([a-z]) $", " $1 "))
-    return pl.concat([each, spelled_out]).select("journals", *_initials(name)).unique()
+    rows, names = pl.concat([each, spelled_out])
+    initials = rows.to_frame().with_columns(first_initial=_code(names.str.slice(1, 1)), initial=_last_initial(names))
+    owners = positions.to_frame("row").with_row_index("owner").drop_nulls()
+    return cross(initials.unique(), owners).select(pl.col("owner").alias("row"), "first_initial", "initial")
 
 
 def _title_content(normal: pl.Series) -> pl.DataFrame:
@@ -119,8 +119,7 @@ class RecordClues:
     @cached_property
     def journals(self) -> pl.DataFrame:
         """The `first_initial` and the last `initial` of each of the journal's names."""
-        names = self.frame.select("row", "journals")
-        return names.join(_journal_initials(names.drop("row")), on="journals", maintain_order="left").drop("journals")
+        return _journal_initials(self.frame["journals"])
 
 
 class ReferenceClues:
@@ -208,8 +207,7 @@ class ReferenceClues:
     def places(self) -> pl.DataFrame:
         """Each `volume` and `page` that may belong together: an issue and a year can stand between them."""
         given = self.frame.select("row", "volume", "page", "journal").drop_nulls(["volume", "page"])
-        initial = _code(text.per_distinct(pl.col("journal"), lambda name: name.str.extract("([a-z])[a-z]* $")))
-        places = [given.select("row", "volume", "page", initial=initial)]
+        places = [given.select("row", "volume", "page", initial=text.once_each(given["journal"], _last_initial))]
         for distance in (1, 2, 3):
             later = self._last_numbers.select("row", "initial", volume="number", page=pl.col("number").shift(-distance))
             places.append(later.filter(pl.col("row") == pl.col("row").shift(-distance)))
@@ -224,5 +222,4 @@ class ReferenceClues:
     @cached_property
     def journals(self) -> pl.DataFrame:
         """The `first_initial` and the last `initial` of the journal, where it is known which words name it."""
-        names = self.frame.select("row", journals="journal")
-        return names.join(_journal_initials(names.drop("row")), on="journals", maintain_order="left").drop("journals")
+        return _journal_initials(self.frame["journal"])

@@ -7,6 +7,7 @@ with some unrelated record. A string that does cite the record has most of the o
 import numpy as np
 import polars as pl
 
+from refcat.engine.hashes import opens_run
 from refcat.normalize.text import COLON, SPACE
 from refcat.normalize.tokens import IS_CONTENT
 
@@ -46,6 +47,6 @@ def has_most_of(cited: pl.Expr, title: pl.Expr) -> pl.Expr:
 def _sketches(words: pl.DataFrame, count: int) -> np.ndarray:
     """A bit for each word. Another ending, or a typo after the fourth letter, gives the same bit."""
     places = words["word"].to_numpy().astype(np.uint32) * _MIXER >> 26
-    found = np.zeros(count, np.uint64)
-    np.bitwise_or.at(found, words["row"].to_numpy(), np.uint64(1) << places.astype(np.uint64))
+    found, firsts = np.zeros(count, np.uint64), np.flatnonzero(opens_run(words["row"]))
+    found[words["row"].to_numpy()[firsts]] = np.bitwise_or.reduceat(np.uint64(1) << places, firsts)
     return found

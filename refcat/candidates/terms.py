@@ -56,7 +56,7 @@ def search_terms(pieces: pl.DataFrame, key_names: Sequence[str]) -> Iterator[Ter
             key.hashed(key.of_references(clues)).cast({"row": clues.frame["row"].dtype})
             for key in choose_keys(key_names)
         )
-        yield Terms(clues, pl.concat(keys))
+        yield Terms(clues, pl.concat(keys, rechunk=True))
 
 
 def reference_keys(pieces: pl.DataFrame, key_names: Sequence[str], known: KeyFilter) -> pl.DataFrame:

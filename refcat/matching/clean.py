@@ -8,7 +8,7 @@ import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.chunks import Chunk, pack
-from refcat.engine.hashes import differs_from_previous
+from refcat.engine.hashes import differs_from_previous, opens_run
 from refcat.engine.lookup import request_table, write_request
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
@@ -17,6 +17,7 @@ from refcat.normalize.mentions import MENTION, find_mentions
 from refcat.normalize.pieces import split_references
 from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
+from refcat.normalize.text import evaluate_where, factorize
 from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
 
 # The references as they were given, in one or more parts for each chunk. `ref` is a reference's row there.
@@ -48,15 +49,16 @@ def clean(references: pl.DataFrame) -> Cleaned:
     """Clean rows of REFERENCE. References that say the same share their pieces, which are then matched only once."""
     # The citing year only matters where it may rule a record out. Without it, more references are alike.
     cited_in = pl.when((pl.col("source_year") <= pl.col("year")).fill_null(True)).then("source_year")
-    authors = pl.col("authors").list.head(MAX_AUTHORS).list.join("; ")
-    said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors)
+    names = pl.col("authors").list
+    # Joining is slow, and most references name just the first author.
+    is_one = (names.len() == 1) & names.first().is_not_null()
+    authors = pl.coalesce(evaluate_where(~is_one, names.head(MAX_AUTHORS).list.join("; "), pl.String), names.first())
+    said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors=authors)
     hashes = said.drop("source_year").hash_rows()
-    content = (hashes + said["source_year"].hash()).to_frame("content")
-    is_new = content["content"].is_first_distinct()
-    distinct = _numbered(said.filter(is_new), "ref")
+    _, numbers = factorize(hashes + said["source_year"].hash())
+    distinct = _numbered(said.filter(opens_run(numbers.cum_max())), "ref")
     pieces = _numbered(split_references(distinct), "piece")
-    numbered = _numbered(content.filter(is_new), "piece")
-    own = _numbered(content.join(numbered, on="content", how="left", maintain_order="left"), "ref")
+    own = _numbered(numbers.to_frame("piece"), "ref")
     cut = (
         pieces.select("piece", own_piece="ref").slice(distinct.height).join(own, left_on="own_piece", right_on="piece")
     )

@@ -4,7 +4,7 @@ import polars as pl
 
 from refcat.candidates.clues import position
 from refcat.candidates.sketches import has_most_of
-from refcat.engine.hashes import SortedKeys, is_repeated
+from refcat.engine.hashes import is_repeated
 from refcat.engine.lookup import request_table, write_request
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
@@ -37,18 +37,21 @@ def scored_pairs(keys: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
 
 def _hits(keys: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     """A row for each key that a piece shares with a record."""
-    keys = keys.sort("key")
-    asked, found = SortedKeys(entries["key"]).find(keys["key"])
     near = ((pl.col("year") - pl.col("cited_year")).abs() <= _LONE_KEY_YEARS).fill_null(True)
-    return pl.concat([keys.drop("key")[asked], entries.drop("key")[found]], how="horizontal").select(
-        "piece",
-        "record",
-        pair=pl.col("record") + pl.col("piece").hash(),
-        weight=60 + 120 // pl.col("crowd").cast(pl.Int32),
-        suffices=pl.col("year").is_null() | near & ~(pl.col("is_loose") & pl.col("needs_more")),
-        # A word or a phrase of the title is chance too, if the reference lacks the rest of it.
-        fits_title=has_most_of(pl.col("words"), pl.col("sketch")).fill_null(True),
+    hits = (
+        keys.lazy()
+        .join(entries.lazy(), on="key")
+        .select(
+            "piece",
+            "record",
+            pair=pl.col("record") + pl.col("piece").hash(),
+            weight=60 + 120 // pl.col("crowd").cast(pl.Int32),
+            suffices=pl.col("year").is_null() | near & ~(pl.col("is_loose") & pl.col("needs_more")),
+            # A word or a phrase of the title is chance too, if the reference lacks the rest of it.
+            fits_title=has_most_of(pl.col("words"), pl.col("sketch")).fill_null(True),
+        )
     )
+    return hits.collect(engine="streaming")
 
 
 def best_candidates(scored: pl.DataFrame, limit: int) -> pl.DataFrame:

@@ -60,9 +60,8 @@ def significant_words(spaced: pl.Expr) -> pl.Expr:
 
 def read_names(plain: pl.Series) -> pl.DataFrame:
     """For each name in ASCII, the significant words of the `journal`, and apart from them its `section` letter."""
-    distinct = plain.drop_nulls().unique().to_frame("name").with_columns(short=_short(col("name")))
-    distinct = distinct.select("name", journal=_significant(_without_section(col("short"))), section=_section("short"))
-    return plain.to_frame("name").join(distinct, on="name", how="left", maintain_order="left").drop("name")
+    short = plain.to_frame("name").select(short=_short(col("name")))
+    return short.select(journal=_significant(_without_section(col("short"))), section=_section("short"))
 
 
 def all_names(plain: pl.Series) -> pl.Series:

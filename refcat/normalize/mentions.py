@@ -85,6 +85,8 @@ def _isbns(pieces: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
 
 def _arxiv_ids(pieces: pl.DataFrame, texts: pl.DataFrame, found_dois: pl.DataFrame) -> pl.DataFrame:
     value = pl.col("value")
+    # The pattern is slow on text that is not ASCII, so it sees only those with the digits of an identifier.
+    texts = texts.filter(pl.col("text").str.contains(r"[0-9]{4}\.[0-9]{4}|[0-9]{7}"))
     unbroken = texts.with_columns(pl.col("text").str.replace_all(r"([a-z][-/])\s+([a-z]{2,3}/|[0-9]{7})", "$1$2"))
     in_text = _in_text(unbroken, "arxiv").with_columns(unsure=value.str.contains(r"^\W?[0-9]"))
     in_dois = found_dois.filter(value.str.starts_with("10.48550/arxiv.")).select(

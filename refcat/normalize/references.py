@@ -71,48 +71,71 @@ _JOURNAL_AND_PLACE = (
 def normalize_references(pieces: pl.DataFrame) -> pl.DataFrame:
     """The pieces that describe what they cite. `pieces` has `piece` and the fields of REFERENCE, `authors` as text."""
     described = pieces.filter(pl.any_horizontal(pl.col(_DESCRIPTIVE).is_not_null()))
-    texts = described.select(
-        raw="unstructured",
-        title=pl.when(pl.col("title").is_not_null()).then(
-            pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)
-        ),
-        authors="authors",
-        container="container",
+    titled = pl.concat_str("title", "subtitle", separator=": ", ignore_nulls=True)
+    texts = (
+        described.lazy()
+        .select(
+            title=pl.when(pl.col("title").is_not_null()).then(titled),
+            foreign_title=text.if_foreign(pl.coalesce("title", "unstructured")),
+            foreign_authors=text.if_foreign(pl.coalesce("authors", "unstructured")),
+        )
+        .collect(engine="in-memory")
     )
-    plain = {column.name: text.to_ascii(_shortened(column)) for column in texts}
-    plain["raw"] = description_in(plain["raw"])
-    named = journals.read_names(plain["container"].fill_null(_journal_in(plain["raw"])))
-    normal = {name: text.from_ascii(column) for name, column in plain.items()}
-    normal |= {name: titles.with_centuries_in_digits(normal[name]) for name in ("raw", "title", "container")}
+    raw = description_in(_plain(described["unstructured"]))
+    named = text.once_each(described["container"], _read_containers)
+    in_string = text.once_each(_journal_in(raw, described["container"]), journals.read_names)
+    volumes = text.once_each(described["volume"], _read_volumes)
     edition = text.view(pl.col("edition").str.head(MAX_CHARACTERS), text.normalize)
-    foreign = described.lazy().select(
-        foreign_title=text.if_foreign(pl.coalesce("title", "unstructured")),
-        foreign_authors=text.if_foreign(pl.coalesce("authors", "unstructured")),
-    )
     return (
-        described.hstack(foreign.collect())
+        described.with_columns(*texts)
         .select(
             "piece",
             "year",
-            *normal.values(),
+            *text.once_each(described["authors"], _read_authors),
+            *text.once_each(described["pages"], _read_pages),
+            raw=_normal(raw),
+            title=_normal(_plain(texts["title"])),
+            container=named["container"],
             cited_in="source_year",
-            journal=named["journal"],
-            section=pl.coalesce(named["section"], numbers.section(pl.col("volume"))),
-            volume=numbers.volume(pl.col("volume")),
+            journal=pl.coalesce(named["journal"], in_string["journal"]),
+            section=pl.coalesce(named["section"], in_string["section"], volumes["section"]),
+            volume=volumes["volume"],
             issue=numbers.first_number(pl.col("issue")),
-            page=numbers.first_number(pl.col("pages")),
-            last_page=numbers.last_page(pl.col("pages")),
-            page_letter=numbers.page_letter(pl.col("pages")),
             edition=evaluate_where(pl.col("edition").is_not_null(), editions.in_field(edition), pl.String),
             han=characters.han(pl.col("foreign_title").str.head(MAX_CHARACTERS)),
             han_name=characters.han_name(pl.col("foreign_authors")),
-            author_count=(pl.col("authors").str.count_matches("; ", literal=True) + 1).cast(pl.Int32),
             other_script=text.is_other_script(pl.col("foreign_title")),
             publisher=publisher_word(pl.col("publisher")),
             has_publisher=pl.col("publisher").is_not_null(),
         )
         .select(PIECE.names())
     )
+
+
+def _read_containers(containers: pl.Series) -> pl.DataFrame:
+    plain = _plain(containers)
+    return journals.read_names(plain).with_columns(container=_normal(plain))
+
+
+def _read_authors(authors: pl.Series) -> pl.DataFrame:
+    count = authors.str.count_matches("; ", literal=True).cast(pl.Int32) + 1
+    return pl.DataFrame({"authors": text.from_ascii(_plain(authors)), "author_count": count})
+
+
+def _read_volumes(volumes: pl.Series) -> pl.DataFrame:
+    given = pl.col("volume")
+    return volumes.to_frame().select(volume=numbers.volume(given), section=numbers.section(given))
+
+
+def _read_pages(pages: pl.Series) -> pl.DataFrame:
+    given = pl.col("pages")
+    return pages.to_frame().select(
+        page=numbers.first_number(given), last_page=numbers.last_page(given), page_letter=numbers.page_letter(given)
+    )
+
+
+def _normal(plain: pl.Series) -> pl.Series:
+    return titles.with_centuries_in_digits(text.from_ascii(plain))
 
 
 def description_in(plain: pl.Series) -> pl.Series:
@@ -128,14 +151,15 @@ def _mend_signs(raw: pl.Series) -> pl.Series:
     return ranged.str.replace_all(r"\b([A-Z])&([A-Z])", "$1$2").str.replace_many(_CHINESE_MARKS)
 
 
-def _journal_in(raw: pl.Series) -> pl.Series:
-    # `contains` is much faster than `extract`, and few strings match.
-    bare = raw.set(~raw.str.contains(_JOURNAL_AND_PLACE).fill_null(True), None)
-    return bare.str.extract(_JOURNAL_AND_PLACE)
+def _journal_in(raw: pl.Series, container: pl.Series) -> pl.Series:
+    # `find` is much faster than `extract`, and few strings match.
+    alone = raw.set(container.is_not_null(), None)
+    return alone.set(alone.str.find(_JOURNAL_AND_PLACE).is_null(), None).str.extract(_JOURNAL_AND_PLACE)
 
 
-def _shortened(column: pl.Series) -> pl.Series:
+def _plain(column: pl.Series) -> pl.Series:
     # Drop the middle, which is usually part of a long author list, and keep the title and journal at the end.
     half = MAX_CHARACTERS // 2
     too_long = column.str.len_bytes() > MAX_CHARACTERS
-    return text.where(column, too_long, lambda long: long.str.head(half) + " " + long.str.slice(half).str.tail(half))
+    short = text.where(column, too_long, lambda long: long.str.head(half) + " " + long.str.slice(half).str.tail(half))
+    return text.to_ascii(short)

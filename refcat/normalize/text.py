@@ -7,15 +7,19 @@ These five characters were chosen because they sort below the digits, and in ord
 The work is done on the bytes of a whole column at once, which is several times faster than regular expressions.
 """
 
+import functools
 import html
 import re
 import string
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 from unidecode import unidecode
+
+_Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)
 
 # Gaps, from weakest to strongest.
 SPACE, HYPHEN, COMMA, COLON, STOP = " ", "$", ",", "-", "."
@@ -38,6 +42,7 @@ _GREEK_SYMBOLS = {
 }
 
 _GREEK_LETTER = "[Α-ωµ∆ϵϕ]"
+_OTHER_SCRIPT = r"[\u0370-\u1cff\u1f00-\u1fff\u3040-\ud7ff]"
 _GARBLED_QUOTE = r"â(?:\?\?|[€\x80][^\x00-\x7f]?)"  # a UTF-8 quote or dash that was once decoded as Latin-1
 _END = 127  # stands between the strings of a column while they are one buffer
 _APOSTROPHE = ord("'")
@@ -46,8 +51,8 @@ _TAG = r"</?[A-Za-z][A-Za-z0-9:]*(?:\s+[\w:-]+=[^<>]*)?\s*/?>"
 _TEX = r"""\\["'`^~=.]|\\(?:emph|text[a-z]{2}|math[a-z]{2,3}|it|bf|em|rm|newblock)\b|[{}]"""
 
 
-def _table(other: str | None, *groups: tuple[str, str]) -> bytes:
-    table = bytearray(range(256)) if other is None else bytearray(other.encode() * 256)
+def _table(other: str, *groups: tuple[str, str]) -> bytes:
+    table = bytearray(other.encode() * 256)
     for characters, replacements in groups:
         for position, character in enumerate(characters):
             table[ord(character)] = ord(replacements[position % len(replacements)])
@@ -64,8 +69,6 @@ _TO_NORMAL = _table(
     (":", COLON),
     ('.;?!"()[]`*', STOP),
 )
-_GAPS = (SPACE + HYPHEN + COMMA + COLON + STOP).encode()
-_TO_SPACES = _table(None, (_GAPS.decode(), SPACE))
 
 
 def replace_distinct(text: pl.Series, pattern: str, replacement: Callable[[str], str]) -> pl.Series:
@@ -90,24 +93,36 @@ def evaluate_where(condition: pl.Expr, costly: pl.Expr, dtype: type[pl.DataType]
     names = sorted(set(costly.meta.root_names()) - {""})  # the empty name is that of `pl.element()`
 
     def where_needed(columns: Sequence[pl.Series]) -> pl.Series:
-        rows = columns[0].arg_true()
-        result = pl.Series(dtype=dtype).extend_constant(None, len(columns[0]))
-        if rows.is_empty():
+        result = _null(dtype).new_from_index(0, len(columns[0]))
+        if not columns[0].any():
             return result
-        some = pl.DataFrame(dict(zip(names, columns[1:], strict=True)))[rows]
+        rows = columns[0].arg_true()
+        some = pl.DataFrame(columns[1:])[rows]
         return result.scatter(rows, some.lazy().select(costly.cast(dtype)).collect(engine="in-memory").to_series())
 
     return pl.map_batches([condition, *names], where_needed, dtype)
 
 
-def per_distinct(column: pl.Expr, change: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+@functools.cache
+def _null(dtype: type[pl.DataType]) -> pl.Series:
+    return pl.Series([None], dtype=dtype)
+
+
+def factorize(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct values in order of first appearance, and each row's position among them. A null has none."""
+    encoded = values.rechunk().to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+    return pl.Series(values.name, encoded.dictionary), pl.Series(encoded.indices).cast(pl.UInt32)
+
+
+def once_each(values: pl.Series, change: Callable[[pl.Series], _Rows]) -> _Rows:
     """Apply a costly change once to each value of a column that repeats a few, such as the names of journals."""
+    distinct, positions = factorize(values)
+    return change(distinct).gather(positions)
 
-    def mapped(text: pl.Series) -> pl.Series:
-        distinct = text.drop_nulls().unique().to_frame("old").with_columns(new=change(pl.col("old")))
-        return text.to_frame("old").join(distinct, on="old", how="left", maintain_order="left")["new"]
 
-    return column.map_batches(mapped, pl.String)
+def per_distinct(column: pl.Expr, change: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """`once_each`, for expressions."""
+    return view(column, once_each, lambda distinct: distinct.to_frame("old").select(change(pl.col("old"))).to_series())
 
 
 def unescape(text: pl.Series) -> pl.Series:
@@ -152,13 +167,15 @@ def _transliterate(character: str) -> str:
 
 
 def if_foreign(text: pl.Expr) -> pl.Expr:
-    """Null for ASCII text, so that the patterns for other scripts need not run on it."""
-    return pl.when(text.str.len_bytes() != text.str.len_chars()).then(text)
+    """Null for text in Latin letters, so that the patterns for other scripts need not run on it."""
+    is_foreign = evaluate_where(text.str.len_bytes() != text.str.len_chars(), text.str.contains(_OTHER_SCRIPT))
+    # `pl.when` would only mask the other values, and `str.contains` and `str.replace` read masked values too.
+    return evaluate_where(is_foreign, text, pl.String)
 
 
 def is_other_script(text: pl.Expr) -> pl.Expr:
     """Whether it has words that are not in Latin letters, which may be spelled in those in any number of ways."""
-    return text.str.contains(r"[\u0370-\u1cff\u1f00-\u1fff\u3040-\ud7ff]{3}").fill_null(False)
+    return text.str.contains(_OTHER_SCRIPT + "{3}").fill_null(False)
 
 
 def normalize(text: pl.Series) -> pl.Series:
@@ -171,8 +188,8 @@ def from_ascii(text: pl.Series) -> pl.Series:
     return normal.set(normal.str.len_bytes() < 3, None)
 
 
-def _normalize_bytes(data: bytes) -> np.ndarray:
-    codes = np.frombuffer(data.translate(_TO_NORMAL), np.uint8).copy()
+def _normalize_bytes(given: np.ndarray) -> np.ndarray:
+    codes = np.frombuffer(bytearray(given.data).translate(_TO_NORMAL), np.uint8)
     apostrophes = np.flatnonzero(codes == _APOSTROPHE)
     inside_word = (codes[apostrophes - 1] >= ord("a")) & (codes[apostrophes + 1] >= ord("a"))
     codes[apostrophes[~inside_word]] = ord(STOP)
@@ -184,10 +201,15 @@ def _normalize_bytes(data: bytes) -> np.ndarray:
     for reach in (1, 2, 4, 8):  # carry the strongest of a run of gaps to its first
         np.maximum(codes[:-reach], codes[reach:] * run, out=codes[:-reach])
         run = run[:-reach] & run[reach:]
-    codes = codes[keep]
+    codes = _kept(codes, keep)
     is_digit, is_letter = codes - np.uint8(ord("0")) < 10, codes - np.uint8(ord("a")) < 26
     glued = np.flatnonzero((is_digit[:-1] & is_letter[1:]) | (is_letter[:-1] & is_digit[1:]))
     return np.insert(codes, glued + 1, ord(SPACE))
+
+
+def _kept(codes: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """The same as `codes[keep]`, but four times as fast."""
+    return pl.Series(codes).filter(pl.Series(keep)).to_numpy()
 
 
 def _dashes(codes: np.ndarray) -> np.ndarray:
@@ -201,38 +223,32 @@ def _dashes(codes: np.ndarray) -> np.ndarray:
 
 def words(normal: pl.Series) -> pl.Series:
     """` tides the inner sea 2000 b `: for finding whole words."""
-    return _on_bytes(normal, lambda data: data.translate(_TO_SPACES))
+    return _on_bytes(normal, lambda codes: codes - (codes - ord(SPACE)) * (codes < ord("0")))
 
 
 def letters(normal: pl.Series) -> pl.Series:
     """`tidestheinnersea2000b`: the same wherever words were split or glued."""
-    return _on_bytes(normal, lambda data: data.translate(None, _GAPS))
+    return _on_bytes(normal, lambda codes: _kept(codes, codes >= ord("0")))
 
 
 def only_digits(normal: pl.Series) -> pl.Series:
-    return _on_bytes(normal, lambda data: data.translate(None, _GAPS + string.ascii_lowercase.encode()))
+    return _on_bytes(normal, lambda codes: _kept(codes, (codes - ord("0") < 10) | (codes == _END)))
 
 
 def gaps(normal: pl.Series) -> pl.Series:
     """For each position in `letters`, and for its end, the gap before it. Inside a word it is a letter or digit."""
-
-    def before_letters(data: bytes) -> np.ndarray:
-        codes = np.frombuffer(data, np.uint8)
-        return codes[np.append(codes[1:] >= ord("0"), True) | (codes == _END)]
-
-    return _on_bytes(normal, before_letters)
+    return _on_bytes(normal, lambda codes: _kept(codes, np.append(codes[1:] >= ord("0"), True) | (codes == _END)))
 
 
 def clipped(spaced: pl.Series, length: int) -> pl.Series:
     """` ti th in se `: the start of each of the `words`, which is what abbreviations keep."""
 
-    def starts(data: bytes) -> np.ndarray:
-        codes = np.frombuffer(data, np.uint8)
+    def starts(codes: np.ndarray) -> np.ndarray:
         outside = (codes < ord("0")) | (codes == _END)
         keep = outside.copy()
         for distance in range(1, length + 1):
             keep[distance:] |= outside[:-distance]
-        return codes[keep]
+        return _kept(codes, keep)
 
     return _on_bytes(spaced, starts)
 
@@ -240,28 +256,27 @@ def clipped(spaced: pl.Series, length: int) -> pl.Series:
 def without_umlaut_e(normal: pl.Series) -> pl.Series:
     """Mueller becomes Muller, as Müller does."""
 
-    def shortened(data: bytes) -> np.ndarray:
-        codes = np.frombuffer(data, np.uint8)
+    def shortened(codes: np.ndarray) -> np.ndarray:
         may_have_umlaut = (codes == ord("a")) | (codes == ord("o")) | (codes == ord("u"))
-        return codes[np.append(True, ~(may_have_umlaut[:-1] & (codes[1:] == ord("e"))))]
+        return _kept(codes, np.append(True, ~(may_have_umlaut[:-1] & (codes[1:] == ord("e")))))
 
     return _on_bytes(normal, shortened)
 
 
-def _on_bytes(text: pl.Series, change: Callable[[bytes], bytes | np.ndarray], around: str = "") -> pl.Series:
+def _on_bytes(text: pl.Series, change: Callable[[np.ndarray], np.ndarray], around: str = "") -> pl.Series:
     """Change the strings of an ASCII column as one buffer, in which each is followed by `_END`."""
     if text.null_count() == len(text):
         return text
     end = chr(_END)
     # The padding lets array shifts ignore how short the buffer is.
-    changed = np.frombuffer(change(buffer(text, end, end * 16, around)), np.uint8)
+    changed = change(np.frombuffer(buffer(text, end, end * 16, around), np.uint8))
     bounds, validity = np.append(0, np.flatnonzero(changed == _END)[:-16] + 1), None
     if text.has_nulls():
         present = is_present(text)
         bounds = bounds[np.append(0, present.cumsum())]
         validity = pa.py_buffer(np.packbits(present, bitorder="little"))
     strings = pa.LargeStringArray.from_buffers(len(text), pa.py_buffer(bounds), pa.py_buffer(changed), validity)
-    return pl.Series(text.name, strings).str.strip_suffix(end)
+    return pl.Series(text.name, strings).str.head(-1)
 
 
 def is_present(values: pl.Series) -> np.ndarray:

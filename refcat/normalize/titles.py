@@ -128,7 +128,7 @@ def with_centuries_in_digits(normal: pl.Series) -> pl.Series:
             some = some.str.replace_all(rf"\b(?:{numeral})e?({_AFTER_NUMERAL})", f"{number}${{1}}")
         return some
 
-    return mend(normal, f"{GAP}x[ivxnm]", lambda some: mend(some, CENTURY, in_digits))
+    return mend(normal, r"(?-u:\b)x[ivxnm]", lambda some: mend(some, CENTURY, in_digits))
 
 
 def has_footnote(title: pl.Expr) -> pl.Expr:

@@ -35,7 +35,7 @@ _ORDINAL = [token(ending) for ending in ("st", "nd", "rd", "th")]
 
 IS_YEAR = pl.col("number").is_between(1800, 2099)
 BEFORE_RANGE_END = pl.col("ends_range").shift(-1) & (pl.col("row") == pl.col("row").shift(-1))
-IS_NUMBER = pl.col("word") % 256 <= ord("9")
+IS_NUMBER = pl.col("word").cast(pl.UInt8, wrap_numerical=True) <= ord("9")
 IS_NAME = ~IS_NUMBER & (pl.col("length") >= 2) & ~pl.col("word").is_in(_STOP_TOKENS)
 IS_CONTENT = IS_NAME & (pl.col("length") >= 3)
 
@@ -45,17 +45,17 @@ def tokenize(normal: pl.Series) -> pl.DataFrame:
     rows = normal.is_not_null().arg_true().to_numpy()
     text = normal.drop_nulls()
     codes = np.frombuffer(buffer(text, "", padding="\0" * 8), np.uint8)
-    gaps = np.flatnonzero(codes[:-8] < ord("0"))
-    lengths = np.diff(gaps) - 1
-    starts, lengths = gaps[:-1][lengths > 0] + 1, lengths[lengths > 0]
-    eights = np.ndarray(len(codes) - 7, "<u8", codes, strides=(1,))
-    ends = np.searchsorted(starts, text.str.len_bytes().cast(pl.Int64).cum_sum().to_numpy())
+    is_gap = codes < ord("0")
+    gaps, last_letters = np.flatnonzero(is_gap[:-1] != is_gap[1:]).reshape(-1, 2).T
+    gaps, lengths = gaps.copy(), last_letters - gaps
+    eights_after = np.ndarray(len(codes) - 8, "<u8", codes, offset=1, strides=(1,))
+    ends = np.searchsorted(gaps, text.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
     return pl.DataFrame(
         {
             "row": np.repeat(rows, np.diff(ends, prepend=0)),
-            "word": eights[starts] & _PREFIX_MASKS[np.minimum(lengths, 8)],
+            "word": eights_after[gaps] & _PREFIX_MASKS.take(lengths, mode="clip"),
             "length": np.minimum(lengths, 255).astype(np.uint8),
-            "gap": codes[starts - 1],
+            "gap": codes.take(gaps),
         }
     )
 
