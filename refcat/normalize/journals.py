@@ -51,11 +51,11 @@ _MEETING_ACRONYM = r"^([A-Z]{4,}) (?:Conference|Symposium|Workshop)\b"
 _MEETING = r"^ (?:(?:proc|proceedings|annual|acm|ieee|first|second|third|[a-z]+th) )+"
 
 
-def significant_words(spaced: pl.Expr) -> pl.Expr:
+def significant_words(spaced: pl.Series) -> pl.Series:
     """` j chemical studies ` for the Journal of Chemical Studies."""
     # Replace twice, since adjacent words share a space and only one of them can match in a pass.
     kept = spaced.str.replace_many(_REPLACEMENTS).str.replace_many(_REPLACEMENTS)
-    return pl.when(kept.str.len_bytes() > 2).then(kept)
+    return kept.set(kept.str.len_bytes() <= 2, None)
 
 
 def read_names(plain: pl.Series) -> pl.DataFrame:
@@ -104,6 +104,6 @@ def _significant(plain: pl.Expr) -> pl.Expr:
     def significant(names: pl.Series) -> pl.Series:
         spaced = text.words(text.from_ascii(names))
         joined = text.mend(spaced, "^(?: [a-z]){2,} $", lambda dotted: " " + text.letters(dotted) + " ")  # M.N.R.A.S.
-        return joined.to_frame("name").lazy().select(significant_words(col("name"))).collect().to_series()
+        return significant_words(joined)
 
     return text.view(plain, significant)

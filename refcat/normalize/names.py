@@ -48,8 +48,8 @@ def normalize_authors(records: pl.DataFrame) -> pl.DataFrame:
     )
     people = people.select(
         "row",
-        name=text.view(pl.col("name").str.head(200), text.normalize),
-        surname=text.view(text.view(surname.str.head(200), text.normalize), text.words),
+        name=text.view(pl.col("name").str.head(200), text.once_each, text.normalize),
+        surname=text.view(surname.str.head(200), text.once_each, lambda names: text.words(text.normalize(names))),
     )
     spaced = pl.col("spaced")
     people = people.with_columns(spaced=text.words(people["name"])).filter(~spaced.str.contains(_NOBODY))

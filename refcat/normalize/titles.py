@@ -45,7 +45,7 @@ _STRAY_VENUE = (
     r"| (?:in )?proc[ .].*|(?: proceedings|[.,]in|\.[jcm])\.$)"
 )
 _STRAY_NAMES = r"^(?:[.,-][a-z0-9]+(?:[ $][a-z0-9]+){0,2})+(\.[a-z0-9]+(?:[ $,-][a-z0-9]+){2})"
-_HAS_STRAY_TEXT = rf"{_STRAY_VENUE}|{_STRAY_NAMES}|^.{{0,60}}[.,][a-z]\."
+_STRAY_INITIAL = r"^.{0,60}[.,][a-z]\."
 # From the 12th on, since Xi is a name. OCR reads `ii` as `n`, and `iii` as `m`.
 _CENTURIES = "xii|xn xiii|xm xiv xv xvi xvii|xvn xviii|xvm xix xx xxi".split()
 _BEFORE_NUMERAL = f"{GAP}(?:{CENTURY}){GAP}(?:[a-z0-9]+{GAP}){{0,2}}"
@@ -111,7 +111,9 @@ def says_retracted(title: pl.Expr) -> pl.Expr:
 
 def has_stray_text(normal: pl.Expr) -> pl.Expr:
     """Whether a title field seems to hold more of the reference than its title."""
-    is_stray = normal.str.contains(_HAS_STRAY_TEXT) & ~is_notice(normal)  # a notice names another work's authors
+    # As one pattern, they would have too many states for the fast regex engine.
+    is_stray = pl.any_horizontal(map(normal.str.contains, (_STRAY_VENUE, _STRAY_NAMES, _STRAY_INITIAL)))
+    is_stray &= ~is_notice(normal)  # a notice names another work's authors
     return evaluate_where(normal.str.slice(1).str.contains(r"[.,].| in-| proc(?:eedings)?[ .]"), is_stray)
 
 

@@ -19,7 +19,9 @@ def choose(judged: pl.DataFrame, records: pl.DataFrame, within: list[str], is_on
     accepted = judged.select(LINKS).to_series()
     accepted_rows = judged.select(within).with_row_index("row").filter(accepted)
     rows = accepted_rows.filter(pl.struct(within).hash().is_duplicated())["row"]
-    competing = judged[rows].with_columns(rows).sort(*within, _LAST_RESORT, -col("fit"), "scheme", *PREFERENCE)
+    order = (*map(col, within), _LAST_RESORT, -col("fit"), col("scheme"), *PREFERENCE)
+    needed = {"record_work", *(name for by in order for name in by.meta.root_names())}
+    competing = judged[sorted(needed)][rows].with_columns(rows).sort(order)
     leads = pl.struct(within).is_first_distinct()
     best = {
         "best_record": col("record"),

@@ -60,7 +60,7 @@ def prepare_cited(pieces: pl.DataFrame) -> pl.DataFrame:
         trimmed_letters=titles.comparable(pl.col("trimmed_title")),
         head_letters=titles.comparable(titles.head(title)),
         journal_starts=text.view(pl.col("journal"), text.clipped, 2),
-        raw_journal=journals.significant_words(pl.when(raw.is_not_null()).then("raw_words")),
+        raw_journal=text.view(pl.when(raw.is_not_null()).then("raw_words"), journals.significant_words),
         is_notice=titles.is_notice(title),
         part=pl.coalesce(title_part(pl.coalesce("trimmed_title", title)), named_part(searched)),
         notice_at=_letters_before(raw, titles.NOTICE),

@@ -69,8 +69,7 @@ class Sides:
 
 def either(*verdicts: pl.Expr) -> pl.Expr:
     """True if any is, null if all are, and otherwise false."""
-    true, known = (pl.any_horizontal(map(test, verdicts)) for test in (holds, pl.Expr.is_not_null))
-    return pl.when(known).then(true)
+    return pl.max_horizontal(verdicts)
 
 
 def has(whole: pl.Expr, part: pl.Expr) -> pl.Expr:

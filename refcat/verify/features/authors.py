@@ -29,8 +29,10 @@ _others_found = pl.sum_horizontal(holds(_is_named(surname)).cast(pl.Int8) for su
 _is_just_the_surname = ~IS_STRING & holds(col("author_words") == _surname)
 
 # An organisation is cited in full or by its initials, and often without its last word: ATLAS for ATLAS Collaboration.
-_body = journals.significant_words(record("body"))
-_lead_of_body = journals.significant_words(pl.coalesce("author_words", "raw_words").str.head(_LONGEST_ORGANISATION))
+_body = text.view(record("body"), journals.significant_words)
+_lead_of_body = text.view(
+    pl.coalesce("author_words", "raw_words").str.head(_LONGEST_ORGANISATION), journals.significant_words
+)
 _without_kind = _body.str.replace("(?:study |trial )?(?:collab[a-z]*|consortium|group|investigators|team) $", "")
 _acronym = " " + journals.initials(_body) + " "
 _body_found = has(_lead_of_body, _without_kind) | (_acronym.str.len_bytes() > 4) & has(_lead_of_body, _acronym)
