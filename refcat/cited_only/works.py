@@ -16,7 +16,7 @@ from refcat.engine.storage import Output, Part, Partition, Product, Table
 from refcat.graph.biblioref import BIBLIOREF, read_unmatched
 from refcat.graph.cited import as_references
 from refcat.graph.missing import NOT_FOUND, WAS_LINKED
-from refcat.graph.tables import NAMINGS
+from refcat.graph.tables import NAMINGS, TIES
 from refcat.normalize.pieces import split_references
 from refcat.schema import FLAG, KEY, NUMBER, TEXT
 from refcat.snapshot import layout
@@ -62,7 +62,7 @@ _SMALL_GROUP = 10  # references
 
 
 def export_cited_only(run: Runner, graph: Product) -> Product:
-    read = run.map(_describe_references, list(zip(graph[BIBLIOREF], graph[NAMINGS], strict=True)))
+    read = run.map(_describe_references, list(zip(graph[BIBLIOREF], graph[NAMINGS], graph[TIES], strict=True)))
     distinct = run.map(_list_blocks, [(some,) for some in partition(run, read[_SPELLINGS], growth=1.5)])
     compared = run.map(_compare_blocks, [(some,) for some in partition(run, distinct[_BLOCKS], growth=1.5)])
     roots = _find_roots(
@@ -72,11 +72,11 @@ def export_cited_only(run: Runner, graph: Product) -> Product:
     return run.map(_write_works, copartition(run, named[_MEMBERS], named[_UNSORTED_EDGES], growth=1.5))
 
 
-def _describe_references(out: Output, biblioref: Part, missing_dois: Part) -> None:
-    rows = read_unmatched(biblioref, *_CITING, "match_reason", "match_conflict")
+def _describe_references(out: Output, biblioref: Part, missing_dois: Part, ties: Part) -> None:
+    rows = read_unmatched(biblioref, *_CITING, "_id", "match_conflict")
     # An identifier that the catalog has was rejected as the wrong one, so it says nothing of the cited work.
     rejected = ~col("match_conflict").str.contains(NOT_FOUND).fill_null(True)
-    rows = rows.with_columns(rejected=rejected, in_catalog=col("match_reason") == "ambiguous")
+    rows = rows.with_columns(rejected=rejected, in_catalog=col("_id").is_in(ties.read()["_id"].implode()))
     rows = rows.with_columns(ref=pl.struct("cited", "rejected").hash())
     distinct = rows.group_by("ref").agg(
         col("cited", "rejected").first(), references=(~col("in_catalog")).sum(), in_catalog=col("in_catalog").sum()

@@ -22,7 +22,7 @@ from refcat.graph.outcomes import IS_LINK
 from refcat.graph.overrides import applicable, apply_overrides
 from refcat.graph.place import Lists, chunk_address, chunk_lists
 from refcat.graph.rows import ROW, MatchedChunk, matched_chunks, read_rows
-from refcat.graph.tables import EDGES, LISTS, NAMINGS, UNMATCHED_COUNTS
+from refcat.graph.tables import EDGES, LISTS, NAMINGS, TIES, UNMATCHED_COUNTS
 from refcat.schema import KEY
 from refcat.snapshot.columns import EDGE, EDGE_SOURCE, UNMATCHED
 
@@ -100,7 +100,7 @@ def _finished(rows: pl.DataFrame) -> pl.DataFrame:
     named = rows.with_columns(
         col("match_status").fill_null("unmatched"), pl.when(~IS_LINK).then("cited"), match_provenances=sources
     )
-    shown = named.select(*(EDGE | UNMATCHED), "bucket", "named_dois")[order]
+    shown = named.select(*(EDGE | UNMATCHED), "bucket", "named_dois", "is_tied")[order]
     return shown.with_columns(col("match_provenances").str.split("\n"))
 
 
@@ -109,6 +109,7 @@ def _write_rows(out: Output, rows: pl.DataFrame, within: Partition) -> None:
     is_link = rows["cited"].is_null()
     out.write(EDGES, rows.select(*EDGE, "bucket").filter(is_link), within)
     out.write(NAMINGS, namings(rows.with_columns(pl.when(is_link).then("match_conflict"))))
+    out.write(TIES, rows.select("_id").filter(~is_link & rows["is_tied"]))
     reasons = rows.select("match_provenance", "match_reason").filter(~is_link)
     out.write(UNMATCHED_COUNTS, reasons.group_by(pl.all()).len("rows"))
     out.counts["conflicts"] = rows["match_conflict"].count()

@@ -49,6 +49,9 @@ def _links(papers: pl.DataFrame, books: pl.DataFrame) -> pl.DataFrame:
 
 def _refusals(owners: pl.DataFrame, papers: pl.DataFrame, books: pl.DataFrame) -> pl.DataFrame:
     """The reason of a reference's first piece, from papers before books."""
-    refused = pl.concat([papers, books]).filter(col("ident").is_null()).select("piece", "reason", "conflict")
+    refused = pl.concat([papers, books]).filter(col("ident").is_null()).select("piece", "reason", "conflict", "is_tied")
+    refused = refused.with_columns(is_tied=col("piece").is_in(col("piece").filter(col("is_tied")).implode()))
     owned = refused.unique("piece", keep="first").join(owners, on="piece").sort("piece")
-    return owned.filter(col("ref").is_first_distinct()).select("ref", match_reason="reason", match_conflict="conflict")
+    return owned.filter(col("ref").is_first_distinct()).select(
+        "ref", "is_tied", match_reason="reason", match_conflict="conflict"
+    )

@@ -29,6 +29,7 @@ ROW = pl.Schema(
         "digest": KEY,  # of its list, on the list's first reference
         **{name: UNMATCHED[name] for name in ("ref_index", "ref_key", "ref_locator", "cited")},
         "fields": pl.UInt32(),
+        "is_tied": FLAG,
         **dict.fromkeys(("step", "match_status", "match_reason", "match_conflict", "named_dois"), TEXT),
         **{name: dtype for name, dtype in EDGE.items() if name.startswith("target_")},
     }

@@ -28,6 +28,8 @@ LIST = schema_of(LIST_FIELDS)
 LISTS = Table("lists", pl.Schema({**LIST, "unit": TEXT}), key=by_text("source"))
 # The references that name a DOI which the catalog lacks.
 NAMINGS = Table("namings", NAMING, key=by_text("target_doi"))
+# The unmatched rows that different works fit equally well. One with an identifier does not have the reason `ambiguous`.
+TIES = Table("ties", pl.Schema({"_id": TEXT}))
 # The text of unmatched references is only in biblioref. This table counts their rows.
 UNMATCHED_COUNTS = Table(
     "unmatched-counts", pl.Schema({"match_provenance": TEXT, "match_reason": TEXT, "rows": pl.UInt32()})

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from refcat.schema import NUMBER, TEXT, TEXTS
+from refcat.schema import FLAG, NUMBER, TEXT, TEXTS
 from refcat.verify.conditions import book
 from refcat.verify.evidence import record
 from refcat.verify.judge import REASON, STATUS
@@ -17,6 +17,7 @@ DECISION = pl.Schema(
         "reason": TEXT,
         "step": TEXT,
         "conflict": TEXT,
+        "is_tied": FLAG,  # different works fit its description equally well, whatever the `reason` says
         # Only for a book, which Open Library may have too.
         "book_title": TEXT,
         "book_authors": TEXT,

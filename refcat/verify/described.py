@@ -30,7 +30,8 @@ def decide(identified: pl.DataFrame, chosen: pl.DataFrame) -> pl.DataFrame:
         fuzzy.join(_conflict_notes(doubted.join(fuzzy, on="piece", how="semi")), on="piece", how="left"),
         _nearest_misses(chosen).join(fuzzy, on="piece", how="anti").join(identified, on="piece", how="anti"),
     ]
-    return conform(pl.concat(decisions, how="diagonal"), DECISION)
+    is_tied = col("piece").is_in(chosen["piece"].filter(chosen["outcome"] == TIED).implode())
+    return conform(pl.concat(decisions, how="diagonal").with_columns(is_tied=is_tied), DECISION)
 
 
 def _conflict_notes(doubted: pl.DataFrame) -> pl.DataFrame:

@@ -63,8 +63,9 @@ WORKS = {
 NO_WORKS = [
     *["Ibid., p. 4", "Vask, A. (2003). Personal communication.", fields("Chen P.", 2011, container_name="MIS Quart.")]
     * 2,
-    # The catalog has two works that fit this equally well, and has the other under another DOI.
+    # The catalog has two works that fit each of these pages equally well, and has the moss under another DOI.
     *["Delta Notes 10, 169 (1974)"] * 2,
+    *["Delta Notes 10, 245 (1974). doi:10.5555/unknown", "Delta Notes 10, 245 (1974). PMID: 77"] * 2,
     *[{"doi": "10.5555/moss.copy"}] * 20,
     *[fields("Cy Imre", 1999, title=MOSS, doi="10.5555/moss.copy")] * 2,
 ]
@@ -80,9 +81,11 @@ def references():
 
 
 def build(folder, lines, *options):
-    place = {"journal": "Delta Notes", "volume": "10", "pages": "169"}
     on_one_page = (
-        release(name.lower(), f"{name} of the delta", [f"Bo {name}"], 1974, **place) for name in ("Reeds", "Eels")
+        release(
+            name.lower(), f"{name} of the delta", [f"Bo {name}"], 1974, journal="Delta Notes", volume="10", pages=page
+        )
+        for name, page in {"Reeds": "169", "Eels": "169", "Terns": "245", "Silts": "245"}.items()
     )
     write_lines(folder / "releases.jsonl", [release("moss", MOSS, ["Cy Imre"], 1999, doi="10.5555/moss"), *on_one_page])
     inputs = [f"--releases={folder / 'releases.jsonl'}", f"--refs={write_lines(folder / 'refs.jsonl', lines)}"]
