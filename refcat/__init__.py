@@ -1,7 +1,7 @@
 """Turn raw bibliographic references into a citation graph."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from refcat.errors import RefcatError
@@ -22,11 +22,12 @@ def compare(a: Mapping[str, Any], b: Mapping[str, Any]) -> "Verdict":
     return compare_releases(a, b)
 
 
-def open(path: str | os.PathLike[str], snapshot: str = "current") -> "Graph":
+def open(path: str | os.PathLike[str], snapshot: str = "current", keys: Iterable[str] = ()) -> "Graph":
     """Open a data directory, or the folder of one snapshot, to look things up and to match references.
 
-    `snapshot` names another one of the data directory than the current.
+    `snapshot` names another one of the data directory than the current. `keys` names the search keys of your own
+    that it was built with, since none is imported otherwise.
     """
     from refcat.query.graph import Graph
 
-    return Graph(path, snapshot)
+    return Graph(path, snapshot, keys)

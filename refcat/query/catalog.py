@@ -13,10 +13,11 @@ import polars as pl
 
 from refcat.catalog.tables import WORKS
 from refcat.engine.storage import Part, Product
+from refcat.errors import RefcatError
 from refcat.matching.matcher import CATALOG_TABLES, INDEX_TABLES, Matcher
 from refcat.query import releases
 from refcat.query.built import Built
-from refcat.query.index import open_index
+from refcat.query.index import open_index, plugin_keys
 from refcat.query.reader import SnapshotReader
 from refcat.web.captures import CAPTURES
 
@@ -34,16 +35,24 @@ class Catalog:
         return all(product.intact() for product in tables) and all(part.intact() for part in self.captures)
 
 
-def open_catalog(reader: SnapshotReader, built: Built) -> Catalog:
-    """The tables that the build left in work/ save building an index, as long as this code would write the same."""
+def open_catalog(reader: SnapshotReader, built: Built, keys: Sequence[str]) -> Catalog:
+    """The tables that the build left in work/ save building an index, as long as this code would write the same.
+
+    They need the build's search keys. Of those, only the plugins that the user names in `keys` may be imported.
+    """
     describe = functools.partial(releases.releases, reader)
     papers = _built_matcher(built, "BuildCatalog", "IndexKeys")
     books = _built_matcher(built, "BuildBookCatalog", "IndexBookKeys")
     files, answers = (built.stage(name, CAPTURES) for name in ("IndexCaptures", "ReadWaybackAnswers"))
     if papers and books and files and answers:
-        return Catalog(
-            papers, books if books.index.all_parts() else None, files[CAPTURES] + answers[CAPTURES], describe
-        )
+        if not (unnamed := sorted(plugin_keys(built.snapshot) - set(keys))):
+            captures = files[CAPTURES] + answers[CAPTURES]
+            return Catalog(papers, books if books.index.all_parts() else None, captures, describe)
+        if not keys:
+            raise RefcatError(
+                f"{built.snapshot.name} was built with search keys that would run code: {unnamed!a}. If you trust "
+                "them, name each with --keys, in luigi.cfg or in refcat.open(keys=...). To do without, give --keys all"
+            )
     return Catalog(*open_index(reader), describe)
 
 

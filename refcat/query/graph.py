@@ -30,7 +30,8 @@ class Graph:
     Matching and its rules are loaded when they are first used, so that look-ups start quickly.
     """
 
-    def __init__(self, path: str | os.PathLike[str], snapshot: str = CURRENT) -> None:
+    def __init__(self, path: str | os.PathLike[str], snapshot: str = CURRENT, keys: Iterable[str] = ()) -> None:
+        self.keys = [keys] if isinstance(keys, str) else list(keys)
         self.reader = SnapshotReader(open_snapshot(path, snapshot))
         folder = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path's own raises for an unknown user
         if is_snapshot(folder):
@@ -130,13 +131,13 @@ class Graph:
         """Call `work` with the snapshot's catalog, and again if its files are deleted meanwhile, as by a new build."""
         from refcat.query.catalog import open_catalog
 
-        catalog = self._catalog = self._catalog or open_catalog(self.reader, self.built())
+        catalog = self._catalog = self._catalog or open_catalog(self.reader, self.built(), self.keys)
         try:
             return work(catalog)
         except (OSError, pl.exceptions.PolarsError):
             if catalog.intact():
                 raise
-        self._catalog = open_catalog(self.reader, self.built())
+        self._catalog = open_catalog(self.reader, self.built(), self.keys)
         return work(self._catalog)
 
 

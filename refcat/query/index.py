@@ -62,13 +62,16 @@ def cache_dir() -> Path:
     return Path(os.path.expanduser(os.environ.get(CACHE_VARIABLE) or f"{user_cache}/refcat")).resolve()  # noqa: PTH111
 
 
+def plugin_keys(snapshot: Snapshot) -> set[str]:
+    """The search keys of the snapshot's build that are the builder's own code."""
+    return set(snapshot.settings["keys"]) - {"all", *(key.name for key in KEYS)}
+
+
 def _matching_settings(snapshot: Snapshot) -> dict[str, Any]:
     """Those of the snapshot's build, without its own keys: a downloaded manifest must not choose code to import."""
-    named = snapshot.settings["keys"]
-    built_in = tuple(name for name in named if name in ("all", *(key.name for key in KEYS)))
-    if others := sorted(set(named) - set(built_in)):
-        log.warning("The snapshot was built with search keys that its index does without: %s", ascii(others))
-    return snapshot.settings | {"keys": built_in}
+    if plugins := plugin_keys(snapshot):
+        log.warning("The snapshot was built with search keys that its index does without: %s", ascii(sorted(plugins)))
+    return snapshot.settings | {"keys": tuple(name for name in snapshot.settings["keys"] if name not in plugins)}
 
 
 def _load(folder: Path) -> list[Product] | None:

@@ -8,7 +8,7 @@ import orjson
 
 from refcat.errors import RefcatError, UsageError
 
-from .options import add_data_dir, data_dir
+from .options import add_data_dir, add_keys, data_dir, open_graph
 
 if TYPE_CHECKING:
     from refcat.query.graph import Graph
@@ -40,12 +40,12 @@ def add_parser(commands: Any) -> None:
         help="how many errors of each kind to list, or 0 for all (default 20)",
     )
     add_data_dir(parser)
+    add_keys(parser)
     parser.set_defaults(command=evaluate)
 
 
 def evaluate(options: argparse.Namespace) -> None:
     from refcat.query import outcome_changes
-    from refcat.query.graph import Graph
     from refcat.query.reader import SnapshotReader
     from refcat.snapshot.manifest import find_snapshot
 
@@ -54,7 +54,7 @@ def evaluate(options: argparse.Namespace) -> None:
     if options.json and (options.truth or not options.against):
         raise UsageError("--json goes with --against, and not with --truth")
     folder = data_dir(options)
-    graph = Graph(folder)
+    graph = open_graph(options)
     current, built = graph.reader, graph.built()
     other = SnapshotReader(find_snapshot(folder, options.against)) if options.against else None
     if options.truth or not other:

@@ -8,7 +8,7 @@ import orjson
 
 from refcat.errors import RefcatError
 
-from .options import add_data_dir, data_dir
+from .options import add_data_dir, add_keys, open_graph
 
 
 def add_parser(commands: Any) -> None:
@@ -30,12 +30,12 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--cited-in", type=int, metavar="YEAR", help="for a string: the year of the work that cites it")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_dir(parser)
+    add_keys(parser)
     parser.set_defaults(command=explain)
 
 
 def explain(options: argparse.Namespace) -> None:
     from refcat.query.explain_text import explanation_lines
-    from refcat.query.graph import Graph
 
     if options.reference is None and os.path.isfile(options.text):  # noqa: PTH113 - Path's own raises for a long name
         raise RefcatError(
@@ -43,7 +43,7 @@ def explain(options: argparse.Namespace) -> None:
         )
     if options.versus is not None and options.reference is not None:
         raise RefcatError("--versus compares two IDs, and takes no REFERENCE")
-    graph = Graph(data_dir(options))
+    graph = open_graph(options)
     if options.versus is None:
         explained = graph.explain(options.text, options.reference, options.cited_in)
     else:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from refcat.errors import RefcatError, SettingError
 
-from .options import add_data_dir, configured, data_dir
+from .options import add_data_dir, add_keys, configured, data_dir, open_graph
 
 if TYPE_CHECKING:
     from refcat.query.online import OnlineMatcher
@@ -46,6 +46,7 @@ def add_parser(commands: Any) -> None:
     strict = f"exit with status {PROBLEMS_FOUND} if any entry differs from its record, is not found, or is retracted"
     parser.add_argument("--strict", action="store_true", help=strict)
     add_data_dir(parser)
+    add_keys(parser)
     online = "send the entries that no catalog links to Crossref, and check them against its records; needs no data"
     parser.add_argument("--online", action="store_true", help=online)
     for name, (value_type, value, text) in _ONLINE_SETTINGS.items():
@@ -57,11 +58,10 @@ def add_parser(commands: Any) -> None:
 
 def match(options: argparse.Namespace) -> int:
     from refcat.query import lookups_table, match_output
-    from refcat.query.graph import Graph
     from refcat.query.lists.read import read_list
 
     online = _online_matcher(options) if options.online else None
-    matcher = online or Graph(data_dir(options))
+    matcher = online or open_graph(options)
     path = os.path.expanduser(options.file)  # noqa: PTH111 - Path's own raises for an unknown user
     if path == "-" and sys.stdin.isatty():
         print("Paste the references, and end with Ctrl-D", file=sys.stderr)
@@ -87,7 +87,6 @@ def match(options: argparse.Namespace) -> int:
 def _online_matcher(options: argparse.Namespace) -> "OnlineMatcher":
     from refcat.fetch.client import Client
     from refcat.fetch.crossref_api import CrossrefApi
-    from refcat.query.graph import Graph
     from refcat.query.online import OnlineMatcher
     from refcat.settings import Settings, option
     from refcat.snapshot.layout import CURRENT, is_snapshot
@@ -108,4 +107,4 @@ def _online_matcher(options: argparse.Namespace) -> "OnlineMatcher":
     folder = data_dir(options) if options.data_dir or configured("data_dir") else None
     has_catalog = folder and (options.data_dir or is_snapshot(folder) or is_snapshot(folder / CURRENT))
     api = CrossrefApi(Client(settings.retries, settings.retry_wait), settings.crossref_url, settings.contact)
-    return OnlineMatcher(api, Graph(folder) if folder and has_catalog else None)
+    return OnlineMatcher(api, open_graph(options) if has_catalog else None)

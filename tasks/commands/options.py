@@ -5,12 +5,15 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from refcat.errors import RefcatError
 from refcat.fetch.redact import redact
 
 from ..runtime.process import SECTION
+
+if TYPE_CHECKING:
+    from refcat.query.graph import Graph
 
 _LARGEST = 2**31 - 1
 
@@ -61,6 +64,21 @@ def data_dir(options: argparse.Namespace) -> Path:
     if not (folder := options.data_dir or configured("data_dir")):
         raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
     return Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's own raises for an unknown user
+
+
+def add_keys(parser: argparse.ArgumentParser) -> None:
+    text = "a search key of your own that the data was built with, and that may be imported"
+    parser.add_argument("--keys", action="append", default=[], metavar="NAME", help=text)
+
+
+def open_graph(options: argparse.Namespace) -> "Graph":
+    """For a command that matches."""
+    from refcat.query.graph import Graph
+
+    graph = Graph(data_dir(options), keys=options.keys)
+    if graph.snapshot.settings["keys"] and not graph.keys:  # only then, since Luigi is slow to import
+        graph.keys = configured("keys").split()
+    return graph
 
 
 def configured(setting: str) -> str:

@@ -66,6 +66,30 @@ def test_a_key_of_the_users_own_is_used_and_its_changes_are_noticed(tmp_path):
         assert targets(tmp_path) == wanted
 
 
+def test_match_imports_only_the_keys_that_its_user_names(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN.format("") + "import sys; print('imported', file=sys.stderr)")
+    environment = os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
+    build(
+        tmp_path,
+        [release("a", TITLE, ["Al Clerk"], 1931)],
+        [raw_ref("s", TITLE)],
+        "--keys",
+        "mine:KEY",
+        env=environment,
+    )
+
+    def match(*options):
+        how = {"input": f"Clerk A. {TITLE}. 1931.", "env": environment, "cwd": tmp_path, "check": False}
+        done = refcat("match", "--data-dir", tmp_path / "out", *options, **how)
+        return "imported" in done.stderr, "confirmed" in done.stdout, "['mine:KEY']. If you trust" in done.stderr
+
+    assert match() == (False, False, True)
+    assert match("--keys", "all") == (False, True, False)
+    assert match("--keys", "mine:KEY") == (True, True, False)
+    (tmp_path / "luigi.cfg").write_text("[refcat]\nkeys = mine:KEY\n")
+    assert match() == (True, True, False)
+
+
 def test_an_unknown_key_is_refused_with_the_choices(tmp_path):
     failed = build(tmp_path, [release("a", TITLE)], [raw_ref("s", TITLE)], "--keys", "soundex", check=False)
     assert failed.returncode == 2
