@@ -93,13 +93,11 @@ class Settings(_SourceSettings):
     openalex_url: str = _setting("https://openalex.s3.amazonaws.com", "URL", "where OpenAlex's snapshot is")
     arxiv_url: str = _setting("https://www.kaggle.com", "URL", "where arXiv's metadata snapshot is")
     wayback_url: str = _setting("https://web.archive.org", "URL", "where the CDX API is")
-    contact: str = _setting("", "EMAIL", "your address, sent to Crossref so that it can reach you")
+    contact: str = _setting("", "EMAIL", "your address, sent to Crossref, which then allows more requests")
     retries: int = _setting(8, "N", "how often a failed request is retried")
     retry_wait: float = _setting(2.0, "SECONDS", "the pause before the first retry; it then doubles")
 
     def check(self) -> None:
-        if not self.data_dir:
-            raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
         for setting in fields(self):
             value = getattr(self, setting.name)
             for one in value if isinstance(value, tuple) else [value]:

@@ -1,7 +1,7 @@
 """Citation chasing: `refs-in` and `refs-out` for many IDs at once, and over several hops."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -89,7 +89,6 @@ def _with_unmatched(reader: SnapshotReader, subject: Subject) -> pl.DataFrame:
     return pl.DataFrame(as_text, _WITH_TEXT)
 
 
-_CITED = pl.coalesce("target_release_ident", "target_openlibrary_work")
 FORWARD = Direction(
     lookups.citing_known,
     lookups.citing_each,
@@ -97,5 +96,5 @@ FORWARD = Direction(
     pl.coalesce("source_work_ident", "source_release_ident"),
     col("source_release_ident"),
 )
-BACKWARD = Direction(lookups.cited_by_known, _cited_by_works, EDGE_TARGET, col("target_work_ident"), _CITED)
-BACKWARD_WITH_UNMATCHED = Direction(_with_unmatched, _cited_by_works, EDGE_TARGET, col("target_work_ident"), _CITED)
+BACKWARD = Direction(lookups.cited_by_known, _cited_by_works, EDGE_TARGET, col("target_work_ident"), lookups.CITED)
+BACKWARD_WITH_UNMATCHED = replace(BACKWARD, first_hop=_with_unmatched)

@@ -24,6 +24,7 @@ _CITING_ROW = pl.Schema(
         **{"target_work_ident": TEXT, "target_doi": TEXT, "target_in_catalog": FLAG},
     }
 )
+CITED = pl.coalesce("target_release_ident", "target_openlibrary_work")  # an edge's target in works/
 _REFERENCE_TEXT = ("target_unstructured", "target_csl")
 
 
@@ -84,8 +85,7 @@ def reference_list(
 ) -> Answer:
     """`refs_out`, for an ID that is already resolved."""
     edges = cited_by_known(reader, subject)
-    cited = pl.coalesce("target_release_ident", "target_openlibrary_work")
-    described = releases.with_details(reader, edges[:limit], cited)
+    described = releases.with_details(reader, edges[:limit], CITED)
     if not with_unmatched:
         return Answer(subject, edges.height, edges.height, described.to_dicts())
     unmatched = list(_unmatched_rows(reader, citing_sides(reader, subject)))

@@ -13,6 +13,7 @@ from refcat.normalize.schemes import SCHEMES
 from refcat.query import releases
 from refcat.query.catalog import Catalog
 from refcat.query.lists.entry import Entry, from_string, unreadable
+from refcat.query.lookups import CITED
 from refcat.query.run_together import parts_of_strings
 from refcat.query.verdicts import (
     CONFIRMED,
@@ -48,7 +49,6 @@ MATCH = pl.Schema(
     }
 )
 
-_LINK = pl.coalesce("target_release_ident", "target_openlibrary_work")
 _TARGET = pl.coalesce("target_work_ident", "target_openlibrary_work", "target_url")
 _CONFLICT = re.compile(r"(\w+):(\S+) (\w+)")  # as in `doi:10.5555/a contradicted`
 _RETRACTED = "It cites a retracted work."
@@ -71,7 +71,7 @@ def match_batch(catalog: Catalog, entries: Sequence[Entry], first: int, cited_in
     """MATCH: a row for each link of an entry, or one that says why it has none. They are numbered from `first`."""
     rows = _match_with_parts(catalog, entries, cited_in).sort("entry", maintain_order=True)
     # An entry is not confirmed while one of its parts has no link. It takes the worst verdict of those parts.
-    is_left_over = _LINK.is_null() & _LINK.is_not_null().any().over("entry")
+    is_left_over = CITED.is_null() & CITED.is_not_null().any().over("entry")
     left_over = rows.filter(is_left_over).sort(col("verdict").cast(pl.Enum(WORST_FIRST)), maintain_order=True)
     remark = pl.format("It also cites “{}”, which has no link. {}", "part", col("note").fill_null(""))
     worst = left_over.group_by("entry").agg(col("verdict", "differences").first(), note=remark.str.join(" "))
@@ -91,7 +91,7 @@ def _match_with_parts(catalog: Catalog, entries: Sequence[Entry], cited_in: int 
     """If a linked string cites several works, each is matched again by itself, and has a row with its `part`."""
     references = references_of(entries).with_columns(source_year=pl.lit(cited_in, NUMBER))
     rows = _match_whole(catalog, entries, references).with_columns(part="input")
-    links = rows.filter(_LINK.is_not_null()).with_columns(ref=col("entry").cast(pl.UInt32))
+    links = rows.filter(CITED.is_not_null()).with_columns(ref=col("entry").cast(pl.UInt32))
     if (parts := parts_of_strings(references, links)).is_empty():
         return rows
     read = from_string if depth < MAX_PIECES else lambda part: unreadable(part, "it runs too many references together")
@@ -134,23 +134,23 @@ def _match_whole(catalog: Catalog, entries: Sequence[Entry], references: pl.Data
 def _with_verdicts(rows: pl.DataFrame, checked: pl.DataFrame) -> pl.DataFrame:
     """Also the `ident` of the record to show. A near miss without differences is too vague to tell."""
     checked = checked.with_columns(link=pl.when("is_link").then("ident")).unique(["ref", "link"], keep="first")
-    rows = rows.with_columns(link=_LINK).join(
+    rows = rows.with_columns(link=CITED).join(
         checked, on=["ref", "link"], how="left", nulls_equal=True, maintain_order="left"
     )
     differs = (col("differences").list.len() > 0).fill_null(False)
     verdicts = {
         UNREADABLE: col("fault") != "",
         DIFFERS: differs,
-        CONFIRMED: _LINK.is_not_null(),
+        CONFIRMED: CITED.is_not_null(),
         NOT_FOUND: col("covered"),
         NOT_COVERED: pl.lit(True),
     }
-    nearest = pl.when(differs, _LINK.is_null()).then("ident")
+    nearest = pl.when(differs, CITED.is_null()).then("ident")
     return rows.with_columns(
         col("differences").fill_null([]),
         verdict=pl.coalesce(pl.when(holds).then(pl.lit(verdict)) for verdict, holds in verdicts.items()),
         nearest_ident=nearest,
-        ident=pl.coalesce(_LINK, nearest),
+        ident=pl.coalesce(CITED, nearest),
     )
 
 

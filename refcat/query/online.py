@@ -18,12 +18,13 @@ from refcat.query.catalog import catalog_of
 from refcat.query.graph import Graph
 from refcat.query.index import cache_dir, progress_log
 from refcat.query.lists.entry import Entry
+from refcat.query.lookups import CITED
 from refcat.query.match import MATCH, batches, match_batch, references_of
 from refcat.query.verdicts import DIFFERS, NOT_COVERED
 
 col = pl.col
 
-_IS_LINKED = pl.any_horizontal(col("target_release_ident", "target_openlibrary_work").is_not_null())
+_IS_LINKED = CITED.is_not_null()
 _UNANSWERED = "It was not checked, since Crossref did not answer. Run again."
 _NO_HIT = "Crossref proposed no record that fits it. Many books, reports and older papers are not in Crossref."
 

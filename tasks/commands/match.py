@@ -21,10 +21,10 @@ FORMATS = (
 PROBLEMS_FOUND = 3  # 1 and 2 are the statuses of a command that failed
 # These settings are declared here too, since loading the settings' own module would slow down every `match`.
 _ONLINE_SETTINGS: dict[str, tuple[type, str, str]] = {
-    "contact": (str, "EMAIL", "your address, for which Crossref allows three times as many requests"),
+    "contact": (str, "EMAIL", "your address, sent to Crossref, which then allows more requests"),
     "crossref_url": (str, "URL", "where Crossref's REST API is"),
-    "retries": (int, "N", "further tries after a request fails"),
-    "retry_wait": (float, "SECONDS", "the first pause between tries, which then doubles"),
+    "retries": (int, "N", "how often a failed request is retried"),
+    "retry_wait": (float, "SECONDS", "the pause before the first retry; it then doubles"),
 }
 
 
@@ -98,7 +98,6 @@ def _online_matcher(options: argparse.Namespace) -> "OnlineMatcher":
             given |= {name: _ONLINE_SETTINGS[name][0](text)} if (text := configured(name)) else {}
         except ValueError:
             raise SettingError(name, "must be a number") from None
-    given["data_dir"] = "."  # which `check` demands
     settings = Settings(**given)
     settings.check()
     logging.basicConfig(format="%(message)s")

@@ -75,6 +75,8 @@ class _NamedInErrors:
 def check_settings(settings: Settings) -> None:
     learn_secrets(text for value in vars(settings).values() for text in _texts(value))
     check_option_names()
+    if not settings.data_dir:
+        raise RefcatError("no data directory: name one with --data-dir, or as data_dir in luigi.cfg")
     settings.check()
     for setting, choose in (("keys", choose_keys), ("export", choose_exports)):
         try:

@@ -8,20 +8,14 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+from tests.fetch import test_replies
 from tests.living_services import LivingServices
 from tests.operations.support import LUIGI, PATIENCE, cron_job, stages_run
 from tests.support import biblioref, refcat, run
 from tests.wikipedia_dumps import page, wiki
 
 CONTACT = "graphs@example.org"
-TITLES = {
-    "tides": "Tides of the inner sea",
-    "kelp": "Kelp forests after a warm winter",
-    "eels": "Where the eels of the delta spawn",
-    "silt": "Silt in dredged harbours",
-    "dunes": "How fast young dunes wander",
-    "gulls": "Gulls that follow ferries",
-}
+TITLES = {**test_replies.TITLES, "gulls": "Gulls that follow ferries"}
 
 
 def doi(name):
