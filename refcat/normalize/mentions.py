@@ -56,7 +56,12 @@ def find_mentions(pieces: pl.DataFrame) -> pl.DataFrame:
 
 def _field(pieces: pl.DataFrame, name: str, clean: Canonical) -> pl.DataFrame:
     given = pieces.select("piece", position=pl.lit(0, pl.UInt8), value=name).drop_nulls()
-    return given.with_columns(value=clean(given["value"]))
+    return _cleaned(given, clean)
+
+
+def _cleaned(found: pl.DataFrame, clean: Canonical) -> pl.DataFrame:
+    """Most schemes have no mention at all, and compiling their patterns is slow."""
+    return found.with_columns(value=clean(found["value"])) if found.height else found
 
 
 def _each(texts: pl.DataFrame, matches: pl.Expr) -> pl.DataFrame:
@@ -73,14 +78,12 @@ def _in_field_and_text(pieces: pl.DataFrame, texts: pl.DataFrame, scheme: Scheme
     in_field = _field(pieces, scheme.name, scheme.canonical)
     if not scheme.in_text:
         return in_field
-    in_text = _in_text(texts, scheme.name)
-    return pl.concat([in_field, in_text.with_columns(value=scheme.canonical(in_text["value"]))])
+    return pl.concat([in_field, _cleaned(_in_text(texts, scheme.name), scheme.canonical)])
 
 
 def _isbns(pieces: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
     in_field = _each(_field(pieces, "isbn", identifiers.plain), pl.col("value").str.extract_all(ISBN))
-    found = pl.concat([in_field, _in_text(texts, "isbn")])
-    return found.with_columns(value=identifiers.isbn(found["value"]))
+    return _cleaned(pl.concat([in_field, _in_text(texts, "isbn")]), identifiers.isbn)
 
 
 def _arxiv_ids(pieces: pl.DataFrame, texts: pl.DataFrame, found_dois: pl.DataFrame) -> pl.DataFrame:

@@ -100,7 +100,7 @@ def _identifiers(records: pl.DataFrame) -> Iterator[pl.Series]:
         if scheme.doi_prefix:
             in_doi = dois.str.strip_prefix(scheme.doi_prefix)
             given = given.fill_null(in_doi.set(in_doi.eq_missing(dois), None))
-        yield dois if scheme.name == "doi" else scheme.canonical(given)
+        yield dois if scheme.name == "doi" else text.where(given, given.is_not_null(), scheme.canonical)
 
 
 def _titles(records: pl.DataFrame) -> pl.DataFrame:

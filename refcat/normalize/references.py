@@ -158,6 +158,7 @@ def _journal_in(raw: pl.Series, container: pl.Series) -> pl.Series:
 
 
 def _plain(column: pl.Series) -> pl.Series:
+    """In ASCII, and no longer than matching reads."""
     # Drop the middle, which is usually part of a long author list, and keep the title and journal at the end.
     half = MAX_CHARACTERS // 2
     too_long = column.str.len_bytes() > MAX_CHARACTERS

@@ -97,7 +97,7 @@ def evaluate_where(condition: pl.Expr, costly: pl.Expr, dtype: type[pl.DataType]
         if not columns[0].any():
             return result
         rows = columns[0].arg_true()
-        some = pl.DataFrame(columns[1:])[rows]
+        some = pl.DataFrame(dict(zip(names, columns[1:], strict=True)))[rows]
         return result.scatter(rows, some.lazy().select(costly.cast(dtype)).collect(engine="in-memory").to_series())
 
     return pl.map_batches([condition, *names], where_needed, dtype)

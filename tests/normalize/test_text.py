@@ -2,6 +2,7 @@ import re
 import string
 
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -75,3 +76,15 @@ def test_greek_symbols_are_words_and_a_dash_opens_a_subtitle():
     given = ["TGF-β", r"TGF-$\beta$", "Ιλιάδα", "Web 2.0 - A guide", "Tides—a guide", "12 - 15, E1--E6"]
     wanted = [".tgf$beta.", ".tgf$beta.", ".iliada.", ".web 2.0-a guide.", ".tides-a guide.", ".12$15,e 1$e 6."]
     assert normalize(*given).to_list() == wanted
+
+
+@pytest.mark.parametrize("values", [[], [None], ["b", None, "a value of more than twelve bytes", "b", "", "b"]])
+def test_a_change_sees_each_distinct_value_once_and_reaches_every_row(values):
+    seen = []
+
+    def shout(distinct):
+        seen.extend(distinct)
+        return distinct.str.to_uppercase()
+
+    assert text.once_each(pl.Series(values, dtype=pl.String), shout).to_list() == [v and v.upper() for v in values]
+    assert seen == [value for value in dict.fromkeys(values) if value is not None]
