@@ -115,7 +115,7 @@ class MergeRecords(RankedStage):
     function = staticmethod(merge_records)
     needs = {"records": NormalizeRecords, "newest": PickNewestRecords, "releases": JoinReleases}
     outcome = (
-        "{releases:,} releases, {merged:,} of them from several records; "
+        "{releases:,} releases, {merged:,} of them from several records ({reused:,} reused); "
         "{disowned:,} records rejected for having another publication's identifier"
     )
 

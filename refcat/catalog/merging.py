@@ -1,6 +1,11 @@
-"""Gives each release its ident, and merges the records of a release that has several into one."""
+"""Gives each release its ident, and merges the records of a release that has several into one.
+
+Chunks of merged records last from month to month, like those of a source. A release whose records are unchanged stays
+in its chunk, and only the others are merged, into new chunks. Once too many have changed, all are merged anew.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -9,6 +14,8 @@ from refcat.catalog.addresses import (
     NORMAL,
     RELEASES,
     RecordChunk,
+    address,
+    by_address,
     chunks_of,
     deliver,
     filled_partitions,
@@ -19,61 +26,89 @@ from refcat.catalog.newest import DROPPED
 from refcat.catalog.precedence import merge_fields, source_rank
 from refcat.catalog.releases import DISPUTES, IN_RELEASE
 from refcat.catalog.tables import DISOWNED, OUTDATED
+from refcat.engine.fingerprint import fingerprint
 from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
+from refcat.engine.reuse import MAX_CHANGED, REUSABLE_BY, last_product
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import Delivery
-from refcat.engine.storage import Output, Partition, Product, Table
+from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.normalize.records import normalize_records
 from refcat.normalize.schemes import RECORD_SCHEMES, RELEASE_SCHEMES, ident_of, is_fatcat_ident
 from refcat.normalize.text import evaluate_where
 from refcat.normalize.titles import says_retracted
-from refcat.schema import FLAG, KEY, RECORD, TEXT, conform
+from refcat.schema import KEY, RECORD, TEXT, conform
 
 col = pl.col
 
 # The candidates for a release's ident, best first. A disputed identifier is never used.
 _CHOICES = ("fatcat_ident", *(f"{name}_ident" for name in RELEASE_SCHEMES))
-# The records of releases that have several, keyed by their release.
+# The records of releases that have several, keyed by the hash of their `group`.
 _TO_MERGE = Table.transient(
     "to-merge",
-    pl.Schema({**RECORD, "key": KEY, "is_doubtful": FLAG, **dict.fromkeys(("source", *_CHOICES), TEXT)}),
+    pl.Schema({**RECORD, **IN_RELEASE.schema, "address": KEY, **dict.fromkeys(("source", *_CHOICES), TEXT)}),
     Packing.QUICK,
     key=BY_HASH,
 )
+# For each record, the address of the `release` that it was merged into, and the `digest` that IN_RELEASE gave it then.
+_MERGED_INTO = replace(by_address("merged-into", digest=KEY, release=KEY), packing=Packing.DELTAS)
+_UNCHANGED = by_address("unchanged").as_transient()  # a row for each record of such a release
+# The last run that merged all releases wrote these. Later products list its parts, so that they stay in the cache.
+_LASTING = {table: replace(table, name=f"lasting-{table.name}") for table in (GIVEN, NORMAL, RELEASES, _MERGED_INTO)}
 
 
 def merge_records(
     run: Runner, records: Product, newest: Product, releases: Product, precedence: Sequence[str]
 ) -> Product:
     """GIVEN, NORMAL and RELEASES: the chunks of `records`, and further chunks of merged records."""
-    chunks = chunks_of(records)
-    findings = [
-        deliver(run, newest, DROPPED, chunks),
-        *(deliver(run, releases, t, chunks) for t in (IN_RELEASE, DISPUTES)),
-    ]
-    alone = run.map(_name_lone_records, list(zip(chunks, *findings, strict=True)))
+    code, chunks = fingerprint(merge_records, precedence), chunks_of(records)
+    last = last_product(run, code, *_LASTING.values())
+    lasting = Product({table.name: last[stored] for table, stored in _LASTING.items()})
+    found = ((newest, DROPPED), (releases, IN_RELEASE), (releases, DISPUTES))
+
+    def sort_out(merged: Product) -> Product:
+        deliveries = (deliver(run, *each, chunks) for each in (*found, (merged, _MERGED_INTO)))
+        return run.map(_name_lone_records, list(zip(chunks, *deliveries, strict=True)))
+
+    alone = sort_out(lasting)
+    unchanged, changed = total_rows(alone[_UNCHANGED]), total_rows(alone[_TO_MERGE])
+    if unchanged <= (1 - MAX_CHANGED) * max(unchanged + changed, total_rows(lasting[_MERGED_INTO])):
+        lasting = Product()
+        alone = sort_out(lasting) if unchanged else alone
+    kept = zip(lasting[RELEASES], deliver(run, alone, _UNCHANGED, chunks_of(lasting)), strict=True)
     groups = filled_partitions(run, alone[_TO_MERGE], growth=4)
     merged = run.map(_merge_groups, [(some, precedence) for some in groups])
-    return Product.gather(
-        [Product(records.only(GIVEN, NORMAL).parts), alone.only(RELEASES, OUTDATED, DISOWNED), merged]
-    )
+    product = Product.gather(
+        [
+            *(Product(records.only(GIVEN, NORMAL).parts), alone),
+            *(lasting.only(GIVEN, NORMAL), run.map(_keep_unchanged, list(kept)), merged),
+        ]
+    ).only(GIVEN, NORMAL, RELEASES, OUTDATED, DISOWNED)
+    for table, stored in _LASTING.items():
+        product[stored] = lasting[table] or merged[table]
+    product.notes[REUSABLE_BY] = code
+    return product
+
+
+def _keep_unchanged(out: Output, releases: Part, unchanged: Delivery) -> None:
+    out.write(RELEASES, kept := releases.read().filter(is_listed(unchanged.read())))
+    out.counts.update(releases=kept.height, merged=kept.height, reused=kept.height)
 
 
 def _name_lone_records(
-    out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery
+    out: Output, chunk: RecordChunk, dropped: Delivery, members: Delivery, disputes: Delivery, merged_into: Delivery
 ) -> None:
+    groups = members.read()
+    unchanged = merged_into.read().join(groups, on=["row", "digest"], how="semi")
+    out.write(_UNCHANGED, unchanged.select(key="release"))
     records = chunk.rows(["ident", "source", "work", *RECORD_SCHEMES])
     records = records.hstack(chunk.given.read("retracted", "entry", "title", "relations"))
+    records = records.filter(~is_listed(dropped.read()), ~is_listed(unchanged))
     records = records.with_columns(retracted=pl.when(_title_says_retracted()).then(True).otherwise("retracted"))
-    records = _with_choices(records.filter(~is_listed(dropped.read())), disputes.read())
-    records = _reject_unnamed(out, records)
-    records = records.drop("title", "relations")
-    groups = members.read()
-    if groups.height:
-        shared = records.join(groups, on="row")
-        given = chunk.given.read()[shared["row"]]
-        out.write(_TO_MERGE, given.with_columns(shared.drop("row", "group"), key=shared["group"].hash()))
+    records = _reject_unnamed(out, _with_choices(records, disputes.read())).drop("title", "relations")
+    if (shared := records.join(groups, on="row")).height:
+        own = shared.with_columns(key=col("group").hash(), address=address(chunk.unit, col("row"))).drop("row")
+        out.write(_TO_MERGE, chunk.given.read()[shared["row"]].with_columns(own))
     lone = records.filter(~is_listed(groups)).with_columns(
         ident=pl.coalesce(_CHOICES),
         idents=_as_list(*_CHOICES),
@@ -135,8 +170,8 @@ def _without_doubtful_fields(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> None:
-    records = some.read().rename({"key": "group"})
-    records = _without_doubtful_fields(records).sort("group", "is_doubtful", source_rank(precedence), "ident", "title")
+    records = _without_doubtful_fields(some.read())
+    records = records.sort("group", "is_doubtful", source_rank(precedence), "ident", "title")
     idents = pl.concat([col(name) for name in _CHOICES]).drop_nulls()
     releases = records.group_by("group", maintain_order=True).agg(
         col(_CHOICES).first(ignore_nulls=True),
@@ -161,4 +196,6 @@ def _merge_groups(out: Output, some: Partition, precedence: Sequence[str]) -> No
     write_normal(out, given, normalize_records(given))
     releases = releases.with_columns(given.select(*RECORD_SCHEMES, "retracted")).with_row_index("row")
     out.write(RELEASES, conform(releases, RELEASES.schema))
+    release = address(out.unit, col("group").rle_id())
+    out.write(_MERGED_INTO, records.select("digest", key="address", release=release))
     out.counts.update(releases=releases.height, merged=releases.height)

@@ -1,4 +1,7 @@
-"""Joins the records that share an identifier into releases, and decides who keeps an identifier that is disputed."""
+"""Joins the records that share an identifier into releases, and decides who keeps an identifier that is disputed.
+
+The records that identifiers connect are a component. One that has the same records as last month keeps its findings.
+"""
 
 from collections.abc import Sequence
 
@@ -11,19 +14,35 @@ from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
 from refcat.catalog.naming import typed_idents
 from refcat.catalog.precedence import source_rank
 from refcat.catalog.rules import SHARED_IDENTIFIER, THROUGH_A_RECORD
-from refcat.catalog.shared_keys import FACTS, KEYS, fetch_facts, paired_with_first, request_facts, with_facts
-from refcat.engine.hashes import is_repeated
+from refcat.catalog.shared_keys import FACTS, KEYS, SHARERS, fetch_facts, paired_with_first, with_facts
+from refcat.engine.fingerprint import fingerprint
+from refcat.engine.hashes import hash_pair, is_repeated
+from refcat.engine.keys import BY_HASH
+from refcat.engine.packing import Packing
+from refcat.engine.reuse import REUSABLE_BY, last_product
 from refcat.engine.runner import Runner
-from refcat.engine.storage import Output, Partition, Product
+from refcat.engine.shuffle import copartition
+from refcat.engine.storage import Output, Partition, Product, Table
 from refcat.normalize.schemes import RELEASE_SCHEMES, ident_of
 from refcat.schema import FLAG, KEY, TEXT
 
 col = pl.col
 
 # The records of releases that have several. A record `is_doubtful` if little but the identifier speaks for it.
-IN_RELEASE = by_address("in-release", group=KEY, is_doubtful=FLAG)
+# The `digest` is the same for a whole release, and changes with its records, their doubts and their disputes.
+IN_RELEASE = by_address("in-release", group=KEY, is_doubtful=FLAG, digest=KEY)
 # An identifier that a record shares with another publication. It is `lost` if that one has the better claim to it.
 DISPUTES = by_address("disputes", scheme=TEXT, lost=FLAG)
+# The `key` of these two is a component's. The findings are the rows of both tables above, kept for the next month.
+_COMPONENTS = Table.transient("components", pl.Schema({"key": KEY, "address": KEY}), key=BY_HASH)
+_FINDINGS = Table(
+    "findings",
+    pl.Schema({**IN_RELEASE.schema, **DISPUTES.schema, "address": KEY, "identifier": KEY, "component_digest": KEY}),
+    Packing.DELTAS,
+    BY_HASH,
+)
+# The record at an address never changes, so the addresses stand for all that is compared.
+_COMPONENT_DIGEST = col("address").hash().sum().over("key").alias("component_digest")
 
 # The sources that issue each kind of identifier. Any other source only repeats it.
 _REGISTRIES = ["doi crossref", "doi datacite", "pmid pubmed", "pmcid jats", "arxiv arxiv", "openalex openalex"]
@@ -43,21 +62,49 @@ def join_releases(
     run: Runner, records: Product, newest: Product, precedence: Sequence[str], splits: Sequence[Sequence[str]] = ()
 ) -> Product:
     """`splits` are the pairs of identifiers that overrides keep apart."""
+    code = fingerprint(join_releases, precedence, splits)
     linked = run.map(_link_sharers, [(some,) for some in filled_partitions(run, newest[KEYS])])
     members = filled_partitions(run, find_components(run, linked[LINKS])[MEMBERS])
-    requests = run.map(request_facts, [(some,) for some in members])
-    groups = filled_partitions(run, fetch_facts(run, requests, chunks_of(records), FACTS), growth=4)
-    return run.map(_make_releases, [(some, precedence, splits) for some in groups])
+    components = run.map(_list_components, [(some,) for some in members])[_COMPONENTS]
+    earlier = last_product(run, code, _FINDINGS)[_FINDINGS]
+    kept = run.map(_keep_unchanged, copartition(run, components, earlier, growth=4) if components else [])
+    changed = filled_partitions(run, fetch_facts(run, kept, chunks_of(records), FACTS), growth=4)
+    made = run.map(_make_releases, [(some, precedence, splits) for some in changed])
+    return Product.gather([Product(counts=linked.counts, notes={REUSABLE_BY: code}), kept, made]).only(
+        IN_RELEASE, DISPUTES, _FINDINGS
+    )
 
 
 def _link_sharers(out: Output, some: Partition) -> None:
     keys = some.read("key", "address")
-    write_links(out, keys.filter(is_repeated(keys["key"])).with_columns(address_b=col("address").min().over("key")))
+    shared = keys.filter(is_repeated(keys["key"]))
+    write_links(out, shared.with_columns(address_b=col("address").min().over("key")))
+    out.counts["shared"] = shared["key"].n_unique()
+
+
+def _list_components(out: Output, members: Partition) -> None:
+    out.write(_COMPONENTS, members.read("key", "group").select(key=col("group").hash(), address="key"))
+
+
+def _keep_unchanged(out: Output, components: Partition, earlier: Partition) -> None:
+    """Copy the findings that still hold, and ask for the facts of the other components."""
+    members = components.read().with_columns(_COMPONENT_DIGEST)
+    kept = earlier.scan(_FINDINGS.schema).collect().join(members, on=["address", "component_digest"], how="semi")
+    _write_findings(out, kept, components)
+    changed = members.join(kept, on=["key", "component_digest"], how="anti")
+    out.write(SHARERS, changed.select(key="address", shared_key="key", kind=pl.lit(None, TEXT)))
+
+
+def _write_findings(out: Output, findings: pl.DataFrame, within: Partition) -> None:
+    out.write(_FINDINGS, findings, within)
+    for table, column in ((IN_RELEASE, "group"), (DISPUTES, "scheme")):
+        out.write(table, findings.drop_nulls(column).with_columns(key="address").select(*table.schema))
+    out.counts["disputed"] = findings["identifier"].drop_nulls().n_unique()
 
 
 def _make_releases(out: Output, some: Partition, precedence: Sequence[str], splits: Sequence[Sequence[str]]) -> None:
-    """All the records that identifiers connect are in one partition."""
-    records = some.read().drop("key", "kind").sort(source_rank(precedence), "ident", "letters")
+    records = some.read().sort(source_rank(precedence), "ident", "letters")
+    components, records = records.select("key", "address", _COMPONENT_DIGEST), records.drop("key", "kind")
     claims = _claims(records)
     shared = claims.filter(is_repeated(claims["key"]))
     links = _links(records, shared)
@@ -66,10 +113,11 @@ def _make_releases(out: Output, some: Partition, precedence: Sequence[str], spli
 
     is_doubtful = col("address").is_in(links.filter("is_doubtful")["address"].implode())
     members = with_groups(records.select("address"), links).filter(col("group").is_duplicated())
-    out.write(IN_RELEASE, members.select("group", key="address", is_doubtful=is_doubtful))
-    disputes = _disputes(with_groups(shared, links))
-    out.write(DISPUTES, disputes.select("scheme", "lost", key="address"))
-    out.counts.update(shared=shared["key"].n_unique(), disputed=disputes["key"].n_unique())
+    disputes = _disputes(with_groups(shared, links)).select("address", "group", "scheme", "lost", identifier="key")
+    findings = pl.concat([members.with_columns(is_doubtful=is_doubtful), disputes], how="diagonal")
+    digest = hash_pair(col("address"), pl.struct("is_doubtful", "scheme", "lost")).sum().over("group")
+    findings = findings.with_columns(pl.when(col("scheme").is_null()).then("group"), digest=digest)
+    _write_findings(out, findings.join(components, on="address"), some)
 
 
 def _claims(records: pl.DataFrame) -> pl.DataFrame:

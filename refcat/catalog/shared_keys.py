@@ -17,7 +17,6 @@ from refcat.catalog.addresses import (
     extra_facts,
     filled_partitions,
 )
-from refcat.catalog.components import MEMBERS
 from refcat.engine.hashes import is_repeated
 from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
@@ -54,12 +53,6 @@ def facts_by_key(
     """Partitions of FACTS. `crowd` is a kind of key, and how many may share one before it is ignored."""
     sharers = run.map(_keep_shared, [(some, crowd) for some in filled_partitions(run, keys)])
     return filled_partitions(run, fetch_facts(run, sharers, chunks, FACTS), growth=4)
-
-
-def request_facts(out: Output, members: Partition) -> None:
-    """Ask for the facts of MEMBERS, so that those of one group arrive in one partition."""
-    rows = members.scan(MEMBERS.schema).select("key", shared_key=col("group").hash(), kind=pl.lit(None, TEXT))
-    out.write(SHARERS, rows.collect())
 
 
 def fetch_facts(run: Runner, sharers: Product, chunks: Sequence[RecordChunk], facts: Table) -> list[Part]:

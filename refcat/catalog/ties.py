@@ -9,7 +9,7 @@ from refcat.catalog.addresses import RecordChunk, by_address
 from refcat.catalog.components import LINKS, MEMBERS, find_components, with_groups, write_links
 from refcat.catalog.conflicts import PAIR, unlinked_pairs, without_bridges
 from refcat.catalog.rules import GROUPS, LIKELY_PREPRINT, THROUGH_A_RELEASE, TWIN
-from refcat.catalog.shared_keys import FACTS, fetch_facts, request_facts, with_facts
+from refcat.catalog.shared_keys import FACTS, SHARERS, fetch_facts, with_facts
 from refcat.engine.keys import BY_ADDRESS, BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import copartition
@@ -41,8 +41,10 @@ def follow_ties(run: Runner, tied: Product, chunks: Sequence[RecordChunk]) -> Pr
 
 
 def _group_ties(out: Output, members: Partition, ties: Partition) -> None:
-    request_facts(out, members)
-    found = ties.scan(_TIE).join(members.scan(MEMBERS.schema).select("key", "group"), on="key").collect()
+    """Ask for the members' facts, so that those of one group arrive in one partition with its ties."""
+    groups = members.scan(MEMBERS.schema).select("key", "group").collect()
+    out.write(SHARERS, groups.select("key", shared_key=col("group").hash(), kind=pl.lit(None, TEXT)))
+    found = ties.scan(_TIE).collect().join(groups, on="key")
     out.write(_TIES_BY_GROUP, found.select(*PAIR, "reason", key=col("group").hash()))
 
 

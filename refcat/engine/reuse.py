@@ -25,6 +25,11 @@ col = pl.col
 _DIGESTS = Table("digests", pl.Schema({"item": pl.UInt32(), "digest": pl.UInt64()}), Packing.DELTAS)
 # The rows that `reuse_rows` copied. The stage adds its new rows to them.
 REUSED = Table.transient("reused")
+# The note in which a product has the fingerprint of the code and the settings that may reuse its rows.
+REUSABLE_BY = "reusable_by"
+# Some files are written once and then reused as they are, and what they lack is computed again each month. They are
+# written anew once that is over this share.
+MAX_CHANGED = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def update_chunks(
     chunk's PreviousOutput. Nothing is reused from a run with other `code`, which are its functions and settings.
     """
     tables, code = (_DIGESTS, *tables), fingerprint(update_chunks, code)
-    last, shared = _last_product(run, code), fingerprint(shared)
+    last, shared = last_product(run, code), fingerprint(shared)
     parts: dict[str, dict[Table, Part]] = defaultdict(dict)
     for table in tables:
         for part in last[table]:
@@ -67,7 +72,7 @@ def update_chunks(
         if not (previous and last.notes["inputs"][chunk] == digest and previous.verified()):
             changed.append((previous, *call))
     updated = update(last, changed) if changed else Product()
-    product = Product(notes={"reusable_by": code, "inputs": inputs})
+    product = Product(notes={REUSABLE_BY: code, "inputs": inputs})
     for table in tables:
         new = {part.chunk: part for part in updated[table]}
         product[table] = [new.get(chunk) or parts[chunk][table] for chunk in inputs]
@@ -76,12 +81,16 @@ def update_chunks(
     return product
 
 
-def _last_product(run: Runner, code: str) -> Product:
-    """The newest one of this code whose shared parts are whole. Those of its chunks are checked one by one."""
+def last_product(run: Runner, code: str, *tables: Table) -> Product:
+    """The stage's newest product that is REUSABLE_BY this code and is whole, or just these tables of it.
+
+    The parts of chunks are not checked here, since a damaged one need not keep the others from being reused.
+    """
     for marker in sorted(cache.markers(run.stage_dir), key=lambda marker: -marker.stat().st_mtime_ns):
         product = cache.load(marker, run.stage_dir.parent) or Product()
+        product = product.only(*tables) if tables else product
         shared = (part for part in product.all_parts() if not part.chunk)
-        if product.notes.get("reusable_by") == code and all(map(cache.has_its_checksum, shared)):
+        if product.notes.get(REUSABLE_BY) == code and all(map(cache.has_its_checksum, shared)):
             return product
     return Product()
 

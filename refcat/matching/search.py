@@ -14,7 +14,7 @@ from refcat.candidates.terms import KNOWN_KEY, search_terms
 from refcat.engine.chunks import by_chunk
 from refcat.engine.hashes import hash_pair
 from refcat.engine.lookup import Lookup, look_up_chunks, request_table, write_request
-from refcat.engine.reuse import REUSED, PreviousOutput, reuse_rows, update_chunks
+from refcat.engine.reuse import MAX_CHANGED, REUSED, PreviousOutput, reuse_rows, update_chunks
 from refcat.engine.runner import Call, Runner
 from refcat.engine.storage import Output, Part, Product, Table, total_rows
 from refcat.matching.changed_keys import (
@@ -36,9 +36,6 @@ col = pl.col
 SETTLED = Table("identified", pl.Schema({"piece": pl.UInt32(), "settled": FLAG}))
 _KNOWN_KEYS = Table.transient("known-keys", KNOWN_KEY)
 _KEY_REQUEST = request_table("key-request").as_transient()
-
-# A piece whose keys are not stored is searched for every month. Past this share of a chunk, all keys are stored anew.
-_MAX_UNKEYED = 1 / 8
 
 
 def search_index(
@@ -77,7 +74,8 @@ def _choose_keys(
     wanted = pieces.read("piece", "revision").filter(~is_among(settled))
     previous = previous.verified()
     keyed = previous.parts[KEYED].read() if previous else KEYED.empty()
-    if changed and previous and _common(wanted, keyed).height >= (1 - _MAX_UNKEYED) * wanted.height:
+    # A piece whose keys are not stored is searched for every month.
+    if changed and previous and _common(wanted, keyed).height >= (1 - MAX_CHANGED) * wanted.height:
         unaffected = _common(wanted, without_changed_keys(keyed, previous.parts[PREFIXES], changed))["piece"]
         out.product[KEYED], out.product[PREFIXES] = [previous.parts[KEYED]], [previous.parts[PREFIXES]]
     else:
