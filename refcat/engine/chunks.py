@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import polars as pl
 
@@ -43,12 +44,12 @@ def as_chunks(parts: Iterable[Part]) -> dict[str, Chunk]:
     return {name: Chunk(tuple(own)) for name, own in itertools.groupby(parts, lambda part: part.chunk)}
 
 
-def by_chunk(*tables: Sequence[Part]) -> list[tuple[Part, ...]]:
+def by_chunk(*tables: Sequence[Part | Chunk]) -> list[tuple[Any, ...]]:
     """For each chunk, its part of each table. Every table must have one part for every chunk."""
     named = [{part.chunk: part for part in parts} for parts in tables]
     for parts, by_name in zip(tables, named, strict=True):
         if len(by_name) != len(parts) or by_name.keys() != named[0].keys():
-            raise ValueError(f"these parts are not one for each chunk: {[part.identity for part in parts[:3]]}")
+            raise ValueError(f"these parts are not one for each chunk: {parts[:3]}")
     return [tuple(by_name[chunk] for by_name in named) for chunk in named[0]]
 
 

@@ -12,7 +12,7 @@ from refcat.graph.outcomes import outcomes
 from refcat.graph.place import CITING_SIDE
 from refcat.graph.tables import FIELD_CODES
 from refcat.matching.clean import GIVEN, MENTIONS, OWNERS, with_refs
-from refcat.matching.verifying import DECISIONS
+from refcat.matching.verifying import decisions_of
 from refcat.schema import CITED_FIELDS, FLAG, KEY, TEXT, conform
 from refcat.snapshot.columns import EDGE, UNMATCHED
 from refcat.verify.decision import DECISION
@@ -48,8 +48,8 @@ class MatchedChunk:
     owners: Part
     mentions: Part
     pages: Part
-    papers: Part
-    books: Part | None = None  # there are none without Open Library
+    papers: Chunk
+    books: Chunk | None = None  # there are none without Open Library
 
     @property
     def chunk(self) -> str:
@@ -58,7 +58,7 @@ class MatchedChunk:
 
 def matched_chunks(references: Product, papers: Product, books: Product, pages: Product) -> list[MatchedChunk]:
     cleaned = (references[table] for table in (OWNERS, MENTIONS))
-    decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
+    decisions = filter(None, map(decisions_of, (papers, books)))
     given = as_chunks(references[GIVEN])
     return [MatchedChunk(given[parts[0].chunk], *parts) for parts in by_chunk(*cleaned, pages[WEB_LINKS], *decisions)]
 

@@ -21,7 +21,7 @@ from refcat.fetch.replies import DOIS_PER_REQUEST, Asker, open_store, requests_i
 from refcat.matching.citing import REPLACED
 from refcat.matching.clean import GIVEN, GIVEN_LISTS, MENTIONS, OWNERS, is_among, with_refs
 from refcat.matching.questions import ASKABLE_DOI, NOT_ASKED, SEARCHED_FIELDS, askable_dois, searches
-from refcat.matching.verifying import DECISIONS
+from refcat.matching.verifying import DECISIONS, decisions_of
 from refcat.schema import FLAG, KEY, TEXT, conform
 from refcat.web.shortlist import a_year_before, shortlist
 
@@ -73,7 +73,7 @@ def ask_crossref(
 def mark_unasked(run: Runner, references: Product, citing: Product, papers: Product, replies: Product) -> Product:
     """DECISIONS, in which a reference is not said to lack a record while Crossref is still to be asked about it."""
     questions = _questions(run, references, citing, papers)
-    chunks = by_chunk(questions[_REQUEST], questions[_QUESTIONS], references[OWNERS], papers[DECISIONS])
+    chunks = by_chunk(questions[_REQUEST], questions[_QUESTIONS], references[OWNERS], decisions_of(papers))
     marked = look_up(run, _mark, replies[ASKED], [chunk[0] for chunk in chunks], [chunk[1:] for chunk in chunks])
     counted = run.map(_count_open, [(some,) for some in partition(run, marked[_OPEN])])
     counts = marked.counts + counted.counts + Counter(requests=replies.counts["requests"])
@@ -83,13 +83,13 @@ def mark_unasked(run: Runner, references: Product, citing: Product, papers: Prod
 def _questions(run: Runner, references: Product, citing: Product, papers: Product) -> Product:
     given = as_chunks(references[GIVEN])
     chunks = by_chunk(
-        *(references[table] for table in (OWNERS, MENTIONS, GIVEN_LISTS)), citing[REPLACED], papers[DECISIONS]
+        *(references[table] for table in (OWNERS, MENTIONS, GIVEN_LISTS)), citing[REPLACED], decisions_of(papers)
     )
     return run.map(_list_questions, [(given[parts[0].chunk], *parts) for parts in chunks])
 
 
 def _list_questions(
-    out: Output, given: Chunk, owners: Part, mentions: Part, lists: Part, replaced: Part, decided: Part
+    out: Output, given: Chunk, owners: Part, mentions: Part, lists: Part, replaced: Part, decided: Chunk
 ) -> None:
     owned, decisions = owners.read(), decided.read("piece", "ident", "reason", "conflict")
     unknown = decisions.filter((col("reason") == _NOT_FOUND) | col("conflict").str.contains(_NOT_FOUND, literal=True))
@@ -163,7 +163,7 @@ def _find_outdated(out: Output, asked: Partition, a_year_ago: str, count: int) -
     out.write(_TOP, _first(conform(dois, _TOP.schema).lazy(), count))
 
 
-def _mark(out: Output, asked: Lookup, questions: Part, owners: Part, decided: Part) -> None:
+def _mark(out: Output, asked: Lookup, questions: Part, owners: Part, decided: Chunk) -> None:
     still_open = _with_outcomes(questions, asked).filter(_IS_OPEN)
     out.write(_OPEN, still_open.select("key", is_doi=_IS_DOI).unique())
     out.counts["references"] = still_open["ref"].n_unique()

@@ -6,9 +6,9 @@ from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.chunks import Chunk, as_chunks, by_chunk
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
-from refcat.engine.storage import Output, Part, Product, Table, scan
+from refcat.engine.storage import Output, Part, Product, Table
 from refcat.matching.clean import GIVEN, IDENTIFIER_REQUESTS, MENTIONS, OWNERS, PIECES, is_among
-from refcat.matching.verifying import DECISIONS, UNUSED_REASON
+from refcat.matching.verifying import UNUSED_REASON, decisions_of
 from refcat.normalize.mentions import MENTION
 from refcat.schema import conform
 from refcat.snapshot.columns import WEB_QUERY
@@ -37,10 +37,10 @@ def book_queries(
 
 def select_book_queries(run: Runner, references: Product, papers: Product) -> Product:
     """A product in the shape of the cleaned references, for the same stages to match with books."""
-    return run.map(_select_book_queries, by_chunk(references[PIECES], references[MENTIONS], papers[DECISIONS]))
+    return run.map(_select_book_queries, by_chunk(references[PIECES], references[MENTIONS], decisions_of(papers)))
 
 
-def _select_book_queries(out: Output, pieces: Part, mentions: Part, papers: Part) -> None:
+def _select_book_queries(out: Output, pieces: Part, mentions: Part, papers: Chunk) -> None:
     decisions = papers.read()
     is_used = ~is_among(decisions.filter(reason=UNUSED_REASON))
     described, isbns = book_queries(pieces.read().filter(is_used), mentions.read().filter(is_used), decisions)
@@ -63,7 +63,7 @@ def unlinked(queries: pl.DataFrame, owners: pl.DataFrame, decisions: pl.DataFram
 def find_pages(run: Runner, references: Product, papers: Product, books: Product) -> Product:
     """The URLs of linked references are kept too, so that a later month need not look for any again."""
     found = run.map(_find_urls, [(given,) for given in as_chunks(references[GIVEN]).values()])
-    decisions = filter(None, (papers[DECISIONS], books[DECISIONS]))
+    decisions = filter(None, map(decisions_of, (papers, books)))
     pages = run.map(_find_pages, by_chunk(found[_ALL_URLS], references[OWNERS], *decisions))
     return Product.gather([pages, found])
 
@@ -72,7 +72,7 @@ def _find_urls(out: Output, given: Chunk) -> None:
     out.write(_ALL_URLS, cited_urls(web_queries(given.scan())))
 
 
-def _find_pages(out: Output, all_urls: Part, owners: Part, *decisions: Part) -> None:
-    urls = unlinked(all_urls.read(), owners.read(), scan(decisions).select("piece", "ident").collect())
+def _find_pages(out: Output, all_urls: Part, owners: Part, *decisions: Chunk) -> None:
+    urls = unlinked(all_urls.read(), owners.read(), pl.concat(some.read("piece", "ident") for some in decisions))
     out.write(URLS, urls)
     out.counts["queries"] = urls["ref"].n_unique()

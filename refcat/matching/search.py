@@ -14,6 +14,7 @@ from refcat.candidates.terms import KNOWN_KEY, search_terms
 from refcat.engine.chunks import by_chunk
 from refcat.engine.hashes import hash_pair
 from refcat.engine.lookup import Lookup, look_up_chunks, request_table, write_request
+from refcat.engine.packing import Packing
 from refcat.engine.reuse import MAX_CHANGED, REUSED, PreviousOutput, reuse_rows, update_chunks
 from refcat.engine.runner import Call, Runner
 from refcat.engine.storage import Output, Part, Product, Table, total_rows
@@ -34,6 +35,8 @@ col = pl.col
 # The columns that the search reads of the table which CheckIdentifiers writes. Importing the whole declaration would
 # make every change to a rule discard the stored search results.
 SETTLED = Table("identified", pl.Schema({"piece": pl.UInt32(), "settled": FLAG}))
+# The pieces that it settled without the rules, which that table lacks.
+SETTLED_UNJUDGED = Table("settled-unjudged", pl.Schema({"piece": pl.UInt32()}), Packing.DELTAS)
 _KNOWN_KEYS = Table.transient("known-keys", KNOWN_KEY)
 _KEY_REQUEST = request_table("key-request").as_transient()
 
@@ -42,7 +45,7 @@ def search_index(
     run: Runner, references: Product, exact: Product, index: Product, keys: Sequence[str], plugins: object = ()
 ) -> Product:
     """SCORED for each chunk. `plugins` is a fingerprint of the code of the user's own keys."""
-    chunks = by_chunk(references[PIECES], exact[SETTLED])
+    chunks = by_chunk(references[PIECES], exact[SETTLED], exact[SETTLED_UNJUDGED])
     search, code = functools.partial(_search, run, index, keys, plugins), (search_index, keys, plugins)
     searched = update_chunks(run, search, (SCORED, KEYED, PREFIXES), chunks, code, index[INDEX])
     searched[INDEX] = index[INDEX]  # The next run compares its own with this one.
@@ -63,14 +66,15 @@ def _choose_keys(
     out: Output,
     previous: PreviousOutput,
     pieces: Part,
-    exact: Part,
+    judged: Part,
+    unjudged: Part,
     changed: Part | None,
     key_filter: Part,
     key_names: Sequence[str],
     plugins: object,
 ) -> None:
     """Reuse what still holds of the previous result, and request the other pieces' keys from the index."""
-    settled = exact.read(*SETTLED.schema).filter("settled")
+    settled = pl.concat([judged.read(*SETTLED.schema).filter("settled").drop("settled"), unjudged.read()])
     wanted = pieces.read("piece", "revision").filter(~is_among(settled))
     previous = previous.verified()
     keyed = previous.parts[KEYED].read() if previous else KEYED.empty()

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
+from refcat.engine.chunks import Chunk, as_chunks, by_chunk
 from refcat.engine.lookup import write_request
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, scan
@@ -12,7 +13,7 @@ from refcat.matching.clean import MENTIONS, PIECES, is_among
 from refcat.matching.exact import NAMED
 from refcat.matching.judging import Judge, judge_chunks
 from refcat.matching.scoring import PAIRS, RECORD_REQUEST
-from refcat.matching.search import SETTLED
+from refcat.matching.search import SETTLED, SETTLED_UNJUDGED
 from refcat.schema import conform
 from refcat.verify.decision import DECISION
 from refcat.verify.described import decide, judge_described
@@ -20,9 +21,13 @@ from refcat.verify.identified import IDENTIFIED, decide_identified, judge_identi
 
 BY_IDENTIFIER = Table(SETTLED.name, IDENTIFIED)
 UNUSED_REASON = "unused"  # It is never shown, since no row comes from such a piece.
+# A chunk's decisions may be in several parts: see `decisions_of`.
 DECISIONS = Table("decisions", DECISION)
 _DOUBTFUL = Table("doubtful", NAMED.schema)
-_BARE = Table("bare", IDENTIFIED)
+
+
+def decisions_of(decided: Product) -> list[Chunk]:
+    return list(as_chunks(decided[DECISIONS]).values())
 
 
 def check_identifiers(
@@ -39,38 +44,40 @@ def check_identifiers(
         Judge(_decide_identified, BY_IDENTIFIER),
         catalog,
         *(sorted_out[RECORD_REQUEST], sorted_out[_DOUBTFUL], references[PIECES]),
-        *(references[MENTIONS], sorted_out[_BARE]),
+        *(references[MENTIONS], sorted_out[SETTLED_UNJUDGED]),
     )
     return Product.gather([sorted_out, checked])
 
 
 def _link_bare_identifiers(out: Output, pieces: Part, unused: Part | None, *pairs: Part) -> None:
-    """Also settle the unused pieces, so that no later step spends any work on them."""
+    """These decisions are final, so no later step spends any work on them. Nor does it on the unused pieces."""
     skipped = unused.read() if unused else UNUSED.empty()
     named = scan(pairs, NAMED.schema).collect().filter(~is_among(skipped))
     doubtful, bare = link_bare_identifiers(named, pieces.read("piece"))
     out.write(_DOUBTFUL, doubtful)
-    skipped = conform(skipped.with_columns(settled=True, reason=pl.lit(UNUSED_REASON)), IDENTIFIED)
-    out.write(_BARE, pl.concat([bare, skipped]))
+    final = pl.concat([bare, conform(skipped.with_columns(reason=pl.lit(UNUSED_REASON)), DECISION)])
+    out.write(DECISIONS, final)
+    out.write(SETTLED_UNJUDGED, final.select("piece"))
     write_request(out, RECORD_REQUEST, doubtful["record"])
 
 
 def _decide_identified(
-    records: pl.DataFrame, pairs: pl.DataFrame, pieces: pl.DataFrame, mentions: pl.DataFrame, bare: pl.DataFrame
+    records: pl.DataFrame, pairs: pl.DataFrame, pieces: pl.DataFrame, mentions: pl.DataFrame, settled: pl.DataFrame
 ) -> pl.DataFrame:
-    chosen = judge_identified(pairs, pieces, records)
-    return pl.concat([bare, decide_identified(chosen, mentions.join(bare, on="piece", how="anti"))])
+    return decide_identified(judge_identified(pairs, pieces, records), mentions.filter(~is_among(settled)))
 
 
 def verify_candidates(
     run: Runner, references: Product, catalog: Product, exact: Product, candidates: Product
 ) -> Product:
-    return judge_chunks(
+    judged = judge_chunks(
         run,
         Judge(_decide_described, DECISIONS),
         catalog,
         *(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER]),
     )
+    judged[DECISIONS] = [part for parts in by_chunk(exact[DECISIONS], judged[DECISIONS]) for part in parts]
+    return judged
 
 
 def _decide_described(

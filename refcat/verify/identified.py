@@ -25,8 +25,8 @@ def link_bare_identifiers(pairs: pl.DataFrame, pieces: pl.DataFrame) -> tuple[pl
     is_alone = col("piece").is_unique() & ~col("piece").is_in(pieces["piece"].implode())
     bare = pairs.select(is_alone & col("is_ordinary") & ~col("unsure")).to_series()
     rule = pl.format("gives-{}", "scheme").cast(RULE)
-    links = pairs.filter(bare).with_columns(rule=rule, step="scheme", settled=True)
-    return pairs.filter(~bare), conform(links.with_columns(status=STATUS, reason=REASON), IDENTIFIED)
+    links = pairs.filter(bare).with_columns(rule=rule, step="scheme")
+    return pairs.filter(~bare), conform(links.with_columns(status=STATUS, reason=REASON), DECISION)
 
 
 def judge_identified(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
