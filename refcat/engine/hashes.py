@@ -46,6 +46,12 @@ def distinct(keys: pl.Series) -> pl.Series:
     return ordered.filter(opens_run(ordered))
 
 
+def number_distinct(keys: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct keys as they first occur. Gives the first row of each, and the number of each row."""
+    numbers = keys.rechunk().to_arrow().dictionary_encode().indices.to_numpy().view(np.uint32)
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)), numbers
+
+
 def is_repeated(keys: pl.Series) -> pl.Series:
     """A faster `is_duplicated`, for keys that are never null."""
     ordered = keys.sort()

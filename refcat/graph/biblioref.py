@@ -7,7 +7,7 @@ from collections import Counter
 import polars as pl
 import pyarrow as pa
 
-from refcat.engine.hashes import differs_from_previous
+from refcat.engine.hashes import number_distinct
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.graph import json_text
@@ -15,10 +15,9 @@ from refcat.snapshot.columns import EDGE
 
 BIBLIOREF = Table("biblioref")
 
-_SLICE_ROWS = 1 << 15  # Only this many are in memory as text at a time,
+_SLICE_ROWS = 1 << 13  # Only this many are in memory as text at a time,
 _BLOCK_BYTES = 4 << 20  # and this many bytes when they are read back.
-_CITING = {name for name in EDGE if name.startswith("source_")}
-_OWN_WORDS = ("match_status", "match_reason", "target_archive_status")  # They come from refcat, and need no escaping.
+_RECURRING = ("source", "match", "target")  # Many rows have the same values in the fields that begin with one of these.
 
 
 def list_biblioref(run: Runner, graph: Product) -> Product:
@@ -29,8 +28,8 @@ def list_biblioref(run: Runner, graph: Product) -> Product:
 def write_biblioref(out: Output, rows: pl.DataFrame, within: Partition) -> None:
     codec = pa.Codec("zstd", 1)
     with (path := out.path(BIBLIOREF, ".jsonl.zst")).open("wb") as file:
-        for some in rows.iter_slices(_SLICE_ROWS):
-            file.write(codec.compress(json_text.end_to_end(json_documents(some, end="\n"))[0]))
+        for some in _objects(rows).fragments("}\n").iter_slices(_SLICE_ROWS):
+            file.write(codec.compress(json_text.end_to_end(json_text.joined(some))[0]))
         if rows.is_empty():  # An empty file would not be valid zstd.
             file.write(codec.compress(b""))
     out.add(BIBLIOREF, path, rows.height, within=within)
@@ -55,24 +54,28 @@ def parse_lines(lines: pl.Series, *fields: str) -> pl.DataFrame:
     return closed.str.json_decode(wanted).struct.unnest().with_columns(cited='{"target_' + cited)
 
 
-def json_documents(rows: pl.DataFrame, end: str = "") -> pl.Series:
+def json_documents(rows: pl.DataFrame) -> pl.Series:
     """A JSON object for each row, from any of the columns of EDGE and UNMATCHED."""
+    return _objects(rows).text()
+
+
+def _objects(rows: pl.DataFrame) -> json_text.Objects:
     objects = json_text.Objects(rows.height)
-    for is_citing, names in itertools.groupby(filter(EDGE.__contains__, rows.columns), _CITING.__contains__):
-        if is_citing:
-            objects.add("", _citing_members(rows.select(list(names))), ",")
+    for start, names in itertools.groupby(filter(EDGE.__contains__, rows.columns), lambda name: name.split("_")[0]):
+        if start in _RECURRING:
+            objects.add("", _recurring_members(rows.select(list(names))), ",")
         else:
             for name in names:
-                objects.member(name, rows[name], is_plain=name in _OWN_WORDS)
+                objects.member(name, rows[name])
     if "cited" in rows.columns:
-        objects.add("", rows["cited"].str.strip_prefix("{").str.strip_suffix("}"), ",")
-    return objects.text("}" + end)
+        objects.add("", rows["cited"].str.slice(1).str.head(-1), ",")
+    return objects
 
 
-def _citing_members(citing: pl.DataFrame) -> pl.Series:
-    """The citing side is the same throughout a list, so it is formatted once per list."""
-    starts = citing.select(differs_from_previous(*citing.columns)).to_series()
-    objects = json_text.Objects(int(starts.sum()), opening="")
-    for column in citing.filter(starts):
+def _recurring_members(fields: pl.DataFrame) -> pl.Series:
+    """Each distinct row is formatted once."""
+    firsts, numbers = number_distinct(fields.hash_rows())
+    objects = json_text.Objects(len(firsts), opening="")
+    for column in fields[firsts]:
         objects.member(column.name, column)
-    return objects.text("").replace("", None).gather(starts.cum_sum() - 1)
+    return objects.text("").replace("", None)[numbers]

@@ -3,9 +3,10 @@
 import base64
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
-from refcat.engine.hashes import differs_from_previous, hash_pair, is_repeated
+from refcat.engine.hashes import differs_from_previous, hash_pair, is_repeated, number_distinct, sums_by_number
 from refcat.graph.likeness import alike_pairs
 from refcat.graph.outcomes import IS_LINK, STEP_RANK
 from refcat.graph.tables import FIELD_CODES
@@ -126,23 +127,29 @@ def _alike(rows: pl.DataFrame) -> pl.DataFrame:
 def _keep_best(rows: pl.DataFrame) -> pl.DataFrame:
     group = hash_pair(rows["source_key"], rows["identity"])
     repeated = is_repeated(group)
-    best = (
+    rivals = (
         rows.filter(repeated)
         .select("row", "match_provenance", "target_openlibrary_work", _DEDUPE_RANK, group=group.filter(repeated))
         .sort("rank")
-        .group_by("group")
-        .agg(
-            col("row").first(),
-            others=col("match_provenance").unique().sort(),
-            book=col("target_openlibrary_work").first(ignore_nulls=True),
-        )
     )
-    others = pl.Series(dtype=pl.String).extend_constant(None, rows.height)
+    firsts, groups = number_distinct(rivals["group"])
+    best, books = rivals["row"][firsts], rivals.with_columns(group=groups).drop_nulls("target_openlibrary_work")
+    books = books.filter(col("group").is_first_distinct())
     return rows.with_columns(
-        rows["target_openlibrary_work"].scatter(best["row"], best["book"]),
-        kept=(~repeated).scatter(best["row"], True),
-        others=others.scatter(best["row"], best["others"].list.join("\n")),
+        rows["target_openlibrary_work"].scatter(best[books["group"]], books["target_openlibrary_work"]),
+        kept=(~repeated).scatter(best, True),
+        others=rows["match_provenance"].clear(rows.height).scatter(best, _sources(rivals, groups, len(best))),
     )
+
+
+def _sources(rivals: pl.DataFrame, groups: np.ndarray, count: int) -> pl.Series:
+    """For each group, its provenances, a line each. Few combinations occur, so each is spelled out only once."""
+    listed = rivals.select("match_provenance", group=groups).unique()
+    firsts, combinations = number_distinct(
+        pl.Series(sums_by_number(listed["group"], listed["match_provenance"].hash(), count))
+    )
+    examples = listed.filter(col("group").is_in(firsts)).sort("group", "match_provenance")
+    return examples.group_by("group", maintain_order=True).agg(col("match_provenance").str.join("\n"))[combinations, 1]
 
 
 def with_ids(rows: pl.DataFrame) -> pl.DataFrame:

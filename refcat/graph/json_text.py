@@ -33,9 +33,13 @@ def list_items(texts: pl.Series, separator: str) -> pl.Series:
     """The items, escaped and joined. An empty list is null."""
     items = escaped(texts.list.first())
     if len(several := (texts.list.len() > 1).arg_true()):
-        joined = texts.gather(several).list.eval(pl.element().map_batches(escaped, pl.String, is_elementwise=True))
-        items = items.scatter(several, joined.list.join(separator))
+        each = texts.gather(several).list.eval(pl.element().map_batches(escaped, pl.String, is_elementwise=True))
+        items = items.scatter(several, each.list.join(separator))
     return items.set(items == "", None)
+
+
+def joined(fragments: pl.DataFrame) -> pl.Series:
+    return fragments.select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series()
 
 
 class Objects:
@@ -49,14 +53,13 @@ class Objects:
         self._closings = [opening]
         self._due = np.zeros(height, np.uint8)  # For each row, the position of the closing text that is due.
 
-    def member(self, name: str, value: pl.Series, is_plain: bool = False) -> None:
-        """A value that `is_plain` has nothing to escape."""
+    def member(self, name: str, value: pl.Series) -> None:
         if value.dtype.is_integer():
             self.add(f'"{name}":', value, ",")
         elif value.dtype == pl.List:
             self.add(f'"{name}":["', list_items(value, '","'), '"],')
         else:
-            self.add(f'"{name}":"', value if is_plain else escaped(value), '",')
+            self.add(f'"{name}":"', escaped(value), '",')
 
     def add(self, before: str, value: pl.Series, after: str) -> None:
         """In the rows that have the value. `after` ends in a comma if a member may follow."""
@@ -72,12 +75,13 @@ class Objects:
         self._closings += [f"{closing.removesuffix(',')}{bracket}," for closing in self._closings]
 
     def text(self, ending: str = "}") -> pl.Series:
+        return joined(self.fragments(ending))
+
+    def fragments(self, ending: str) -> pl.DataFrame:
+        """The text before it is `joined`. It shares the values' memory, so a caller may join a few rows at a time."""
         closings = [closing.removesuffix(",") + ending for closing in self._closings]
         fragments = [*self._fragments, self._marks(closings, np.ones(len(self._due), bool))]
-        whole = (
-            pl.concat_str(fragments, ignore_nulls=True) if self._fragments else pl.repeat(closings[0], len(self._due))
-        )
-        return pl.select(whole).to_series()
+        return pl.DataFrame(height=len(self._due)).with_columns(each.alias(str(n)) for n, each in enumerate(fragments))
 
     def _marks(self, choices: list[str], present: np.ndarray) -> pl.Series | pl.Expr:
         chosen = (self._due + np.uint8(1)) * present

@@ -1,7 +1,7 @@
 """Gives each reference list its citing work, and decides in which chunk it is merged.
 
-All the lists and overrides of a citing work must meet. Its home is the chunk of its longest list, so that the least
-text is moved. A list is called shared if its work has several, or has an override.
+All the lists and overrides of a citing work must meet. Its home is the chunk of the list with the most text, so
+that the least is moved. A list is called shared if its work has several, or has an override.
 """
 
 from dataclasses import dataclass
@@ -29,7 +29,9 @@ col = pl.col
 _SPAN = {"first": pl.UInt32(), "length": pl.UInt32()}
 CITING_SIDE = {name: dtype for name, dtype in EDGE.items() if name.startswith("source_") or name == "match_provenance"}
 # A part for each chunk, without the lists of records that were replaced.
-PLACED_LISTS = Table("placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest": KEY, **CITING_SIDE}), key=BY_SOURCE)
+PLACED_LISTS = Table(
+    "placed-lists", pl.Schema({"chunk": TEXT, **_SPAN, "digest": KEY, "bytes": KEY, **CITING_SIDE}), key=BY_SOURCE
+)
 # The same lists by citing work, so that looking one up opens one file.
 LIST_INDEX = Table(
     "list-index", pl.Schema({"source": TEXT, "source_year": NUMBER, "chunk": TEXT, **_SPAN}), key=by_text("source")
@@ -109,15 +111,15 @@ def _with_citing_works(lists: pl.DataFrame, releases: pl.DataFrame) -> pl.DataFr
 
 def _find_homes(out: Output, some: Partition, given: Partition, default_home: int) -> None:
     """Tell both chunks of a list that moves. An override whose work has no list goes to the `default_home`."""
-    lists = some.scan(PLACED_LISTS.schema).select(EDGE_SOURCE, "source_year", "chunk", *_SPAN, "bucket").collect()
-    out.write(LIST_INDEX, lists, some)
+    lists = (
+        some.scan(PLACED_LISTS.schema).select(EDGE_SOURCE, "source_year", "chunk", *_SPAN, "bytes", "bucket").collect()
+    )
+    out.write(LIST_INDEX, lists.drop("bytes"), some)
     overrides = given.scan(OVERRIDE).drop("bucket").collect()
     shared = lists.filter(col("source").hash().is_duplicated() | col("source").is_in(overrides["source"].implode()))
     shared = shared.with_columns(key=col("chunk").str.head(_ADDRESS_DIGITS).str.to_integer(base=16).cast(KEY) * BUCKETS)
     # Ties are broken by a hash, so that no chunk gets all the works whose lists are equally long.
-    longest = shared.sort("length", hash_pair(col("source"), col("key")), descending=True).unique(
-        "source", keep="first"
-    )
+    longest = shared.sort("bytes", hash_pair(col("source"), col("key")), descending=True).unique("source", keep="first")
     homes = longest.select("source", home="key")
     shared = shared.join(homes, on="source").select(*_SHARED.schema)
     arriving = shared.filter(col("key") != col("home")).with_columns(key="home", home=pl.lit(None, KEY))

@@ -29,9 +29,10 @@ PIECES = Table("pieces", pl.Schema({**PIECE, "revision": KEY}), Packing.QUICK)
 MENTIONS = Table("mentions", MENTION)
 _OF_A_LIST = {name: dtype for name, dtype in REFERENCE.items() if name.startswith(("source_", "provenance", "entry"))}
 # Each run of references with one citing work and source, from row `first`. `value` is the canonical `source_ident`.
-# The `digest` is the sum of its references' hashes.
+# The `digest` is the sum of its references' hashes, and `bytes` is about how much text they have.
 GIVEN_LISTS = Table(
-    "given-lists", pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, "digest": KEY, **_OF_A_LIST})
+    "given-lists",
+    pl.Schema({"first": pl.UInt32(), "length": pl.UInt32(), "value": TEXT, "digest": KEY, "bytes": KEY, **_OF_A_LIST}),
 )
 IDENTIFIER_REQUESTS = {scheme: request_table(f"{scheme}-request") for scheme in MENTIONED_SCHEMES}
 CITING_REQUEST = request_table("citing-request")
@@ -90,7 +91,9 @@ def with_refs(lists: pl.DataFrame) -> pl.DataFrame:
 def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
     starts = references.select(differs_from_previous(*_OF_A_LIST)).to_series()
     lists = references.select(*_OF_A_LIST).with_row_index("first").filter(starts)
+    sizes = references.select(pl.sum_horizontal(pl.col("key", "unstructured", "title", "doi").str.len_bytes()) + 1)
     return lists.with_columns(
+        bytes=np.add.reduceat(sizes.to_series().to_numpy(), lists["first"].to_numpy(), dtype=np.uint64),
         length=pl.col("first").shift(-1, fill_value=references.height) - pl.col("first"),
         digest=np.add.reduceat(hashes.to_numpy(), lists["first"].to_numpy()),
         value=canonical_idents(lists["source_ident"]).fill_null(lists["source_ident"]),
