@@ -6,9 +6,11 @@ the records are not even fetched.
 """
 
 import functools
+import heapq
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import polars as pl
 
@@ -19,17 +21,17 @@ from refcat.engine.keys import BY_ADDRESS
 from refcat.engine.lookup import Lookup, look_up, look_up_chunks, request_table, write_request
 from refcat.engine.reuse import REUSED, PreviousOutput, reuse_rows, update_chunks
 from refcat.engine.runner import Call, Runner
-from refcat.engine.storage import Output, Part, Product, Table, scan
+from refcat.engine.storage import Output, Part, Product, Table, scan, total_rows
 from refcat.matching.clean import is_among, read_pieces
 
 col = pl.col
 
 _ADDRESS_REQUEST = request_table("address-request", BY_ADDRESS).as_transient()
 _UNCHANGED = Table.transient("unchanged", pl.Schema({"piece": pl.UInt32()}))
+_CHANGED_PAIRS = Table.transient("changed-pairs")
 
 # A judged pair has many columns, so only this many are in memory at a time.
 _SLICE_PAIRS = 150_000
-_FEW_RECORDS = 1 / 32  # as a share of a partition's rows
 _BATCH_CHUNKS = 8
 
 
@@ -53,8 +55,8 @@ def judge_chunks(run: Runner, judge: Judge, catalog: Product, *tables: Sequence[
 def _judge_chunks(run: Runner, judge: Judge, catalog: Product, last: Product, chunks: list[Call]) -> Product:
     calls = [(request, judge, previous, *tables) for previous, request, *tables in chunks]
     compared = look_up_chunks(run, _find_changes, catalog[DIRECTORY], calls)
-    found = by_chunk(compared[_ADDRESS_REQUEST], compared[_UNCHANGED], compared[REUSED])
-    batches = _batches(run, [(*own, *tables) for own, (_, _, *tables) in zip(found, chunks, strict=True)])
+    found = by_chunk(compared[_ADDRESS_REQUEST], compared[_CHANGED_PAIRS], compared[_UNCHANGED], compared[REUSED])
+    batches = _batches(run, [(*own, *tables) for own, (_, _, _, *tables) in zip(found, chunks, strict=True)])
     requests = run.map(_join_requests, [([chunk[0] for chunk in batch],) for batch in batches])[_ADDRESS_REQUEST]
     calls = [(judge, [chunk[1:] for chunk in batch]) for batch in batches]
     return Product.gather([compared, look_up(run, _judge_changes, shelves_of(catalog), requests, calls)])
@@ -68,7 +70,9 @@ def _find_changes(
     digests = _piece_digests(paired.drop("address"), [pieces.read("piece", "revision"), *map(Part.read, further)])
     unchanged = reuse_rows(out, judge.table, digests, previous.verified()).to_frame("piece")
     out.write(_UNCHANGED, unchanged)
-    write_request(out, _ADDRESS_REQUEST, paired.filter(~is_among(unchanged))["address"])
+    changed = paired.filter(~is_among(unchanged))
+    write_request(out, _ADDRESS_REQUEST, changed["address"])
+    out.write(_CHANGED_PAIRS.like(changed := changed.drop("address", "digest")), changed)
 
 
 def _piece_digests(pairs: pl.DataFrame, further: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -81,10 +85,18 @@ def _piece_digests(pairs: pl.DataFrame, further: Sequence[pl.DataFrame]) -> pl.D
 
 
 def _batches(run: Runner, chunks: list[tuple[Part, ...]]) -> list[list[tuple[Part, ...]]]:
-    """Chunks that request few records are judged together, since the rules take 0.1 s even for one pair."""
-    few = [chunk for chunk in chunks if chunk[0].rows <= run.partition_rows * _FEW_RECORDS]
-    many = [[chunk] for chunk in chunks if chunk[0].rows > run.partition_rows * _FEW_RECORDS]
-    return many + [few[first : first + _BATCH_CHUNKS] for first in range(0, len(few), _BATCH_CHUNKS)]
+    """Chunks are judged together, since the rules take 0.2 s even for one pair. A chunk's second part is its pairs."""
+    pairs, most = total_rows(chunk[1] for chunk in chunks), min(_SLICE_PAIRS, run.partition_rows // 2 + 1)
+    count = max(ceil(pairs / most), ceil(len(chunks) / _BATCH_CHUNKS))
+    if pairs > most // 8:  # Then it pays to keep every worker busy.
+        count = ceil(count / run.pool.workers) * run.pool.workers
+    lightest = [(0, number) for number in range(min(count, len(chunks)))]
+    batches: list[list[tuple[Part, ...]]] = [[] for _ in lightest]
+    for chunk in sorted(chunks, key=lambda chunk: -chunk[1].rows):
+        rows, number = lightest[0]
+        batches[number].append(chunk)
+        heapq.heapreplace(lightest, (rows + chunk[1].rows + most // _BATCH_CHUNKS, number))
+    return batches
 
 
 def _join_requests(out: Output, requests: list[Part]) -> None:
@@ -94,20 +106,20 @@ def _join_requests(out: Output, requests: list[Part]) -> None:
 def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[tuple[Part, ...]]) -> None:
     """The pieces of a batch are numbered consecutively while they are judged, and then get their own numbers back."""
     bounds, renumbered = [0], []
-    for unchanged, _, *parts in chunks:
-        tables = [rows.with_columns(col("piece") + bounds[-1]) for rows in _changed_rows(unchanged.read(), *parts)]
+    for pairs, unchanged, _, *parts in chunks:
+        tables = [rows.with_columns(col("piece") + bounds[-1]) for rows in _changed_rows(pairs, unchanged, *parts)]
         bounds.append(max(rows.select(col("piece").max().fill_null(bounds[-1])).item() for rows in tables) + 1)
         renumbered.append(tables)
     decided = _decide(judge, from_look_up(fetched.read()), [pl.concat(rows) for rows in zip(*renumbered, strict=True)])
-    for (_, reused, *_), (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
+    for (_, _, reused, *_), (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
         own = decided.filter(col("piece").is_between(first, stop - 1)).with_columns(col("piece") - first)
         out.chunk = reused.chunk
         out.write(judge.table, pl.concat([own, reused.read()]) if reused.rows else own)
 
 
-def _changed_rows(unchanged: pl.DataFrame, pairs: Part, pieces: Part, *further: Part) -> list[pl.DataFrame]:
-    changed_pairs, *others = (part.read().filter(~is_among(unchanged)) for part in (pairs, *further))
-    return [changed_pairs, read_pieces(pieces, changed_pairs), *others]
+def _changed_rows(pairs: Part, unchanged: Part, pieces: Part, *further: Part) -> list[pl.DataFrame]:
+    changed, is_changed = pairs.read(), ~is_among(unchanged.read())
+    return [changed, read_pieces(pieces, changed), *(part.read().filter(is_changed) for part in further)]
 
 
 def _decide(judge: Judge, records: pl.DataFrame, tables: list[pl.DataFrame]) -> pl.DataFrame:
