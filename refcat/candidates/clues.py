@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from refcat.candidates import sketches
-from refcat.engine.hashes import spans
+from refcat.engine.hashes import factorize, spans
 from refcat.normalize import text, titles
 from refcat.normalize.journals import ACRONYM_MARK, SEPARATOR
 from refcat.normalize.tokens import BEFORE_RANGE_END, IS_CONTENT, IS_NAME, IS_NUMBER, IS_YEAR, numbers, tokenize
@@ -62,7 +62,7 @@ def _code(letter: pl.Series) -> pl.Series:
 
 def _journal_initials(journals: pl.Series) -> pl.DataFrame:
     """The `first_initial` and the last `initial` of each name. A short word may be an acronym, which ends in one."""
-    distinct, positions = text.factorize(journals)
+    distinct, positions = factorize(journals)
     each = distinct.str.split(SEPARATOR).to_frame("name").with_row_index("row").explode("name")
     name = pl.col("name")
     each = each.filter(~name.str.starts_with(ACRONYM_MARK))

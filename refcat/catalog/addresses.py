@@ -60,7 +60,7 @@ RELEASES = Table(
 
 def by_address(name: str, **columns: pl.DataType) -> Table:
     """A table whose `key` is an address."""
-    return Table(name, pl.Schema({"key": KEY, **columns}), key=BY_ADDRESS)
+    return Table(name, pl.Schema({"key": KEY, **columns}), Packing.RAW, BY_ADDRESS)
 
 
 def address(unit: str, row: pl.Expr) -> pl.Expr:

@@ -51,7 +51,7 @@ _TO_MERGE = Table.transient(
     key=BY_HASH,
 )
 # For each record, the address of the `release` that it was merged into, and the `digest` that IN_RELEASE gave it then.
-_MERGED_INTO = replace(by_address("merged-into", digest=KEY, release=KEY), packing=Packing.DELTAS)
+_MERGED_INTO = by_address("merged-into", digest=KEY, release=KEY)
 _UNCHANGED = by_address("unchanged").as_transient()  # a row for each record of such a release
 # The last run that merged all releases wrote these. Later products list its parts, so that they stay in the cache.
 _LASTING = {table: replace(table, name=f"lasting-{table.name}") for table in (GIVEN, NORMAL, RELEASES, _MERGED_INTO)}
@@ -76,7 +76,7 @@ def merge_records(
         lasting = Product()
         alone = sort_out(lasting) if unchanged else alone
     kept = zip(lasting[RELEASES], deliver(run, alone, _UNCHANGED, chunks_of(lasting)), strict=True)
-    groups = filled_partitions(run, alone[_TO_MERGE], growth=4)
+    groups = filled_partitions(run, alone[_TO_MERGE], growth=2)
     merged = run.map(_merge_groups, [(some, precedence) for some in groups])
     product = Product.gather(
         [

@@ -46,10 +46,15 @@ def distinct(keys: pl.Series) -> pl.Series:
     return ordered.filter(opens_run(ordered))
 
 
-def number_distinct(keys: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct keys as they first occur. Gives the first row of each, and the number of each row."""
-    numbers = keys.rechunk().to_arrow().dictionary_encode().indices.to_numpy().view(np.uint32)
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)), numbers
+def factorize(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct values in order of first appearance, and each row's position among them. A null has none."""
+    encoded = values.rechunk().to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+    return pl.Series(values.name, encoded.dictionary), pl.Series(encoded.indices).cast(pl.UInt32)
+
+
+def first_rows(positions: pl.Series) -> np.ndarray:
+    """Where each value first appears, given the positions from `factorize`, which must have no null."""
+    return np.flatnonzero(opens_run(positions.cum_max()))
 
 
 def is_repeated(keys: pl.Series) -> pl.Series:

@@ -7,7 +7,7 @@ from collections import Counter
 import polars as pl
 import pyarrow as pa
 
-from refcat.engine.hashes import number_distinct
+from refcat.engine.hashes import factorize, first_rows
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
 from refcat.graph import json_text
@@ -74,8 +74,8 @@ def _objects(rows: pl.DataFrame) -> json_text.Objects:
 
 def _recurring_members(fields: pl.DataFrame) -> pl.Series:
     """Each distinct row is formatted once."""
-    firsts, numbers = number_distinct(fields.hash_rows())
-    objects = json_text.Objects(len(firsts), opening="")
-    for column in fields[firsts]:
+    distinct, positions = factorize(fields.hash_rows())
+    objects = json_text.Objects(len(distinct), opening="")
+    for column in fields[first_rows(positions)]:
         objects.member(column.name, column)
-    return objects.text("").replace("", None)[numbers]
+    return objects.text("").replace("", None)[positions]

@@ -3,10 +3,9 @@
 import base64
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from refcat.engine.hashes import differs_from_previous, hash_pair, is_repeated, number_distinct, sums_by_number
+from refcat.engine.hashes import differs_from_previous, factorize, first_rows, hash_pair, is_repeated, sums_by_number
 from refcat.graph.likeness import alike_pairs
 from refcat.graph.outcomes import IS_LINK, STEP_RANK
 from refcat.graph.tables import FIELD_CODES
@@ -127,29 +126,25 @@ def _alike(rows: pl.DataFrame) -> pl.DataFrame:
 def _keep_best(rows: pl.DataFrame) -> pl.DataFrame:
     group = hash_pair(rows["source_key"], rows["identity"])
     repeated = is_repeated(group)
-    rivals = (
-        rows.filter(repeated)
-        .select("row", "match_provenance", "target_openlibrary_work", _DEDUPE_RANK, group=group.filter(repeated))
-        .sort("rank")
-    )
-    firsts, groups = number_distinct(rivals["group"])
-    best, books = rivals["row"][firsts], rivals.with_columns(group=groups).drop_nulls("target_openlibrary_work")
-    books = books.filter(col("group").is_first_distinct())
+    ranked = rows.filter(repeated).select("row", "match_provenance", "target_openlibrary_work", _DEDUPE_RANK)
+    rivals = ranked.with_columns(group=group.filter(repeated)).sort("rank")
+    rivals = rivals.with_columns(factorize(rivals["group"])[1].alias("group"))
+    best = rivals["row"][first_rows(rivals["group"])]
+    books = rivals.drop_nulls("target_openlibrary_work").filter(col("group").is_first_distinct())
     return rows.with_columns(
         rows["target_openlibrary_work"].scatter(best[books["group"]], books["target_openlibrary_work"]),
         kept=(~repeated).scatter(best, True),
-        others=rows["match_provenance"].clear(rows.height).scatter(best, _sources(rivals, groups, len(best))),
+        others=rows["match_provenance"].clear(rows.height).scatter(best, _provenances(rivals, len(best))),
     )
 
 
-def _sources(rivals: pl.DataFrame, groups: np.ndarray, count: int) -> pl.Series:
+def _provenances(rivals: pl.DataFrame, groups: int) -> pl.Series:
     """For each group, its provenances, a line each. Few combinations occur, so each is spelled out only once."""
-    listed = rivals.select("match_provenance", group=groups).unique()
-    firsts, combinations = number_distinct(
-        pl.Series(sums_by_number(listed["group"], listed["match_provenance"].hash(), count))
-    )
-    examples = listed.filter(col("group").is_in(firsts)).sort("group", "match_provenance")
-    return examples.group_by("group", maintain_order=True).agg(col("match_provenance").str.join("\n"))[combinations, 1]
+    listed = rivals.select("group", "match_provenance").unique()
+    _, combinations = factorize(pl.Series(sums_by_number(listed["group"], listed["match_provenance"].hash(), groups)))
+    examples = listed.filter(col("group").is_in(first_rows(combinations))).sort("group", "match_provenance")
+    spelled = examples.group_by("group", maintain_order=True).agg(col("match_provenance").str.join("\n"))
+    return spelled["match_provenance"][combinations]
 
 
 def with_ids(rows: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.chunks import Chunk, pack
-from refcat.engine.hashes import differs_from_previous, opens_run
+from refcat.engine.hashes import differs_from_previous, factorize, first_rows
 from refcat.engine.lookup import request_table, write_request
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
@@ -17,7 +17,7 @@ from refcat.normalize.mentions import MENTION, find_mentions
 from refcat.normalize.pieces import split_references
 from refcat.normalize.references import MAX_AUTHORS, PIECE, normalize_references
 from refcat.normalize.schemes import MENTIONED_SCHEMES, canonical_idents
-from refcat.normalize.text import evaluate_where, factorize
+from refcat.normalize.text import evaluate_where
 from refcat.schema import CITED_FIELDS, KEY, REFERENCE, REFERENCES, TEXT
 
 # The references as they were given, in one or more parts for each chunk. `ref` is a reference's row there.
@@ -57,7 +57,7 @@ def clean(references: pl.DataFrame) -> Cleaned:
     said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors=authors)
     hashes = said.drop("source_year").hash_rows()
     _, numbers = factorize(hashes + said["source_year"].hash())
-    distinct = _numbered(said.filter(opens_run(numbers.cum_max())), "ref")
+    distinct = _numbered(said[first_rows(numbers)], "ref")
     pieces = _numbered(split_references(distinct), "piece")
     own = _numbered(numbers.to_frame("piece"), "ref")
     cut = (

@@ -19,6 +19,8 @@ import polars as pl
 import pyarrow as pa
 from unidecode import unidecode
 
+from refcat.engine.hashes import factorize
+
 _Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)
 
 # Gaps, from weakest to strongest.
@@ -74,7 +76,9 @@ _TO_NORMAL = _table(
 def replace_distinct(text: pl.Series, pattern: str, replacement: Callable[[str], str]) -> pl.Series:
     """Replace all matches of a pattern, calling Python once for each distinct one."""
     found = text.str.extract_all(pattern).explode().drop_nulls().unique().to_list()
-    return text.str.replace_many(found, [replacement(match) for match in found]) if found else text
+    # Where one match starts like another, the longer must win, or a row's result would depend on the other rows.
+    found.sort(key=len, reverse=True)
+    return text.str.replace_many(found, list(map(replacement, found)), leftmost=True) if found else text
 
 
 def where(text: pl.Series, condition: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -106,12 +110,6 @@ def evaluate_where(condition: pl.Expr, costly: pl.Expr, dtype: type[pl.DataType]
 @functools.cache
 def _null(dtype: type[pl.DataType]) -> pl.Series:
     return pl.Series([None], dtype=dtype)
-
-
-def factorize(values: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The distinct values in order of first appearance, and each row's position among them. A null has none."""
-    encoded = values.rechunk().to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
-    return pl.Series(values.name, encoded.dictionary), pl.Series(encoded.indices).cast(pl.UInt32)
 
 
 def once_each(values: pl.Series, change: Callable[[pl.Series], _Rows]) -> _Rows:
