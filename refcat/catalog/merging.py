@@ -53,8 +53,9 @@ _TO_MERGE = Table.transient(
 # For each record, the address of the `release` that it was merged into, and the `digest` that IN_RELEASE gave it then.
 _MERGED_INTO = by_address("merged-into", digest=KEY, release=KEY)
 _UNCHANGED = by_address("unchanged").as_transient()  # a row for each record of such a release
+_OF_A_CHUNK = (GIVEN, NORMAL, RELEASES)
 # The last run that merged all releases wrote these. Later products list its parts, so that they stay in the cache.
-_LASTING = {table: replace(table, name=f"lasting-{table.name}") for table in (GIVEN, NORMAL, RELEASES, _MERGED_INTO)}
+_LASTING = {table: replace(table, name=f"lasting-{table.name}") for table in (*_OF_A_CHUNK, _MERGED_INTO)}
 
 
 def merge_records(
@@ -83,7 +84,11 @@ def merge_records(
             *(Product(records.only(GIVEN, NORMAL).parts), alone),
             *(lasting.only(GIVEN, NORMAL), run.map(_keep_unchanged, list(kept)), merged),
         ]
-    ).only(GIVEN, NORMAL, RELEASES, OUTDATED, DISOWNED)
+    ).only(*_OF_A_CHUNK, OUTDATED, DISOWNED)
+    # Where a second source describes every work, its chunks have no release of their own.
+    filled = [chunk for chunk in zip(*(product[table] for table in _OF_A_CHUNK), strict=True) if chunk[-1].rows]
+    for table, parts in zip(_OF_A_CHUNK, zip(*filled, strict=True), strict=False):
+        product[table] = list(parts)
     for table, stored in _LASTING.items():
         product[stored] = lasting[table] or merged[table]
     product.notes[REUSABLE_BY] = code

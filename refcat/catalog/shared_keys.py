@@ -9,7 +9,6 @@ import polars as pl
 
 from refcat.catalog.addresses import (
     NORMAL,
-    RELEASES,
     RecordChunk,
     address,
     by_address,
@@ -72,7 +71,7 @@ def _keep_shared(out: Output, some: Partition, crowd: tuple[str, int]) -> None:
 
 def _fetch_facts(out: Output, chunk: RecordChunk, delivery: Delivery, facts: Table) -> None:
     if (sharers := delivery.read()).height:
-        known = chunk.rows([name for name in facts.schema if name in NORMAL.schema | RELEASES.schema])
+        known = chunk.rows([name for name in facts.schema if name not in KEYS.schema])
         found = sharers.join(known, on="row").with_columns(address=address(chunk.unit, col("row")))
         out.write(facts, found.rename({"shared_key": "key"}).drop("row"))
 

@@ -79,13 +79,12 @@ def write_identifiers(out: Output, records: pl.DataFrame, schemes: Sequence[str]
     )
     aliases = _with_values(entries, conform(records, pl.Schema({"aliases": TEXTS})).to_series())
     for scheme in schemes:
-        own = pl.concat(_with_values(entries, records.select(value).to_series()) for value in _VALUES[scheme])
         prefix = "" if scheme == "target" else f"{scheme}:"
-        others = aliases.filter(col("value").str.starts_with(prefix)).with_columns(
-            col("value").str.strip_prefix(prefix)
-        )
-        both = pl.concat([own.with_columns(is_alias=False), others.with_columns(is_alias=True)])
-        if both.height:
+        others = aliases.filter(col("value").str.starts_with(prefix))
+        given = [values for value in _VALUES[scheme] if (values := records.select(value).to_series()).count()]
+        if given or others.height:
+            own = (_with_values(entries, values).with_columns(is_alias=False) for values in given)
+            both = pl.concat([*own, others.with_columns(col("value").str.strip_prefix(prefix), is_alias=True)])
             out.write(_UNSORTED[scheme], both.with_columns(IDENTIFIER_KEY))
 
 

@@ -85,6 +85,8 @@ class Delivery:
     def read(self) -> pl.DataFrame:
         """The address is replaced by `row`, which is its distance from the first."""
         assert self.table.key
+        if not self.nearby.parts:  # which is so for most tables of most chunks
+            return pl.DataFrame(schema={**self.table.schema, "row": pl.UInt32()}).drop(self.table.key.columns)
         address = self.table.key.value
         first, last = (pl.lit(bound, pl.UInt64) for bound in (self.first, self.first + self.count - 1))
         own = self.nearby.scan(self.table.schema).filter(address.is_between(first, last))

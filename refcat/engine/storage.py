@@ -71,7 +71,7 @@ class Table:
             odd = [name for name in wanted | given if wanted.get(name) != given.get(name)]
             faults = ", ".join(f"{name} is {given.get(name)} and not {wanted.get(name)}" for name in odd)
             raise TypeError(f"the table {self.name} is not as declared: {faults}")
-        return rows.select(list(wanted))
+        return rows if list(given) == list(wanted) else rows.select(list(wanted))
 
     def read_rows(self, parts: Sequence["Part"], keys: pl.Series, *columns: str) -> pl.DataFrame:
         """The rows with these few keys. Only the parts and row groups that can hold them are read."""

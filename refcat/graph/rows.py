@@ -71,7 +71,6 @@ def read_rows(chunk: MatchedChunk, placed: pl.DataFrame) -> pl.DataFrame:
     found = outcomes(owners, chunk.papers.read(), books, chunk.pages.read())
     found = with_named_dois(found, owners, chunk.mentions.read())
     positions = listed.join(found.select("ref").with_row_index("verdict"), on="ref", how="left", maintain_order="left")
-    found = pl.concat([found, found.clear(1)], rechunk=True)  # a last row of nulls, for those without a verdict
     given = chunk.given.read("index", "key", "locator", *CITED_FIELDS)
     present = (col(name).is_not_null().cast(pl.UInt32) * (1 << bit) for bit, name in enumerate(FIELD_CODES.values()))
     own = given.select(
@@ -84,7 +83,7 @@ def read_rows(chunk: MatchedChunk, placed: pl.DataFrame) -> pl.DataFrame:
         positions.select(opens_reference=col("ref").ne_missing(col("ref").shift(1))),
         placed.select(*CITING_SIDE, "digest", "bucket", "home").rechunk()[positions["list"]],
         own[positions["ref"]],
-        found.drop("ref")[positions["verdict"].fill_null(found.height - 1)],
+        found.drop("ref").rechunk().gather(positions["verdict"]),
     )
     rows = pl.concat(sides, how="horizontal")
 

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from refcat.normalize.text import per_distinct
+
 EARLIEST_YEAR, LATEST_YEAR = 1000, 2200
 _PLACEHOLDER_ISSNS = ["00000000", "0000000X", "12345678", "99999999"]
 
@@ -79,7 +81,12 @@ def issn(text: pl.Expr) -> pl.Expr:
 
 def issns(given: pl.Expr) -> pl.Expr:
     """The distinct ISSNs of a list, in its order, or null."""
-    return filled_list(given.list.eval(issn(pl.element())).list.unique(maintain_order=True))
+
+    def cleaned(joined: pl.Expr) -> pl.Expr:
+        each = joined.str.split("\0").list.eval(issn(pl.element()))
+        return unless_empty(each.list.unique(maintain_order=True).list.join(" "))
+
+    return per_distinct(given.list.join("\0"), cleaned).str.split(" ")
 
 
 def filled_list(items: pl.Expr) -> pl.Expr:

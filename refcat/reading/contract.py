@@ -13,6 +13,7 @@ from refcat.engine.storage import Output, Table
 from refcat.errors import MachineError
 from refcat.formats.blocks import Block, Rejection
 from refcat.normalize.schemes import RELEASE_SCHEMES, canonical_idents
+from refcat.normalize.text import is_present
 from refcat.schema import KEY, RECORDS, REFERENCES
 from refcat.sources.source import Parsed, Source
 
@@ -125,5 +126,5 @@ def _row_hashes(rows: pl.DataFrame) -> pl.Series:
     total = np.zeros(rows.height, np.uint64)
     for seed, column in enumerate(rows):
         if column.count():
-            total += column.hash(seed).to_numpy() * column.is_not_null().to_numpy()
+            total += column.hash(seed).to_numpy() * is_present(column)
     return pl.Series(total).hash()

@@ -43,8 +43,8 @@ _NAMES = Table(
 _CANDIDATES = Table("candidates", pl.Schema({**COUNTERPARTS.schema, "by_ident": FLAG}), key=by_text("ident"))
 
 # A release is `corrected` if any of its other columns changes.
-_NO_DESCRIPTION = ("ident", "work", "preferred", "records", "joined", "aliases", "orcids", "author_details", "work_doi")
-_DESCRIPTION = [name for name in WORK if name not in _NO_DESCRIPTION]
+_UNREAD = ("preferred", "joined", "orcids", "author_details", "work_doi")
+_DESCRIPTION = [name for name in WORK if name not in ("ident", "work", "records", "aliases", *_UNREAD)]
 
 
 def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Product:
@@ -57,9 +57,9 @@ def follow_releases(run: Runner, old: Sequence[Part], new: Sequence[Part]) -> Pr
 
 
 def _compare_releases(out: Output, old: Partition, new: Partition) -> None:
-    given = [side.scan(WORK).collect() for side in (old, new)]
-    same_format = given[0].columns == given[1].columns
-    before, after = (_summary(conform(side, WORK)) for side in given)
+    given = [side.scan(WORK) for side in (old, new)]
+    same_format = given[0].collect_schema().names() == given[1].collect_schema().names()
+    before, after = (_summary(conform(side.drop(_UNREAD, strict=False).collect(), WORK)) for side in given)
     both = before.join(after, on="ident", suffix="_new")
     corrected = (col("description") != col("description_new")) & same_format
     stayed = col("work") == col("work_new")
