@@ -1,11 +1,14 @@
 """Builds a catalog of Open Library works, with the same tables as that of releases, for the same matching."""
 
+import itertools
+
 import polars as pl
 
 from refcat.catalog.addresses import MAX_CHUNK_ROWS, NORMAL, write_normal
 from refcat.catalog.shelves import AMENDMENTS, CATALOG_RECORD, DIRECTORY, make_directory, write_amendments
 from refcat.catalog.tables import WORKS, record_key, sort_identifiers, sort_works, write_identifiers, write_works
-from refcat.engine.chunks import Chunk, pack
+from refcat.engine.chunks import Chunk
+from refcat.engine.grouping import chunk_sources, largest_first
 from refcat.engine.keys import BY_HASH
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
@@ -26,8 +29,8 @@ _LOOKALIKES = Table.transient(
 
 def build_book_catalog(run: Runner, editions: Product, published: Product) -> Product:
     """From the editions in Open Library's dumps, and those that other snapshots have published."""
-    chunks = pack([editions[RECORDS], published[EDITIONS]], run.partition_rows)
-    spread = run.map(_bucket_editions, [(chunk,) for chunk in chunks])[_EDITIONS]
+    chunks, _ = chunk_sources(run, [editions[RECORDS], published[EDITIONS]], run.partition_rows)
+    spread = run.map(_bucket_editions, [(chunk,) for chunk in largest_first(itertools.chain(*chunks))])[_EDITIONS]
     count = partition_count(run, 4 * sum(part.weight for part in spread))
     count = max(count, 2 * total_rows(spread) // MAX_CHUNK_ROWS + 1)  # each becomes a shelf
     merged = run.map(_merge_editions, [(some,) for some in split(run, spread, count)])

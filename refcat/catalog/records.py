@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from refcat.catalog.addresses import GIVEN, MAX_CHUNK_ROWS, address, write_normal
-from refcat.engine.chunks import Chunk, pack
+from refcat.engine.chunks import Chunk
 from refcat.engine.fingerprint import fingerprint
+from refcat.engine.grouping import chunk_sources, largest_first
 from refcat.engine.keys import BY_HASH
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table
@@ -37,15 +38,12 @@ PART_ORDER = Table("part-order", pl.Schema({"part": KEY, "order": pl.UInt32()}))
 
 def normalize_sources(run: Runner, **sources: Product) -> Product:
     rows = max(min(run.partition_rows, MAX_CHUNK_ROWS) // 2, 1)
-    calls = [
-        (chunk, source)
-        for source, product in sources.items()
-        if product[RECORDS]
-        for chunk in pack([product[RECORDS]], rows, rows // 2)
-    ]
+    packed, notes = chunk_sources(run, [product[RECORDS] for product in sources.values()], rows)
+    source_of = {chunk: source for source, own in zip(sources, packed, strict=True) for chunk in own}
     in_order = [_number(part) for product in sources.values() for part in product[RECORDS]]
     # Even an empty catalog has a part of each table, which gives look-ups their columns.
-    chunks = run.map(_normalize_chunk, calls or [(chunk, "") for chunk in pack([], rows)])
+    chunks = run.map(_normalize_chunk, [(chunk, source_of.get(chunk, "")) for chunk in largest_first(source_of)])
+    chunks.notes |= notes
     for source, product in sources.items():
         names = ("records", f"records:{source}", "replaced", f"replaced:{source}")
         chunks.counts.update(dict.fromkeys(names, product.counts["repeated_records"]))

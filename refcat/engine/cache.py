@@ -10,7 +10,7 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -141,6 +141,12 @@ def remove_scratch(stage_dir: Path) -> None:
 
 def markers(stage_dir: Path) -> list[Path]:
     return [path for path in stage_dir.glob("*.json") if _FINGERPRINT.fullmatch(path.stem) and is_checksummed(path)]
+
+
+def newest_first(stage_dir: Path) -> Iterator[Product]:
+    """The products of a stage's earlier runs. Their files may be damaged."""
+    for marker in sorted(markers(stage_dir), key=lambda marker: -marker.stat().st_mtime_ns):
+        yield load(marker, stage_dir.parent) or Product()
 
 
 def prune(stage_dir: Path, keep: Collection[str], spare: Iterable[Path] = ()) -> None:

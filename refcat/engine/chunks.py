@@ -1,19 +1,14 @@
-"""Packs the parts that readers wrote into chunks of about one partition's rows, and keeps a chunk's parts together."""
+"""A chunk is about one partition's rows that stay together from stage to stage, each of which has its own parts."""
 
 import itertools
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil
 from typing import Any
 
 import polars as pl
 
 from refcat.engine.fingerprint import fingerprint
-from refcat.engine.storage import Part, scan, total_rows
-
-# Parts that are this many times smaller than others are grouped apart. A month's few new rows then alter no big chunk.
-_TINY = 8
+from refcat.engine.storage import Part, scan
 
 
 @dataclass(frozen=True)
@@ -59,47 +54,3 @@ def chunk_of(arguments: Iterable[object]) -> str:
     if len(names) > 1:
         raise ValueError(f"one unit was given parts of several chunks: {sorted(names)}")
     return names.pop() if names else ""
-
-
-def pack(sources: Sequence[Sequence[Part]], rows: int, grouped_rows: int = 0) -> list[Chunk]:
-    """Cut parts into chunks of at most about `rows`. Adding, changing or removing a part alters only a few chunks.
-
-    Each chunk has a fixed cost, so small parts are grouped, up to `grouped_rows` or else `rows`. There is always
-    at least one chunk.
-    """
-    chunks: list[Chunk] = []
-    grouped_rows = grouped_rows or rows
-    least = max(grouped_rows // 2, 1)  # the rows of a part that is not grouped with others
-    for parts in sources:
-        for fewest, most in ((1, least // _TINY), (max(least // _TINY, 1), least)):
-            small = [(fingerprint(part), part) for part in parts if fewest <= part.rows < most]
-            chunks += map(Chunk, _groups(small, grouped_rows))
-        for part in parts:
-            if part.rows >= least:
-                length = ceil(part.rows / ceil(part.rows / (rows * 1.3)))
-                chunks += [Chunk((part,), offset, length) for offset in range(0, part.rows, length)]
-    # The largest go first, so that the workers finish together.
-    chunks.sort(key=lambda chunk: -(chunk.length or total_rows(chunk.parts)))
-    return list(_numbered(chunks)) or [Chunk(())]
-
-
-def _groups(named: list[tuple[str, Part]], rows: int) -> Iterator[tuple[Part, ...]]:
-    """Split the parts before the one with the lowest hash, and each side likewise, until the groups are small.
-
-    Filling one group after another would be simpler, but a new part would then shift all the later groups. The parts
-    stay in order, so that a month's new files mostly end up together.
-    """
-    parts = tuple(part for _, part in named)
-    if total_rows(parts) > rows:
-        cut = min(range(1, len(named)), key=lambda n: (named[n][0], abs(len(named) - 2 * n)))
-        yield from _groups(named[:cut], rows)
-        yield from _groups(named[cut:], rows)
-    elif parts:
-        yield parts
-
-
-def _numbered(chunks: list[Chunk]) -> Iterator[Chunk]:
-    seen: Counter[Chunk] = Counter()
-    for chunk in chunks:
-        yield Chunk(chunk.parts, chunk.offset, chunk.length, seen[chunk])
-        seen[chunk] += 1

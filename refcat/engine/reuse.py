@@ -86,9 +86,8 @@ def last_product(run: Runner, code: str, *tables: Table) -> Product:
 
     The parts of chunks are not checked here, since a damaged one need not keep the others from being reused.
     """
-    for marker in sorted(cache.markers(run.stage_dir), key=lambda marker: -marker.stat().st_mtime_ns):
-        product = cache.load(marker, run.stage_dir.parent) or Product()
-        product = product.only(*tables) if tables else product
+    for whole in cache.newest_first(run.stage_dir):
+        product = whole.only(*tables) if tables else whole
         shared = (part for part in product.all_parts() if not part.chunk)
         if product.notes.get(REUSABLE_BY) == code and all(map(cache.has_its_checksum, shared)):
             return product

@@ -1,5 +1,6 @@
 """Cleans references, chunk by chunk. Every later stage keeps these chunks, and knows a reference by its row in one."""
 
+import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from refcat.catalog.tables import IDENTIFIER_KEY
-from refcat.engine.chunks import Chunk, pack
+from refcat.engine.chunks import Chunk
+from refcat.engine.grouping import chunk_sources, largest_first
 from refcat.engine.hashes import differs_from_previous, factorize, first_rows
 from refcat.engine.lookup import request_table, write_request
 from refcat.engine.packing import Packing
@@ -101,8 +103,9 @@ def _lists(references: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
 
 
 def clean_references(run: Runner, **sources: Product) -> Product:
-    chunks = pack([source[REFERENCES] for source in sources.values()], run.partition_rows)
-    cleaned = run.map(_clean_references, [(chunk,) for chunk in chunks])
+    chunks, notes = chunk_sources(run, [source[REFERENCES] for source in sources.values()], run.partition_rows)
+    cleaned = run.map(_clean_references, [(chunk,) for chunk in largest_first(itertools.chain(*chunks))])
+    cleaned.notes |= notes
     cleaned.counts["repeated"] = sum(source.counts["repeated_references"] for source in sources.values())
     return cleaned
 

@@ -19,6 +19,8 @@ from refcat.reading.rejections import LineCounts, Origin, check_beginning, check
 from refcat.reading.shards import Shard, Sharder, is_archive_file, why_stray
 from refcat.sources.source import Source
 
+_BLOCKS_PER_PARTITION = 6
+
 
 @dataclass(frozen=True)
 class _NotInFingerprint:
@@ -30,7 +32,8 @@ class _NotInFingerprint:
 
 def read_files(run: Runner, source: Source, files: Sequence[InputFile], max_rejected: float) -> Product:
     """The files' tables, in the order of the files. The notes' `positions` say where each `rejected` part is from."""
-    block_bytes = _NotInFingerprint(run.partition_bytes // 2)
+    # A chunk is made of several blocks' rows, so that chunks can be of equal size.
+    block_bytes = _NotInFingerprint(run.partition_bytes // _BLOCKS_PER_PARTITION)
     # A file that would keep one worker busy while the others wait is split into shards that all of them parse.
     worker_bytes = max(sum(file.size for file in files) // (2 * run.pool.workers), SMALL_FILE_BYTES)
     large = [file for file in files if file.size > worker_bytes and _can_be_sharded(source, file)]

@@ -98,9 +98,7 @@ def without_unset(entry: Entry) -> Entry:
 
 
 def _find_releases(out: Output, works: Part, names: list[str]) -> None:
-    shown = pl.col(
-        "^(?:ident|work|preferred|doi|title|first_author|year|container|retracted)$"
-    )  # Some are newer.
+    shown = pl.col("^(?:ident|work|preferred|doi|title|first_author|year|container|retracted)$")  # Some are newer.
     releases = conform(works.scan().filter(pl.col("work").is_in(names)).select(shown).collect(), WORK)
     best = releases.sort("preferred", "ident", descending=[True, False], nulls_last=True).unique("work", keep="first")
     out.notes["releases"] = best.select(
