@@ -15,6 +15,7 @@ from refcat.engine import cache
 from refcat.engine.fingerprint import fingerprint
 from refcat.engine.hashes import SortedKeys, distinct
 from refcat.engine.keys import BY_ADDRESS, BY_HASH, PartitionKey
+from refcat.engine.packing import Packing
 from refcat.engine.runner import Call, Runner
 from refcat.engine.shuffle import Delivery, check_keys, deliver, partition_count, split
 from refcat.engine.storage import Output, Part, Partition, Product, Table, total_rows
@@ -29,7 +30,7 @@ _MIN_CALLS_PER_WORKER = 4  # in a batch, so that few workers wait for the last o
 
 def request_table(name: str, key: PartitionKey = BY_HASH) -> Table:
     """A table for `write_request`. Its key must be of the same kind as that of the table which it asks."""
-    return Table(name, _REQUEST, key=key)
+    return Table(name, _REQUEST, Packing.QUICK, key)
 
 
 class RowStore(Protocol):

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 
 from refcat.engine.hashes import spans
 
+_ZSTD = {"compression": "zstd", "compression_level": 1}
+
 
 class Packing(enum.Enum):
     """How a table's parts trade disk for time."""
@@ -34,20 +36,21 @@ def write_rows(path: Path, rows: pl.DataFrame, packing: Packing, row_group: int 
         with path.open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table)
     else:
-        path.write_bytes(_as_parquet(rows, packing, row_group))
+        path.write_bytes(as_parquet(rows, packing, row_group))
 
 
-def _as_parquet(rows: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
-    """Encode in memory, so that a full disk is a plain OSError. Only row groups that may be skipped need statistics."""
-    encoded, is_grouped = io.BytesIO(), row_group is not None
-    if packing is Packing.DELTAS:
-        deltas = {name: "DELTA_BINARY_PACKED" for name, dtype in rows.schema.items() if dtype == pl.UInt32}
-        options = {"use_dictionary": False, "column_encoding": deltas, "compression": "zstd", "compression_level": 1}
-        pq.write_table(rows.to_arrow(), encoded, row_group, write_statistics=is_grouped, **options)
-    elif packing is Packing.QUICK:
-        rows.write_parquet(encoded, compression="lz4", row_group_size=row_group, statistics=is_grouped)
+def as_parquet(rows: pl.DataFrame, packing: Packing, row_group: int | None) -> memoryview:
+    """Encode in memory, so that a full disk is a plain OSError. Row groups can be skipped by their `bucket`."""
+    encoded = io.BytesIO()
+    codec: dict[str, Any] = {"compression": "lz4"} if packing is Packing.QUICK else _ZSTD
+    if row_group or packing is Packing.DELTAS:
+        # Polars would try a dictionary for each column of each small row group, which takes a third longer for no gain.
+        numbers = [name for name, dtype in rows.schema.items() if dtype == pl.UInt32 and packing is Packing.DELTAS]
+        plain = {"use_dictionary": False, "column_encoding": dict.fromkeys(numbers, "DELTA_BINARY_PACKED")}
+        table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
+        pq.write_table(table, encoded, row_group, write_statistics=["bucket"], **plain, **codec)
     else:
-        rows.write_parquet(encoded, compression_level=1, row_group_size=row_group, statistics=is_grouped)
+        rows.write_parquet(encoded, statistics=False, **codec)
     return encoded.getbuffer()
 
 

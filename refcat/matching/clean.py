@@ -10,7 +10,7 @@ import polars as pl
 from refcat.catalog.tables import IDENTIFIER_KEY
 from refcat.engine.chunks import Chunk
 from refcat.engine.grouping import chunk_sources, largest_first
-from refcat.engine.hashes import differs_from_previous, factorize, first_rows
+from refcat.engine.hashes import differs_from_previous, factorize, opens_run
 from refcat.engine.lookup import request_table, write_request
 from refcat.engine.packing import Packing
 from refcat.engine.runner import Runner
@@ -59,7 +59,7 @@ def clean(references: pl.DataFrame) -> Cleaned:
     said = references.select(*CITED_FIELDS, source_year=cited_in).with_columns(authors=authors)
     hashes = said.drop("source_year").hash_rows()
     _, numbers = factorize(hashes + said["source_year"].hash())
-    distinct = _numbered(said[first_rows(numbers)], "ref")
+    distinct = _numbered(said.filter(opens_run(numbers.cum_max())), "ref")
     pieces = _numbered(split_references(distinct), "piece")
     own = _numbered(numbers.to_frame("piece"), "ref")
     cut = (
@@ -118,16 +118,13 @@ def _clean_references(out: Output, chunk: Chunk) -> None:
     out.write(OWNERS, cleaned.owners)
     out.write(PIECES, cleaned.pieces.with_columns(revision=pl.lit(int(out.unit[:16], 16), KEY)))
     out.write(MENTIONS, cleaned.mentions)
+    keys = cleaned.mentions.select("scheme", IDENTIFIER_KEY)
     for scheme, request in IDENTIFIER_REQUESTS.items():
-        write_request(out, request, _keys_of(cleaned.mentions, scheme))
+        write_request(out, request, keys["key"].filter(keys["scheme"] == scheme))
     out.write(GIVEN_LISTS, lists := _lists(references, cleaned.hashes))
     write_request(out, CITING_REQUEST, lists.drop_nulls("value").select(IDENTIFIER_KEY).to_series())
     write_request(out, ENTRY_REQUEST, lists["entry"])
     out.counts["references"] = references.height
-
-
-def _keys_of(named: pl.DataFrame, scheme: str) -> pl.Series:
-    return named.filter(pl.col("scheme") == scheme).select(IDENTIFIER_KEY).to_series()
 
 
 def _keep_given(out: Output, chunk: Chunk, references: pl.DataFrame) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
+from refcat.engine.packing import Packing, as_parquet
 from refcat.engine.runner import Runner
 from refcat.engine.shuffle import COPYING, partition
 from refcat.engine.storage import Output, Part, Partition, Product, Table, weight
@@ -27,12 +26,8 @@ def _sort_rows(out: Output, table: Table, some: Partition) -> None:
 def write_parquet(out: Output, table: Table, rows: pl.DataFrame, within: Partition | None = None) -> None:
     """A partition's rows are put in order of their bucket, so that a look-up reads one row group."""
     rows = table.checked(table.in_bucket_order(rows, keep_buckets=True))
-    encoded = pa.BufferOutputStream()  # through memory, so that a full disk is a plain OSError
     row_group = min(ROW_GROUP, ROW_GROUP_BYTES * rows.height // (weight(rows) + 1) + 1)
-    # Polars would try a dictionary for each column of each small row group, which takes a third longer for no gain.
-    options = {"use_dictionary": False, "write_statistics": ["bucket"], "compression": "zstd", "compression_level": 1}
-    pq.write_table(rows.to_arrow(compat_level=pl.CompatLevel.oldest()), encoded, row_group, **options)
     path = out.path(table, ".parquet")
-    path.write_bytes(encoded.getvalue())
+    path.write_bytes(as_parquet(rows, Packing.COMPACT, row_group))
     out.add(table, path, rows.height, weight(rows), within)
     out.counts["rows"] += rows.height
