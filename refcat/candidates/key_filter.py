@@ -53,12 +53,13 @@ def _hashed(keys: np.ndarray, bitmap: int) -> np.ndarray:
     return keys ^ (keys * np.uint64(pow(_ODD, bitmap, 1 << 64)) >> np.uint64(16)) if bitmap else keys
 
 
-def _set_slots(bitmap: np.ndarray, slots: np.ndarray) -> None:
+def set_slots(bitmap: np.ndarray, slots: np.ndarray) -> None:
     np.bitwise_or.at(bitmap, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
 
 
-def _has_slots(bitmap: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    found, shift = np.empty(len(keys), np.uint8), 64 - (8 * len(bitmap) - 1).bit_length()
+def has_slots(bitmap: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """A key's slot is its top bits."""
+    found, shift = np.empty(len(keys), np.uint8), 8 * keys.itemsize - (8 * len(bitmap) - 1).bit_length()
     for first in range(0, len(keys), _BATCH):
         slots = keys[first : first + _BATCH] >> shift
         found[first : first + _BATCH] = bitmap.take((slots >> 3).astype(np.intp)) >> (slots.astype(np.uint8) & 7) & 1
@@ -71,7 +72,7 @@ def write_filter_ranges(out: Output, keys: pl.Series, within: Partition, shape: 
     for bitmap in range(shape.bitmaps):
         slots = (_hashed(keys.to_numpy(), bitmap) >> np.uint64(64 - shape.bits)).view(np.int64)
         own = np.zeros((within.stop - within.start) * per_bucket // 8, np.uint8)
-        _set_slots(own, slots - within.start * per_bucket)
+        set_slots(own, slots - within.start * per_bucket)
         out.write_bytes(FILTER_RANGES, own.data, ".bits")
 
 
@@ -85,7 +86,7 @@ def join_filter(out: Output, shape: Shape, ranges: Sequence[Part], crowded: Sequ
     bits = max(min(wanted_bits, shape.bits - 2), _MIN_BITS)
     of_crowded = np.zeros(1 << bits - 3, np.uint8)
     for part in crowded:
-        _set_slots(of_crowded, (np.fromfile(part.path, np.uint64) >> np.uint64(64 - bits)).view(np.int64))
+        set_slots(of_crowded, (np.fromfile(part.path, np.uint64) >> np.uint64(64 - bits)).view(np.int64))
     with (path := out.path(FILTER, ".bits")).open("wb") as whole:
         for bitmap in range(shape.bitmaps):
             whole.writelines(Path(part.path).read_bytes() for part in ranges[bitmap :: shape.bitmaps])
@@ -103,14 +104,14 @@ class KeyFilter:
     def may_have(self, keys: pl.Series) -> np.ndarray:
         """Each bitmap is asked only about the keys that passed the ones before."""
         values = keys.to_numpy()
-        found = _has_slots(self._bitmaps[0], values)
+        found = has_slots(self._bitmaps[0], values)
         for bitmap in range(1, self.shape.bitmaps):
             left = np.flatnonzero(found)
-            found[left] = _has_slots(self._bitmaps[bitmap], _hashed(values[left], bitmap))
+            found[left] = has_slots(self._bitmaps[bitmap], _hashed(values[left], bitmap))
         return found
 
     def may_be_crowded(self, keys: pl.Series) -> np.ndarray:
-        return _has_slots(self._crowded, keys.to_numpy())
+        return has_slots(self._crowded, keys.to_numpy())
 
 
 @functools.lru_cache(maxsize=1)

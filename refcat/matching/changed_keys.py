@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from refcat.candidates.key_filter import has_slots, set_slots
 from refcat.candidates.terms import Terms
 from refcat.engine.hashes import is_repeated
 from refcat.engine.packing import Packing
@@ -23,8 +24,8 @@ PREFIXES = Table("prefixes")  # plain 32-bit numbers, which would not compress
 _CHANGED_PREFIXES = Table.transient("changed-prefixes")
 _BITMAP = Table.transient("changed-bitmap")
 
-# A raw string has a hundred keys, and a false positive at any of them has it searched for again.
-_SLOTS_PER_CHANGE = 1024
+# The bitmap only saves most binary searches, so it may be small enough for the processor's cache.
+_SLOTS_PER_CHANGE = 128
 
 
 def _prefixes(keys: pl.Series) -> np.ndarray:
@@ -45,10 +46,10 @@ def write_prefixes(out: Output, slices: Sequence[tuple[pl.DataFrame, np.ndarray]
     out.write_bytes(PREFIXES, np.concatenate(prefixes).data, ".bits")
 
 
-def find_changed_keys(run: Runner, old_index: Sequence[Part], new_index: Sequence[Part]) -> Part:
-    """A bitmap of the keys whose entries differ between two indexes, by the keys' first bits."""
+def find_changed_keys(run: Runner, old_index: Sequence[Part], new_index: Sequence[Part]) -> list[Part]:
+    """The sorted prefixes of the keys whose entries differ between two indexes, and a bitmap of their first bits."""
     changed = run.map(_compare_entries, copartition(run, old_index, new_index, growth=2))[_CHANGED_PREFIXES]
-    return run.one(_write_bitmap, changed)[_BITMAP][0]
+    return run.one(_join_changes, changed).all_parts()
 
 
 def _compare_entries(out: Output, old: Partition, new: Partition) -> None:
@@ -57,21 +58,26 @@ def _compare_entries(out: Output, old: Partition, new: Partition) -> None:
     out.write_bytes(_CHANGED_PREFIXES, changed.tobytes(), ".bits", len(changed))
 
 
-def _write_bitmap(out: Output, changed: list[Part]) -> None:
+def _join_changes(out: Output, changed: list[Part]) -> None:
     bits = min(max((_SLOTS_PER_CHANGE * total_rows(changed)).bit_length(), 8), 32)
     bitmap = np.zeros(1 << bits - 3, np.uint8)
-    for part in changed:
-        slots = np.fromfile(part.path, "<u4") >> 32 - bits
-        np.bitwise_or.at(bitmap, slots >> 3, np.uint8(1) << (slots & 7).astype(np.uint8))
+    with (path := out.path(_CHANGED_PREFIXES, ".bits")).open("wb") as joined:
+        for part in changed:
+            joined.write((prefixes := np.fromfile(part.path, "<u4")).data)
+            set_slots(bitmap, prefixes >> 32 - bits)
+        joined.write(b"\xff" * 4)  # so that no search ends past the last prefix
+    out.add(_CHANGED_PREFIXES, path)
     out.write_bytes(_BITMAP, bitmap.data, ".bits")
 
 
-def without_changed_keys(keyed: pl.DataFrame, prefixes: Part, changed: Part) -> pl.DataFrame:
+def without_changed_keys(keyed: pl.DataFrame, prefixes: Part, changes: Sequence[Part]) -> pl.DataFrame:
     """The rows of KEYED that have none of the changed keys."""
-    bitmap = np.asarray(np.memmap(changed.path, np.uint8, "r"))
-    slots = np.fromfile(prefixes.path, "<u4") >> 33 - (8 * len(bitmap)).bit_length()
-    near = np.flatnonzero(bitmap.take(slots >> 3))  # Nearly all bytes are zero.
-    hits = near[bitmap[slots[near] >> 3] >> (slots[near] & 7) & 1 == 1]
+    own, changed, bitmap = (
+        np.asarray(np.memmap(part.path, dtype, "r")) if part.size else np.empty(0, dtype)
+        for part, dtype in zip((prefixes, *changes), ("<u4", "<u4", "u1"), strict=True)
+    )
+    near = np.flatnonzero(has_slots(bitmap, own))
+    hits = near[changed[changed.searchsorted(own[near])] == own[near]]
     is_changed = np.zeros(keyed.height, bool)
     is_changed[keyed["count"].cast(pl.Int64).cum_sum().to_numpy().searchsorted(hits, side="right")] = True
     return keyed.filter(~is_changed)

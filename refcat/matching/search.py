@@ -56,7 +56,7 @@ def search_index(
 def _search(
     run: Runner, index: Product, keys: Sequence[str], plugins: object, last: Product, chunks: list[Call]
 ) -> Product:
-    changed = find_changed_keys(run, last[INDEX], index[INDEX]) if any(previous for previous, *_ in chunks) else None
+    changed = find_changed_keys(run, last[INDEX], index[INDEX]) if any(previous for previous, *_ in chunks) else ()
     chosen = run.map(_choose_keys, [(*chunk, changed, index[FILTER][0], keys, plugins) for chunk in chunks])
     requests = by_chunk(chosen[_KEY_REQUEST], chosen[_KNOWN_KEYS], chosen[REUSED])
     return Product.gather([chosen, look_up_chunks(run, _score_pairs, index[INDEX], requests)])
@@ -68,7 +68,7 @@ def _choose_keys(
     pieces: Part,
     judged: Part,
     unjudged: Part,
-    changed: Part | None,
+    changed: Sequence[Part],
     key_filter: Part,
     key_names: Sequence[str],
     plugins: object,
