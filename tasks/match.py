@@ -92,7 +92,7 @@ class VerifyCandidates(Stage):
 
 class EstimateAccuracy(Stage):
     function = staticmethod(estimate_accuracy)
-    needs = {"references": CleanReferences, "catalog": BuildCatalog, "index": IndexKeys}
+    needs = {"references": CleanReferences, "citing": FindCitingWorks, "catalog": BuildCatalog, "index": IndexKeys}
     uses = ("evaluation_sample", "keys", "max_candidates")
     outcome = "{right:,} right and {wrong:,} wrong, of {wanted:,} hidden DOIs that the catalog has"
 

@@ -9,6 +9,7 @@ from refcat.catalog.tables import WORKS
 from refcat.engine.chunks import by_chunk
 from refcat.engine.runner import Runner
 from refcat.engine.storage import Output, Part, Product, Table, detached
+from refcat.matching.citing import UNUSED
 from refcat.matching.clean import MENTIONS, PIECES
 from refcat.matching.matcher import Matcher
 from refcat.normalize.mentions import MENTION
@@ -28,20 +29,21 @@ _DRAWN = Table("drawn", pl.Schema({**PIECE, "readings": TEXTS, "lot": KEY}))
 def estimate_accuracy(
     run: Runner,
     references: Product,
+    citing: Product,
     catalog: Product,
     index: Product,
     evaluation_sample: int,
     keys: Sequence[str],
     max_candidates: int,
 ) -> Product:
-    chunks = by_chunk(references[PIECES], references[MENTIONS])
+    chunks = by_chunk(references[PIECES], references[MENTIONS], citing[UNUSED])
     drawn = run.map(_draw_sample, [(*chunk, evaluation_sample) for chunk in chunks])
     matcher = Matcher(Product(catalog.parts), Product(index.parts), keys, max_candidates)
     return Product.gather([drawn, run.one(_match_sample, drawn[_DRAWN], matcher, catalog[WORKS], evaluation_sample)])
 
 
-def _draw_sample(out: Output, pieces: Part, mentions: Part, size: int) -> None:
-    out.write(_DRAWN, draw(pieces, mentions, size))
+def _draw_sample(out: Output, pieces: Part, mentions: Part, unused: Part, size: int) -> None:
+    out.write(_DRAWN, draw(pieces, mentions, unused, size))
 
 
 def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, works: list[Part], size: int) -> None:
@@ -65,9 +67,9 @@ def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, works: list[
     ).to_dicts()
 
 
-def draw(pieces: Part, mentions: Part, size: int) -> pl.DataFrame:
+def draw(pieces: Part, mentions: Part, unused: Part, size: int) -> pl.DataFrame:
     """The pieces that have one DOI and say more, each with a random `lot` that depends only on the piece."""
-    described = pieces.scan().select("piece")
+    described = pieces.scan().select("piece").join(unused.scan(), on="piece", how="anti")
     dois = (
         mentions.scan()
         .filter(col("scheme") == "doi")

@@ -14,6 +14,7 @@ from refcat.engine.chunks import by_chunk
 from refcat.errors import RefcatError
 from refcat.formats.small_tables import read_table
 from refcat.matching.accuracy import PIECE_TEXT, draw, hide_and_match, lowest_lots
+from refcat.matching.citing import UNUSED
 from refcat.matching.clean import MENTIONS, PIECES
 from refcat.query import releases
 from refcat.query.built import Built
@@ -89,13 +90,15 @@ def _resolved(reader: SnapshotReader, names: pl.Series) -> pl.DataFrame:
 
 
 def against_hidden_dois(graph: Graph, size: int) -> Scored:
-    if not (references := graph.built().stage("CleanReferences", PIECES, MENTIONS)):
+    built = graph.built()
+    references, citing = built.stage("CleanReferences", PIECES, MENTIONS), built.stage("FindCitingWorks", UNUSED)
+    if not (references and citing):
         raise RefcatError(
             f"hiding DOIs takes the references in work/, and those of {graph.snapshot.name} are not here or are from "
             "another version of refcat: give --truth or --against, or build again"
         )
-    chunks = by_chunk(references[PIECES], references[MENTIONS])
-    if not chunks or (sample := lowest_lots((draw(pieces, named, size) for pieces, named in chunks), size)).is_empty():
+    chunks = by_chunk(references[PIECES], references[MENTIONS], citing[UNUSED])
+    if not chunks or (sample := lowest_lots((draw(*chunk, size) for chunk in chunks), size)).is_empty():
         raise RefcatError("no reference has both a DOI and other fields, so there is no DOI to hide: give --truth")
     works = graph.snapshot.parts(WORKS)
     matched = graph.with_catalog(lambda catalog: hide_and_match(sample, catalog.papers, works)).with_columns(

@@ -7,12 +7,14 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from refcat.engine.chunks import by_chunk, chunk_of, pack
+from refcat.engine import cache
+from refcat.engine.chunks import by_chunk, chunk_of
+from refcat.engine.grouping import chunk_sources
 from refcat.engine.keys import BUCKETS, BY_HASH
 from refcat.engine.lookup import look_up, request_table, write_request
 from refcat.engine.packing import Packing
 from refcat.engine.shuffle import MAX_RAW_READERS, MAX_READERS, copartition, split
-from refcat.engine.storage import Part, Table
+from refcat.engine.storage import Part, Product, Table, total_rows
 from refcat.errors import RefcatError
 
 NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}), key=BY_HASH)
@@ -119,10 +121,21 @@ def part(name, rows):
     return Part(f"/work/Read/{name}/references-0.parquet", rows, rows, 0, BUCKETS, rows, 0, 0)
 
 
-def test_chunks_hold_every_row_once_and_a_new_part_alters_few_of_them():
+def test_chunks_hold_every_row_once_and_outlast_new_and_lost_parts(runner):
+    def chunked(parts):
+        [chunks], notes = chunk_sources(run, [parts], 100)
+        cache.save(Product(notes=notes), run.stage_dir / f"{len(parts):024}.json", run.stage_dir.parent)
+        sizes = [min(chunk.length, total_rows(chunk.parts) - chunk.offset) for chunk in chunks]
+        assert sum(sizes) == total_rows(parts) and max(sizes) <= 130
+        assert len(set(chunks)) == len(chunks)
+        return set(chunks)
+
+    run = runner()
+    run.stage_dir.mkdir(parents=True, exist_ok=True)
     parts = [part(number, 1 + number % 9) for number in range(500)] + [part("large", 1001), part("large", 1001)]
-    chunks = pack([parts], 100)
-    sizes = [min(chunk.length or 100, sum(part.rows for part in chunk.parts) - chunk.offset) for chunk in chunks]
-    assert sum(sizes) == sum(part.rows for part in parts) and max(sizes) <= 130
-    assert len(set(chunks)) == len(chunks)
-    assert len(set(chunks) - set(pack([[*parts, part("new", 5)]], 100))) <= 1
+    first = chunked(parts)
+    assert len(first) <= total_rows(parts) / 90
+    second = chunked([part("new", 5), *parts])
+    assert first < second
+    # The small chunk is grouped anew, with what is left of the chunk that lost a part.
+    assert len(second - chunked([part("new", 5), part("newer", 5), part("newest", 5), *parts[1:]])) == 2
