@@ -43,7 +43,7 @@ def estimate_accuracy(
 
 
 def _draw_sample(out: Output, pieces: Part, mentions: Part, unused: Part, size: int) -> None:
-    out.write(_DRAWN, draw(pieces, mentions, unused, size))
+    out.write(_DRAWN, draw(pieces, mentions, unused, size=size))
 
 
 def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, works: list[Part], size: int) -> None:
@@ -67,7 +67,7 @@ def _match_sample(out: Output, drawn: list[Part], matcher: Matcher, works: list[
     ).to_dicts()
 
 
-def draw(pieces: Part, mentions: Part, unused: Part, size: int) -> pl.DataFrame:
+def draw(pieces: Part, mentions: Part, unused: Part, *, size: int) -> pl.DataFrame:
     """The pieces that have one DOI and say more, each with a random `lot` that depends only on the piece."""
     described = pieces.scan().select("piece").join(unused.scan(), on="piece", how="anti")
     dois = (

@@ -98,7 +98,7 @@ def against_hidden_dois(graph: Graph, size: int) -> Scored:
             "another version of refcat: give --truth or --against, or build again"
         )
     chunks = by_chunk(references[PIECES], references[MENTIONS], citing[UNUSED])
-    if not chunks or (sample := lowest_lots((draw(*chunk, size) for chunk in chunks), size)).is_empty():
+    if not chunks or (sample := lowest_lots((draw(*chunk, size=size) for chunk in chunks), size)).is_empty():
         raise RefcatError("no reference has both a DOI and other fields, so there is no DOI to hide: give --truth")
     works = graph.snapshot.parts(WORKS)
     matched = graph.with_catalog(lambda catalog: hide_and_match(sample, catalog.papers, works)).with_columns(

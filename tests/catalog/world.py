@@ -9,6 +9,8 @@ from refcat.catalog.records import normalize_sources
 from refcat.catalog.releases import join_releases
 from refcat.catalog.tables import DISOWNED, WORKS
 from refcat.catalog.works import join_works
+from refcat.engine import cache
+from refcat.engine.fingerprint import fingerprint
 from refcat.engine.storage import scan
 from refcat.schema import RECORD, RECORDS
 from refcat.sources.registry import RECORD_SOURCES
@@ -40,20 +42,27 @@ def catalog(runner, files, partition_rows=200_000, corrections=()):
     def run(stage):
         return runner(f"{stage}{partition_rows}", partition_rows)
 
+    def finished(stage, product):
+        """Leaves the marker by which the next run finds this one, as a task does."""
+        folder = run(stage).stage_dir
+        cache.save(product, folder / f"{fingerprint(product.parts)}.json", folder.parent)
+        return product
+
     sources = {
         source: run("Read").map(
             _write_records, [(records, n << 32) for n, (its, records) in enumerate(files) if its == source]
         )
         for source, _ in files
     }
-    records = normalize_sources(run("Normalize"), **sources)
+    records = finished("Normalize", normalize_sources(run("Normalize"), **sources))
     newest = pick_newest(run("Newest"), records)
     splits = [sides for action, *sides in corrections if action == "split"]
-    joined = join_releases(run("Releases"), records, newest, RECORD_SOURCES, splits)
-    releases = merge_records(run("Merge"), records, newest, joined, RECORD_SOURCES)
+    joined = finished("Releases", join_releases(run("Releases"), records, newest, RECORD_SOURCES, splits))
+    releases = finished("Merge", merge_records(run("Merge"), records, newest, joined, RECORD_SOURCES))
     works = join_works(run("Works"), releases, newest, corrections)
     product = build_catalog(run("Catalog"), records, newest, releases, works)
     product.notes["faults"] = works.notes.get("faults")
+    product.notes["merging"] = joined.counts + releases.counts
     product[DISOWNED] = releases[DISOWNED]
     rows = scan(product[WORKS]).drop("bucket").collect().to_dicts()
     assert len(rows) == len({row["ident"] for row in rows})

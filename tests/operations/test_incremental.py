@@ -94,7 +94,7 @@ def test_a_changed_book_dump_reruns_no_paper_matching(built):
 
 
 def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
-    def write(number, count=50):  # half a partition, so a chunk of its own
+    def write(number, count=100):  # a whole partition, so a chunk of its own
         lines = [raw_ref(f"citing{number}", f"Notes {number}, leaf {index}", index=index) for index in range(count)]
         write_lines(built.folder / f"many/{number:02}.jsonl", lines)
 
@@ -103,13 +103,13 @@ def test_one_file_among_many_is_all_that_is_read_and_matched_again(built):
     built.settings["refs"] = [built.inputs / "refs.jsonl", built.folder / "many"]
     built.build()
     chunks, references = sum(built.usage("CleanReferences")), built.stats()["references"]["in"]
-    write(3, count=51)
+    write(3, count=101)
     write(8)
     log = built.build()
     assert built.usage("ReadRefs") == (2, 8)
-    assert built.usage("CleanReferences") == (2, chunks - 1)
-    assert re.search(r"KeyReferences: .*101 distinct references searched", log)
-    assert built.stats()["references"]["in"] == references + 51
+    assert built.usage("CleanReferences") == (3, chunks - 1)  # 201 rows are over two partitions
+    assert re.search(r"KeyReferences: 201 distinct references searched", log)
+    assert built.stats()["references"]["in"] == references + 101
 
 
 def test_a_moved_input_is_not_read_again_but_is_named_where_it_is(built):
