@@ -30,8 +30,12 @@ class Chunk:
     def scan(self, schema: pl.Schema | None = None) -> pl.LazyFrame:
         return scan(self.parts, schema).slice(self.offset, self.length)
 
-    def read(self, *columns: str) -> pl.DataFrame:
-        return self.scan().select(columns or pl.all()).collect().rechunk()
+    def read(self, *columns: str, schema: pl.Schema | None = None) -> pl.DataFrame:
+        """A source leaves many columns null. As literals they take no memory."""
+        rows = self.scan(schema).select(columns or pl.all()).collect()
+        return rows.with_columns(
+            pl.lit(None, some.dtype).alias(some.name) for some in rows if not some.count()
+        ).rechunk()
 
 
 def as_chunks(parts: Iterable[Part]) -> dict[str, Chunk]:

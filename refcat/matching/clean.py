@@ -112,7 +112,7 @@ def clean_references(run: Runner, **sources: Product) -> Product:
 
 def _clean_references(out: Output, chunk: Chunk) -> None:
     out.chunk = chunk.name
-    references = chunk.scan(REFERENCE).collect()
+    references = chunk.read(schema=REFERENCE)
     cleaned = clean(references)
     _keep_given(out, chunk, references)
     out.write(OWNERS, cleaned.owners)
