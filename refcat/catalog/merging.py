@@ -82,7 +82,7 @@ def merge_records(
     product = Product.gather(
         [
             *(Product(records.only(GIVEN, NORMAL).parts), alone),
-            *(lasting.only(GIVEN, NORMAL), run.map(_keep_unchanged, list(kept)), merged),
+            *(lasting.only(GIVEN, NORMAL), run.map(_reuse_releases, list(kept)), merged),
         ]
     ).only(*_OF_A_CHUNK, OUTDATED, DISOWNED)
     # Where a second source describes every work, its chunks have no release of their own.
@@ -95,7 +95,7 @@ def merge_records(
     return product
 
 
-def _keep_unchanged(out: Output, releases: Part, unchanged: Delivery) -> None:
+def _reuse_releases(out: Output, releases: Part, unchanged: Delivery) -> None:
     out.write(RELEASES, kept := releases.read().filter(is_listed(unchanged.read())))
     out.counts.update(releases=kept.height, merged=kept.height, reused=kept.height)
 

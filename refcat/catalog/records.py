@@ -22,7 +22,7 @@ COPIES = Table(
             **dict.fromkeys(("key", "address", "entry"), KEY),
             **dict.fromkeys(("revision", "revised"), pl.Int64()),
             "part": KEY,  # the reader's part that it is from
-            "position": pl.UInt32(),  # its row in that part
+            "position": pl.UInt32(),  # it rises with the rows of that part
             "source": TEXT,
             "deleted": FLAG,
             "alias": TEXT,  # its own ident, if it is a redirect

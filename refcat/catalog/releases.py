@@ -67,7 +67,7 @@ def join_releases(
     members = filled_partitions(run, find_components(run, linked[LINKS])[MEMBERS])
     components = run.map(_list_components, [(some,) for some in members])[_COMPONENTS]
     earlier = last_product(run, code, _FINDINGS)[_FINDINGS]
-    kept = run.map(_keep_unchanged, copartition(run, components, earlier, growth=4) if components else [])
+    kept = run.map(_reuse_findings, copartition(run, components, earlier, growth=4) if components else [])
     changed = filled_partitions(run, fetch_facts(run, kept, chunks_of(records), FACTS), growth=4)
     made = run.map(_make_releases, [(some, precedence, splits) for some in changed])
     return Product.gather([Product(counts=linked.counts, notes={REUSABLE_BY: code}), kept, made]).only(
@@ -86,7 +86,7 @@ def _list_components(out: Output, members: Partition) -> None:
     out.write(_COMPONENTS, members.read("key", "group").select(key=col("group").hash(), address="key"))
 
 
-def _keep_unchanged(out: Output, components: Partition, earlier: Partition) -> None:
+def _reuse_findings(out: Output, components: Partition, earlier: Partition) -> None:
     """Copy the findings that still hold, and ask for the facts of the other components."""
     members = components.read().with_columns(_COMPONENT_DIGEST)
     kept = earlier.scan(_FINDINGS.schema).collect().join(members, on=["address", "component_digest"], how="semi")

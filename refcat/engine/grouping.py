@@ -16,6 +16,8 @@ Group = tuple[Part, ...]
 # Each chunk has a fixed cost. So one that has less than this share of its planned rows is grouped anew in each run.
 _SMALL = 1 / 8
 _OVERSIZE = 1.3  # A group with more than this many times the planned rows is sliced.
+# With fewer chunks for each worker, all get equally many. Beyond that, a resumed run may have other workers at no loss.
+_FEW_ROUNDS = 8
 _NOTE = "groups"
 
 
@@ -24,7 +26,9 @@ def chunk_sources(run: Runner, sources: Sequence[Sequence[Part]], rows: int) -> 
     earlier = [names for product in cache.newest_first(run.stage_dir) for names in product.notes.get(_NOTE, ())]
     sorted_out = [_keep_groups([part for part in parts if part.rows], earlier, rows) for parts in sources]
     total = sum(total_rows(loose) for _, loose in sorted_out)
-    count = ceil(total / rows / run.pool.workers) * run.pool.workers
+    count = ceil(total / rows)
+    if count < _FEW_ROUNDS * run.pool.workers:
+        count = ceil(count / run.pool.workers) * run.pool.workers
     size = total / max(min(count, total // (rows * _SMALL)), 1)
     groups = [[*kept, *_even_groups(loose, size)] for kept, loose in sorted_out]
     notes = {_NOTE: [list(map(fingerprint, group)) for own in groups for group in own]}

@@ -23,7 +23,7 @@ class Packing(enum.Enum):
     COMPACT = enum.auto()  # Parquet with zstd
     QUICK = enum.auto()  # Parquet with LZ4: half as large again, and read in half the time
     RAW = enum.auto()  # Arrow as it is in memory: three times as fast again, but text is several times as large
-    DELTAS = enum.auto()  # for numbers only: Parquet that keeps row numbers as their differences, which are tiny
+    DELTAS = enum.auto()  # for numbers: Parquet that keeps row numbers as their differences, which are tiny
 
     @property
     def suffix(self) -> str:

@@ -118,9 +118,9 @@ def _find_homes(out: Output, some: Partition, given: Partition, default_home: in
     overrides = given.scan(OVERRIDE).drop("bucket").collect()
     shared = lists.filter(col("source").hash().is_duplicated() | col("source").is_in(overrides["source"].implode()))
     shared = shared.with_columns(key=col("chunk").str.head(_ADDRESS_DIGITS).str.to_integer(base=16).cast(KEY) * BUCKETS)
-    # Ties are broken by a hash, so that no chunk gets all the works whose lists are equally long.
-    longest = shared.sort("bytes", hash_pair(col("source"), col("key")), descending=True).unique("source", keep="first")
-    homes = longest.select("source", home="key")
+    # Ties are broken by a hash, so that no chunk gets all the works whose lists are equally large.
+    largest = shared.sort("bytes", hash_pair(col("source"), col("key")), descending=True).unique("source", keep="first")
+    homes = largest.select("source", home="key")
     shared = shared.join(homes, on="source").select(*_SHARED.schema)
     arriving = shared.filter(col("key") != col("home")).with_columns(key="home", home=pl.lit(None, KEY))
     out.write(_SHARED, pl.concat([shared, arriving]))

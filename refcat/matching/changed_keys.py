@@ -49,7 +49,8 @@ def write_prefixes(out: Output, slices: Sequence[tuple[pl.DataFrame, np.ndarray]
 def find_changed_keys(run: Runner, old_index: Sequence[Part], new_index: Sequence[Part]) -> list[Part]:
     """The sorted prefixes of the keys whose entries differ between two indexes, and a bitmap of their first bits."""
     changed = run.map(_compare_entries, copartition(run, old_index, new_index, growth=2))[_CHANGED_PREFIXES]
-    return run.one(_join_changes, changed).all_parts()
+    joined = run.one(_join_changes, changed)
+    return joined[_CHANGED_PREFIXES] + joined[_BITMAP]
 
 
 def _compare_entries(out: Output, old: Partition, new: Partition) -> None:

@@ -46,6 +46,21 @@ class Judge:
     table: Table
 
 
+@dataclass(frozen=True)
+class _Changes:
+    """What is left to judge in a chunk."""
+
+    tables: Sequence[Part]  # the pieces, and the judge's further tables
+    request: Part
+    pairs: Part
+    unchanged: Part
+    reused: Part
+
+    def read(self) -> list[pl.DataFrame]:
+        pairs, is_changed, (pieces, *further) = self.pairs.read(), ~is_among(self.unchanged.read()), self.tables
+        return [pairs, read_pieces(pieces, pairs), *(part.read().filter(is_changed) for part in further)]
+
+
 def judge_chunks(run: Runner, judge: Judge, catalog: Product, *tables: Sequence[Part]) -> Product:
     """`tables` are the requests for the pairs' records, the pairs, the pieces, and the judge's further tables."""
     update = functools.partial(_judge_chunks, run, judge, catalog)
@@ -56,9 +71,9 @@ def _judge_chunks(run: Runner, judge: Judge, catalog: Product, last: Product, ch
     calls = [(request, judge, previous, *tables) for previous, request, *tables in chunks]
     compared = look_up_chunks(run, _find_changes, catalog[DIRECTORY], calls)
     found = by_chunk(compared[_ADDRESS_REQUEST], compared[_CHANGED_PAIRS], compared[_UNCHANGED], compared[REUSED])
-    batches = _batches(run, [(*own, *tables) for own, (_, _, _, *tables) in zip(found, chunks, strict=True)])
-    requests = run.map(_join_requests, [([chunk[0] for chunk in batch],) for batch in batches])[_ADDRESS_REQUEST]
-    calls = [(judge, [chunk[1:] for chunk in batch]) for batch in batches]
+    batches = _batches(run, [_Changes(tables, *own) for own, (_, _, _, *tables) in zip(found, chunks, strict=True)])
+    requests = run.map(_join_requests, [([chunk.request for chunk in batch],) for batch in batches])[_ADDRESS_REQUEST]
+    calls = [(judge, batch) for batch in batches]
     return Product.gather([compared, look_up(run, _judge_changes, shelves_of(catalog), requests, calls)])
 
 
@@ -84,18 +99,18 @@ def _piece_digests(pairs: pl.DataFrame, further: Sequence[pl.DataFrame]) -> pl.D
     return pl.DataFrame({"piece": paired, "digest": sums[paired.to_numpy()]})
 
 
-def _batches(run: Runner, chunks: list[tuple[Part, ...]]) -> list[list[tuple[Part, ...]]]:
-    """Chunks are judged together, since the rules take 0.2 s even for one pair. A chunk's second part is its pairs."""
-    pairs, most = total_rows(chunk[1] for chunk in chunks), min(_SLICE_PAIRS, run.partition_rows // 2 + 1)
+def _batches(run: Runner, chunks: list[_Changes]) -> list[list[_Changes]]:
+    """Chunks are judged together, since the rules take 0.2 s even for one pair."""
+    pairs, most = total_rows(chunk.pairs for chunk in chunks), min(_SLICE_PAIRS, run.partition_rows // 2 + 1)
     count = max(ceil(pairs / most), ceil(len(chunks) / _BATCH_CHUNKS))
     if pairs > most // 8:  # Then it pays to keep every worker busy.
         count = ceil(count / run.pool.workers) * run.pool.workers
     lightest = [(0, number) for number in range(min(count, len(chunks)))]
-    batches: list[list[tuple[Part, ...]]] = [[] for _ in lightest]
-    for chunk in sorted(chunks, key=lambda chunk: -chunk[1].rows):
+    batches: list[list[_Changes]] = [[] for _ in lightest]
+    for chunk in sorted(chunks, key=lambda chunk: -chunk.pairs.rows):
         rows, number = lightest[0]
         batches[number].append(chunk)
-        heapq.heapreplace(lightest, (rows + chunk[1].rows + most // _BATCH_CHUNKS, number))
+        heapq.heapreplace(lightest, (rows + chunk.pairs.rows + ceil(most / _BATCH_CHUNKS), number))
     return batches
 
 
@@ -103,23 +118,18 @@ def _join_requests(out: Output, requests: list[Part]) -> None:
     write_request(out, _ADDRESS_REQUEST, scan(requests).select("key").collect().to_series())
 
 
-def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[tuple[Part, ...]]) -> None:
+def _judge_changes(out: Output, fetched: Lookup, judge: Judge, chunks: list[_Changes]) -> None:
     """The pieces of a batch are numbered consecutively while they are judged, and then get their own numbers back."""
     bounds, renumbered = [0], []
-    for pairs, unchanged, _, *parts in chunks:
-        tables = [rows.with_columns(col("piece") + bounds[-1]) for rows in _changed_rows(pairs, unchanged, *parts)]
+    for chunk in chunks:
+        tables = [rows.with_columns(col("piece") + bounds[-1]) for rows in chunk.read()]
         bounds.append(max(rows.select(col("piece").max().fill_null(bounds[-1])).item() for rows in tables) + 1)
         renumbered.append(tables)
     decided = _decide(judge, from_look_up(fetched.read()), [pl.concat(rows) for rows in zip(*renumbered, strict=True)])
-    for (_, _, reused, *_), (first, stop) in zip(chunks, itertools.pairwise(bounds), strict=True):
+    for reused, (first, stop) in zip((chunk.reused for chunk in chunks), itertools.pairwise(bounds), strict=True):
         own = decided.filter(col("piece").is_between(first, stop - 1)).with_columns(col("piece") - first)
         out.chunk = reused.chunk
         out.write(judge.table, pl.concat([own, reused.read()]) if reused.rows else own)
-
-
-def _changed_rows(pairs: Part, unchanged: Part, pieces: Part, *further: Part) -> list[pl.DataFrame]:
-    changed, is_changed = pairs.read(), ~is_among(unchanged.read())
-    return [changed, read_pieces(pieces, changed), *(part.read().filter(is_changed) for part in further)]
 
 
 def _decide(judge: Judge, records: pl.DataFrame, tables: list[pl.DataFrame]) -> pl.DataFrame:

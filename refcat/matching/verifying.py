@@ -23,6 +23,7 @@ BY_IDENTIFIER = Table(SETTLED.name, IDENTIFIED)
 UNUSED_REASON = "unused"  # It is never shown, since no row comes from such a piece.
 # A chunk's decisions may be in several parts: see `decisions_of`.
 DECISIONS = Table("decisions", DECISION)
+_JUDGED = Table("judged", DECISION)
 _DOUBTFUL = Table("doubtful", NAMED.schema)
 
 
@@ -72,11 +73,11 @@ def verify_candidates(
 ) -> Product:
     judged = judge_chunks(
         run,
-        Judge(_decide_described, DECISIONS),
+        Judge(_decide_described, _JUDGED),
         catalog,
         *(candidates[RECORD_REQUEST], candidates[PAIRS], references[PIECES], exact[BY_IDENTIFIER]),
     )
-    judged[DECISIONS] = [part for parts in by_chunk(exact[DECISIONS], judged[DECISIONS]) for part in parts]
+    judged[DECISIONS] = [part for parts in by_chunk(exact[DECISIONS], judged[_JUDGED]) for part in parts]
     return judged
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from refcat.normalize import characters, editions, identifiers, journals, numbers, text, titles
+from refcat.normalize.fields import filled_list
 from refcat.normalize.names import normalize_authors, publisher_word
 from refcat.normalize.schemes import RECORD_SCHEMES, SCHEMES
 from refcat.normalize.text import evaluate_where
@@ -237,7 +238,8 @@ def _journal(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _each(lists: pl.Series, clean: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Each list's distinct cleaned items, or null."""
     if not lists.list.len().sum():
         return lists.clear(len(lists))
     cleaned = lists.list.eval(pl.element().map_batches(clean, pl.String, is_elementwise=True))
-    return cleaned.list.drop_nulls().list.unique(maintain_order=True)
+    return pl.select(filled_list(pl.lit(cleaned)).list.unique(maintain_order=True)).to_series()

@@ -34,8 +34,8 @@ class TablesTarget(luigi.Target):
 
     def scan(self, table: str | None = None) -> pl.LazyFrame:
         parts = self._table(table)
-        if any(not part.path.endswith(".parquet") for part in parts):
-            raise RefcatError(f"that table of {self._task} is not Parquet: `files` says where it is")
+        if any(not (part.is_raw or part.path.endswith(".parquet")) for part in parts):
+            raise RefcatError(f"that table of {self._task} is not Parquet or Arrow: `files` says where it is")
         return scan(parts).drop("bucket", strict=False)
 
     def _table(self, table: str | None) -> list[Part]:

@@ -53,6 +53,8 @@ def test_reused_releases_are_those_of_a_fresh_catalog(runner):
         ("crossref", [described(number, "crossref") for number in range(1, PAPERS)]),
         ("openalex", [described(number, "openalex", pmid=str(900 + number)) for number in range(1, PAPERS)]),
     ]
+    # Whether a chunk has any ISBN must not show in its other releases.
+    files[0][1][100] |= {"isbns": ["9780306406157"]}
     assert reused() == 0
     for month in range(2):
         files += changes(chance, month)

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -16,6 +17,7 @@ from refcat.engine.packing import Packing
 from refcat.engine.shuffle import MAX_RAW_READERS, MAX_READERS, copartition, split
 from refcat.engine.storage import Part, Product, Table, total_rows
 from refcat.errors import RefcatError
+from refcat.matching.judging import _batches
 
 NUMBERS = Table("numbers", pl.Schema({"key": pl.UInt64, "number": pl.Int64}), key=BY_HASH)
 ASKED, FOUND = request_table("asked"), Table("found", pl.Schema({"number": pl.Int64}))
@@ -139,3 +141,11 @@ def test_chunks_hold_every_row_once_and_outlast_new_and_lost_parts(runner):
     assert first < second
     # The small chunk is grouped anew, with what is left of the chunk that lost a part.
     assert len(second - chunked([part("new", 5), part("newer", 5), part("newest", 5), *parts[1:]])) == 2
+
+
+@pytest.mark.parametrize("partition_rows", [1, 10, 1000])
+def test_each_chunk_is_judged_in_one_batch_and_no_batch_is_empty(runner, partition_rows):
+    for pairs in ([0] * 30, [1] + [0] * 30, [900, 0, 0, 0], list(range(50))):
+        chunks = [SimpleNamespace(pairs=part(number, rows)) for number, rows in enumerate(pairs)]
+        batches = _batches(runner(partition_rows=partition_rows), chunks)
+        assert all(batches) and sorted(map(id, itertools.chain(*batches))) == sorted(map(id, chunks))
