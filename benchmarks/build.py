@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.dataset
 
@@ -66,8 +67,8 @@ def build(data_dir: Path, *options: str | Path, launcher: Sequence[str] = ()) ->
 
 
 def rows_digest(snapshot: Path) -> str:
-    """A checksum of the rows that does not depend on their order or on how they are split into files."""
-    total = 0
+    """A checksum of biblioref/ and works/ that does not depend on the rows' order or on how files split them."""
+    total = sum(int(pl.read_parquet(path).hash_rows().sum()) for path in (snapshot / "works").iterdir())
     for path in (snapshot / "biblioref").iterdir():
         with io.BufferedReader(pa.input_stream(path)) as lines:
             total += sum(int.from_bytes(hashlib.blake2b(line, digest_size=8).digest()) for line in lines)
