@@ -155,7 +155,7 @@ same_issue = same_venue & same_numbering
 # A column has the same page or two in every issue, but hardly the same three.
 same_range = agree("page") & agree("last_page") & holds(col("last_page") >= col("page") + 2)
 # One team may have several abstracts on a page, whose titles differ in a word. It can't start two papers there.
-is_long = holds(pl.max_horizontal("last_page", "last_page_b").cast(pl.Int64) - col("page") >= 2)
+is_long = holds(pl.max_horizontal("last_page", "last_page_b").cast(pl.Int64) - _lower("page") >= 2)
 # ACM's `10.1145/1806596.1806613` is item 1806613 in the proceedings, and `10.1145/1809028.1806613` in the newsletter.
 _items = [col(doi).str.replace(r"/.*\.([0-9]{5,})$", " $1") for doi in ("doi", "doi_b")]
 same_item = holds(_items[0] == _items[1]) & ~agree("doi") & ~differ("page")

@@ -55,9 +55,11 @@ def write_alike(out: Output, facts: pl.DataFrame) -> None:
     # A long title that one source lists twice is a duplicate, and no column.
     may_be_column = col("container_letters").is_not_null() & (col("title_words") < c.LONG_TITLE_WORDS)
     recurs = may_be_column & (col("page").is_null().sum().over(listing) > 1)
-    sharers = facts.select("key", "address", "year", "stage", recurs=recurs).with_row_index("row")
+    # A few rules read the first side alone, so the sides are ordered by ident. Addresses differ from build to build.
+    sharers = facts.select("key", "address", "year", "stage", order=col("ident").rank("dense"), recurs=recurs)
+    sharers = sharers.with_row_index("row")
     near = sharers.join(sharers, on="key", suffix="_b")
-    near = near.filter(col("address") < col("address_b"), ~c.years_differ | c.other_stage)
+    near = near.filter(col("order") < col("order_b"), ~c.years_differ | c.other_stage)
     near = near.with_columns(recurs=c.either_is("recurs")).sort("recurs").unique(PAIR, keep="first")
     pairs = facts[near["row"]].hstack(facts.select(pl.all().name.suffix("_b"))[near["row_b"]]).hstack([near["recurs"]])
     if (with_preprint := pairs.filter(c.other_stage)).height:

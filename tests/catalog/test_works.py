@@ -196,3 +196,16 @@ def test_components_are_found_across_partitions(runner):
     assert dict(scan(found).select("key", "group").collect().rows()) == {
         node: min(nodes) for nodes in groups for node in nodes
     }
+
+
+def test_twins_do_not_depend_on_which_is_stored_first(runner):
+    title = "Sediment budgets of large tidal estuaries"
+    twins = [
+        paper("doi:10.1145/100001.555555", title, at="24 2 177-186"),
+        paper("doi:10.1145/100002.555555", f"{title} revisited", container=None),
+        # Only the first side's page 1 would make these the first chapters of two books.
+        paper("doi:10.5555/a", "Moss on the basalt of northern islands", at="- - 1-9"),
+        paper("doi:10.7777/b", "Moss on the basalt of northern islands", container=None),
+    ]
+    (_, one), (_, other) = (catalog(runner, [("crossref", order)]) for order in (twins, twins[::-1]))
+    assert one == other and one["doi:10.1145/100001.555555"]["work"] == one["doi:10.1145/100002.555555"]["work"]
