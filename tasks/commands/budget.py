@@ -37,7 +37,7 @@ _COMPRESSED = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".parquet", ".tar")
 _COMPRESSION_RATIO = 5
 
 # Fitted to the runs in docs/reference/performance.md. The bytes are the peak of work/ and the snapshot together.
-_SECONDS_PER_RECORD, _SECONDS_PER_REFERENCE, _START_SECONDS = 50e-6, 23e-6, 5
+_SECONDS_PER_RECORD, _SECONDS_PER_REFERENCE, _START_SECONDS = 40e-6, 20e-6, 5
 _BYTES_PER_RECORD, _BYTES_PER_REFERENCE = 1600, 470
 _BYTES_PER_REPLY = 20_000  # about ten works
 _SHARE_IF_CACHED = 0.45  # of that time and disk, for input that an earlier build has processed
