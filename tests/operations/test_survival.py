@@ -219,7 +219,7 @@ def test_data_that_rotted_with_no_reboot_fails_only_one_run(built, clean):
 
 
 def test_nothing_is_reused_from_a_file_that_rotted(built, clean):
-    rot(built, "VerifyCandidates", "decisions")
+    rot(built, "VerifyCandidates", "judged")
     assert "VerifyCandidates" in stages_run(built.build(max_candidates=9))
     assert built.rows() == clean.rows()
 
