@@ -86,9 +86,9 @@ def merge_records(
         ]
     ).only(*_OF_A_CHUNK, OUTDATED, DISOWNED)
     # Where a second source describes every work, its chunks have no release of their own.
-    filled = [chunk for chunk in zip(*(product[table] for table in _OF_A_CHUNK), strict=True) if chunk[-1].rows]
-    for table, parts in zip(_OF_A_CHUNK, zip(*filled, strict=True), strict=False):
-        product[table] = list(parts)
+    if filled := [number for number, part in enumerate(product[RELEASES]) if part.rows]:
+        for table in _OF_A_CHUNK:
+            product[table] = [product[table][number] for number in filled]
     for table, stored in _LASTING.items():
         product[stored] = lasting[table] or merged[table]
     product.notes[REUSABLE_BY] = code

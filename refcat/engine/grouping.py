@@ -28,7 +28,7 @@ def chunk_sources(run: Runner, sources: Sequence[Sequence[Part]], rows: int) -> 
     total = sum(total_rows(loose) for _, loose in sorted_out)
     count = ceil(total / rows)
     if count < _FEW_ROUNDS * run.pool.workers:
-        count = ceil(count / run.pool.workers) * run.pool.workers
+        count = run.in_full_rounds(count)
     size = total / max(min(count, total // (rows * _SMALL)), 1)
     groups = [[*kept, *_even_groups(loose, size)] for kept, loose in sorted_out]
     notes = {_NOTE: [list(map(fingerprint, group)) for own in groups for group in own]}

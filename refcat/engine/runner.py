@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Sized
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,10 @@ class Runner:
         self.made: list[Path] = []  # and those of them that it ran
         self._transient: list[Part] = []
         cache.remove_scratch(stage_dir)
+
+    def in_full_rounds(self, units: float) -> int:
+        """Round up to a number of units of which every worker gets equally many."""
+        return ceil(units / self.pool.workers) * self.pool.workers
 
     def map(self, function: UnitFunction, calls: Iterable[Call]) -> Product:
         """Run `function(output, *call)` for each call, and gather the products in the order of the calls."""

@@ -51,11 +51,10 @@ def check_keys(parts: Iterable[Part]) -> None:
 def partition_count(run: Runner, weight: float) -> int:
     if weight <= run.partition_bytes * _SMALL:
         return 1
-    rounds = ceil(weight / run.partition_bytes / run.pool.workers)
     if weight > run.partition_bytes * BUCKETS:
         times = weight / run.partition_bytes / BUCKETS
         log.warning("Partitions are %.1f times their planned size: raise --memory, or lower --workers", times)
-    return min(rounds * run.pool.workers, BUCKETS)
+    return min(run.in_full_rounds(weight / run.partition_bytes), BUCKETS)
 
 
 def split(run: Runner, parts: Sequence[Part], count: int) -> list[Partition]:

@@ -104,7 +104,7 @@ def _batches(run: Runner, chunks: list[_Changes]) -> list[list[_Changes]]:
     pairs, most = total_rows(chunk.pairs for chunk in chunks), min(_SLICE_PAIRS, run.partition_rows // 2 + 1)
     count = max(ceil(pairs / most), ceil(len(chunks) / _BATCH_CHUNKS))
     if pairs > most // 8:  # Then it pays to keep every worker busy.
-        count = ceil(count / run.pool.workers) * run.pool.workers
+        count = run.in_full_rounds(count)
     lightest = [(0, number) for number in range(min(count, len(chunks)))]
     batches: list[list[_Changes]] = [[] for _ in lightest]
     for chunk in sorted(chunks, key=lambda chunk: -chunk.pairs.rows):

@@ -29,9 +29,8 @@ def pair_up(pairs: pl.DataFrame, pieces: pl.DataFrame, records: pl.DataFrame) ->
     known = records.select(pl.all().name.prefix("record_")).rename({"record_key": "record"})
     defaults = {"scheme": pl.lit(None, pl.String), "unsure": pl.lit(False)}
     pairs = pairs.with_columns(**{name: value for name, value in defaults.items() if name not in pairs.columns})
-    return pairs.join(known, on="record").join(
-        cited, on="piece", how="left"
-    )  # in this order, no column is copied twice
+    # In this order, no column is copied twice.
+    return pairs.join(known, on="record").join(cited, on="piece", how="left")
 
 
 def judge(pairs: pl.DataFrame, scope: Scope) -> pl.DataFrame:
